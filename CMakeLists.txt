@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(qflint VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Reinforcement learning in C++ and CUDA, from the kernels up")
+
+option(QFLINT_CUDA "Build the CUDA back end" OFF)
+option(QFLINT_TESTS "Build the tests" OFF)
+option(QFLINT_BENCHMARKS "Build the kernel benchmarks" OFF)
+option(QFLINT_WERROR "Treat warnings as errors" OFF)
+set(QFLINT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(src)
+
+if(QFLINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+# Compiler options, and the function that makes includes point one way.
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;-fno-semantic-interposition>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${QFLINT_WERROR}>>:-Werror>")
+if(QFLINT_SANITIZE)
+  add_compile_options(-fsanitize=${QFLINT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${QFLINT_SANITIZE})
+endif()
+
+# Lets `target`, and whatever links it, include the headers of `folder` as "<its name>/...". Each
+# folder is reached through a link of its own, so a layer cannot include one that it does not link.
+function(qflint_expose target folder)
+  cmake_path(GET folder FILENAME name)
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${name} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# The static library qflint_<name>, from the sources in src/<name>.
+function(qflint_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(qflint_${name} STATIC ${sources})
+  qflint_expose(qflint_${name} src/${name})
+  target_link_libraries(qflint_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

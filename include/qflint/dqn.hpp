@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "qflint/agent.hpp"
+#include "qflint/settings.hpp"
+
+namespace qflint {
+
+/// Every member of the DQN family is some combination of these. See docs/settings.md.
+struct DqnSettings {
+  std::int64_t seed = 0;
+  int environments = 1;
+  double gamma = 0.99;
+  bool double_q = false;
+  Loss loss = Loss::huber;
+  int batch_size = 64;
+  std::int64_t learning_starts = 0;  ///< In steps. More than a batch must be stored, too.
+  int learn_every = 1;               ///< After this many steps...
+  int updates = 1;                   ///< ...come this many updates.
+  NetworkSettings network = {};
+  FrameSettings frames = {};
+  OptimizerSettings optimizer = {};
+  TargetSettings target = {};
+  Schedule epsilon = {};
+  ReplaySettings replay = {};
+  ComputeSettings compute = {};
+};
+
+/// Deep Q-learning (Mnih et al., 2015) and its family.
+class Dqn final : public Agent {
+ public:
+  Dqn(const ObservationSpace& observations, const ActionSpace& actions,
+      const DqnSettings& settings = {});
+  Dqn(Dqn&& other) noexcept;
+  Dqn& operator=(Dqn&& other) noexcept;
+  ~Dqn() override;
+
+  /// For one environment. Stacked frames are those that `step` was given.
+  Action act(const Observation& observation, Exploration exploration = {});
+  void step(const Transition& transition);
+
+  void act(std::span<const Observation> observations, std::span<Action> actions,
+           Exploration exploration = {}) override;
+  void step(std::span<const Transition> transitions) override;
+  void learn() override;
+  void update_target(double tau = 1) override;
+
+  /// Q(s, a) - y for one step, which is not stored.
+  [[nodiscard]] float td_error(const Transition& transition);
+
+  /// Sets the network and its target to the weights of a policy of the same shape.
+  void set_weights(const Policy& policy);
+
+  [[nodiscard]] Statistics stats() override;
+  [[nodiscard]] Counts counts() const override;
+  [[nodiscard]] double exploration() const override;
+  [[nodiscard]] Policy policy() override;
+  [[nodiscard]] int environments() const override;
+  [[nodiscard]] std::string device() const override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace qflint

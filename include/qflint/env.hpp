@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "qflint/space.hpp"
+#include "qflint/transition.hpp"
+
+namespace qflint {
+
+/// What one action led to.
+struct Step {
+  Observation observation;
+  float reward = 0;
+  bool terminated = false;
+  bool truncated = false;
+  std::optional<bool> success = {};  ///< For tasks with a goal. An episode's last step counts.
+};
+
+/// Height x width x 3 bytes of red, green and blue.
+struct Picture {
+  int height = 0;
+  int width = 0;
+  std::vector<std::uint8_t> pixels = {};
+};
+
+/// A task, with Gymnasium's `reset` and `step`. An observation stays valid until the next call.
+class Env {
+ public:
+  virtual ~Env() = default;
+
+  [[nodiscard]] virtual ObservationSpace observation_space() const = 0;
+  [[nodiscard]] virtual ActionSpace action_space() const = 0;
+
+  /// Starts an episode. A seed restarts the random sequence; without one it carries on.
+  virtual Observation reset(std::optional<std::uint64_t> seed) = 0;
+  virtual Step step(Action action) = 0;
+
+  /// The present state as a picture, if the task has one.
+  [[nodiscard]] virtual std::optional<Picture> render() const { return {}; }
+};
+
+/// Chooses a built-in environment. Each reads only its own settings.
+struct EnvSettings {
+  std::string name = "cartpole";
+  int bits = 12;        ///< bitflip
+  int height = 84;      ///< paddle
+  int width = 84;       ///< paddle
+  bool colour = false;  ///< paddle
+};
+
+[[nodiscard]] std::unique_ptr<Env> make_env(const EnvSettings& settings);
+
+}  // namespace qflint

@@ -1,0 +1,100 @@
+// The settings that agents share. Their names are the keys of the TOML files, and docs/settings.md
+// gives the meaning and the range of each.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace qflint {
+
+enum class Activation { identity, relu, tanh };
+enum class Loss { huber, squared };
+enum class Padding { valid, same };
+
+/// What a schedule or an interval counts. Steps are summed over all environments.
+enum class Unit { steps, updates, episodes };
+
+/// Where the arithmetic runs.
+struct ComputeSettings {
+  std::string device = "auto";  ///< auto, cpu, eigen, cuda or cuda:N.
+  int threads = 1;              ///< On the cpu device; 0 is one per core.
+  bool vendor = false;          ///< On a GPU, use cuBLAS and cuDNN.
+};
+
+/// One value in `kernel` or `stride` serves both directions; two are height and width.
+struct Convolution {
+  int filters = 32;
+  std::vector<int> kernel = {3};
+  std::vector<int> stride = {1};
+  Padding padding = Padding::valid;
+  std::vector<int> pad =
+      {};  ///< Explicit zeros: {all}, {rows, columns}, {top, bottom, left, right}.
+};
+
+/// Convolutions, then hidden dense layers, then a linear head.
+struct NetworkSettings {
+  std::vector<Convolution> convolutions = {};
+  std::vector<int> hidden = {64, 64};
+  Activation activation = Activation::relu;
+  bool dueling = false;
+};
+
+/// What happens to an observation before a network sees it.
+struct FrameSettings {
+  bool grey = false;
+  std::vector<int> resize = {};  ///< {height, width}.
+  int stack = 1;
+};
+
+/// A value that moves from `start` to `end`, and stays there.
+struct Schedule {
+  enum class Kind { linear, multiplicative };
+
+  Kind kind = Kind::linear;
+  double start = 1;
+  double end = 0.05;
+  std::int64_t duration = 10'000;  ///< Linear: units until `end`.
+  double factor = 0.995;           ///< Multiplicative: applied once per unit.
+  Unit unit = Unit::steps;
+};
+
+/// Adam, in PyTorch's form.
+struct OptimizerSettings {
+  double learning_rate = 5e-4;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double max_gradient_norm = 0;    ///< 0 leaves gradients unclipped.
+  std::int64_t decay_steps = 0;    ///< If not 0, the rate falls linearly over this many steps...
+  double final_learning_rate = 0;  ///< ...to this.
+};
+
+/// Every `every` units, target = tau * online + (1 - tau) * target. A tau of 1 is a hard update.
+struct TargetSettings {
+  double tau = 1;
+  std::int64_t every = 1'000;
+  Unit unit = Unit::steps;
+  double min = -std::numeric_limits<double>::infinity();  ///< TD targets are clipped to [min, max].
+  double max = std::numeric_limits<double>::infinity();
+};
+
+enum class Sampler { uniform, proportional, semi_stochastic };
+enum class FirstPriority { largest, td_error };
+enum class Hindsight { none, final, future, episode };
+
+struct ReplaySettings {
+  std::int64_t capacity = 100'000;  ///< Slots, over all environments.
+  int n_step = 1;
+  bool clip_rewards = false;  ///< To [-1, 1].
+  Sampler sampler = Sampler::uniform;
+  double alpha = 0.6;
+  Schedule beta = {.start = 0.4, .end = 1, .duration = 100'000, .factor = 1.001};
+  double top_share = 0.6;
+  FirstPriority first_priority = FirstPriority::largest;
+  Hindsight hindsight = Hindsight::none;
+  double hindsight_share = 0.8;
+};
+
+}  // namespace qflint

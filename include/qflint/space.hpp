@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace qflint {
+
+enum class ElementType { float32, uint8 };
+
+/// Whether a picture is height x width x channels, or channels x height x width.
+enum class Channels { last, first };
+
+/// How a task with a goal pays, so that hindsight replay can pay for other goals.
+struct Goal {
+  enum class Match {
+    exact,     ///< Success is achieved == desired.
+    distance,  ///< Success is |achieved - desired| <= threshold, in the Euclidean norm.
+    custom,    ///< `judge` decides.
+  };
+  /// Judges many pairs at once. `achieved` and `desired` hold one goal per reward. `successes`
+  /// starts as zeros, and matters only where success ends an episode.
+  using Judge = std::function<void(std::span<const float> achieved, std::span<const float> desired,
+                                   std::span<float> rewards, std::span<std::uint8_t> successes)>;
+
+  int size = 0;      ///< Values in a goal.
+  int achieved = 0;  ///< Where in the observation the achieved goal starts.
+  int desired = 0;   ///< Where in the observation the desired goal starts.
+  Match match = Match::exact;
+  float threshold = 0;
+  float success_reward = 0;
+  float failure_reward = -1;
+  bool success_terminates = true;
+  Judge judge = {};
+};
+
+/// What an environment shows. Bytes are divided by 255 on their way into a network.
+struct ObservationSpace {
+  std::vector<int> shape;
+  ElementType type = ElementType::float32;
+  Channels channels = Channels::last;  ///< For pictures with three dimensions.
+  std::optional<Goal> goal = {};
+
+  /// Values in one observation.
+  [[nodiscard]] std::size_t size() const;
+};
+
+/// What an environment takes: one of `count` choices.
+struct ActionSpace {
+  int count = 0;
+  bool masked = false;  ///< Whether observations say which choices are legal.
+};
+
+}  // namespace qflint

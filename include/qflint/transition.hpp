@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+
+#include "qflint/space.hpp"
+
+namespace qflint {
+
+/// A view of one observation: any contiguous range of floats or bytes. It owns nothing.
+class Observation {
+ public:
+  static constexpr std::size_t max_dimensions = 4;
+
+  Observation() = default;
+
+  template <std::convertible_to<std::span<const float>> Range>
+  Observation(const Range& values) : bytes_(std::as_bytes(std::span<const float>(values))) {}
+
+  template <std::convertible_to<std::span<const std::uint8_t>> Range>
+  Observation(const Range& values)
+      : bytes_(std::as_bytes(std::span<const std::uint8_t>(values))), type_(ElementType::uint8) {}
+
+  /// The same view with one byte per action: nonzero where the action is legal.
+  [[nodiscard]] Observation with_mask(std::span<const std::uint8_t> mask) const;
+
+  /// The same view with its shape stated, so that more than its size is checked.
+  [[nodiscard]] Observation with_shape(std::span<const int> shape) const;
+  [[nodiscard]] Observation with_shape(std::initializer_list<int> shape) const;
+
+  [[nodiscard]] ElementType type() const { return type_; }
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::span<const float> floats() const;         ///< Throws if it holds bytes.
+  [[nodiscard]] std::span<const std::uint8_t> pixels() const;  ///< Throws if it holds floats.
+  [[nodiscard]] std::span<const std::uint8_t> mask() const { return mask_; }
+  [[nodiscard]] std::span<const int> shape() const { return {shape_.data(), dimensions_}; }
+
+ private:
+  std::span<const std::byte> bytes_;
+  ElementType type_ = ElementType::float32;
+  std::span<const std::uint8_t> mask_;
+  std::array<int, max_dimensions> shape_{};
+  std::size_t dimensions_ = 0;
+};
+
+/// What an agent does.
+struct Action {
+  Action(int choice = 0) : index(choice) {}
+
+  int index;
+};
+
+/// One step of one environment.
+struct Transition {
+  Observation observation;
+  Action action;
+  float reward = 0;
+  Observation next_observation;  ///< At an episode's end its final observation, not the next reset.
+  bool terminated = false;       ///< The task ended: nothing follows, so nothing is bootstrapped.
+  bool truncated = false;        ///< The episode was cut short, as by a time limit.
+};
+
+}  // namespace qflint

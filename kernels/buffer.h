@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "kernels/device.h"
+
+namespace qflint::kernels {
+
+/// An array in device memory, zeroed at first. The host passes `data()` on, but never reads it.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Device& device, std::size_t size)
+      : device_(&device), memory_(device.allocate(size * sizeof(T))), size_(size) {}
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(Buffer&&) noexcept = default;
+  ~Buffer() = default;
+
+  /// Null if the buffer is empty, which is how operations are told to leave something out.
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// These copy the first `values.size()` elements.
+  void upload(std::span<const T> values) {
+    if (!values.empty()) device_->upload(data(), values.data(), values.size_bytes());
+  }
+  void download(std::span<T> values) const {
+    if (!values.empty()) device_->download(values.data(), data(), values.size_bytes());
+  }
+
+  [[nodiscard]] std::vector<T> to_vector() const {
+    std::vector<T> values(size_);
+    download(values);
+    return values;
+  }
+
+  /// For a buffer of one.
+  void set(const T& value) { upload({&value, 1}); }
+  [[nodiscard]] T get() const {
+    T value;
+    download({&value, 1});
+    return value;
+  }
+
+ private:
+  Device* device_ = nullptr;
+  std::shared_ptr<void> memory_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace qflint::kernels

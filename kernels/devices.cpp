@@ -1,0 +1,49 @@
+#include "kernels/devices.h"
+
+#include <charconv>
+#include <optional>
+#include <string_view>
+
+#include "core/require.h"
+#include "core/text.h"
+
+namespace qflint::kernels {
+namespace {
+
+/// N from "cuda:N", and 0 from "cuda".
+std::optional<int> gpu_index(std::string_view name) {
+  if (name == "cuda") return 0;
+  if (!name.starts_with("cuda:")) return {};
+  name.remove_prefix(5);
+  int index = 0;
+  const auto [end, error] = std::from_chars(name.begin(), name.end(), index);
+  if (error != std::errc() || end != name.end() || index < 0) return {};
+  return index;
+}
+
+}  // namespace
+
+OpenedDevice open_device(const ComputeSettings& settings) {
+  const std::string name = fold(settings.device);
+  if (const std::optional<int> index = gpu_index(name)) {
+    return {open_cuda_device(*index, settings.vendor), ""};
+  }
+  require(name == "auto" || name == "cpu" || name == "eigen",
+          "the device must be auto, cpu, eigen, cuda or cuda:N, not '{}'", settings.device);
+  if (settings.vendor) {
+    require(name == "auto", "cuBLAS and cuDNN need a GPU, but the device is {}", name);
+    return {open_cuda_device(0, true), ""};
+  }
+  if (name == "eigen") return {open_eigen_device(), ""};
+  std::string note;
+  if (name == "auto" && built_with_cuda()) {
+    try {
+      return {open_cuda_device(0, false), ""};
+    } catch (const InputError& error) {
+      note = error.what();
+    }
+  }
+  return {open_eigen_device(), note};
+}
+
+}  // namespace qflint::kernels

@@ -1,0 +1,34 @@
+// Opening a device.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/device.h"
+#include "qflint/settings.hpp"
+
+namespace qflint::kernels {
+
+struct OpenedDevice {
+  std::unique_ptr<Device> device;
+  std::string note;  ///< Why "auto" passed over the GPU, in a build that could have used one.
+};
+
+/// Opens the device that the settings name, or says why it cannot.
+OpenedDevice open_device(const ComputeSettings& settings);
+
+/// The plain kernels.
+std::unique_ptr<Device> open_eigen_device();
+
+/// The tuned kernels. 0 threads is one per core.
+std::unique_ptr<Device> open_cpu_device(int threads);
+
+/// The tuned forward kernels alone, on one thread. A program that uses no other links no other.
+std::unique_ptr<Device> open_inference_device();
+
+/// These two come from the CUDA back end, from its emulated twin, or from no_cuda.cpp: whichever
+/// the program is linked with. A GPU that cannot be used is an InputError that names the cause.
+std::unique_ptr<Device> open_cuda_device(int index, bool vendor);
+bool built_with_cuda();
+
+}  // namespace qflint::kernels

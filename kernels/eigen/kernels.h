@@ -1,0 +1,31 @@
+// Every operation, plainly: the portable fallback, and the version to read first.
+#pragma once
+
+#include "kernels/operation.h"
+
+namespace qflint::kernels::eigen {
+
+void run(const ScaleBytes& op);
+void run(const ConvolutionForward& op);
+void run(const ConvolutionBackward& op);
+void run(const DenseForward& op);
+void run(const DenseBackward& op);
+void run(const DuelingForward& op);
+void run(const DuelingBackward& op);
+
+void run(const Tick& op);
+void run(const TdLoss& op);
+void run(const ClipGradient& op);
+void run(const Adam& op);
+void run(const UpdateTarget& op);
+
+void run(const Scatter& op);
+void run(const SampleUniform& op);
+void run(const SampleProportional& op);
+void run(const SampleTop& op);
+void run(const ResetPriorities& op);
+void run(const UpdatePriorities& op);
+void run(const GatherGoals& op);
+void run(const Gather& op);
+
+}  // namespace qflint::kernels::eigen

@@ -1,0 +1,78 @@
+#include "kernels/host.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <new>
+#include <optional>
+
+#include "core/require.h"
+#include "core/text.h"
+
+namespace qflint::kernels {
+namespace {
+
+constexpr std::align_val_t cache_line{64};
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+/// The system zeroes these pages as they are first touched, so a replay costs only what it holds.
+/// Huge pages spare a random gather most of its TLB misses.
+std::shared_ptr<void> map_pages(std::size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+  madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return {memory, [bytes](void* pages) { munmap(pages, bytes); }};
+}
+
+std::shared_ptr<void> take_from_heap(std::size_t bytes) {
+  void* memory = operator new(bytes, cache_line, std::nothrow);
+  if (memory == nullptr) return nullptr;
+  std::memset(memory, 0, bytes);
+  return {memory, [](void* block) { operator delete(block, cache_line); }};
+}
+
+/// The number after `label` in a file, or at its start if there is no label.
+std::optional<std::size_t> read_number(const char* path, std::string_view label = "") {
+  std::ifstream file(path);
+  for (std::string word; !label.empty() && file >> word && word != label;) {
+  }
+  std::size_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+std::shared_ptr<void> HostDevice::allocate(std::size_t bytes) {
+  if (bytes == 0) return nullptr;
+  std::shared_ptr<void> memory = bytes >= huge_page ? map_pages(bytes) : take_from_heap(bytes);
+  if (!memory) fail("out of memory: {} were needed", format_bytes(static_cast<double>(bytes)));
+  return memory;
+}
+
+std::size_t HostDevice::available_memory() const {
+  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::size_t bytes =
+      read_number("/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
+  // A container's limit, under either version of control groups.
+  for (const char* limit :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    bytes = std::min(bytes, read_number(limit).value_or(bytes));
+  }
+  return bytes;
+}
+
+void HostDevice::upload(void* destination, const void* source, std::size_t bytes) {
+  std::memcpy(destination, source, bytes);
+}
+
+void HostDevice::download(void* destination, const void* source, std::size_t bytes) {
+  std::memcpy(destination, source, bytes);
+}
+
+}  // namespace qflint::kernels

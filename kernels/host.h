@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/device.h"
+
+namespace qflint::kernels {
+
+/// What the CPU's devices share: device memory is ordinary memory, and work is done at once.
+class HostDevice : public Device {
+ public:
+  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) final;
+  [[nodiscard]] std::size_t available_memory() const final;
+  void upload(void* destination, const void* source, std::size_t bytes) final;
+  void download(void* destination, const void* source, std::size_t bytes) final;
+  void synchronize() final {}
+};
+
+}  // namespace qflint::kernels

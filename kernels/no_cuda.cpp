@@ -1,0 +1,13 @@
+// Stands where the CUDA back end would, in a build with no toolkit.
+#include "core/require.h"
+#include "kernels/devices.h"
+
+namespace qflint::kernels {
+
+std::unique_ptr<Device> open_cuda_device(int /*index*/, bool /*vendor*/) {
+  refuse("this qflint was built without CUDA; build it with QFLINT_CUDA=1 tools/run");
+}
+
+bool built_with_cuda() { return false; }
+
+}  // namespace qflint::kernels

@@ -1,0 +1,39 @@
+// Everything that a device can be asked to do. An operation is a plain struct of arguments, and its
+// pointers are to device memory. Sizes are at least 1.
+#pragma once
+
+#include <variant>
+
+#include "kernels/ops/adam.h"
+#include "kernels/ops/clip_gradient.h"
+#include "kernels/ops/convolution.h"
+#include "kernels/ops/dense.h"
+#include "kernels/ops/dueling.h"
+#include "kernels/ops/gather.h"
+#include "kernels/ops/sample_uniform.h"
+#include "kernels/ops/scale_bytes.h"
+#include "kernels/ops/scatter.h"
+#include "kernels/ops/sum_tree.h"
+#include "kernels/ops/td_loss.h"
+#include "kernels/ops/tick.h"
+#include "kernels/ops/update_target.h"
+
+namespace qflint::kernels {
+
+// clang-format off
+using Operation = std::variant<
+    // Networks
+    ScaleBytes, ConvolutionForward, ConvolutionBackward, DenseForward, DenseBackward,
+    DuelingForward, DuelingBackward,
+    // Learning
+    Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
+    // Replay
+    Scatter, SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
+    GatherGoals, Gather>;
+// clang-format on
+
+inline const char* name(const Operation& operation) {
+  return std::visit([](const auto& op) { return op.name; }, operation);
+}
+
+}  // namespace qflint::kernels

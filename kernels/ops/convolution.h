@@ -1,0 +1,74 @@
+// One 2-D convolution, as deep learning means it (no flip), with zeros outside the picture:
+//
+//   z[n][oy][ox][f] = b[f] + sum over ky, kx, d of W[ky][kx][d][f] * x[n](iy, ix, d)
+//   iy = oy * stride_y + ky - pad_top        ix = ox * stride_x + kx - pad_left
+//
+// That is a dense layer whose rows are the output pixels and whose inputs are the taps (ky, kx, d).
+#pragma once
+
+#include "kernels/math/host_device.h"
+#include "qflint/settings.hpp"
+#include "qflint/space.hpp"
+
+namespace qflint::kernels {
+
+/// An input is [planes][height][width][channels], and depth d = plane * channels + channel. So
+/// stacked frames, channels-last (one plane) and channels-first (one channel) are all read in
+/// place.
+struct ConvolutionShape {
+  int planes, height, width, channels;
+  int filters;
+  int kernel_height, kernel_width;
+  int stride_y, stride_x;
+  int pad_top, pad_left;
+  int output_height, output_width;  ///< These imply the padding at the bottom and the right.
+
+  [[nodiscard]] QFLINT_HOST_DEVICE int depth() const { return planes * channels; }
+  [[nodiscard]] QFLINT_HOST_DEVICE int taps() const {
+    return kernel_height * kernel_width * depth();
+  }
+  [[nodiscard]] QFLINT_HOST_DEVICE int input_size() const { return height * width * depth(); }
+  [[nodiscard]] QFLINT_HOST_DEVICE int output_pixels() const {
+    return output_height * output_width;
+  }
+
+  /// Where x(y, x, d) is within one input.
+  [[nodiscard]] QFLINT_HOST_DEVICE int offset(int y, int x, int d) const {
+    return ((d / channels * height + y) * width + x) * channels + d % channels;
+  }
+};
+
+struct ConvolutionLayer {
+  ConvolutionShape shape;
+  Activation activation;
+  const void* input;  ///< [images][input_size]; bytes count as byte / 255.
+  ElementType input_type;
+  const float* weights;              ///< [kernel_height][kernel_width][depth][filters]
+  const float* bias;                 ///< [filters]
+  float* output;                     ///< [images][output_height][output_width][filters]: y = f(z)
+  float* delta = nullptr;            ///< Like `output`: dL/dz
+  float* weight_gradient = nullptr;  ///< Overwritten, not added to.
+  float* bias_gradient = nullptr;
+};
+
+/// Writes `output`.
+struct ConvolutionForward {
+  static constexpr const char* name = "convolution_forward";
+
+  ConvolutionLayer layer;
+  int images;
+};
+
+/// From `delta`, writes the weight and bias gradients.
+struct ConvolutionBackward {
+  static constexpr const char* name = "convolution_backward";
+
+  ConvolutionLayer layer;
+  int images;
+  /// Like the input, which then holds floats; optional. The delta of the layer that made the input,
+  /// given that it ended in `input_activation`.
+  float* input_delta = nullptr;
+  Activation input_activation = Activation::identity;
+};
+
+}  // namespace qflint::kernels

@@ -1,0 +1,61 @@
+// A stack of dense layers. With x the layer's input, one example a row:
+//
+//   forward    z = x W + b          y = f(z)
+//   backward   dW = x^T delta       db = sum over rows of delta       where delta = dL/dz
+//              delta of the layer below = (delta W^T) * f'(its z)
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/ops/matrix.h"
+#include "qflint/settings.hpp"
+
+namespace qflint::kernels {
+
+inline constexpr int max_dense_layers = 16;
+
+struct DenseLayer {
+  int inputs;
+  int outputs;
+  Activation activation;
+  const float* weights;              ///< [inputs][outputs]: PyTorch's, transposed.
+  const float* bias;                 ///< [outputs]
+  Matrix output;                     ///< [rows][outputs]: y
+  Matrix delta = {};                 ///< [rows][outputs]: dL/dz
+  float* weight_gradient = nullptr;  ///< Overwritten, not added to.
+  float* bias_gradient = nullptr;
+};
+
+/// Writes every layer's `output`.
+struct DenseForward {
+  static constexpr const char* name = "dense_forward";
+
+  std::span<const DenseLayer> layers;  ///< In host memory, which outlives any recording.
+  Matrix input;                        ///< [rows][layers[0].inputs]
+  int rows;
+  /// [rows], optional. Only this column of each row of the last layer will be read, as with Q(s,
+  /// a). A device may leave the other columns unwritten.
+  const std::int32_t* only_column = nullptr;
+};
+
+/// From the last layer's `delta`, writes the other layers' `delta` and what is asked for below.
+struct DenseBackward {
+  static constexpr const char* name = "dense_backward";
+
+  std::span<const DenseLayer> layers;
+  Matrix input;
+  int rows;
+  /// [rows], optional. A promise that each row of the last `delta` is zero outside this column.
+  const std::int32_t* only_column = nullptr;
+  bool parameter_gradients = true;
+
+  /// [rows][input_count], optional: the delta of whatever made `input_count` of the input's columns
+  /// from `input_begin` on, given that it ended in `input_activation`.
+  Matrix input_delta = {};
+  int input_begin = 0;
+  int input_count = 0;
+  Activation input_activation = Activation::identity;
+};
+
+}  // namespace qflint::kernels

@@ -1,0 +1,27 @@
+// The dueling head (Wang et al., 2016). A row of `streams` is V, then the advantage of each action.
+//
+//   forward    Q_a = V + A_a - mean A
+//   backward   dV = sum dQ          dA_a = dQ_a - mean dQ
+#pragma once
+
+namespace qflint::kernels {
+
+struct DuelingForward {
+  static constexpr const char* name = "dueling_forward";
+
+  const float* streams;  ///< [rows][1 + actions]
+  float* q;              ///< [rows][actions]
+  int rows;
+  int actions;
+};
+
+struct DuelingBackward {
+  static constexpr const char* name = "dueling_backward";
+
+  const float* q_delta;  ///< [rows][actions]
+  float* streams_delta;  ///< [rows][1 + actions]
+  int rows;
+  int actions;
+};
+
+}  // namespace qflint::kernels

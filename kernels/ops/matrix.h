@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/math/host_device.h"
+
+namespace qflint::kernels {
+
+/// Rows of floats in device memory, `stride` floats apart. The operation gives the sizes. Nothing
+/// is promised about alignment, and what lies between the rows belongs to someone else.
+struct Matrix {
+  float* data = nullptr;
+  int stride = 0;
+
+  [[nodiscard]] QFLINT_HOST_DEVICE float* row(int index) const {
+    return data + static_cast<std::ptrdiff_t>(index) * stride;
+  }
+};
+
+}  // namespace qflint::kernels

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace qflint::kernels {
+
+/// counter += 1. Counters live on the device, so that each replay of a recording differs.
+struct Tick {
+  static constexpr const char* name = "tick";
+
+  std::uint64_t* counter;
+};
+
+}  // namespace qflint::kernels

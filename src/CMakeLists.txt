@@ -1,0 +1,2 @@
+qflint_layer(core PUBLIC fmt::fmt)
+target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -1,0 +1,102 @@
+#include "core/space.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/require.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+const char* name(ElementType type) { return type == ElementType::float32 ? "float32" : "uint8"; }
+
+void check(const Goal& goal, const ObservationSpace& space) {
+  require(space.type == ElementType::float32, "a goal needs float32 observations");
+  const auto size = static_cast<std::int64_t>(space.size());
+  for (const std::int64_t start : {goal.achieved, goal.desired}) {
+    require(goal.size > 0 && start >= 0 && start + goal.size <= size,
+            "a goal of {} values from position {} does not fit an observation of {}", goal.size,
+            start, size);
+  }
+  require(std::abs(goal.achieved - goal.desired) >= goal.size,
+          "the achieved goal and the desired goal overlap");
+  require(goal.threshold >= 0, "a goal's threshold cannot be {}", goal.threshold);
+  require(std::isfinite(goal.success_reward) && std::isfinite(goal.failure_reward),
+          "a goal's rewards must be finite");
+  require((goal.match == Goal::Match::custom) == static_cast<bool>(goal.judge),
+          "a goal has a judge if, and only if, its match is custom");
+}
+
+/// With no early exit, so that the loop vectorises.
+bool all_finite(std::span<const float> values) {
+  int finite = 1;
+  for (const float value : values) {
+    finite &= static_cast<int>(std::abs(value) <= std::numeric_limits<float>::max());
+  }
+  return finite != 0;
+}
+
+}  // namespace
+
+std::size_t ObservationSpace::size() const {
+  std::size_t size = 1;
+  for (const int extent : shape) size *= extent;
+  return size;
+}
+
+void check(const ObservationSpace& space) {
+  require(!space.shape.empty() && space.shape.size() <= Observation::max_dimensions,
+          "an observation has 1 to {} dimensions, not {}", Observation::max_dimensions,
+          space.shape.size());
+  std::size_t size = 1;
+  for (const int extent : space.shape) {
+    require(extent > 0 && size * extent <= max_observation_size,
+            "an observation has 1 to {} values, so its shape cannot be {}", max_observation_size,
+            format_shape(space.shape));
+    size *= extent;
+  }
+  if (space.goal) check(*space.goal, space);
+}
+
+void check(const ActionSpace& space) {
+  require(space.count > 0 && space.count <= max_action_count, "there are 1 to {} actions, not {}",
+          max_action_count, space.count);
+}
+
+void check(const Observation& observation, const ObservationSpace& space) {
+  require(observation.type() == space.type, "expected an observation of {}, but got {}",
+          name(space.type), name(observation.type()));
+  const std::span<const int> shape = observation.shape();
+  if (!shape.empty() && !std::ranges::equal(shape, space.shape)) {
+    refuse("expected an observation of shape {}, but got {}", format_shape(space.shape),
+           format_shape(shape));
+  }
+  const std::size_t size = observation.bytes().size() / element_bytes(space.type);
+  if (size != space.size()) {
+    refuse("expected an observation of shape {} ({} values), but got {} values",
+           format_shape(space.shape), space.size(), size);
+  }
+  if (space.type == ElementType::float32 && !all_finite(observation.floats())) {
+    const std::span<const float> values = observation.floats();
+    const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+    refuse("value {} of the observation is {}", bad - values.begin(), *bad);
+  }
+}
+
+void check(Action action, const ActionSpace& space) {
+  require(action.index >= 0 && action.index < space.count, "action {} is not among 0 to {}",
+          action.index, space.count - 1);
+}
+
+void check_mask(const Observation& observation, const ActionSpace& space) {
+  const std::span<const std::uint8_t> mask = observation.mask();
+  if (mask.empty()) return;
+  require(mask.size() == static_cast<std::size_t>(space.count),
+          "expected a mask of {} actions, but got {}", space.count, mask.size());
+  require(std::ranges::any_of(mask, [](std::uint8_t legal) { return legal != 0; }),
+          "the mask leaves no legal action");
+}
+
+}  // namespace qflint

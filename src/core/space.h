@@ -1,0 +1,28 @@
+// Checks of spaces, and of values against them.
+#pragma once
+
+#include <cstddef>
+
+#include "qflint/space.hpp"
+#include "qflint/transition.hpp"
+
+namespace qflint {
+
+inline constexpr std::size_t max_observation_size = std::size_t{1} << 24;
+inline constexpr int max_action_count = 1 << 16;
+
+constexpr std::size_t element_bytes(ElementType type) {
+  return type == ElementType::float32 ? sizeof(float) : 1;
+}
+
+void check(const ObservationSpace& space);
+void check(const ActionSpace& space);
+
+/// Refuses the wrong type, size or shape, and values that are not finite.
+void check(const Observation& observation, const ObservationSpace& space);
+void check(Action action, const ActionSpace& space);
+
+/// Refuses a mask of the wrong length, and one with no legal action. No mask allows them all.
+void check_mask(const Observation& observation, const ActionSpace& space);
+
+}  // namespace qflint

@@ -1,0 +1,84 @@
+#include "core/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace qflint {
+namespace {
+
+/// Levenshtein's distance, one row of the table at a time.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+}  // namespace
+
+std::string format_bytes(double bytes) {
+  if (bytes < 1000) return fmt::format("{:.0f} bytes", bytes);
+  for (const char* unit : {"kB", "MB", "GB", "TB"}) {
+    bytes /= 1000;
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+  }
+  return fmt::format("{:.0f} TB", bytes);
+}
+
+std::string format_shape(std::span<const int> shape) {
+  return fmt::format("{}", fmt::join(shape, "x"));
+}
+
+std::string format_choices(std::span<const std::string> choices) {
+  if (choices.size() < 2) return choices.empty() ? "" : choices[0];
+  return fmt::format("{} or {}", fmt::join(choices.first(choices.size() - 1), ", "),
+                     choices.back());
+}
+
+std::string fold(std::string_view name) {
+  std::string folded(name);
+  for (char& letter : folded) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    if (letter == '-') letter = '_';
+  }
+  return folded;
+}
+
+std::string suggestion(std::string_view name, std::span<const std::string> known) {
+  const std::string typed = fold(name.substr(0, 100));
+  const std::string* nearest = nullptr;
+  std::size_t best = std::max<std::size_t>(2, last_part(typed).size() / 3) + 1;
+  for (const std::string& candidate : known) {
+    const std::string folded = fold(candidate);
+    // A key in the wrong table counts as one more slip.
+    const std::size_t distance = std::min(edit_distance(typed, folded),
+                                          edit_distance(last_part(typed), last_part(folded)) + 1);
+    if (distance < best) {
+      best = distance;
+      nearest = &candidate;
+    }
+  }
+  return nearest != nullptr ? fmt::format(" (did you mean '{}'?)", *nearest) : "";
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    shown += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return shown;
+}
+
+}  // namespace qflint

@@ -1,0 +1,38 @@
+#include "qflint/transition.hpp"
+
+#include <algorithm>
+
+#include "core/require.h"
+
+namespace qflint {
+
+Observation Observation::with_mask(std::span<const std::uint8_t> mask) const {
+  Observation masked = *this;
+  masked.mask_ = mask;
+  return masked;
+}
+
+Observation Observation::with_shape(std::span<const int> shape) const {
+  require(shape.size() <= max_dimensions, "an observation has at most {} dimensions, not {}",
+          max_dimensions, shape.size());
+  Observation shaped = *this;
+  std::copy(shape.begin(), shape.end(), shaped.shape_.begin());
+  shaped.dimensions_ = shape.size();
+  return shaped;
+}
+
+Observation Observation::with_shape(std::initializer_list<int> shape) const {
+  return with_shape(std::span(shape.begin(), shape.size()));
+}
+
+std::span<const float> Observation::floats() const {
+  require(type_ == ElementType::float32, "this observation holds bytes, not floats");
+  return {reinterpret_cast<const float*>(bytes_.data()), bytes_.size() / sizeof(float)};
+}
+
+std::span<const std::uint8_t> Observation::pixels() const {
+  require(type_ == ElementType::uint8, "this observation holds floats, not bytes");
+  return {reinterpret_cast<const std::uint8_t*>(bytes_.data()), bytes_.size()};
+}
+
+}  // namespace qflint

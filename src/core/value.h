@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace qflint {
+
+/// What TOML and JSON have in common, with the place that it was read from.
+struct Value {
+  struct Member;
+  using List = std::vector<Value>;
+  using Table = std::vector<Member>;  ///< In order.
+
+  std::variant<Table, List, bool, std::int64_t, double, std::string> data;
+  std::string origin = {};  ///< "run.toml:12", or empty.
+
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&data);
+  }
+
+  /// The member of a table at a dotted key, in any letter case; or null.
+  [[nodiscard]] const Value* find(std::string_view key) const;
+
+  /// Sets the member at a dotted key, and makes the tables on the way.
+  void put(std::string_view key, Value value);
+};
+
+struct Value::Member {
+  std::string key;
+  Value value;
+};
+
+/// A value as TOML writes it on one line.
+std::string to_string(const Value& value);
+
+}  // namespace qflint

@@ -1,0 +1,18 @@
+// The built-in environments by name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/setting.h"
+#include "qflint/env.hpp"
+
+namespace qflint {
+
+std::vector<std::string> env_names();
+
+/// Declares `name`, and the settings of the environment that `settings.name` now names, so that a
+/// setting of some other environment is an unknown key. Refuses an unknown name.
+Settings declare(EnvSettings& settings);
+
+}  // namespace qflint
