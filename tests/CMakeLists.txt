@@ -1,1 +1,29 @@
-include(GoogleTest)
+# Every test is in one program, qflint_tests, which is linked once.
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/tests/(simt|cuda)/[^/]*$")
+
+add_library(qflint_test_objects OBJECT ${test_sources})
+qflint_expose(qflint_test_objects tests/support)
+foreach(layer core io device kernels cases nn policy replay agents envs train)
+  if(TARGET qflint_${layer})
+    target_link_libraries(qflint_test_objects PUBLIC qflint_${layer})
+  endif()
+endforeach()
+target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main rapidcheck hwy::hwy)
+target_compile_definitions(qflint_test_objects
+                           PUBLIC QFLINT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+# The time goes into the library, so the tests are built to compile quickly.
+target_compile_options(qflint_test_objects PRIVATE -O1)
+target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h>)
+
+add_executable(qflint_tests)
+target_link_libraries(qflint_tests PRIVATE qflint_test_objects qflint_cuda)
+
+# A process for each test would take longer to start than most tests take to run.
+set(shards 4)
+foreach(shard RANGE 1 ${shards})
+  math(EXPR index "${shard} - 1")
+  add_test(NAME qflint_tests_${shard} COMMAND qflint_tests --gtest_brief=1)
+  set_tests_properties(qflint_tests_${shard} PROPERTIES
+                       ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+endforeach()

@@ -1,0 +1,50 @@
+#include "support/devices.h"
+
+#include <hwy/targets.h>
+
+#include "kernels/devices.h"
+#include "qflint/error.hpp"
+
+namespace qflint::test {
+namespace {
+
+bool cuda_opens() {
+  try {
+    return kernels::built_with_cuda() && kernels::open_cuda_device(0, false) != nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<TestDevice> main_devices() {
+  static const bool has_cuda = cuda_opens();
+  std::vector<TestDevice> devices = {{"eigen", {.device = "eigen"}}, {"cpu", {.device = "cpu"}}};
+  if (has_cuda) devices.push_back({"cuda", {.device = "cuda"}});
+  return devices;
+}
+
+std::vector<TestDevice> every_device() {
+  std::vector<TestDevice> devices = main_devices();
+  std::erase_if(devices, [](const TestDevice& device) { return device.label == "cpu"; });
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    devices.push_back({std::string("cpu_") + hwy::TargetName(target), {.device = "cpu"}, target});
+  }
+  devices.push_back({"cpu_3_threads", {.device = "cpu", .threads = 3}});
+  return devices;
+}
+
+DeviceTest::DeviceTest() { hwy::SetSupportedTargetsForTest(GetParam().simd_target); }
+
+DeviceTest::~DeviceTest() {
+  device_.reset();
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+kernels::Device& DeviceTest::device() {
+  if (!device_) device_ = kernels::open_device(compute()).device;
+  return *device_;
+}
+
+}  // namespace qflint::test
