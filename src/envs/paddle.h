@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "envs/builtin.h"
+#include "envs/canvas.h"
+
+namespace qflint::envs {
+
+/// A bat at the foot of a court, and a ball that leaves it at a random angle and bounces off the
+/// walls. A return pays 1, and a miss pays -1 and ends the episode. The court is a unit square, so
+/// the game is the same whatever the size of its pictures.
+class Paddle final : public BuiltinEnv {
+ public:
+  enum Move { left, stay, right };
+
+  static constexpr int balls = 10;   ///< In a whole episode.
+  static constexpr int flight = 14;  ///< Steps from the far wall to the bat, or back.
+
+  struct State {
+    double bat = 0.5;
+    std::array<Point, 4> trail{};  ///< The ball, then where it was on the steps before.
+    double drift = 0;              ///< The ball's sideways movement per step.
+    int steps_to_bat = 0;
+  };
+
+  Paddle(int height, int width, bool colour);
+
+  [[nodiscard]] ObservationSpace observation_space() const override;
+  [[nodiscard]] std::optional<Picture> render() const override;
+
+  /// A player that sees the state, and heads for the place where the ball will land.
+  [[nodiscard]] Action scripted_action() const;
+
+ private:
+  void start(Random& random) override;
+  Outcome advance(Action action, Random& random) override;
+  Observation observe() override;
+  void move_ball();
+  void draw(Canvas canvas) const;
+
+  int height_;
+  int width_;
+  int channels_;
+  State state_;
+  std::vector<std::uint8_t> frame_;
+};
+
+}  // namespace qflint::envs

@@ -1,0 +1,89 @@
+#include "envs/registry.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "core/require.h"
+#include "core/space.h"
+#include "core/text.h"
+#include "envs/acrobot.h"
+#include "envs/bitflip.h"
+#include "envs/cartpole.h"
+#include "envs/mountaincar.h"
+#include "envs/paddle.h"
+
+namespace qflint {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  std::unique_ptr<Env> (*make)(const EnvSettings&);
+  void (*declare)(Settings&, EnvSettings&) = [](Settings&, EnvSettings&) {};
+};
+
+template <class Task>
+std::unique_ptr<Env> make_plain(const EnvSettings& /*settings*/) {
+  return std::make_unique<Task>();
+}
+
+constexpr std::array entries = {
+    Entry{.name = "cartpole", .make = make_plain<envs::CartPole>},
+    Entry{.name = "acrobot", .make = make_plain<envs::Acrobot>},
+    Entry{.name = "mountaincar", .make = make_plain<envs::MountainCar>},
+    Entry{.name = "bitflip",
+          .make = [](const EnvSettings& env) -> std::unique_ptr<Env> {
+            return std::make_unique<envs::BitFlip>(env.bits);
+          },
+          .declare =
+              [](Settings& settings, EnvSettings& env) {
+                settings.add("bits", env.bits, {1, max_action_count},
+                             "How many bits there are, which is also the time limit.");
+              }},
+    Entry{.name = "paddle",
+          .make = [](const EnvSettings& env) -> std::unique_ptr<Env> {
+            return std::make_unique<envs::Paddle>(env.height, env.width, env.colour);
+          },
+          .declare =
+              [](Settings& settings, EnvSettings& env) {
+                constexpr Range side{8, 2048};
+                settings.add("height", env.height, side, "The height of a frame, in pixels.");
+                settings.add("width", env.width, side, "The width of a frame, in pixels.");
+                settings.add("colour", env.colour, "Whether frames are RGB rather than grey.");
+              }},
+};
+
+const Entry& find(const std::string& name) {
+  const auto* entry = std::ranges::find(entries, fold(name), &Entry::name);
+  if (entry == entries.end()) {
+    const std::vector<std::string> names = env_names();
+    refuse("unknown environment '{}'{}: choose {}", printable(name), suggestion(name, names),
+           format_choices(names));
+  }
+  return *entry;
+}
+
+}  // namespace
+
+std::vector<std::string> env_names() {
+  std::vector<std::string> names;
+  names.reserve(entries.size());
+  for (const Entry& entry : entries) names.emplace_back(entry.name);
+  return names;
+}
+
+Settings declare(EnvSettings& settings) {
+  Settings declared;
+  declared.add("name", settings.name, "The environment: " + format_choices(env_names()) + ".");
+  find(settings.name).declare(declared, settings);
+  return declared;
+}
+
+std::unique_ptr<Env> make_env(const EnvSettings& settings) {
+  EnvSettings checked = settings;
+  declare(checked).check();
+  return find(settings.name).make(settings);
+}
+
+}  // namespace qflint
