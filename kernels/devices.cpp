@@ -23,6 +23,9 @@ std::optional<int> gpu_index(std::string_view name) {
 
 }  // namespace
 
+std::unique_ptr<Device> open_cpu_device(int /*threads*/) { return open_eigen_device(); }
+std::unique_ptr<Device> open_inference_device() { return open_eigen_device(); }
+
 OpenedDevice open_device(const ComputeSettings& settings) {
   const std::string name = fold(settings.device);
   if (const std::optional<int> index = gpu_index(name)) {

@@ -5,18 +5,12 @@
 #include <span>
 #include <string>
 
+#include "qflint/counts.hpp"
 #include "qflint/policy.hpp"
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
 
 namespace qflint {
-
-/// How far an agent has come.
-struct Counts {
-  std::int64_t steps = 0;  ///< Over all environments.
-  std::int64_t updates = 0;
-  std::int64_t episodes = 0;
-};
 
 /// Means over the latest batch, unless said otherwise.
 struct Statistics {

@@ -29,6 +29,8 @@ void check(const Goal& goal, const ObservationSpace& space) {
           "a goal has a judge if, and only if, its match is custom");
 }
 
+}  // namespace
+
 /// With no early exit, so that the loop vectorises.
 bool all_finite(std::span<const float> values) {
   int finite = 1;
@@ -37,8 +39,6 @@ bool all_finite(std::span<const float> values) {
   }
   return finite != 0;
 }
-
-}  // namespace
 
 std::size_t ObservationSpace::size() const {
   std::size_t size = 1;
@@ -90,12 +90,12 @@ void check(Action action, const ActionSpace& space) {
           action.index, space.count - 1);
 }
 
-void check_mask(const Observation& observation, const ActionSpace& space) {
+void check_mask(const Observation& observation, const ActionSpace& space, bool last) {
   const std::span<const std::uint8_t> mask = observation.mask();
   if (mask.empty()) return;
   require(mask.size() == static_cast<std::size_t>(space.count),
           "expected a mask of {} actions, but got {}", space.count, mask.size());
-  require(std::ranges::any_of(mask, [](std::uint8_t legal) { return legal != 0; }),
+  require(last || std::ranges::any_of(mask, [](std::uint8_t legal) { return legal != 0; }),
           "the mask leaves no legal action");
 }
 

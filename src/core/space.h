@@ -23,6 +23,9 @@ void check(const Observation& observation, const ObservationSpace& space);
 void check(Action action, const ActionSpace& space);
 
 /// Refuses a mask of the wrong length, and one with no legal action. No mask allows them all.
-void check_mask(const Observation& observation, const ActionSpace& space);
+/// An episode's `last` observation needs no legal action.
+void check_mask(const Observation& observation, const ActionSpace& space, bool last = false);
+
+bool all_finite(std::span<const float> values);
 
 }  // namespace qflint

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace qflint {
+
+/// How far an agent has come.
+struct Counts {
+  std::int64_t steps = 0;  ///< Over all environments.
+  std::int64_t updates = 0;
+  std::int64_t episodes = 0;
+};
+
+}  // namespace qflint

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "qflint/settings.hpp"
+#include "qflint/space.hpp"
+#include "qflint/transition.hpp"
+
+namespace qflint {
+
+/// Sampled transitions, one a row. The TD target of a row is return + discount * V(next).
+struct Batch {
+  int rows = 0;
+  /// [rows][stack][frame]. Observations of floats fill the first pair, and of bytes the second.
+  std::vector<float> observations, next_observations;
+  std::vector<std::uint8_t> pixels, next_pixels;
+  std::vector<std::int32_t> actions;
+  std::vector<float> returns;            ///< The discounted sum of the window's m rewards.
+  std::vector<float> discounts;          ///< gamma^m, or 0 where the episode terminated.
+  std::vector<std::uint8_t> next_masks;  ///< [rows][actions], if actions are masked.
+  std::vector<float> weights;            ///< Importance weights.
+  std::vector<std::int32_t> slots;       ///< These two tell `update_priorities` what was sampled.
+  std::vector<std::uint32_t> tickets;
+};
+
+/// The fields mean what they do in an agent's settings.
+struct ReplayOptions {
+  std::int64_t seed = 0;
+  int environments = 1;
+  double gamma = 0.99;
+  int batch_size = 64;
+  FrameSettings frames = {};
+  ReplaySettings replay = {};
+  ComputeSettings compute = {.device = "cpu"};
+  /// Needed if first priorities are TD errors: writes those of a batch of new transitions.
+  std::function<void(const Batch& batch, std::span<float> td_errors)> td_errors = {};
+};
+
+/// The agents' replay, for a learner of your own.
+class Replay {
+ public:
+  Replay(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& options = {});
+  Replay(Replay&& other) noexcept;
+  Replay& operator=(Replay&& other) noexcept;
+  ~Replay();
+
+  /// A transition that does not start where the environment's last one ended starts a new episode.
+  void add(const Transition& transition, int environment = 0);
+
+  /// Transitions that can be sampled: those whose window is complete and not yet overwritten.
+  [[nodiscard]] int size() const;
+
+  /// Draws a batch, which is valid until the next one. A schedule counts each as an update.
+  const Batch& sample();
+
+  /// Makes priorities from the TD errors of a batch, or of a copy of an earlier one. A transition
+  /// that has been overwritten since is skipped.
+  void update_priorities(const Batch& batch, std::span<const float> td_errors);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,147 @@
+#include "qflint/dqn.hpp"
+
+#include <optional>
+
+#include "agents/declare.h"
+#include "agents/epsilon_greedy.h"
+#include "agents/learner.h"
+#include "core/declarations.h"
+#include "core/require.h"
+#include "core/schedule.h"
+#include "core/space.h"
+#include "nn/parameters.h"
+#include "nn/weights.h"
+#include "policy/model.h"
+
+namespace qflint {
+namespace {
+
+double network_bytes(const Layout& layout, const DqnSettings& settings) {
+  // Activations and deltas of the online network, and activations of up to two more passes.
+  const double rows = 4.0 * settings.batch_size + settings.environments;
+  return sizeof(float) * (Parameters::blocks * static_cast<double>(layout.size()) +
+                          rows * static_cast<double>(layout.activation_count()));
+}
+
+}  // namespace
+
+struct Dqn::State final : Learner {
+  State(const DqnSettings& checked_settings, const PolicySettings& description)
+      : Learner(description.observation, description.action, LearnerSettings::of(checked_settings),
+                network_bytes(lay_out(description), checked_settings)),
+        settings(checked_settings),
+        policy_settings(description) {
+    check(settings.epsilon, "epsilon");
+    if (settings.double_q) {
+      online_on_next.emplace(device(), layout, batch.rows, batch.next_observations.data(), parameters.online());
+    }
+    record();
+  }
+
+  /// One update, from a batch of (s, a, R, discount, s').
+  void update() override {
+    temporal_difference(batch.rows, loss_statistics());
+    online.backward(batch.rows, batch.choices());
+    parameters.apply_gradients();
+  }
+
+  /// td_error = Q(s, a) - (R + discount * Qtarget(s', a*)), with its loss and the loss's gradient.
+  void temporal_difference(int rows, kernels::LossStatistics* statistics) {
+    target.forward(rows);
+    if (online_on_next) online_on_next->forward(rows);
+    online.forward(rows, batch.choices());
+    device().run(kernels::TdLoss{.rows = rows,
+                                 .action_count = layout.outputs(),
+                                 .q = online.output(),
+                                 .next_q = target.output(),
+                                 .next_q_chooser = (online_on_next ? *online_on_next : target).output(),
+                                 .next_masks = batch.next_masks.data(),
+                                 .actions = batch.choices(),
+                                 .returns = batch.returns.data(),
+                                 .discounts = batch.discounts.data(),
+                                 .weights = batch.weights.data(),
+                                 .loss = settings.loss,
+                                 .target_min = static_cast<float>(settings.target.min),
+                                 .target_max = static_cast<float>(settings.target.max),
+                                 .td_errors = batch.td_errors.data(),
+                                 .delta = online.output_delta(),
+                                 .statistics = statistics});
+  }
+
+  void evaluate(int rows) override { temporal_difference(rows, nullptr); }
+  void follow_schedules() override { parameters.follow_schedule(counts()); }
+  void blend_targets(float tau) override { parameters.update_target(tau); }
+
+  DqnSettings settings;
+  PolicySettings policy_settings;
+  Layout layout = lay_out(policy_settings);
+  Recorder& recorder = experience().recorder();
+  DeviceBatch& batch = experience().batch();
+  Parameters parameters{device(), initial_weights(layout, settings.seed), settings.optimizer,
+                        settings.target, experience().draws()};
+  Pass online{device(), layout, batch.rows, batch.observations.data(), parameters.online(), parameters.gradients()};
+  Pass target{device(), layout, batch.rows, batch.next_observations.data(), parameters.target()};
+  std::optional<Pass> online_on_next;  ///< Chooses a* in double DQN.
+  EpsilonGreedy actor{device(), layout, parameters.online(), settings.environments,
+                      static_cast<std::uint64_t>(settings.seed)};
+};
+
+Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions, const DqnSettings& settings)
+    : state_(std::make_unique<State>(
+          checked(settings), PolicySettings{observations, actions, settings.frames, settings.network})) {}
+Dqn::Dqn(Dqn&& other) noexcept = default;
+Dqn& Dqn::operator=(Dqn&& other) noexcept = default;
+Dqn::~Dqn() = default;
+
+Action Dqn::act(const Observation& observation, Exploration exploration) {
+  Action action;
+  act({&observation, 1}, {&action, 1}, exploration);
+  return action;
+}
+
+void Dqn::act(std::span<const Observation> observations, std::span<Action> actions, Exploration exploration) {
+  state_->expect_one_each(observations.size(), "observations");
+  state_->expect_one_each(actions.size(), "actions");
+  for (const Observation& observation : observations) {
+    check(observation, state_->policy_settings.observation);
+    check_mask(observation, state_->policy_settings.action);
+  }
+  const double epsilon = exploration.explore ? exploration.epsilon.value_or(this->exploration()) : 0;
+  require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
+  state_->actor.act(observations, state_->recorder, epsilon, actions);
+}
+
+float Dqn::td_error(const Transition& transition) {
+  Recorder& recorder = state_->recorder;
+  DeviceBatch& batch = state_->batch;
+  recorder.check(transition);
+  batch.observations.upload(recorder.stack_at(0, transition.observation));
+  batch.next_observations.upload(recorder.stack_after(0, transition));
+  batch.next_masks.upload(recorder.learnt_mask(transition.next_observation));
+  batch.actions.set(transition.action.index);
+  batch.returns.set(recorder.learnt_reward(transition.reward));
+  batch.discounts.set(transition.terminated ? 0 : static_cast<float>(state_->settings.gamma));
+  state_->evaluate(1);
+  return batch.td_errors.get();
+}
+
+void Dqn::set_weights(const Policy& policy) {
+  const Policy::Model& model = policy.model();
+  state_->parameters.assign(import_weights(state_->layout, export_weights(model.layout, model.parameters())));
+}
+
+Policy Dqn::policy() {
+  return Policy(std::make_shared<Policy::Model>(state_->policy_settings, state_->parameters.download()));
+}
+
+void Dqn::step(const Transition& transition) { state_->step({&transition, 1}); }
+void Dqn::step(std::span<const Transition> transitions) { state_->step(transitions); }
+void Dqn::learn() { state_->learn(1); }
+void Dqn::update_target(double tau) { state_->update_target(tau); }
+Statistics Dqn::stats() { return state_->stats(); }
+Counts Dqn::counts() const { return state_->counts(); }
+double Dqn::exploration() const { return value_at(state_->settings.epsilon, state_->counts()); }
+int Dqn::environments() const { return state_->environments(); }
+std::string Dqn::device() const { return state_->describe_device(); }
+
+}  // namespace qflint

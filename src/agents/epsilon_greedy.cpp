@@ -1,0 +1,61 @@
+#include "agents/epsilon_greedy.h"
+
+#include <algorithm>
+
+#include "kernels/math/philox.h"
+#include "kernels/math/td_loss.h"
+
+namespace qflint {
+namespace {
+
+constexpr int undecided = -1;
+
+int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> mask, int action_count) {
+  if (mask.empty()) return uniform_index(bits, action_count);
+  int skip = uniform_index(bits, action_count - static_cast<int>(std::ranges::count(mask, 0)));
+  int action = 0;
+  while (mask[action] == 0 || skip-- > 0) ++action;
+  return action;
+}
+
+}  // namespace
+
+EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Layout& layout, const float* parameters,
+                             int environments, std::uint64_t seed)
+    : action_count_(layout.outputs()),
+      seed_(seed),
+      inputs_(environments * layout.input().bytes()),
+      q_(static_cast<std::size_t>(environments) * action_count_),
+      device_(device),
+      device_inputs_(device, inputs_.size()),
+      pass_(device, layout, environments, device_inputs_.data(), parameters),
+      forward_(device.record([&] { pass_.forward(environments); })) {}
+
+void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& recorder, double epsilon,
+                        std::span<Action> actions) {
+  bool needs_values = false;
+  for (int i = 0; i < std::ssize(observations); ++i) {
+    const kernels::RandomBits bits = random_bits(seed_, kernels::Stream::exploration, draws_, i);
+    if (kernels::uniform_unit(bits.z) < epsilon) {
+      actions[i] = random_legal_action(bits, observations[i].mask(), action_count_);
+    } else {
+      const std::span<const std::byte> stack = recorder.stack_at(i, observations[i]);
+      std::ranges::copy(stack, &inputs_[i * stack.size()]);
+      actions[i] = undecided;
+      needs_values = true;
+    }
+  }
+  if (epsilon > 0) ++draws_;  // Acting greedily leaves the exploration to come as it was.
+  if (!needs_values) return;
+
+  device_inputs_.upload(inputs_);
+  forward_->launch();
+  device_.download(q_.data(), pass_.output(), q_.size() * sizeof(float));
+  for (std::size_t i = 0; i < observations.size(); ++i) {
+    if (actions[i].index != undecided) continue;
+    const std::span<const std::uint8_t> mask = observations[i].mask();
+    actions[i] = kernels::best_action(&q_[i * action_count_], mask.empty() ? nullptr : mask.data(), action_count_);
+  }
+}
+
+}  // namespace qflint

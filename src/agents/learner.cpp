@@ -1,0 +1,139 @@
+#include "agents/learner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/require.h"
+#include "core/schedule.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+/// Longer graphs would only take longer to build: a launch's cost is already shared 256 ways.
+constexpr std::int64_t max_burst = 256;
+
+kernels::OpenedDevice open_with_room(const LearnerSettings& settings, double network_bytes) {
+  const ExperienceSettings& experience = settings.experience;
+  const std::int64_t incomplete = experience.frames.stack + experience.replay.n_step - 1;
+  const std::int64_t environments = experience.environments;
+  require((experience.replay.capacity / environments - incomplete) * environments > experience.batch_size,
+          "a replay.capacity of {} never holds more than a batch_size of {}, so nothing would be learnt",
+          experience.replay.capacity, experience.batch_size);
+  require(settings.target.min <= settings.target.max, "target.min is above target.max");
+
+  kernels::OpenedDevice opened = kernels::open_device(settings.compute);
+  const auto available = static_cast<double>(opened.device->available_memory());
+  require(network_bytes <= available,
+          "this network needs {} at a batch_size of {}, but {} has {} free", format_bytes(network_bytes),
+          experience.batch_size, opened.device->name(), format_bytes(available));
+  return opened;
+}
+
+}  // namespace
+
+Learner::Learner(const ObservationSpace& observations, const ActionSpace& actions,
+                 const LearnerSettings& settings, double network_bytes)
+    : settings_(settings),
+      opened_(open_with_room(settings, network_bytes)),
+      experience_(device(), observations, actions, settings.experience),
+      statistics_(device(), 1) {}
+
+void Learner::record() {
+  device().reserve([&] { evaluate(experience_.batch().rows); });
+  if (experience_.has_judge()) {
+    selection_ = device().record([&] { experience_.select(); });
+    bursts_.push_back({1, device().record([&] { finish_update(); })});
+    return;
+  }
+  // A step of every environment crosses `learn_every` one of two numbers of times.
+  std::set<std::int64_t, std::greater<>> lengths = {1};
+  for (const int slack : {0, settings_.learn_every - 1}) {
+    const std::int64_t due = std::int64_t{settings_.updates} * ((environments() + slack) / settings_.learn_every);
+    lengths.insert({std::min(due, max_burst), due % max_burst});
+  }
+  lengths.erase(0);
+  for (const std::int64_t length : lengths) {
+    const auto work = [&] {
+      for (std::int64_t i = 0; i < length; ++i) {
+        experience_.select();
+        finish_update();
+      }
+    };
+    bursts_.push_back({length, device().record(work)});
+  }
+}
+
+void Learner::finish_update() {
+  experience_.gather();
+  update();
+  experience_.update_priorities();
+}
+
+void Learner::step(std::span<const Transition> transitions) {
+  expect_one_each(transitions.size(), "transitions");
+  Recorder& recorder = experience_.recorder();
+  for (const Transition& transition : transitions) recorder.check(transition);
+
+  const Counts before = counts_;
+  for (int i = 0; i < environments(); ++i) {
+    recorder.add(i, transitions[i]);
+    ++counts_.steps;
+    if (transitions[i].terminated || transitions[i].truncated) ++counts_.episodes;
+  }
+  const std::int64_t due = crossings(before.steps, counts_.steps, settings_.learn_every);
+  if (due > 0 && counts_.steps >= settings_.learning_starts &&
+      experience_.size() > settings_.experience.batch_size) {
+    learn(due * settings_.updates);
+  }
+
+  // An interval in updates is kept by the device, within Adam's pass.
+  const TargetSettings& target = settings_.target;
+  if (target.unit == Unit::updates) return;
+  const std::int64_t syncs = crossings(count_of(target.unit, before), count_of(target.unit, counts_), target.every);
+  if (syncs > 0) update_target(syncs == 1 ? target.tau : 1 - std::pow(1 - target.tau, syncs));
+}
+
+void Learner::learn(std::int64_t updates) {
+  require(experience_.size() > 0, "there is no complete transition to learn from yet");
+  experience_.commit([this](int rows) { evaluate(rows); });
+  experience_.sampler().follow_schedule(counts_);
+  follow_schedules();
+  for (const Burst& burst : bursts_) {
+    for (; updates >= burst.updates; updates -= burst.updates) {
+      if (selection_) {
+        selection_->launch();
+        experience_.judge_goals();
+      }
+      burst.recording->launch();
+      counts_.updates += burst.updates;
+    }
+  }
+}
+
+void Learner::update_target(double tau) {
+  require(tau >= 0 && tau <= 1, "tau must be from 0 to 1, not {}", tau);
+  blend_targets(static_cast<float>(tau));
+}
+
+Statistics Learner::stats() {
+  const kernels::LossStatistics latest = statistics_.get();
+  return {.loss = latest.loss,
+          .q = latest.q,
+          .td_error = latest.td_error,
+          .loss_sum = latest.loss_sum,
+          .rejected_priorities = experience_.sampler().rejected_priorities()};
+}
+
+std::string Learner::describe_device() const {
+  const std::string text = fmt::format("{} ({})", device().name(), device().description());
+  return opened_.note.empty() ? text : fmt::format("{}, because {}", text, opened_.note);
+}
+
+void Learner::expect_one_each(std::size_t count, const char* things) const {
+  require(count == static_cast<std::size_t>(environments()),
+          "this agent was made for {} environments, but got {} {}", environments(), count, things);
+}
+
+}  // namespace qflint

@@ -1,0 +1,90 @@
+// What every off-policy agent does apart from its algorithm: storing transitions, deciding when
+// updates are due, and launching them as recordings.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/devices.h"
+#include "qflint/agent.hpp"
+#include "replay/experience.h"
+
+namespace qflint {
+
+/// The settings that all agents have.
+struct LearnerSettings {
+  ExperienceSettings experience;
+  ComputeSettings compute;
+  std::int64_t learning_starts;
+  int learn_every;
+  int updates;
+  TargetSettings target;
+
+  template <class AgentSettings>
+  static LearnerSettings of(const AgentSettings& settings) {
+    return {ExperienceSettings::of(settings), settings.compute, settings.learning_starts,
+            settings.learn_every, settings.updates, settings.target};
+  }
+};
+
+class Learner {
+ public:
+  /// `network_bytes` is the device memory that the algorithm is about to take.
+  Learner(const ObservationSpace& observations, const ActionSpace& actions,
+          const LearnerSettings& settings, double network_bytes);
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
+  virtual ~Learner() = default;
+
+  void step(std::span<const Transition> transitions);
+  void learn(std::int64_t updates);
+  void update_target(double tau);
+
+  [[nodiscard]] Statistics stats();
+  [[nodiscard]] const Counts& counts() const { return counts_; }
+  [[nodiscard]] int environments() const { return settings_.experience.environments; }
+  [[nodiscard]] std::string describe_device() const;
+
+  /// Refuses any other number of things than one per environment.
+  void expect_one_each(std::size_t count, const char* things) const;
+
+ protected:
+  /// Queues the algorithm's update from the gathered batch. It writes the batch's td_errors.
+  virtual void update() = 0;
+
+  /// Queues just the td_errors of the batch's first rows.
+  virtual void evaluate(int rows) = 0;
+
+  virtual void follow_schedules() = 0;
+  virtual void blend_targets(float tau) = 0;
+
+  /// Records the updates. An algorithm calls this once its networks exist.
+  void record();
+
+  [[nodiscard]] kernels::Device& device() const { return *opened_.device; }
+  [[nodiscard]] Experience& experience() { return experience_; }
+  [[nodiscard]] kernels::LossStatistics* loss_statistics() const { return statistics_.data(); }
+
+ private:
+  /// Some updates in a row, as one launch.
+  struct Burst {
+    std::int64_t updates;
+    std::unique_ptr<kernels::Recording> recording;
+  };
+
+  void finish_update();
+
+  LearnerSettings settings_;
+  kernels::OpenedDevice opened_;
+  Experience experience_;
+  kernels::Buffer<kernels::LossStatistics> statistics_;
+  Counts counts_;
+  std::vector<Burst> bursts_;  ///< The longest first. The last is of one update.
+  /// With a judge on the host, the part of an update that comes before it.
+  std::unique_ptr<kernels::Recording> selection_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,136 @@
+#include "core/declarations.h"
+
+#include "core/space.h"
+
+namespace qflint {
+namespace {
+
+constexpr Range below_one = {.low = 0, .high = 1, .high_excluded = true};
+
+void add_unit(Settings& list, Unit& unit, std::string help) {
+  list.add_choice("unit", unit, {"steps", "updates", "episodes"}, std::move(help));
+}
+
+}  // namespace
+
+Settings declare(ComputeSettings& settings) {
+  Settings list;
+  list.add("device", settings.device,
+           "auto, cpu (the tuned kernels), eigen (the plain ones), cuda or cuda:N.");
+  list.add("threads", settings.threads, {0, 256},
+           "Threads of the cpu device; 0 is one per core. Results do not depend on it.");
+  list.add("vendor", settings.vendor, "On a GPU, use cuBLAS and cuDNN in place of qflint's kernels.");
+  return list;
+}
+
+Settings declare(Convolution& settings) {
+  Settings list;
+  list.add("filters", settings.filters, {1, 4096}, "Output channels.");
+  list.add("kernel", settings.kernel, {1, 256}, 2, "One size, or height and width.");
+  list.add("stride", settings.stride, {1, 256}, 2, "One stride, or down and across.");
+  list.add_choice("padding", settings.padding, {"valid", "same"},
+                  "`same` gives ceil(size / stride) outputs; an odd cell of padding goes at the end.");
+  list.add("pad", settings.pad, {0, 256}, 4,
+           "Explicit padding: [all], [rows, columns] or [top, bottom, left, right].");
+  return list;
+}
+
+Settings declare(NetworkSettings& settings) {
+  Settings list;
+  list.add_records<Convolution>("convolutions", settings.convolutions, 16, declare,
+                                "Convolutions, in order, for observations that are pictures.");
+  list.add("hidden", settings.hidden, {1, max_width}, max_hidden_layers,
+           "Widths of the hidden dense layers.");
+  list.add_choice("activation", settings.activation, {"identity", "relu", "tanh"},
+                  "Follows every layer but the last.");
+  list.add("dueling", settings.dueling, "Q = V + A - mean A, from a linear value and advantage head.");
+  return list;
+}
+
+Settings declare(FrameSettings& settings) {
+  Settings list;
+  list.add("grey", settings.grey, "Turn RGB pictures into luminance.");
+  list.add("resize", settings.resize, {1, 4096}, 2,
+           "Height and width to resize pictures to, by averaging areas.");
+  list.add("stack", settings.stack, {1, 64},
+           "Observations that the network sees at once, with zeros before an episode's start.");
+  return list;
+}
+
+Settings declare(Schedule& settings) {
+  Settings list;
+  list.add_choice("kind", settings.kind, {"linear", "multiplicative"}, "How it moves.");
+  list.add("start", settings.start, unit_interval, "Its first value.");
+  list.add("end", settings.end, unit_interval, "Where it stops.");
+  list.add("duration", settings.duration, {0, max_count}, "Linear: units from `start` to `end`.");
+  list.add("factor", settings.factor, {.low = 0, .high = 10, .low_excluded = true},
+           "Multiplicative: applied once per unit.");
+  add_unit(list, settings.unit, "What it counts.");
+  return list;
+}
+
+Settings declare(OptimizerSettings& settings) {
+  Settings list;
+  list.add("learning_rate", settings.learning_rate, {.low = 0, .high = 1e6, .low_excluded = true},
+           "Adam's step size.");
+  list.add("beta1", settings.beta1, below_one, "Decay of the first moment.");
+  list.add("beta2", settings.beta2, below_one, "Decay of the second moment.");
+  list.add("epsilon", settings.epsilon, {1e-30, 1e6}, "Added after the bias correction, as in PyTorch.");
+  list.add("max_gradient_norm", settings.max_gradient_norm, {0, 1e30},
+           "Gradients are scaled down to this norm; 0 leaves them alone.");
+  list.add("decay_steps", settings.decay_steps, {0, max_count},
+           "If not 0, the rate moves linearly to `final_learning_rate` over this many steps.");
+  list.add("final_learning_rate", settings.final_learning_rate, {0, 1e6}, "The rate after `decay_steps`.");
+  return list;
+}
+
+Settings declare(TargetSettings& settings) {
+  Settings list;
+  list.add("tau", settings.tau, {.low = 0, .high = 1, .low_excluded = true},
+           "target = tau * online + (1 - tau) * target; 1 is a hard update.");
+  list.add("every", settings.every, {0, max_count}, "Units between target updates; 0 is never.");
+  add_unit(list, settings.unit, "What `every` counts.");
+  list.add("min", settings.min, {}, "TD targets are clipped to at least this.");
+  list.add("max", settings.max, {}, "TD targets are clipped to at most this.");
+  return list;
+}
+
+Settings declare(ReplaySettings& settings) {
+  Settings list;
+  list.add("capacity", settings.capacity, {2, 1e9},
+           "Slots over all environments. Each step takes one, and each episode one more.");
+  list.add("n_step", settings.n_step, {1, 1000}, "Rewards summed before the bootstrap.");
+  list.add("clip_rewards", settings.clip_rewards,
+           "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
+  list.add_choice("sampler", settings.sampler, {"uniform", "proportional", "semi_stochastic"},
+                  "How batches are drawn.");
+  list.add("alpha", settings.alpha, {0, 4}, "Proportional: priority = |td_error|^alpha + 1e-8.");
+  list.nest("beta", declare(settings.beta));
+  list.add("top_share", settings.top_share, unit_interval,
+           "Semi-stochastic: the share of a batch with the highest priorities; the rest is uniform.");
+  list.add_choice("first_priority", settings.first_priority, {"largest", "td_error"},
+                  "A new transition's priority: the largest so far, or from its own TD error.");
+  list.add_choice("hindsight", settings.hindsight, {"none", "final", "future", "episode"},
+                  "Which achieved goals replace the real one.");
+  list.add("hindsight_share", settings.hindsight_share, unit_interval,
+           "The chance that a sample is relabelled.");
+  return list;
+}
+
+Settings declare(ObservationSpace& space) {
+  Settings list;
+  list.add("shape", space.shape, {1, max_observation_size}, Observation::max_dimensions,
+           "Of a raw observation.");
+  list.add_choice("type", space.type, {"float32", "uint8"}, "Bytes are divided by 255.");
+  list.add_choice("channels", space.channels, {"last", "first"}, "Of a picture.");
+  return list;
+}
+
+Settings declare(ActionSpace& space) {
+  Settings list;
+  list.add("count", space.count, {1, max_action_count}, "Of choices.");
+  list.add("masked", space.masked, "Whether observations say which choices are legal.");
+  return list;
+}
+
+}  // namespace qflint

@@ -1,0 +1,38 @@
+// The declarations of the structs in qflint/settings.hpp and qflint/space.hpp.
+#pragma once
+
+#include "core/setting.h"
+#include "qflint/settings.hpp"
+#include "qflint/space.hpp"
+
+namespace qflint {
+
+inline constexpr int max_width = 1 << 16;
+inline constexpr int max_hidden_layers = 15;
+inline constexpr int max_batch_size = 1 << 16;
+inline constexpr int max_environments = 1 << 16;
+inline constexpr double max_count = 1e15;  ///< Of steps, updates and the like.
+
+inline constexpr Range unit_interval = {.low = 0, .high = 1};
+
+Settings declare(ComputeSettings& settings);
+Settings declare(Convolution& settings);
+Settings declare(NetworkSettings& settings);
+Settings declare(FrameSettings& settings);
+Settings declare(Schedule& settings);
+Settings declare(OptimizerSettings& settings);
+Settings declare(TargetSettings& settings);
+Settings declare(ReplaySettings& settings);
+
+/// As much of a space as acting needs.
+Settings declare(ObservationSpace& space);
+Settings declare(ActionSpace& space);
+
+/// A copy of some settings, once each is known to be allowed.
+template <class T>
+T checked(T settings) {
+  declare(settings).check();
+  return settings;
+}
+
+}  // namespace qflint

@@ -1,0 +1,104 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "core/require.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+/// An open file, or -1.
+struct Descriptor {
+  Descriptor(const std::filesystem::path& path, int flags)
+      : number(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+
+  int number;
+};
+
+void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail("cannot write {}: {}", path.string(), last_error());
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  const Descriptor file(path, O_RDONLY);
+  if (file.number < 0) refuse("cannot open {}: {}", path.string(), last_error());
+  const auto refuse_above_limit = [&](std::uintmax_t size) {
+    if (size <= limit) return;
+    refuse("{} is larger than the limit of {}", path.string(), format_bytes(static_cast<double>(limit)));
+  };
+
+  std::string bytes;
+  std::error_code no_size;  // As for a pipe, which is measured as it is read.
+  if (const std::uintmax_t size = std::filesystem::file_size(path, no_size); !no_size) {
+    refuse_above_limit(size);
+    bytes.reserve(size);
+  }
+  std::array<char, 16384> block{};
+  while (const ssize_t count = read(file.number, block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) refuse("cannot read {}: {}", path.string(), last_error());
+    if (count > 0) bytes.append(block.data(), count);
+    refuse_above_limit(bytes.size());
+  }
+  return bytes;
+}
+
+AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    draft_ = fmt::format("{}.{}.partial", path_.string(), attempt);
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ >= 0 || errno == EEXIST) continue;
+    if (errno == ENOSPC) fail("cannot write {}: {}", path_.string(), last_error());
+    refuse("cannot write {}: {}", path_.string(), last_error());
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  close(descriptor_);
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
+
+void AtomicFile::commit() {
+  if (fsync(descriptor_) != 0 || rename(draft_.c_str(), path_.c_str()) != 0) {
+    fail("cannot write {}: {}", path_.string(), last_error());
+  }
+  draft_.clear();
+  // The new name lasts through a power cut only once its folder is on the disk too.
+  const Descriptor folder(path_.has_parent_path() ? path_.parent_path() : ".", O_RDONLY);
+  if (folder.number >= 0) fsync(folder.number);
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void append_file(const std::filesystem::path& path, std::string_view bytes) {
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_APPEND);
+  if (file.number < 0) fail("cannot write {}: {}", path.string(), last_error());
+  write_all(file.number, bytes, path);
+}
+
+}  // namespace qflint

@@ -1,0 +1,119 @@
+#include "nn/layout.h"
+
+#include <algorithm>
+
+#include "core/require.h"
+
+namespace qflint {
+namespace {
+
+constexpr double max_parameters = 1 << 28;
+constexpr double max_values_in_a_layer = 1 << 24;
+
+struct Axis {
+  int before;   ///< Padding.
+  int outputs;  ///< 0 if the kernel does not fit.
+};
+
+/// `axis` is 0 for rows and 1 for columns.
+Axis lay_out_axis(const Convolution& settings, std::size_t axis, int size, int kernel, int stride) {
+  if (settings.padding == Padding::same) {
+    const int outputs = (size + stride - 1) / stride;
+    return {std::max((outputs - 1) * stride + kernel - size, 0) / 2, outputs};
+  }
+  const std::vector<int>& pad = settings.pad;
+  const int before = pad.empty() ? 0 : pad[axis * pad.size() / 2];
+  const int after = pad.size() == 4 ? pad[2 * axis + 1] : before;
+  const int slack = size + before + after - kernel;
+  return {before, slack < 0 ? 0 : slack / stride + 1};
+}
+
+kernels::ConvolutionShape lay_out(const Convolution& settings, const FrameShape& input, std::size_t index) {
+  require(!settings.kernel.empty() && !settings.stride.empty(),
+          "convolutions[{}] needs a kernel size and a stride", index);
+  require(settings.pad.size() != 3, "convolutions[{}].pad has 1, 2 or 4 numbers, not 3", index);
+  require(settings.pad.empty() || settings.padding == Padding::valid,
+          "convolutions[{}] has both `same` padding and an explicit pad", index);
+  const int kernel_height = settings.kernel.front();
+  const int kernel_width = settings.kernel.back();
+  const Axis rows = lay_out_axis(settings, 0, input.height, kernel_height, settings.stride.front());
+  const Axis columns = lay_out_axis(settings, 1, input.width, kernel_width, settings.stride.back());
+  require(rows.outputs > 0 && columns.outputs > 0,
+          "the {}x{} kernel of convolutions[{}] does not fit its {}x{} input", kernel_height,
+          kernel_width, index, input.height, input.width);
+
+  const double depth = 1.0 * input.planes * input.channels;
+  const double padded = depth * (1.0 * rows.outputs * settings.stride.front() + kernel_height) *
+                        (1.0 * columns.outputs * settings.stride.back() + kernel_width);
+  require(1.0 * rows.outputs * columns.outputs * settings.filters <= max_values_in_a_layer &&
+              padded <= 4 * max_values_in_a_layer,
+          "convolutions[{}] is too large: a layer holds at most {} values for each example", index,
+          max_values_in_a_layer);
+  return {.planes = input.planes,
+          .height = input.height,
+          .width = input.width,
+          .channels = input.channels,
+          .filters = settings.filters,
+          .kernel_height = kernel_height,
+          .kernel_width = kernel_width,
+          .stride_y = settings.stride.front(),
+          .stride_x = settings.stride.back(),
+          .pad_top = rows.before,
+          .pad_left = columns.before,
+          .output_height = rows.outputs,
+          .output_width = columns.outputs};
+}
+
+std::size_t whole_cache_lines(std::size_t floats) { return (floats + 15) / 16 * 16; }
+
+}  // namespace
+
+Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int outputs)
+    : input_(input), outputs_(outputs), dueling_(settings.dueling) {
+  require(input.picture || settings.convolutions.empty(),
+          "network.convolutions need observations that are pictures, of 2 or 3 dimensions");
+  FrameShape seen = input;
+  int depth = 1;
+  for (const Convolution& convolution : settings.convolutions) {
+    const kernels::ConvolutionShape shape = lay_out(convolution, seen, layers_.size());
+    add_layer({shape, settings.activation, shape.taps(), shape.filters, shape.depth(), 0, 0});
+    seen = {ElementType::float32, true, 1, shape.output_height, shape.output_width, shape.filters};
+    depth = shape.filters;
+  }
+  int width = seen.size();
+  for (const int hidden : settings.hidden) {
+    add_layer({{}, settings.activation, width, hidden, depth, 0, 0});
+    width = hidden;
+    depth = 1;
+  }
+  add_layer({{}, Activation::identity, width, outputs + (dueling_ ? 1 : 0), depth, 0, 0});
+}
+
+void Layout::add_layer(LayerLayout layer) {
+  layer.weights = size_;
+  layer.bias = layer.weights + whole_cache_lines(static_cast<std::size_t>(layer.inputs) * layer.outputs);
+  size_ = layer.bias + whole_cache_lines(layer.outputs);
+  require(static_cast<double>(size_) <= max_parameters,
+          "the network is too large: layer {} takes it past {} parameters", layers_.size(), max_parameters);
+  layers_.push_back(layer);
+}
+
+std::size_t Layout::parameter_count() const {
+  std::size_t count = 0;
+  for (const LayerLayout& layer : layers_) count += (layer.inputs + std::size_t{1}) * layer.outputs;
+  return count;
+}
+
+std::size_t Layout::activation_count() const {
+  std::size_t count = 0;
+  for (const LayerLayout& layer : layers_) count += layer.output_size();
+  return count;
+}
+
+double Layout::multiply_adds() const {
+  double count = 0;
+  for (const LayerLayout& layer : layers_) count += 1.0 * layer.inputs * layer.output_size();
+  return count;
+}
+
+}  // namespace qflint

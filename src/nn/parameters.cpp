@@ -1,0 +1,66 @@
+#include "nn/parameters.h"
+
+#include "core/schedule.h"
+
+namespace qflint {
+
+Parameters::Parameters(kernels::Device& device, std::span<const float> initial,
+                       const OptimizerSettings& optimizer, const TargetSettings& target,
+                       const std::uint64_t* step)
+    : device_(device),
+      settings_(optimizer),
+      step_(step),
+      online_(device, initial.size()),
+      target_(device, initial.size()),
+      gradients_(device, initial.size()),
+      first_moments_(device, initial.size()),
+      second_moments_(device, initial.size()),
+      gradient_scale_(device, optimizer.max_gradient_norm > 0 ? 1 : 0),
+      controls_{static_cast<float>(optimizer.learning_rate), static_cast<float>(target.tau),
+                static_cast<std::uint64_t>(target.unit == Unit::updates ? target.every : 0)},
+      device_controls_(device, 1) {
+  assign(initial);
+  device_controls_.set(controls_);
+}
+
+void Parameters::follow_schedule(const Counts& counts) {
+  if (settings_.decay_steps == 0) return;
+  const Schedule decay = {.start = settings_.learning_rate,
+                          .end = settings_.final_learning_rate,
+                          .duration = settings_.decay_steps};
+  const auto rate = static_cast<float>(value_at(decay, counts));
+  if (rate == controls_.learning_rate) return;
+  controls_.learning_rate = rate;
+  device_controls_.set(controls_);
+}
+
+void Parameters::apply_gradients() {
+  if (settings_.max_gradient_norm > 0) {
+    device_.run(kernels::ClipGradient{gradients_.data(), gradients_.size(),
+                                      static_cast<float>(settings_.max_gradient_norm),
+                                      gradient_scale_.data()});
+  }
+  device_.run(kernels::Adam{.parameters = online_.data(),
+                            .gradients = gradients_.data(),
+                            .first_moments = first_moments_.data(),
+                            .second_moments = second_moments_.data(),
+                            .target = target_.data(),
+                            .size = online_.size(),
+                            .beta1 = settings_.beta1,
+                            .beta2 = settings_.beta2,
+                            .epsilon = static_cast<float>(settings_.epsilon),
+                            .step = step_,
+                            .controls = device_controls_.data(),
+                            .gradient_scale = gradient_scale_.data()});
+}
+
+void Parameters::update_target(float tau) {
+  device_.run(kernels::UpdateTarget{target_.data(), online_.data(), online_.size(), tau});
+}
+
+void Parameters::assign(std::span<const float> block) {
+  online_.upload(block);
+  update_target(1);
+}
+
+}  // namespace qflint

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/buffer.h"
+#include "qflint/counts.hpp"
+#include "qflint/settings.hpp"
+
+namespace qflint {
+
+/// What is learnt, on the device: a block of parameters, with matching blocks for the gradients,
+/// Adam's moments and the target network.
+class Parameters {
+ public:
+  /// Blocks of this size.
+  static constexpr int blocks = 5;
+
+  /// `step` is the device's count of updates. The target starts as a copy.
+  Parameters(kernels::Device& device, std::span<const float> initial, const OptimizerSettings& optimizer,
+             const TargetSettings& target, const std::uint64_t* step);
+
+  [[nodiscard]] const float* online() const { return online_.data(); }
+  [[nodiscard]] const float* target() const { return target_.data(); }
+  [[nodiscard]] float* gradients() const { return gradients_.data(); }
+
+  /// Sets the learning rate for the updates that are queued from now on.
+  void follow_schedule(const Counts& counts);
+
+  /// Queues clipping, Adam and, where it counts updates, the target update.
+  void apply_gradients();
+  void update_target(float tau);
+
+  /// Sets the online and the target network.
+  void assign(std::span<const float> block);
+  [[nodiscard]] std::vector<float> download() const { return online_.to_vector(); }
+
+ private:
+  kernels::Device& device_;
+  OptimizerSettings settings_;
+  const std::uint64_t* step_;
+  kernels::Buffer<float> online_;
+  kernels::Buffer<float> target_;
+  kernels::Buffer<float> gradients_;
+  kernels::Buffer<float> first_moments_;
+  kernels::Buffer<float> second_moments_;
+  kernels::Buffer<float> gradient_scale_;
+  kernels::AdamControls controls_;
+  kernels::Buffer<kernels::AdamControls> device_controls_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/buffer.h"
+#include "nn/layout.h"
+
+namespace qflint {
+
+/// A network as it runs on a batch: the activations, and the operations that fill them. Parameters
+/// are elsewhere, so several passes can share one block. Everything here only queues work.
+class Pass {
+ public:
+  /// `input` is [rows][the layout's input]. Without `gradients` there is no backward pass.
+  Pass(kernels::Device& device, const Layout& layout, int rows, void* input, const float* parameters,
+       float* gradients = nullptr);
+
+  /// Runs the first `rows` examples. With `only_column`, just that output of each is sure to be there.
+  void forward(int rows, const std::int32_t* only_column = nullptr);
+
+  /// Turns `output_delta` into the gradients. With `only_column`, each row is zero outside it.
+  void backward(int rows, const std::int32_t* only_column = nullptr);
+
+  /// [rows][outputs]
+  [[nodiscard]] float* output() const { return output_; }
+  [[nodiscard]] float* output_delta() const { return output_delta_; }
+
+ private:
+  float* take(std::size_t floats);
+
+  kernels::Device& device_;
+  FrameShape input_shape_;
+  int outputs_;
+  bool dueling_;
+  std::vector<kernels::Buffer<float>> buffers_;
+  std::vector<kernels::ConvolutionLayer> convolutions_;
+  std::vector<kernels::DenseLayer> dense_;
+  const std::uint8_t* bytes_to_scale_ = nullptr;  ///< The input, if dense layers are given bytes.
+  kernels::Matrix dense_input_;
+  float* output_;
+  float* output_delta_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,136 @@
+#include "nn/preprocessor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/require.h"
+#include "core/space.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+FrameShape raw_shape(const ObservationSpace& space) {
+  check(space);
+  const std::vector<int>& shape = space.shape;
+  if (shape.size() == 2) return {space.type, true, 1, shape[0], shape[1], 1};
+  if (shape.size() != 3) return {space.type, false, 1, 1, static_cast<int>(space.size()), 1};
+  if (space.channels == Channels::first) return {space.type, true, shape[0], shape[1], shape[2], 1};
+  return {space.type, true, 1, shape[0], shape[1], shape[2]};
+}
+
+/// ITU-R BT.601's 0.299, 0.587 and 0.114, in 14 bits.
+std::uint8_t luminance(int red, int green, int blue) {
+  return static_cast<std::uint8_t>((red * 4899 + green * 9617 + blue * 1868 + 8192) >> 14);
+}
+
+}  // namespace
+
+std::size_t FrameShape::bytes() const { return size() * element_bytes(type); }
+
+FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings) {
+  FrameShape shape = raw_shape(space);
+  if (!settings.grey && settings.resize.empty()) return shape;
+  require(shape.picture && shape.type == ElementType::uint8,
+          "frames.grey and frames.resize need pictures of uint8, but observations are {} {}",
+          format_shape(space.shape), shape.type == ElementType::uint8 ? "bytes" : "floats");
+  if (settings.grey) {
+    const int depth = shape.planes * shape.channels;
+    require(depth == 1 || depth == 3, "frames.grey needs 1 or 3 channels, but observations of {} have {}",
+            format_shape(space.shape), depth);
+    shape.planes = shape.channels = 1;
+  }
+  if (!settings.resize.empty()) {
+    shape.height = settings.resize.front();
+    shape.width = settings.resize.back();
+  }
+  check(ObservationSpace{{shape.planes, shape.height, shape.width, shape.channels}});
+  return shape;
+}
+
+FrameShape stack_shape(const ObservationSpace& space, const FrameSettings& settings) {
+  FrameShape shape = frame_shape(space, settings);
+  shape.planes *= settings.stack;
+  require(static_cast<std::size_t>(shape.size()) <= max_observation_size,
+          "a stack of {} frames has more than {} values", settings.stack, max_observation_size);
+  return shape;
+}
+
+Preprocessor::Areas::Areas(int inputs, int outputs)
+    : width(std::min(inputs, (inputs + outputs - 1) / outputs + 1)) {
+  const double span = static_cast<double>(inputs) / outputs;
+  for (int i = 0; i < outputs; ++i) {
+    first.push_back(std::min(static_cast<int>(i * span), inputs - width));
+    for (int j = first.back(); j < first.back() + width; ++j) {
+      const double overlap = std::min<double>(j + 1, (i + 1) * span) - std::max<double>(j, i * span);
+      weights.push_back(static_cast<float>(std::max(overlap, 0.0) / span));
+    }
+  }
+}
+
+Preprocessor::Preprocessor(const ObservationSpace& space, const FrameSettings& settings)
+    : raw_(raw_shape(space)),
+      frame_(frame_shape(space, settings)),
+      greys_(raw_.planes != frame_.planes || raw_.channels != frame_.channels),
+      resizes_(raw_.height != frame_.height || raw_.width != frame_.width) {
+  if (!resizes_) return;
+  rows_ = Areas(raw_.height, frame_.height);
+  columns_ = Areas(raw_.width, frame_.width);
+  row_.resize(static_cast<std::size_t>(raw_.width) * frame_.channels);
+  if (greys_) grey_.resize(raw_.size() / 3);
+}
+
+void Preprocessor::apply(const Observation& observation, std::byte* frame) {
+  if (!greys_ && !resizes_) {
+    std::memcpy(frame, observation.bytes().data(), observation.bytes().size());
+    return;
+  }
+  const std::uint8_t* input = observation.pixels().data();
+  auto* output = reinterpret_cast<std::uint8_t*>(frame);
+  if (greys_) {
+    to_grey(input, resizes_ ? grey_.data() : output);
+    input = grey_.data();
+  }
+  for (std::ptrdiff_t plane = 0; resizes_ && plane < frame_.planes; ++plane) {
+    resize_plane(input + plane * raw_.height * raw_.width, output + plane * frame_.height * frame_.width);
+  }
+}
+
+void Preprocessor::to_grey(const std::uint8_t* colour, std::uint8_t* grey) const {
+  const std::ptrdiff_t pixels = raw_.size() / 3;
+  if (raw_.channels == 3) {
+    for (std::ptrdiff_t i = 0; i < pixels; ++i) {
+      grey[i] = luminance(colour[3 * i], colour[3 * i + 1], colour[3 * i + 2]);
+    }
+  } else {
+    for (std::ptrdiff_t i = 0; i < pixels; ++i) {
+      grey[i] = luminance(colour[i], colour[pixels + i], colour[2 * pixels + i]);
+    }
+  }
+}
+
+void Preprocessor::resize_plane(const std::uint8_t* input, std::uint8_t* output) {
+  const int channels = frame_.channels;
+  const std::span<float> row = row_;
+  for (int y = 0; y < frame_.height; ++y) {
+    // Down first, which vectorises along the row; then across, on far fewer values.
+    std::ranges::fill(row, 0.0F);
+    for (int k = 0; k < rows_.width; ++k) {
+      const float weight = rows_.weights[y * rows_.width + k];
+      const std::uint8_t* source = input + (rows_.first[y] + k) * row.size();
+      for (std::size_t i = 0; i < row.size(); ++i) row[i] += weight * static_cast<float>(source[i]);
+    }
+    for (int x = 0; x < frame_.width; ++x) {
+      for (int channel = 0; channel < channels; ++channel) {
+        float mean = 0.5F;  // So that the cast rounds.
+        for (int k = 0; k < columns_.width; ++k) {
+          mean += columns_.weights[x * columns_.width + k] * row[(columns_.first[x] + k) * channels + channel];
+        }
+        *output++ = static_cast<std::uint8_t>(std::min(mean, 255.0F));
+      }
+    }
+  }
+}
+
+}  // namespace qflint

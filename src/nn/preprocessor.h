@@ -1,0 +1,66 @@
+// From an environment's observation to the frame that is stored and shown to a network.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "qflint/settings.hpp"
+#include "qflint/space.hpp"
+#include "qflint/transition.hpp"
+
+namespace qflint {
+
+/// A frame, or a stack of them, as [planes][height][width][channels]. A channels-first picture has
+/// one channel in each of its planes, and anything that is not a picture is a single row.
+struct FrameShape {
+  ElementType type = ElementType::float32;
+  bool picture = false;
+  int planes = 1;
+  int height = 1;
+  int width = 1;
+  int channels = 1;
+
+  [[nodiscard]] int size() const { return planes * height * width * channels; }
+  [[nodiscard]] std::size_t bytes() const;
+};
+
+/// The shape of one frame after grey-scaling and resizing. Refuses settings that do not suit the space.
+FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings);
+
+/// The shape of a whole stack: a network's input.
+FrameShape stack_shape(const ObservationSpace& space, const FrameSettings& settings);
+
+class Preprocessor {
+ public:
+  Preprocessor(const ObservationSpace& space, const FrameSettings& settings);
+
+  /// Writes the frame for an observation that has been checked against the space.
+  void apply(const Observation& observation, std::byte* frame);
+
+ private:
+  /// Resizing along one axis. Output i is the mean of the inputs that it covers: `width` of them
+  /// from `first[i]` on, weighted by their overlap with it.
+  struct Areas {
+    Areas() = default;
+    Areas(int inputs, int outputs);
+
+    int width = 0;
+    std::vector<int> first;
+    std::vector<float> weights;  ///< [outputs][width]
+  };
+
+  void to_grey(const std::uint8_t* colour, std::uint8_t* grey) const;
+  void resize_plane(const std::uint8_t* input, std::uint8_t* output);
+
+  FrameShape raw_;
+  FrameShape frame_;
+  bool greys_;
+  bool resizes_;
+  Areas rows_;
+  Areas columns_;
+  std::vector<std::uint8_t> grey_;
+  std::vector<float> row_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/buffer.h"
+#include "replay/store.h"
+
+namespace qflint {
+
+/// A sampled batch in device memory. kernels/ops/gather.h gives the shapes.
+struct DeviceBatch {
+  DeviceBatch(kernels::Device& device, const StoreShape& shape, std::size_t size, bool weighted)
+      : rows(static_cast<int>(size)),
+        slots(device, size),
+        tickets(device, size),
+        weights(device, weighted ? size : 0),
+        observations(device, size * shape.stack * shape.frame_bytes),
+        next_observations(device, observations.size()),
+        actions(device, size * shape.action_size),
+        returns(device, size * shape.agents),
+        discounts(device, size * shape.agents),
+        next_masks(device, size * shape.mask_size),
+        td_errors(device, size) {}
+
+  /// The actions, where they are indices.
+  [[nodiscard]] const std::int32_t* choices() const {
+    return reinterpret_cast<const std::int32_t*>(actions.data());
+  }
+
+  int rows;
+  kernels::Buffer<std::int32_t> slots;
+  kernels::Buffer<std::uint32_t> tickets;
+  kernels::Buffer<float> weights;  ///< Importance weights; empty where they would all be 1.
+  kernels::Buffer<std::byte> observations;
+  kernels::Buffer<std::byte> next_observations;
+  kernels::Buffer<std::uint32_t> actions;
+  kernels::Buffer<float> returns;
+  kernels::Buffer<float> discounts;
+  kernels::Buffer<std::uint8_t> next_masks;
+  kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
+};
+
+}  // namespace qflint

@@ -1,0 +1,136 @@
+#include "replay/experience.h"
+
+#include "core/require.h"
+#include "core/schedule.h"
+#include "core/space.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+/// The store's shape, once it is known to work and to fit.
+StoreShape plan_store(const kernels::Device& device, const ObservationSpace& observations,
+                      const ActionSpace& actions, const ExperienceSettings& settings) {
+  const ReplaySettings& replay = settings.replay;
+  check(actions);
+  check(replay.beta, "replay.beta");
+  require(replay.hindsight == Hindsight::none || observations.goal,
+          "replay.hindsight needs a task with a goal, and this one has none");
+  const StoreShape shape = {
+      .rings = settings.environments,
+      .ring_size = static_cast<int>(replay.capacity / settings.environments),
+      .frame_bytes = static_cast<int>(frame_shape(observations, settings.frames).bytes()),
+      .action_size = 1,
+      .agents = 1,
+      .mask_size = actions.masked ? actions.count : 0,
+      .stack = settings.frames.stack,
+      .n_step = replay.n_step,
+      .whole_episodes = replay.hindsight != Hindsight::none};
+  const std::int64_t window = shape.stack + shape.n_step;
+  require(shape.ring_size >= window,
+          "replay.capacity must be at least {} to hold one transition of each environment, not {}",
+          window * shape.rings, replay.capacity);
+
+  const double tree_bytes = replay.sampler == Sampler::uniform ? 0 : sizeof(float) * 16 / 15.0;
+  const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
+  const double batch_bytes = 2.0 * settings.batch_size * shape.stack * shape.frame_bytes;
+  const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
+  const auto available = static_cast<double>(device.available_memory());
+  require(needed <= available,
+          "a replay of {} slots of {} needs {}, but {} has {} free: lower replay.capacity",
+          replay.capacity, format_bytes(slot_bytes), format_bytes(needed), device.name(),
+          format_bytes(available));
+  return shape;
+}
+
+}  // namespace
+
+Experience::Experience(kernels::Device& device, const ObservationSpace& observations,
+                       const ActionSpace& actions, const ExperienceSettings& settings)
+    : device_(device),
+      gamma_(static_cast<float>(settings.gamma)),
+      first_priority_is_td_error_(settings.replay.sampler != Sampler::uniform &&
+                                  settings.replay.first_priority == FirstPriority::td_error),
+      draws_(device, 1),
+      store_(device, plan_store(device, observations, actions, settings)),
+      recorder_(store_, observations, actions, settings.frames, settings.replay.clip_rewards),
+      sampler_(device, store_, settings.replay, {static_cast<std::uint64_t>(settings.seed), draws()}),
+      batch_(device, store_.shape(), settings.batch_size, settings.replay.sampler == Sampler::proportional),
+      selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
+  newcomers_.reserve(batch_.rows);
+  const ReplaySettings& replay = settings.replay;
+  if (replay.hindsight == Hindsight::none) return;
+
+  const Goal& goal = *observations.goal;
+  if (goal.match == Goal::Match::custom) {
+    judge_.emplace(device, goal, batch_.slots.size() * (replay.n_step + 1), replay.clip_rewards);
+  }
+  selection_.relabelling = {.strategy = replay.hindsight,
+                            .share = static_cast<float>(replay.hindsight_share),
+                            .draw = {static_cast<std::uint64_t>(settings.seed), draws()},
+                            .size = goal.size,
+                            .achieved = goal.achieved,
+                            .desired = goal.desired,
+                            .match = goal.match,
+                            .threshold = goal.threshold,
+                            .success_reward = recorder_.learnt_reward(goal.success_reward),
+                            .failure_reward = recorder_.learnt_reward(goal.failure_reward),
+                            .success_terminates = goal.success_terminates,
+                            .judged_rewards = judge_ ? judge_->rewards() : nullptr,
+                            .judged_successes = judge_ ? judge_->successes() : nullptr};
+}
+
+void Experience::commit(const std::function<void(int rows)>& evaluate) {
+  store_.flush();
+  sampler_.reset_priorities(store_.changes());
+  if (first_priority_is_td_error_) {
+    newcomers_.clear();
+    for (const int slot : store_.changes()) {
+      if (store_.is_usable(slot)) newcomers_.push_back(slot);
+      if (std::ssize(newcomers_) == batch_.rows) evaluate_newcomers(evaluate);
+    }
+    if (!newcomers_.empty()) evaluate_newcomers(evaluate);
+  }
+  store_.forget_changes();
+}
+
+void Experience::evaluate_newcomers(const std::function<void(int rows)>& evaluate) {
+  const int rows = static_cast<int>(newcomers_.size());
+  batch_.slots.upload(newcomers_);
+  newcomers_.clear();
+  gather({selection_.replay, selection_.slots, rows, selection_.n_step});  // With their real goals.
+  evaluate(rows);
+  sampler_.update_priorities(batch_, rows);
+}
+
+void Experience::select() {
+  device_.run(kernels::Tick{draws_.data()});
+  sampler_.sample(batch_);
+  if (judge_) judge_->list_pairs(selection_);
+}
+
+void Experience::judge_goals() {
+  try {
+    if (judge_) judge_->judge();
+  } catch (...) {
+    draws_.set(draws_.get() - 1);  // The count is Adam's step too, and this draw will not be learnt.
+    throw;
+  }
+}
+
+void Experience::gather() { gather(selection_); }
+
+void Experience::gather(const kernels::Selection& selection) {
+  device_.run(kernels::Gather{.selection = selection,
+                              .stack = store_.shape().stack,
+                              .gamma = gamma_,
+                              .observations = batch_.observations.data(),
+                              .next_observations = batch_.next_observations.data(),
+                              .actions = batch_.actions.data(),
+                              .returns = batch_.returns.data(),
+                              .discounts = batch_.discounts.data(),
+                              .next_masks = batch_.next_masks.data(),
+                              .tickets = batch_.tickets.data()});
+}
+
+}  // namespace qflint

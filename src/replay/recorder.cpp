@@ -1,0 +1,86 @@
+#include "replay/recorder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/require.h"
+#include "core/space.h"
+
+namespace qflint {
+
+Recorder::Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
+                   const FrameSettings& frames, bool clip_rewards)
+    : store_(store),
+      observations_(observations),
+      actions_(actions),
+      clip_rewards_(clip_rewards),
+      preprocessor_(observations, frames),
+      scratch_(observations, frames),
+      episodes_(store.shape().rings,
+                {scratch_, std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
+      all_legal_(store.shape().mask_size, 1) {}
+
+void Recorder::check(const Transition& transition) const {
+  qflint::check(transition.observation, observations_);
+  qflint::check(transition.next_observation, observations_);
+  qflint::check(transition.action, actions_);
+  require(std::isfinite(transition.reward), "the reward is {}", transition.reward);
+  for (const Observation* observation : {&transition.observation, &transition.next_observation}) {
+    require(actions_.masked || observation->mask().empty(),
+            "an observation has a mask, but the action space is not declared as masked");
+  }
+  check_mask(transition.observation, actions_);
+  check_mask(transition.next_observation, actions_, transition.terminated || transition.truncated);
+}
+
+void Recorder::add(int environment, const Transition& transition) {
+  Episode& episode = episodes_[environment];
+  if (!episode.is_at(transition.observation)) {
+    episode.stack.clear();
+    episode.stack.push(transition.observation, preprocessor_);
+    store_.begin_episode(environment, {episode.stack.newest(), learnt_mask(transition.observation)});
+  }
+  const Observation& next = transition.next_observation;
+  episode.stack.push(next, preprocessor_);
+  std::ranges::copy(next.bytes(), episode.latest.begin());
+
+  const auto action = static_cast<std::uint32_t>(transition.action.index);
+  const float reward = learnt_reward(transition.reward);
+  const std::uint8_t terminated = transition.terminated ? 1 : 0;
+  store_.add(environment, {{&action, 1}, {&reward, 1}, {&terminated, 1}},
+             {episode.stack.newest(), learnt_mask(next)});
+  episode.open = !transition.terminated && !transition.truncated;
+  if (!episode.open) store_.end_episode(environment);
+}
+
+std::span<const std::byte> Recorder::stack_at(int environment, const Observation& observation) {
+  return stack_for(environment, observation).frames();
+}
+
+std::span<const std::byte> Recorder::stack_after(int environment, const Transition& transition) {
+  scratch_ = stack_for(environment, transition.observation);
+  scratch_.push(transition.next_observation, preprocessor_);
+  return scratch_.frames();
+}
+
+float Recorder::learnt_reward(float reward) const {
+  return clip_rewards_ ? std::clamp(reward, -1.0F, 1.0F) : reward;
+}
+
+std::span<const std::uint8_t> Recorder::learnt_mask(const Observation& observation) const {
+  return observation.mask().empty() ? all_legal_ : observation.mask();
+}
+
+bool Recorder::Episode::is_at(const Observation& observation) const {
+  return open && std::memcmp(observation.bytes().data(), latest.data(), latest.size()) == 0;
+}
+
+const FrameStack& Recorder::stack_for(int environment, const Observation& observation) {
+  if (episodes_[environment].is_at(observation)) return episodes_[environment].stack;
+  scratch_.clear();
+  scratch_.push(observation, preprocessor_);
+  return scratch_;
+}
+
+}  // namespace qflint

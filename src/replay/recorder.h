@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "nn/frame_stack.h"
+#include "qflint/transition.hpp"
+#include "replay/store.h"
+
+namespace qflint {
+
+/// Turns transitions, as environments give them, into the store's episodes. It follows each
+/// environment's latest frames, so that each observation is prepared and stored only once.
+class Recorder {
+ public:
+  Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
+           const FrameSettings& frames, bool clip_rewards);
+
+  /// Refuses a transition that does not fit the spaces, or that holds a number that is not finite.
+  void check(const Transition& transition) const;
+
+  /// Stores a checked transition. If it does not start where the environment's last one ended, that
+  /// episode is cut there and a new one begins: two unrelated steps are never joined.
+  void add(int environment, const Transition& transition);
+
+  /// The network's input for an observation: it, on top of the frames that led to it if those were
+  /// added. Valid until the next call.
+  std::span<const std::byte> stack_at(int environment, const Observation& observation);
+  /// The same for a transition's next observation.
+  std::span<const std::byte> stack_after(int environment, const Transition& transition);
+
+  /// A reward or a mask as it is learnt from.
+  [[nodiscard]] float learnt_reward(float reward) const;
+  [[nodiscard]] std::span<const std::uint8_t> learnt_mask(const Observation& observation) const;
+
+ private:
+  struct Episode {
+    FrameStack stack;
+    std::vector<std::byte> latest;  ///< The raw observation on top of the stack.
+    bool open = false;
+
+    [[nodiscard]] bool is_at(const Observation& observation) const;
+  };
+
+  const FrameStack& stack_for(int environment, const Observation& observation);
+
+  Store& store_;
+  ObservationSpace observations_;
+  ActionSpace actions_;
+  bool clip_rewards_;
+  Preprocessor preprocessor_;
+  FrameStack scratch_;
+  std::vector<Episode> episodes_;
+  std::vector<std::uint8_t> all_legal_;
+};
+
+}  // namespace qflint

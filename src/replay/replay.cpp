@@ -1,0 +1,132 @@
+#include "qflint/replay.hpp"
+
+#include <algorithm>
+
+#include "core/require.h"
+#include "core/space.h"
+#include "kernels/devices.h"
+#include "replay/declare.h"
+#include "replay/experience.h"
+
+namespace qflint {
+namespace {
+
+/// Copies the first `rows` of a buffer that has `capacity` rows.
+template <class From, class To>
+void download(const kernels::Buffer<From>& buffer, int rows, int capacity, std::vector<To>& values) {
+  const std::size_t count = buffer.size() * rows / capacity;
+  values.resize(count * sizeof(From) / sizeof(To));
+  buffer.download({reinterpret_cast<From*>(values.data()), count});
+}
+
+ReplayOptions checked_options(ReplayOptions options) {
+  declare_experience(options).check();
+  require(options.replay.first_priority != FirstPriority::td_error || options.td_errors,
+          "first priorities from TD errors need the function `td_errors`");
+  return options;
+}
+
+}  // namespace
+
+struct Replay::State {
+  State(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& given)
+      : options(checked_options(given)),
+        type(observations.type),
+        device(kernels::open_device(options.compute).device),
+        experience(*device, observations, actions, ExperienceSettings::of(options)),
+        first_td_errors(options.batch_size) {}
+
+  void download_batch(int rows, Batch& batch) {
+    const DeviceBatch& source = experience.batch();
+    batch.rows = rows;
+    if (type == ElementType::float32) {
+      download(source.observations, rows, source.rows, batch.observations);
+      download(source.next_observations, rows, source.rows, batch.next_observations);
+    } else {
+      download(source.observations, rows, source.rows, batch.pixels);
+      download(source.next_observations, rows, source.rows, batch.next_pixels);
+    }
+    download(source.actions, rows, source.rows, batch.actions);
+    download(source.returns, rows, source.rows, batch.returns);
+    download(source.discounts, rows, source.rows, batch.discounts);
+    download(source.next_masks, rows, source.rows, batch.next_masks);
+    download(source.slots, rows, source.rows, batch.slots);
+    download(source.tickets, rows, source.rows, batch.tickets);
+    batch.weights.resize(rows, 1);
+  }
+
+  void commit() {
+    experience.commit([this](int rows) {
+      const std::span<float> td_errors = std::span(first_td_errors).first(rows);
+      download_batch(rows, newcomers);
+      options.td_errors(newcomers, td_errors);
+      upload_td_errors(td_errors);
+    });
+  }
+
+  void upload_td_errors(std::span<const float> td_errors) {
+    require(all_finite(td_errors), "a TD error is not finite, so no priority was changed");
+    experience.batch().td_errors.upload(td_errors);
+  }
+
+  ReplayOptions options;
+  ElementType type;
+  std::unique_ptr<kernels::Device> device;
+  Experience experience;
+  Counts counts;
+  Batch sampled;
+  Batch newcomers;
+  std::vector<float> first_td_errors;
+};
+
+Replay::Replay(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& options)
+    : state_(std::make_unique<State>(observations, actions, options)) {}
+Replay::Replay(Replay&& other) noexcept = default;
+Replay& Replay::operator=(Replay&& other) noexcept = default;
+Replay::~Replay() = default;
+
+void Replay::add(const Transition& transition, int environment) {
+  require(environment >= 0 && environment < state_->options.environments,
+          "environment {} is not among 0 to {}", environment, state_->options.environments - 1);
+  Recorder& recorder = state_->experience.recorder();
+  recorder.check(transition);
+  recorder.add(environment, transition);
+  ++state_->counts.steps;
+  if (transition.terminated || transition.truncated) ++state_->counts.episodes;
+}
+
+int Replay::size() const { return state_->experience.size(); }
+
+const Batch& Replay::sample() {
+  require(size() > 0, "the replay has no complete transition to sample yet");
+  Experience& experience = state_->experience;
+  state_->commit();
+  experience.sampler().follow_schedule(state_->counts);
+  experience.select();
+  experience.judge_goals();
+  experience.gather();
+  ++state_->counts.updates;
+
+  Batch& batch = state_->sampled;
+  state_->download_batch(experience.batch().rows, batch);
+  experience.batch().weights.download(std::span(batch.weights).first(experience.batch().weights.size()));
+  return batch;
+}
+
+void Replay::update_priorities(const Batch& batch, std::span<const float> td_errors) {
+  DeviceBatch& target = state_->experience.batch();
+  const std::size_t rows = batch.slots.size();
+  const std::int64_t slots = state_->options.replay.capacity / state_->options.environments *
+                             state_->options.environments;
+  require(rows > 0 && rows <= target.slots.size() && batch.tickets.size() == rows &&
+              std::ranges::all_of(batch.slots, [&](int slot) { return slot >= 0 && slot < slots; }),
+          "the batch did not come from this replay");
+  require(td_errors.size() == rows, "expected {} TD errors, but got {}", rows, td_errors.size());
+  state_->commit();
+  state_->upload_td_errors(td_errors);
+  target.slots.upload(batch.slots);
+  target.tickets.upload(batch.tickets);
+  state_->experience.sampler().update_priorities(target, static_cast<int>(rows));
+}
+
+}  // namespace qflint

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/buffer.h"
+#include "qflint/counts.hpp"
+#include "replay/batch.h"
+#include "replay/store.h"
+
+namespace qflint {
+
+/// Chooses the slots of a batch, and keeps the priorities that the choice depends on. All it knows of
+/// a transition is its slot.
+class SlotSampler {
+ public:
+  SlotSampler(kernels::Device& device, const Store& store, const ReplaySettings& settings,
+              kernels::Draw draw);
+
+  [[nodiscard]] bool prioritised() const { return settings_.sampler != Sampler::uniform; }
+
+  /// Sets beta for the samples that are queued from now on.
+  void follow_schedule(const Counts& counts);
+
+  /// Queues the choice of `batch.slots`, and of its weights.
+  void sample(DeviceBatch& batch);
+
+  /// Queues new priorities for the first `rows` of a batch, from its TD errors.
+  void update_priorities(const DeviceBatch& batch, int rows);
+
+  /// Gives slots that have been filled the largest priority so far, and emptied ones 0.
+  void reset_priorities(std::span<const std::int32_t> slots);
+
+  /// This waits for the device.
+  [[nodiscard]] std::int64_t rejected_priorities() const;
+
+ private:
+  kernels::Device& device_;
+  const Store& store_;
+  ReplaySettings settings_;
+  kernels::Draw draw_;
+  kernels::PriorityTree tree_ = {};
+  float beta_ = -1;
+  kernels::Buffer<float> nodes_;
+  kernels::Buffer<kernels::TreeState> state_;
+  kernels::Buffer<float> device_beta_;
+  kernels::Buffer<std::int32_t> changed_slots_;
+};
+
+}  // namespace qflint
