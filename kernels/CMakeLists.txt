@@ -10,3 +10,5 @@ target_link_libraries(qflint_kernels PUBLIC qflint_device PRIVATE Eigen3::Eigen)
 # A program links one library that defines open_cuda_device. The tests have another: the emulator's.
 add_library(qflint_cuda OBJECT no_cuda.cpp)
 target_link_libraries(qflint_cuda PUBLIC qflint_device)
+
+add_subdirectory(cases)

@@ -35,12 +35,8 @@ std::vector<TestDevice> every_device() {
   return devices;
 }
 
-DeviceTest::DeviceTest() { hwy::SetSupportedTargetsForTest(GetParam().simd_target); }
-
-DeviceTest::~DeviceTest() {
-  device_.reset();
-  hwy::SetSupportedTargetsForTest(0);
-}
+SimdTarget::SimdTarget(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+SimdTarget::~SimdTarget() { hwy::SetSupportedTargetsForTest(0); }
 
 kernels::Device& DeviceTest::device() {
   if (!device_) device_ = kernels::open_device(compute()).device;

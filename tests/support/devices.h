@@ -37,18 +37,25 @@ std::vector<TestDevice> main_devices();
 /// three threads.
 std::vector<TestDevice> every_device();
 
+/// While it lives, cpu devices use one instruction set.
+class SimdTarget {
+ public:
+  explicit SimdTarget(std::int64_t target);
+  SimdTarget(const SimdTarget&) = delete;
+  SimdTarget& operator=(const SimdTarget&) = delete;
+  ~SimdTarget();
+};
+
 /// While a test runs, any cpu device that it opens uses the parameter's instruction set.
 class DeviceTest : public testing::TestWithParam<TestDevice> {
  protected:
-  DeviceTest();
-  ~DeviceTest() override;
-
   [[nodiscard]] static const ComputeSettings& compute() { return GetParam().compute; }
 
   /// Opened on first use.
   kernels::Device& device();
 
  private:
+  SimdTarget target_{GetParam().simd_target};
   std::unique_ptr<kernels::Device> device_;
 };
 

@@ -1,0 +1,41 @@
+#include "kernels/cases/cases.h"
+
+#include "kernels/cases/table.h"
+
+namespace qflint::kernels {
+namespace cases {
+
+void Table::add(const char* operation, const std::string& name, const Check& check) {
+  add_aligned(operation, name, check);
+  push(operation, name + ", unaligned and recorded", check, {.aligned = false, .recorded = true});
+}
+
+void Table::add_aligned(const char* operation, const std::string& name, const Check& check) {
+  push(operation, name, check, {.aligned = true, .recorded = false});
+}
+
+void Table::push(const char* operation, const std::string& name, const Check& check,
+                 Trial::Manner manner) {
+  // Seeded by its name, a case keeps its inputs when others are added.
+  std::uint64_t seed = 0;
+  for (const char letter : name) seed = seed * 131 + static_cast<unsigned char>(letter);
+  cases.push_back({operation, name, [=](Device& device) {
+                     Trial trial(device, seed, manner);
+                     check(trial);
+                   }});
+}
+
+}  // namespace cases
+
+std::vector<Case> all_cases() {
+  using namespace cases;
+  Table table;
+  for (const auto add_cases : {add_scale_bytes, add_convolution, add_dense, add_dueling, add_tick,
+                               add_td_loss, add_clip_gradient, add_adam, add_update_target,
+                               add_scatter, add_sample_uniform, add_sum_tree, add_gather}) {
+    add_cases(table);
+  }
+  return std::move(table.cases);
+}
+
+}  // namespace qflint::kernels

@@ -1,0 +1,287 @@
+// Each layer is checked against what the device itself gave for its neighbour, so tolerances do
+// not grow with depth.
+#include <numeric>
+
+#include "kernels/cases/table.h"
+
+namespace qflint::kernels::cases {
+namespace {
+
+struct DenseCase {
+  int rows;
+  std::vector<int> widths;  ///< The input's, then each layer's.
+  Activation hidden = Activation::relu;
+  Activation last = Activation::identity;
+  bool only_column = false;
+  bool parameter_gradients = true;
+  int input_begin = 0;
+  int input_count = 0;
+  Activation input_activation = Activation::identity;
+
+  [[nodiscard]] std::size_t depth() const { return widths.size() - 1; }
+  [[nodiscard]] std::size_t size(int columns) const {
+    return static_cast<std::size_t>(rows) * columns;
+  }
+  [[nodiscard]] Activation activation(std::size_t layer) const {
+    return layer + 1 == depth() ? last : hidden;
+  }
+};
+
+std::string describe(const DenseCase& c) {
+  std::string text = fmt::format("{} rows of {}", c.rows, c.widths[0]);
+  for (std::size_t i = 1; i <= c.depth(); ++i) text += fmt::format("-{}", c.widths[i]);
+  text += fmt::format(", {} then {}", name(c.hidden), name(c.last));
+  if (c.only_column) text += ", one column";
+  if (!c.parameter_gradients) text += ", no parameter gradients";
+  if (c.input_count == 0) return text;
+  return text + fmt::format(", {} {} inputs from {}", c.input_count, name(c.input_activation),
+                            c.input_begin);
+}
+
+/// A stack on the device. Its outputs are poison, or else random inputs to a backward pass.
+struct DenseStack {
+  struct Arrays {
+    Array<float> weights, bias, output, delta, weight_gradient, bias_gradient;
+  };
+
+  DenseStack(Trial& trial, const DenseCase& c, bool forward)
+      : input(trial.input("input", trial.activations(c.size(c.widths[0]), c.input_activation),
+                          {c.widths[0]})),
+        columns(trial.input("only_column",
+                            trial.indices(c.only_column ? c.rows : 0, c.widths.back()))) {
+    for (std::size_t i = 0; i < c.depth(); ++i) {
+      const int inputs = c.widths[i];
+      const int outputs = c.widths[i + 1];
+      const double bound = 2 / std::sqrt(inputs);
+      const std::string layer = fmt::format("layer {} ", i);
+      Arrays& a = arrays.emplace_back();
+      a.weights =
+          trial.input(layer + "weights",
+                      trial.floats(static_cast<std::size_t>(inputs) * outputs, -bound, bound));
+      a.bias = trial.input(layer + "bias", trial.floats(outputs));
+      a.output = forward
+                     ? trial.output(layer + "output", c.size(outputs), {outputs})
+                     : trial.input(layer + "output",
+                                   trial.activations(c.size(outputs), c.activation(i)), {outputs});
+      layers.push_back(
+          {inputs, outputs, c.activation(i), a.weights.data(), a.bias.data(), a.output.matrix()});
+    }
+  }
+
+  void forward(Trial& trial, const DenseCase& c) const {
+    trial.run(DenseForward{layers, input.matrix(), c.rows, columns.data()});
+  }
+
+  void backward(Trial& trial, const DenseCase& c) {
+    for (std::size_t i = 0; i < c.depth(); ++i) {
+      const int outputs = layers[i].outputs;
+      const std::string layer = fmt::format("layer {} ", i);
+      const auto gradient = [&](const char* what, std::size_t rows) {
+        return c.parameter_gradients ? trial.output(layer + what, rows * outputs)
+                                     : trial.untouched(layer + what, rows * outputs);
+      };
+      Arrays& a = arrays[i];
+      a.delta = i + 1 < c.depth() ? trial.output(layer + "delta", c.size(outputs), {outputs})
+                                  : trial.input(layer + "delta", last_delta(trial, c), {outputs});
+      a.weight_gradient = gradient("weight_gradient", layers[i].inputs);
+      a.bias_gradient = gradient("bias_gradient", 1);
+      layers[i].delta = a.delta.matrix();
+      layers[i].weight_gradient = a.weight_gradient.data();
+      layers[i].bias_gradient = a.bias_gradient.data();
+    }
+    if (c.input_count > 0) {
+      input_delta = trial.output("input_delta", c.size(c.input_count), {c.input_count});
+    }
+    trial.run(DenseBackward{layers, input.matrix(), c.rows, columns.data(), c.parameter_gradients,
+                            input_delta.matrix(), c.input_begin, c.input_count,
+                            c.input_activation});
+  }
+
+  /// For each value of the last layer, whether `only_column` leaves it out.
+  [[nodiscard]] std::vector<bool> left_out(const DenseCase& c) const {
+    std::vector<bool> result(c.size(c.widths.back()), c.only_column);
+    std::size_t start = 0;
+    for (const int column : columns.values()) {
+      result[start + column] = false;
+      start += c.widths.back();
+    }
+    return result;
+  }
+
+  std::vector<float> last_delta(Trial& trial, const DenseCase& c) const {
+    std::vector<float> delta;
+    for (const bool zero : left_out(c)) delta.push_back(zero ? 0 : trial.uniform());
+    return delta;
+  }
+
+  [[nodiscard]] std::vector<double> input_of(std::size_t layer) const {
+    return doubles((layer > 0 ? arrays[layer - 1].output : input).values());
+  }
+
+  Array<float> input, input_delta;
+  Array<std::int32_t> columns;
+  std::vector<Arrays> arrays;
+  std::vector<DenseLayer> layers;
+};
+
+/// f(x W + b).
+std::vector<Expected> dense_output(const std::vector<double>& x, const std::vector<double>& w,
+                                   const std::vector<double>& b, Activation f) {
+  const std::size_t outputs = b.size();
+  const std::size_t inputs = w.size() / outputs;
+  std::vector<Expected> y;
+  for (std::size_t row = 0; row < x.size(); row += inputs) {
+    for (std::size_t j = 0; j < outputs; ++j) {
+      Sum z;
+      z.add(b[j]);
+      for (std::size_t k = 0; k < inputs; ++k) z.add(x[row + k] * w[k * outputs + j]);
+      y.push_back(activated(f, z.total()));
+    }
+  }
+  return y;
+}
+
+void check_dense_forward(Trial& trial, const DenseCase& c) {
+  const DenseStack stack(trial, c, true);
+  stack.forward(trial, c);
+  for (std::size_t i = 0; i < c.depth(); ++i) {
+    const DenseStack::Arrays& a = stack.arrays[i];
+    std::vector<Expected> y = dense_output(stack.input_of(i), doubles(a.weights.values()),
+                                           doubles(a.bias.values()), c.activation(i));
+    if (i + 1 == c.depth()) {
+      const std::vector<bool> left_out = stack.left_out(c);
+      for (std::size_t j = 0; j < y.size(); ++j) y[j].may_be_unwritten = left_out[j];
+    }
+    expect(a.output, y);
+  }
+}
+
+void check_dense_backward(Trial& trial, const DenseCase& c) {
+  DenseStack stack(trial, c, false);
+  stack.backward(trial, c);
+  for (std::size_t i = c.depth(); i-- > 0;) {
+    const DenseStack::Arrays& a = stack.arrays[i];
+    const std::size_t inputs = c.widths[i];
+    const std::size_t outputs = c.widths[i + 1];
+    const std::vector<double> x = stack.input_of(i);
+    const std::vector<double> w = doubles(a.weights.values());
+    const std::vector<double> delta = doubles(a.delta.values());
+    const Activation f = i > 0 ? c.hidden : c.input_activation;
+    const std::size_t begin = i > 0 ? 0 : c.input_begin;
+    const std::size_t end = i > 0 ? inputs : begin + c.input_count;
+
+    std::vector<Sum> dw(w.size());
+    std::vector<Sum> db(outputs);
+    std::vector<Expected> below;
+    for (std::size_t row = 0; row < c.size(1); ++row) {
+      for (std::size_t j = 0; j < outputs; ++j) db[j].add(delta[row * outputs + j]);
+      for (std::size_t k = 0; k < inputs; ++k) {
+        Sum dx;
+        for (std::size_t j = 0; j < outputs; ++j) {
+          dw[k * outputs + j].add(x[row * inputs + k] * delta[row * outputs + j]);
+          dx.add(delta[row * outputs + j] * w[k * outputs + j]);
+        }
+        if (k >= begin && k < end)
+          below.push_back(delta_through(f, x[row * inputs + k], dx.total()));
+      }
+    }
+    if (c.parameter_gradients) {
+      expect(a.weight_gradient, totals(dw));
+      expect(a.bias_gradient, totals(db));
+    }
+    if (!below.empty()) expect(i > 0 ? stack.arrays[i - 1].delta : stack.input_delta, below);
+  }
+}
+
+/// Forward then backward on the device, against differences of L = sum of last delta * last z.
+void check_dense_differences(Trial& trial, const DenseCase& c) {
+  DenseStack stack(trial, c, true);
+  stack.forward(trial, c);
+  stack.backward(trial, c);
+
+  std::vector<double> input = stack.input_of(0);
+  std::vector<std::vector<double>> weights;
+  std::vector<std::vector<double>> biases;
+  for (const DenseStack::Arrays& a : stack.arrays) {
+    weights.push_back(doubles(a.weights.values()));
+    biases.push_back(doubles(a.bias.values()));
+  }
+  const std::vector<float> last_delta = stack.arrays.back().delta.values();
+  const auto loss = [&] {
+    std::vector<double> x = input;
+    for (std::size_t i = 0; i < c.depth(); ++i) {
+      const std::vector<Expected> y = dense_output(x, weights[i], biases[i], c.activation(i));
+      x.clear();
+      for (const Expected& entry : y) x.push_back(entry.value);
+    }
+    return std::inner_product(x.begin(), x.end(), last_delta.begin(), 0.0);
+  };
+  for (std::size_t i = 0; i < c.depth(); ++i) {
+    expect(stack.arrays[i].weight_gradient, finite_differences(weights[i], loss));
+    expect(stack.arrays[i].bias_gradient, finite_differences(biases[i], loss));
+  }
+  expect(stack.input_delta, finite_differences(input, loss));
+}
+
+std::vector<DenseCase> dense_shapes() {
+  constexpr auto relu = Activation::relu;
+  constexpr auto tanh = Activation::tanh;
+  constexpr auto identity = Activation::identity;
+  std::vector<DenseCase> shapes = {{1, {8, 64, 64, 4}},
+                                   {64, {8, 64, 64, 4}},
+                                   {1, {100, 256, 50}},
+                                   {19, {100, 256, 50}},
+                                   {1, {700, 130, 3}, relu, tanh},
+                                   {7, {700, 130}, relu, relu},
+                                   {5, {2100, 10}},
+                                   {2, {5, 1100, 2}, tanh},
+                                   {33, {300, 33, 9}, tanh, tanh},
+                                   {300, {5, 48, 16}, identity},
+                                   {1100, {3, 7, 2}},
+                                   {13, {24, 32, 128, 96, 1}, relu, tanh},
+                                   {3, std::vector<int>(max_dense_layers + 1, 5), tanh}};
+  // Every remainder of a tile's rows, and of its columns in steps that no vector's width divides.
+  for (int rows = 2; rows <= 16; ++rows) shapes.push_back({rows, {rows + 3, 7 * rows, rows}});
+  int turn = 0;
+  for (const int rows : {1, 3, 17, 65}) {
+    for (const int inputs : {1, 3, 17, 65}) {
+      for (const int outputs : {1, 3, 17, 65}) {
+        shapes.push_back({rows, {inputs, outputs}, relu, static_cast<Activation>(turn++ % 3)});
+      }
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+void add_dense(Table& table) {
+  const auto add_backward = [&](const DenseCase& c) {
+    table.add(DenseBackward::name, describe(c),
+              [=](Trial& trial) { check_dense_backward(trial, c); });
+  };
+  const auto add_both = [&](DenseCase c, int input_count) {
+    table.add(DenseForward::name, describe(c),
+              [=](Trial& trial) { check_dense_forward(trial, c); });
+    c.input_count = input_count;
+    add_backward(c);
+  };
+  for (DenseCase c : dense_shapes()) {
+    c.input_activation = c.last;
+    add_both(c, c.widths[0]);
+    if (c.depth() == 1 && c.rows != 17) continue;
+    c.only_column = true;
+    add_both(c, c.depth() == 1 ? c.widths[0] : 0);
+  }
+  for (const Activation f : {Activation::identity, Activation::relu, Activation::tanh}) {
+    for (const bool gradients : {false, true}) {
+      add_backward({17, {52, 65, 1}, f, Activation::identity, false, gradients, 48, 4, f});
+      add_backward({3, {70, 17}, f, Activation::identity, true, gradients, 3, 65, f});
+    }
+    const DenseCase small = {.rows = 5, .widths = {3, 17, 6, 4}, .hidden = f, .input_count = 3};
+    table.add(DenseBackward::name, describe(small) + ", by finite differences",
+              [=](Trial& trial) { check_dense_differences(trial, small); });
+  }
+}
+
+}  // namespace qflint::kernels::cases

@@ -1,0 +1,61 @@
+#include "kernels/cases/table.h"
+
+namespace qflint::kernels::cases {
+namespace {
+
+std::vector<Expected> dueling_q(const std::vector<double>& streams, std::size_t actions) {
+  std::vector<Expected> q;
+  for (std::size_t row = 0; row < streams.size(); row += 1 + actions) {
+    Sum advantages;
+    for (std::size_t a = 1; a <= actions; ++a) advantages.add(streams[row + a]);
+    for (std::size_t a = 1; a <= actions; ++a) {
+      Sum sum;
+      sum.add(streams[row]);
+      sum.add(streams[row + a]);
+      sum.add(scaled(advantages.total(), -1.0 / static_cast<double>(actions)));
+      q.push_back(sum.total());
+    }
+  }
+  return q;
+}
+
+void check_dueling_forward(Trial& trial, std::size_t rows, std::size_t actions) {
+  const auto streams = trial.input("streams", trial.floats(rows * (1 + actions)));
+  const auto q = trial.output("q", rows * actions);
+  trial.run(
+      DuelingForward{streams.data(), q.data(), static_cast<int>(rows), static_cast<int>(actions)});
+  expect(q, dueling_q(doubles(streams.values()), actions));
+}
+
+/// The head is linear and its rows are independent, so differences of one row are exact anywhere.
+void check_dueling_backward(Trial& trial, std::size_t rows, std::size_t actions) {
+  const std::vector<float> q_delta = trial.floats(rows * actions);
+  const auto streams_delta = trial.output("streams_delta", rows * (1 + actions));
+  trial.run(DuelingBackward{trial.input("q_delta", q_delta).data(), streams_delta.data(),
+                            static_cast<int>(rows), static_cast<int>(actions)});
+
+  std::vector<Sum> expected(rows * (1 + actions));
+  for (std::size_t stream = 0; stream <= actions; ++stream) {
+    std::vector<double> unit(1 + actions);
+    unit[stream] = 1;
+    const std::vector<Expected> slope = dueling_q(unit, actions);
+    for (std::size_t i = 0; i < q_delta.size(); ++i) {
+      expected[i / actions * (1 + actions) + stream].add(scaled(slope[i % actions], q_delta[i]));
+    }
+  }
+  expect(streams_delta, totals(expected));
+}
+
+}  // namespace
+
+void add_dueling(Table& table) {
+  for (const auto& size : {std::array{1, 1}, {1, 65}, {3, 17}, {32, 9}, {65, 3}, {1100, 2}}) {
+    const std::string name = fmt::format("{} rows of {} actions", size[0], size[1]);
+    table.add(DuelingForward::name, name,
+              [=](Trial& trial) { check_dueling_forward(trial, size[0], size[1]); });
+    table.add(DuelingBackward::name, name,
+              [=](Trial& trial) { check_dueling_backward(trial, size[0], size[1]); });
+  }
+}
+
+}  // namespace qflint::kernels::cases

@@ -1,0 +1,88 @@
+#include "kernels/cases/reference.h"
+
+#include <algorithm>
+
+#include "core/require.h"
+
+namespace qflint::kernels::cases {
+
+void expect(const std::string& name, const std::vector<double>& got,
+            const std::vector<Expected>& expected) {
+  if (got.size() != expected.size()) {
+    fail("{} has {} values, but its reference has {}", name, got.size(), expected.size());
+  }
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const auto [value, tolerance, may_be_unwritten] = expected[i];
+    if (std::abs(got[i] - value) <= tolerance || (may_be_unwritten && std::isnan(got[i]))) continue;
+    fail("{}[{}] of {}: got {:.9g}, expected {:.9g}, tolerance {:.3g}", name, i, got.size(), got[i],
+         value, tolerance);
+  }
+}
+
+std::vector<Expected> totals(const std::vector<Sum>& sums) {
+  std::vector<Expected> result;
+  result.reserve(sums.size());
+  for (const Sum& sum : sums) result.push_back(sum.total());
+  return result;
+}
+
+Expected scaled(Expected x, double factor) {
+  return {x.value * factor, (x.tolerance + 2 * ulp * std::abs(x.value)) * std::abs(factor)};
+}
+
+// No activation is steeper than 1. Vector libraries promise tanh to 4 ulps.
+Expected activated(Activation f, Expected z) {
+  if (f == Activation::tanh) return {std::tanh(z.value), z.tolerance + 4 * ulp};
+  if (f == Activation::relu && z.value < 0) return {0, std::max(0.0, z.value + z.tolerance)};
+  return z;
+}
+
+Expected delta_through(Activation f, double y, Expected gradient) {
+  if (f == Activation::relu && y <= 0) return {};
+  if (f != Activation::tanh) return gradient;
+  return {gradient.value * (1 - y * y), gradient.tolerance + 2 * ulp * std::abs(gradient.value)};
+}
+
+std::vector<Expected> blended(const std::vector<float>& target, const std::vector<float>& online,
+                              double tau) {
+  std::vector<Expected> result(target.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    Sum sum;
+    sum.add(tau * online[i]);
+    sum.add((1 - tau) * target[i]);
+    result[i] = tau == 1 ? Expected{online[i]} : sum.total();
+  }
+  return result;
+}
+
+std::vector<Expected> finite_differences(std::vector<double>& values,
+                                         const std::function<double()>& loss) {
+  constexpr double step = 1e-6;
+  std::vector<Expected> gradient;
+  double largest = 0;
+  for (double& value : values) {
+    const double saved = value;
+    value = saved + step;
+    const double above = loss();
+    value = saved - step;
+    const double below = loss();
+    value = saved;
+    gradient.push_back({(above - below) / (2 * step)});
+    largest = std::max(largest, std::abs(gradient.back().value));
+  }
+  // The device's side is a forward and a backward pass through a few short sums.
+  for (Expected& entry : gradient) entry.tolerance = 64 * ulp * largest;
+  return gradient;
+}
+
+int drawn_index(RandomBits bits, int count) {
+  const __uint128_t fraction = std::uint64_t{bits.x} << 32 | bits.y;
+  return static_cast<int>(fraction * count >> 64);
+}
+
+const char* name(Activation f) {
+  if (f == Activation::identity) return "identity";
+  return f == Activation::relu ? "relu" : "tanh";
+}
+
+}  // namespace qflint::kernels::cases

@@ -1,0 +1,80 @@
+// Double-precision answers, each with the error that correct float arithmetic could have.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/math/philox.h"
+#include "qflint/settings.hpp"
+
+namespace qflint::kernels::cases {
+
+/// The spacing of floats at 1: twice the most that one rounding changes a value, relatively.
+inline constexpr double ulp = 0x1p-23;
+
+struct Expected {
+  double value = 0;
+  double tolerance = 0;
+  bool may_be_unwritten = false;
+};
+
+/// Throws at the first value that is not within its tolerance. NaN never is.
+void expect(const std::string& name, const std::vector<double>& got,
+            const std::vector<Expected>& expected);
+
+/// A value that takes a few roundings.
+inline Expected within(double ulps, double value) { return {value, ulps * ulp * std::abs(value)}; }
+
+/// A sum that a device may take in any order. Its n roundings are each at most half an ulp of the
+/// sum of the magnitudes, and add up like a random walk.
+class Sum {
+ public:
+  void add(double term) {
+    value_ += term;
+    magnitude_ += std::abs(term);
+    ++terms_;
+  }
+  /// With a term that is itself inexact.
+  void add(Expected term) {
+    add(term.value);
+    inherited_ += term.tolerance;
+  }
+  [[nodiscard]] Expected total() const {
+    return {value_, inherited_ + (2 + std::sqrt(terms_)) * ulp * magnitude_};
+  }
+
+ private:
+  double value_ = 0;
+  double magnitude_ = 0;
+  double terms_ = 0;
+  double inherited_ = 0;
+};
+
+std::vector<Expected> totals(const std::vector<Sum>& sums);
+Expected scaled(Expected x, double factor);
+
+/// f(z).
+Expected activated(Activation f, Expected z);
+/// dL/dz, from y = f(z) and dL/dy.
+Expected delta_through(Activation f, double y, Expected gradient);
+
+/// tau * online + (1 - tau) * target, and exactly `online` if tau is 1.
+std::vector<Expected> blended(const std::vector<float>& target, const std::vector<float>& online,
+                              double tau);
+
+/// The gradient of `loss`, which reads `values`, by central differences.
+std::vector<Expected> finite_differences(std::vector<double>& values,
+                                         const std::function<double()>& loss);
+
+/// floor(count * (x:y) / 2^64).
+int drawn_index(RandomBits bits, int count);
+
+inline std::vector<double> doubles(const std::vector<float>& values) {
+  return {values.begin(), values.end()};
+}
+
+const char* name(Activation f);
+
+}  // namespace qflint::kernels::cases

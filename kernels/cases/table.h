@@ -1,0 +1,48 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/cases/cases.h"
+#include "kernels/cases/trial.h"
+
+namespace qflint::kernels::cases {
+
+/// Either side of every width of vector and warp, and then enough for many blocks or threads.
+inline constexpr std::array<int, 7> array_sizes = {1, 3, 17, 64, 65, 1031, 70'001};
+
+class Table {
+ public:
+  using Check = std::function<void(Trial&)>;
+
+  /// Adds a case twice: run at once on aligned arrays, and recorded on arrays that are not.
+  void add(const char* operation, const std::string& name, const Check& check);
+  /// Adds only the first, for a case that is large.
+  void add_aligned(const char* operation, const std::string& name, const Check& check);
+
+  std::vector<Case> cases;
+
+ private:
+  void push(const char* operation, const std::string& name, const Check& check,
+            Trial::Manner manner);
+};
+
+void add_adam(Table& table);
+void add_clip_gradient(Table& table);
+void add_convolution(Table& table);
+void add_dense(Table& table);
+void add_dueling(Table& table);
+void add_gather(Table& table);
+void add_sample_uniform(Table& table);
+void add_scale_bytes(Table& table);
+void add_scatter(Table& table);
+void add_sum_tree(Table& table);
+void add_td_loss(Table& table);
+void add_tick(Table& table);
+void add_update_target(Table& table);
+
+}  // namespace qflint::kernels::cases
