@@ -1,18 +1,129 @@
+# Each library comes from the system if it is there, and otherwise from a pinned release. To build
+# offline from sources, point FETCHCONTENT_SOURCE_DIR_<NAME> at them.
+include(FetchContent)
+
+# Unpacks `tag` of a Git repository, and adds its CMake project with the given OPTION=VALUE pairs.
+# With SOURCES_ONLY the caller makes the target, from ${source_dir}.
+function(qflint_fetch name repository tag)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "SOURCES_ONLY" "" "OPTIONS;SUBMODULES")
+  message(STATUS "${name} is not installed: using ${tag} of ${repository}")
+  if(arg_SOURCES_ONLY)
+    set(subfolder SOURCE_SUBDIR none)
+  endif()
+  FetchContent_Declare(${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag}
+                       GIT_SUBMODULES "${arg_SUBMODULES}" ${subfolder} SYSTEM)
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)  # Lets these variables stand in for the project's options.
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.5)  # CMake 4 refuses projects that ask for less.
+  foreach(option BUILD_SHARED_LIBS=OFF BUILD_TESTING=OFF ${arg_OPTIONS})
+    string(REPLACE "=" ";" name_and_value ${option})
+    set(${name_and_value})
+  endforeach()
+  FetchContent_MakeAvailable(${name})
+  FetchContent_GetProperties(${name} SOURCE_DIR source_dir)
+  if(NOT arg_SOURCES_ONLY)
+    set_property(DIRECTORY ${source_dir} PROPERTY EXCLUDE_FROM_ALL ON)
+  endif()
+  set(source_dir ${source_dir} PARENT_SCOPE)
+endfunction()
+
+function(qflint_header_library target folder)
+  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${target} INTERFACE ${folder})
+endfunction()
+
 find_package(Threads REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(hwy 1.0.3 REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_package(tomlplusplus 3.3 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-add_library(qflint_xxhash INTERFACE)
-target_include_directories(qflint_xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+
+# With no version, because Eigen 5 does not answer a request for 3.4.
+find_package(Eigen3 QUIET NO_MODULE)
+if(NOT Eigen3_FOUND)
+  qflint_fetch(eigen https://gitlab.com/libeigen/eigen.git 3.4.0 SOURCES_ONLY)
+  qflint_header_library(Eigen3::Eigen ${source_dir})
+elseif(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "Eigen ${Eigen3_VERSION} is older than 3.4. To fetch a newer one, pass "
+                      "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON")
+endif()
+
+find_package(hwy 1.0.3 QUIET)
+if(NOT hwy_FOUND)
+  qflint_fetch(highway https://github.com/google/highway.git 1.0.3
+               OPTIONS HWY_ENABLE_CONTRIB=OFF HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_INSTALL=OFF
+                       HWY_ENABLE_TESTS=OFF)
+  if(NOT TARGET hwy::hwy)
+    add_library(hwy::hwy ALIAS hwy)
+  endif()
+endif()
+
+find_package(fmt 9 QUIET)
+if(NOT fmt_FOUND)
+  qflint_fetch(fmt https://github.com/fmtlib/fmt.git 9.1.0)
+endif()
+
+find_package(CLI11 2.1 QUIET)
+if(NOT CLI11_FOUND)
+  qflint_fetch(cli11 https://github.com/CLIUtils/CLI11.git v2.1.2 SOURCES_ONLY)
+  qflint_header_library(CLI11::CLI11 ${source_dir}/include)
+endif()
+
+find_package(tomlplusplus 3.3 QUIET)
+if(NOT tomlplusplus_FOUND)
+  qflint_fetch(tomlplusplus https://github.com/marzer/tomlplusplus.git v3.3.0 SOURCES_ONLY)
+  qflint_header_library(tomlplusplus::tomlplusplus ${source_dir}/include)
+endif()
+
+find_package(nlohmann_json 3.11 QUIET)
+if(NOT nlohmann_json_FOUND)
+  qflint_fetch(json https://github.com/nlohmann/json.git v3.11.2 SOURCES_ONLY)
+  qflint_header_library(nlohmann_json::nlohmann_json ${source_dir}/include)
+endif()
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(XXHASH_INCLUDE_DIR)
+  qflint_header_library(qflint_xxhash ${XXHASH_INCLUDE_DIR})
+else()
+  qflint_fetch(xxhash https://github.com/Cyan4973/xxHash.git v0.8.1 SOURCES_ONLY)
+  qflint_header_library(qflint_xxhash ${source_dir})
+endif()
+
+find_package(GIF 5.1 QUIET)
+if(NOT GIF_FOUND)
+  qflint_fetch(giflib https://git.code.sf.net/p/giflib/code 5.2.1 SOURCES_ONLY)
+  enable_language(C)
+  set(gif_sources dgif_lib.c egif_lib.c gif_err.c gif_hash.c gifalloc.c openbsd-reallocarray.c)
+  list(TRANSFORM gif_sources PREPEND ${source_dir}/)
+  add_library(giflib STATIC EXCLUDE_FROM_ALL ${gif_sources})
+  target_include_directories(giflib SYSTEM PUBLIC ${source_dir})
+  add_library(GIF::GIF ALIAS giflib)
+endif()
 
 if(QFLINT_TESTS)
-  find_package(GTest 1.12 REQUIRED)
-  find_package(rapidcheck REQUIRED)
+  find_package(GTest 1.12 QUIET CONFIG)
+  if(NOT GTest_FOUND)
+    qflint_fetch(googletest https://github.com/google/googletest.git release-1.12.1
+                 OPTIONS INSTALL_GTEST=OFF)
+  endif()
+
+  # RapidCheck has no releases, so this is the commit that Debian 12 packages.
+  find_package(rapidcheck QUIET)
+  if(NOT rapidcheck_FOUND)
+    qflint_fetch(rapidcheck https://github.com/emil-e/rapidcheck.git 08b5058)
+  endif()
+
+  find_package(Boost 1.74 QUIET CONFIG COMPONENTS context)
+  if(NOT TARGET Boost::context)
+    set(boost_modules assert config context core integer mp11 move pool predef smart_ptr
+                      static_assert throw_exception type_traits winapi)
+    list(TRANSFORM boost_modules PREPEND libs/)
+    qflint_fetch(boost https://github.com/boostorg/boost.git boost-1.81.0
+                 SUBMODULES tools/cmake ${boost_modules} OPTIONS BOOST_INCLUDE_LIBRARIES=context)
+  endif()
 endif()
+
 if(QFLINT_BENCHMARKS)
-  find_package(benchmark REQUIRED)
+  find_package(benchmark QUIET)
+  if(NOT benchmark_FOUND)
+    qflint_fetch(benchmark https://github.com/google/benchmark.git v1.7.1
+                 OPTIONS BENCHMARK_ENABLE_TESTING=OFF BENCHMARK_ENABLE_INSTALL=OFF
+                         BENCHMARK_ENABLE_WERROR=OFF)
+  endif()
 endif()
