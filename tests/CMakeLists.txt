@@ -1,6 +1,15 @@
 # Every test is in one program, qflint_tests, which is linked once.
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/tests/(simt|cuda)/[^/]*$")
+# The thread sanitizer runs only the cases with "Thread" in their names, so the rest are not built.
+if(QFLINT_SANITIZE STREQUAL "thread")
+  foreach(source ${test_sources})
+    file(STRINGS ${source} threaded REGEX "^TEST.*Thread")
+    if(source MATCHES "_test.cpp$" AND NOT threaded)
+      list(REMOVE_ITEM test_sources ${source})
+    endif()
+  endforeach()
+endif()
 
 add_library(qflint_test_objects OBJECT ${test_sources})
 qflint_expose(qflint_test_objects tests/support)
@@ -10,6 +19,7 @@ foreach(layer core io device kernels cases nn policy replay agents envs train)
   endif()
 endforeach()
 target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main rapidcheck hwy::hwy)
+target_link_libraries(qflint_test_objects PUBLIC qflint_gif GIF::GIF)
 target_compile_definitions(qflint_test_objects
                            PUBLIC QFLINT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # The time goes into the library, so the tests are built to compile quickly.
