@@ -1,0 +1,1 @@
+"""The libraries that qflint is timed against. Each module runs as a process of its own."""

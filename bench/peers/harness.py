@@ -1,0 +1,61 @@
+"""What the peers share: their data, and the loop that times them for compare.py."""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workloads import WORKLOADS, Dqn
+
+# Runs some steps, waits until they have finished, and says how many there were.
+Run = Callable[[], int]
+
+
+class Replay(NamedTuple):
+    """Transition i goes from observations i to i + stack - 1, to those one later."""
+
+    observations: Any
+    actions: Any
+    rewards: Any
+    continues: Any  # 0 where the transition terminated, and otherwise 1.
+
+
+def random_replay(workload: Dqn) -> Replay:
+    random = np.random.default_rng(0)
+    shape = (workload.capacity + workload.stack, *workload.observation)
+    observations: NDArray[Any]
+    if workload.convolutions:
+        observations = random.integers(256, size=shape, dtype=np.uint8)
+    else:
+        observations = random.standard_normal(shape, dtype=np.float32)
+    return Replay(
+        observations,
+        random.integers(workload.actions, size=workload.capacity),
+        random.standard_normal(workload.capacity, dtype=np.float32),
+        (random.random(workload.capacity) > 0.01).astype(np.float32),
+    )
+
+
+def median_microseconds(run: Run, seconds: float) -> float:
+    run()  # Another process has had the caches.
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        steps = run()
+        times.append((time.perf_counter() - start) / steps)
+    return 1e6 * statistics.median(times)
+
+
+def serve(set_ups: Callable[[Any, str], dict[str, Run]]) -> None:
+    """Takes WORKLOAD and DEVICE as arguments. Answers each line of seconds with a line of times."""
+    name, device = sys.argv[1:]
+    runs = set_ups(WORKLOADS[name], device)
+    for line in sys.stdin:
+        times = {label: median_microseconds(run, float(line)) for label, run in runs.items()}
+        print(json.dumps(times), flush=True)

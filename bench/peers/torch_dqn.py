@@ -1,0 +1,127 @@
+"""DQN in PyTorch: fused Adam, denormals flushed, and the replay in tensors on the device."""
+
+import copy
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from peers.harness import Replay, Run, random_replay, serve
+from workloads import GAMMA, TARGET_EVERY, Dqn
+
+
+def make_network(workload: Dqn) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    channels = workload.stack
+    for layer in workload.convolutions:
+        layers.append(nn.Conv2d(channels, layer.filters, layer.kernel, layer.stride, layer.pad))
+        layers.append(nn.ReLU(inplace=True))
+        channels = layer.filters
+    if layers:
+        layers.append(nn.Flatten())
+    for inputs, outputs in pairwise(workload.dense_widths):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers[:-1])
+
+
+class Learner:
+    def __init__(self, workload: Dqn, device: str, layout: torch.memory_format) -> None:
+        self.workload = workload
+        self.device = device
+        self.layout = layout
+        self.replay = Replay(*(torch.from_numpy(x).to(device) for x in random_replay(workload)))
+        self.window = torch.arange(workload.stack + 1, device=device)
+        self.online = make_network(workload).to(device, memory_format=layout)
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.adam = torch.optim.Adam(
+            self.online.parameters(), workload.learning_rate, fused=True, capturable=device != "cpu"
+        )
+        self.updates = 0
+
+    def values(self, network: nn.Module, states: torch.Tensor) -> torch.Tensor:
+        head = network(states)
+        if not self.workload.dueling:
+            return head
+        return head[:, :1] + head[:, 1:] - head[:, 1:].mean(1, keepdim=True)
+
+    def gather(self, slots: torch.Tensor) -> list[torch.Tensor]:
+        observations = self.replay.observations
+        if not self.workload.convolutions:
+            return [observations.index_select(0, slots), observations.index_select(0, slots + 1)]
+        frames = observations.index_select(0, (slots[:, None] + self.window).flatten())
+        frames = frames.unflatten(0, (len(slots), -1))
+        stacks = frames[:, :-1], frames[:, 1:]
+        return [x.to(torch.float32, memory_format=self.layout).mul_(1 / 255) for x in stacks]
+
+    def update(self) -> None:
+        workload, replay = self.workload, self.replay
+        slots = torch.randint(workload.capacity, (workload.batch,), device=self.device)
+        states, next_states = self.gather(slots)
+        with torch.no_grad():
+            next_values = self.values(self.target, next_states)
+            if workload.double:
+                best = self.values(self.online, next_states).argmax(1, keepdim=True)
+                bootstrap = next_values.gather(1, best)[:, 0]
+            else:
+                bootstrap = next_values.amax(1)
+            y = replay.rewards[slots].addcmul_(replay.continues[slots], bootstrap, value=GAMMA)
+        q = self.values(self.online, states).gather(1, replay.actions[slots, None])[:, 0]
+        loss = functional.mse_loss(q, y) if workload.squared_loss else functional.huber_loss(q, y)
+        self.adam.zero_grad()
+        loss.backward()
+        self.adam.step()
+
+    def captured_update(self) -> Callable[[], object]:
+        """The update as a CUDA graph. Capture needs a few eager updates on a side stream first."""
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                self.update()
+        torch.cuda.current_stream().wait_stream(stream)
+        self.adam.zero_grad()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            self.update()
+        return lambda: graph.replay()
+
+    def runner(self, graphed: bool = False) -> Run:
+        update = self.captured_update() if graphed else self.update
+        steps = 1 if self.device == "cpu" else 50  # A GPU is waited for only now and then.
+
+        def run() -> int:
+            for _ in range(steps):
+                update()
+                self.updates += 1
+                if self.updates % TARGET_EVERY == 0:
+                    self.target.load_state_dict(self.online.state_dict())
+            if self.device != "cpu":
+                torch.cuda.synchronize()
+            return steps
+
+        return run
+
+
+def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise SystemExit("PyTorch finds no GPU")
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
+
+    layouts = {f"PyTorch {torch.__version__}": torch.contiguous_format}
+    if workload.convolutions:
+        layouts[f"PyTorch {torch.__version__}, channels last"] = torch.channels_last
+    runs = {}
+    for label, layout in layouts.items():
+        runs[label] = Learner(workload, device, layout).runner()
+        if device == "cuda":
+            runs[f"{label}, CUDA graph"] = Learner(workload, device, layout).runner(graphed=True)
+    return runs
+
+
+if __name__ == "__main__":
+    serve(set_ups)

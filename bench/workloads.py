@@ -1,0 +1,82 @@
+"""What compare.py times. qflint has workloads of the same names and shapes."""
+
+from dataclasses import dataclass
+
+GAMMA = 0.99
+TARGET_EVERY = 1000  # Updates between hard updates of the target network.
+
+
+@dataclass(frozen=True)
+class Convolution:
+    filters: int
+    kernel: int
+    stride: int
+    pad: int = 0  # On every side.
+
+
+@dataclass(frozen=True)
+class Dqn:
+    """One update: sample uniformly, gather, forward, backward, Adam and target upkeep."""
+
+    observation: tuple[int, ...]  # Floats; or, with convolutions, a grey frame of bytes.
+    actions: int
+    batch: int
+    hidden: tuple[int, ...] = ()
+    convolutions: tuple[Convolution, ...] = ()
+    stack: int = 1
+    double: bool = False
+    dueling: bool = False
+    squared_loss: bool = False  # Otherwise Huber's.
+    learning_rate: float = 1e-4
+    capacity: int = 100_000
+
+    @property
+    def dense_widths(self) -> list[int]:
+        """From the features to the head. A dueling head is one layer: V, then the advantages."""
+        features = self.observation[0]
+        if self.convolutions:
+            sides = list(self.observation)
+            for layer in self.convolutions:
+                sides = [(n + 2 * layer.pad - layer.kernel) // layer.stride + 1 for n in sides]
+            features = sides[0] * sides[1] * self.convolutions[-1].filters
+        return [features, *self.hidden, self.actions + self.dueling]
+
+
+@dataclass(frozen=True)
+class Priorities:
+    """Sample a batch in proportion to its priorities, gather it, and write new priorities."""
+
+    capacity: int
+    batch: int = 64
+    observation: int = 8
+
+
+Workload = Dqn | Priorities
+
+WORKLOADS: dict[str, Workload] = {
+    "mlp": Dqn((8,), actions=4, batch=64, hidden=(64, 64)),
+    "her": Dqn((100,), actions=50, batch=64, hidden=(256,)),
+    "nature": Dqn(
+        (84, 84),
+        actions=6,
+        batch=32,
+        stack=4,
+        convolutions=(Convolution(32, 8, 4), Convolution(64, 4, 2), Convolution(64, 3, 1)),
+        hidden=(512,),
+        double=True,
+        capacity=5000,
+    ),
+    "dueling": Dqn(
+        (88, 80),
+        actions=9,
+        batch=32,
+        convolutions=(Convolution(32, 8, 4, 2), Convolution(64, 4, 2, 1), Convolution(64, 3, 1, 1)),
+        double=True,
+        dueling=True,
+        squared_loss=True,
+        learning_rate=1e-3,
+        capacity=5000,
+    ),
+    "priorities": Priorities(1_000_000),
+    "priorities-100k": Priorities(100_000),
+}
