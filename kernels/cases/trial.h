@@ -134,6 +134,8 @@ template <class T>
 void expect_equal(const Array<T>& got, const std::vector<T>& expected) {
   std::vector<double> values;
   std::vector<Expected> exact;
+  values.reserve(expected.size());
+  exact.reserve(expected.size());
   for (const T value : got.values()) values.push_back(static_cast<double>(value));
   for (const T value : expected) exact.push_back({static_cast<double>(value)});
   expect(got.name(), values, exact);
