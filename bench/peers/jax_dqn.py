@@ -1,4 +1,4 @@
-"""DQN in JAX: the whole update compiled, its state donated, and many updates under one scan."""
+"""DQN in JAX: the whole update compiled, its state donated, and dense updates under one scan."""
 
 import math
 from functools import partial
@@ -107,8 +107,8 @@ def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
     label = f"JAX {jax.__version__}"
     if not workload.convolutions:
         return {f"{label}, scan": runner(workload, replay, 500)}
-    # A call's overhead is nothing beside a convolution, which XLA may compile worse inside a loop.
-    return {label: runner(workload, replay, 1), f"{label}, scan": runner(workload, replay, 4)}
+    # On a CPU, XLA's convolutions are many times slower inside a scan.
+    return {label: runner(workload, replay, 1)}
 
 
 if __name__ == "__main__":
