@@ -4,6 +4,7 @@ project(qflint VERSION 0.1.0 LANGUAGES CXX
 
 option(QFLINT_CUDA "Build the CUDA back end" OFF)
 option(QFLINT_TESTS "Build the tests" OFF)
+option(QFLINT_EMULATOR "In the tests, run the CUDA sources on the CPU" ON)
 option(QFLINT_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(QFLINT_WERROR "Treat warnings as errors" OFF)
 set(QFLINT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -19,6 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(src)

@@ -8,7 +8,11 @@ add_library(qflint_kernels STATIC devices.cpp ${eigen_sources})
 target_link_libraries(qflint_kernels PUBLIC qflint_device PRIVATE Eigen3::Eigen)
 
 # A program links one library that defines open_cuda_device. The tests have another: the emulator's.
-add_library(qflint_cuda OBJECT no_cuda.cpp)
-target_link_libraries(qflint_cuda PUBLIC qflint_device)
+if(QFLINT_CUDA)
+  qflint_add_cuda_library(qflint_cuda)
+else()
+  add_library(qflint_cuda OBJECT no_cuda.cpp)
+  target_link_libraries(qflint_cuda PUBLIC qflint_device)
+endif()
 
 add_subdirectory(cases)

@@ -1,0 +1,60 @@
+# The CUDA back end: its sources, which the emulator in tests/simt compiles too, and its target.
+
+set(QFLINT_CUDA_ARCHITECTURES "" CACHE STRING
+    "GPUs to build for, such as 90. Empty is sm_75 to sm_120, with PTX for later ones")
+
+# Sets `sources` and `includes`. The loader of cuBLAS and cuDNN is left to the caller.
+function(qflint_cuda_sources sources includes)
+  set(folder ${PROJECT_SOURCE_DIR}/kernels/cuda)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cu ${folder}/*.cpp)
+  list(APPEND files ${folder}/vendor/cublas.cpp ${folder}/vendor/dense.cu)
+  set(folders ${CUDAToolkit_INCLUDE_DIRS})
+  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS} DOC "cuDNN 9")
+  if(CUDNN_INCLUDE_DIR)
+    list(APPEND files ${folder}/vendor/cudnn.cpp ${folder}/vendor/convolution.cu)
+    list(APPEND folders ${CUDNN_INCLUDE_DIR})
+  else()
+    message(STATUS "No cuDNN 9 headers: the vendor path will refuse convolutions")
+    list(APPEND files ${folder}/vendor/no_cudnn.cpp)
+  endif()
+  set(${sources} ${files} PARENT_SCOPE)
+  set(${includes} ${folders} PARENT_SCOPE)
+endfunction()
+
+if(QFLINT_CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  enable_language(CUDA)
+  if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # CMake before 3.25.2 does not know that nvcc has it.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+elseif(QFLINT_TESTS)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+
+function(qflint_add_cuda_library target)
+  # Machine code also runs on later chips of its generation: sm_86's on sm_89, for one.
+  if(QFLINT_CUDA_ARCHITECTURES)
+    set(architectures ${QFLINT_CUDA_ARCHITECTURES})
+  elseif(CUDAToolkit_VERSION VERSION_LESS 12.8)
+    set(architectures 75-real 80-real 86-real 90)
+  else()
+    set(architectures 75-real 80-real 86-real 90-real 100-real 120)
+  endif()
+
+  qflint_cuda_sources(sources includes)
+  add_library(${target} OBJECT ${sources} ${PROJECT_SOURCE_DIR}/kernels/cuda/vendor/library.cpp)
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES "${architectures}")
+  target_include_directories(${target} SYSTEM PRIVATE ${includes})
+  target_compile_definitions(${target} PRIVATE QFLINT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  target_link_libraries(${target} PUBLIC qflint_device PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+
+  set(options -Xptxas=-warn-spills -Xcompiler=-Wall,-Wextra)
+  if(QFLINT_WERROR)
+    list(APPEND options -Werror=all-warnings -Xptxas=-Werror -Xcompiler=-Werror)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
+endfunction()

@@ -1,0 +1,137 @@
+// Convolutions as implicit products, a launch each way.
+//
+// The input's delta is itself a convolution. Cut the padded input into cells of stride_y x stride_x
+// pixels. Every cell is reached in the same way by the few output pixels at and before its own
+// position, so it is one output pixel of a stride-1 convolution over `delta`, whose filters are the
+// cell's (y, x, d). Summing over every tap instead would multiply by zero in all but 1 / stride^2.
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/patches.h"
+#include "kernels/cuda/product.h"
+
+namespace qflint::kernels::cuda {
+namespace {
+
+/// The convolution from `delta` to cells.
+ConvolutionShape cell_shape(const ConvolutionShape& shape) {
+  const int reach_y = divide_up(shape.kernel_height, shape.stride_y);
+  const int reach_x = divide_up(shape.kernel_width, shape.stride_x);
+  return {.planes = 1,
+          .height = shape.output_height,
+          .width = shape.output_width,
+          .channels = shape.filters,
+          .filters = shape.stride_y * shape.stride_x * shape.depth(),
+          .kernel_height = reach_y,
+          .kernel_width = reach_x,
+          .stride_y = 1,
+          .stride_x = 1,
+          .pad_top = reach_y - 1,
+          .pad_left = reach_x - 1,
+          .output_height = divide_up(shape.pad_top + shape.height, shape.stride_y),
+          .output_width = divide_up(shape.pad_left + shape.width, shape.stride_x)};
+}
+
+/// That convolution's filters, read in place from the layer's weights.
+struct CellFilters {
+  /// Part of a position in the layer's kernel, and its offset in the weights.
+  struct Line {
+    int offset;
+    int y, x;
+  };
+  static constexpr Walk walk = Walk::steps;
+
+  const float* weights;
+  ConvolutionShape shape;
+  int last_y, last_x;  ///< Of the taps.
+  BoxOrder within_cell;
+  BoxOrder taps;
+
+  [[nodiscard]] __device__ int offset(int y, int x, int d) const {
+    return ((y * shape.kernel_width + x) * shape.depth() + d) * shape.filters;
+  }
+  [[nodiscard]] __device__ Line line(int filter) const {
+    const auto [y, x, d] = within_cell[filter];
+    return {offset(y, x, d), y, x};
+  }
+  /// The earlier an output pixel, the further into its kernel the cell lies.
+  [[nodiscard]] __device__ Line step(int tap) const {
+    const auto [tap_y, tap_x, filter] = taps[tap];
+    const int y = (last_y - tap_y) * shape.stride_y;
+    const int x = (last_x - tap_x) * shape.stride_x;
+    return {offset(y, x, 0) + filter, y, x};
+  }
+  __device__ float operator()(const Line& a, const Line& b) const {
+    const bool inside = a.y + b.y < shape.kernel_height && a.x + b.x < shape.kernel_width;
+    return inside ? __ldg(weights + (a.offset + b.offset)) : 0;
+  }
+};
+
+/// Puts a cell's sums back in the input's layout, and drops those in the padding.
+struct StoreCells {
+  StoreDelta store;  ///< A row is an image.
+  ConvolutionShape shape;
+  PixelOrder cells;
+  BoxOrder within_cell;
+
+  __device__ void operator()(int row, int column, float sum) const {
+    const auto cell = cells[row];
+    const auto within = within_cell[column];
+    const int y = cell.y * shape.stride_y + within.y - shape.pad_top;
+    const int x = cell.x * shape.stride_x + within.x - shape.pad_left;
+    if (y < 0 || y >= shape.height || x < 0 || x >= shape.width) return;
+    store(cell.image, shape.offset(y, x, within.d), sum);
+  }
+};
+
+/// patches W
+template <class Element>
+auto output(const ConvolutionForward& op) {
+  const ConvolutionLayer& layer = op.layer;
+  const ConvolutionShape& shape = layer.shape;
+  return Product{ProductSize{op.images * shape.output_pixels(), shape.filters, shape.taps()},
+                 Patches<Element>(layer.input, shape), Columns{layer.weights, shape.filters},
+                 StoreOutput{{layer.output, shape.filters}, layer.bias, layer.activation}};
+}
+
+/// (patches, 1)^T delta
+template <class Element>
+auto gradients(const ConvolutionBackward& op) {
+  const ConvolutionLayer& layer = op.layer;
+  const ConvolutionShape& shape = layer.shape;
+  return Product{
+      ProductSize{shape.taps() + 1, shape.filters, op.images * shape.output_pixels()},
+      WithOnes<PatchColumns<Element>>{{{layer.input, shape}}, shape.taps()},
+      Columns{layer.delta, shape.filters},
+      StoreGradients{{layer.weight_gradient, shape.filters}, layer.bias_gradient, shape.taps()}};
+}
+
+auto input_delta(const ConvolutionBackward& op) {
+  const ConvolutionLayer& layer = op.layer;
+  const ConvolutionShape& shape = layer.shape;
+  const ConvolutionShape cells = cell_shape(shape);
+  const BoxOrder within_cell(shape.stride_x, shape.depth());
+  const int rows = op.input_delta != nullptr ? op.images * cells.output_pixels() : 0;
+  return Product{ProductSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.delta, cells),
+                 CellFilters{layer.weights, shape, cells.kernel_height - 1, cells.kernel_width - 1,
+                             within_cell, BoxOrder(cells.kernel_width, shape.filters)},
+                 StoreCells{store_input_delta(op), shape, PixelOrder(cells), within_cell}};
+}
+
+}  // namespace
+
+void run(Queue& queue, const ConvolutionForward& op) {
+  if (op.layer.input_type == ElementType::float32) {
+    multiply(queue, output<float>(op));
+  } else {
+    multiply(queue, output<std::uint8_t>(op));
+  }
+}
+
+void run(Queue& queue, const ConvolutionBackward& op) {
+  if (op.layer.input_type == ElementType::float32) {
+    multiply(queue, gradients<float>(op), input_delta(op));
+  } else {
+    multiply(queue, gradients<std::uint8_t>(op));
+  }
+}
+
+}  // namespace qflint::kernels::cuda

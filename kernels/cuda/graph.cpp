@@ -1,0 +1,75 @@
+#include "kernels/cuda/graph.h"
+
+#include <utility>
+
+namespace qflint::kernels::cuda {
+namespace {
+
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+
+/// However its scope is left, the stream stops capturing. Thread-local mode leaves the program's
+/// other threads free to allocate and wait meanwhile.
+class Capture {
+ public:
+  explicit Capture(cudaStream_t stream) : stream_(stream) {
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a capture");
+  }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture() {
+    cudaGraph_t graph = nullptr;
+    if (stream_ != nullptr) static_cast<void>(cudaStreamEndCapture(stream_, &graph));
+    const Graph abandoned(graph);
+  }
+
+  Graph finish() {
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(std::exchange(stream_, nullptr), &graph), "capture a graph");
+    return Graph(graph);
+  }
+
+ private:
+  cudaStream_t stream_;
+};
+
+class GraphRecording final : public Recording {
+ public:
+  GraphRecording(int index, cudaStream_t stream, const Graph& graph,
+                 std::shared_ptr<void> workspace)
+      : index_(index), stream_(stream), workspace_(std::move(workspace)) {
+    check(cudaGraphGetNodes(graph.get(), nullptr, &nodes_), "count a graph's nodes");
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiateWithFlags(&executable, graph.get(), 0), "instantiate a graph");
+    executable_.reset(executable);
+    check(cudaGraphUpload(executable, stream), "upload a graph");  // Or the first launch would.
+  }
+  GraphRecording(const GraphRecording&) = delete;
+  GraphRecording& operator=(const GraphRecording&) = delete;
+  ~GraphRecording() override { static_cast<void>(cudaStreamSynchronize(stream_)); }
+
+  void launch() override {
+    const CurrentGpu current(index_);
+    check(cudaGraphLaunch(executable_.get(), stream_), "launch a graph");
+  }
+
+  [[nodiscard]] std::size_t nodes() const override { return nodes_; }
+
+ private:
+  int index_;
+  cudaStream_t stream_;
+  std::shared_ptr<void> workspace_;
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;
+  std::size_t nodes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Recording> capture_graph(int index, cudaStream_t stream,
+                                         std::shared_ptr<void> workspace,
+                                         const std::function<void()>& work) {
+  Capture capture(stream);
+  work();
+  return std::make_unique<GraphRecording>(index, stream, capture.finish(), std::move(workspace));
+}
+
+}  // namespace qflint::kernels::cuda

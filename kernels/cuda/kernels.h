@@ -1,0 +1,32 @@
+// Every operation as hand-written kernels. To add one, declare it here and give it a .cu file.
+#pragma once
+
+#include "kernels/cuda/queue.h"
+#include "kernels/operation.h"
+
+namespace qflint::kernels::cuda {
+
+void run(Queue& queue, const ScaleBytes& op);
+void run(Queue& queue, const ConvolutionForward& op);
+void run(Queue& queue, const ConvolutionBackward& op);
+void run(Queue& queue, const DenseForward& op);
+void run(Queue& queue, const DenseBackward& op);
+void run(Queue& queue, const DuelingForward& op);
+void run(Queue& queue, const DuelingBackward& op);
+
+void run(Queue& queue, const Tick& op);
+void run(Queue& queue, const TdLoss& op);
+void run(Queue& queue, const ClipGradient& op);
+void run(Queue& queue, const Adam& op);
+void run(Queue& queue, const UpdateTarget& op);
+
+void run(Queue& queue, const Scatter& op);
+void run(Queue& queue, const SampleUniform& op);
+void run(Queue& queue, const SampleProportional& op);
+void run(Queue& queue, const SampleTop& op);
+void run(Queue& queue, const ResetPriorities& op);
+void run(Queue& queue, const UpdatePriorities& op);
+void run(Queue& queue, const GatherGoals& op);
+void run(Queue& queue, const Gather& op);
+
+}  // namespace qflint::kernels::cuda

@@ -1,0 +1,98 @@
+// What goes into product.h's products, and the epilogues that take their sums.
+//
+// An operand is a set of lines, each as long as the sum. `line(i)` and `step(k)` do the arithmetic
+// that depends on one index, which the product then reuses, and `operand(line, step)` reads.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/cuda/threads.h"
+#include "kernels/math/activation.h"
+#include "kernels/ops/matrix.h"
+
+namespace qflint::kernels::cuda {
+
+/// Which way neighbouring threads read an operand. It changes only the speed.
+enum class Walk { steps, lines };
+
+/// The rows of a matrix.
+struct Rows {
+  static constexpr Walk walk = Walk::steps;
+  using Line = const float*;
+
+  const float* data;
+  std::ptrdiff_t stride;
+
+  [[nodiscard]] __device__ Line line(int row) const { return data + row * stride; }
+  [[nodiscard]] __device__ static int step(int column) { return column; }
+  __device__ float operator()(Line row, int column) const { return __ldg(row + column); }
+};
+
+/// The columns of a matrix.
+struct Columns {
+  static constexpr Walk walk = Walk::lines;
+  using Line = const float*;
+
+  const float* data;
+  std::ptrdiff_t stride;
+
+  [[nodiscard]] __device__ Line line(int column) const { return data + column; }
+  [[nodiscard]] __device__ std::ptrdiff_t step(int row) const { return row * stride; }
+  __device__ float operator()(Line column, std::ptrdiff_t row) const { return __ldg(column + row); }
+};
+
+/// An operand's `lines`, and then a line of ones. A bias is the weight of an input that is always
+/// 1, so this makes its gradient the last row of the weights' gradient.
+template <class Operand>
+struct WithOnes {
+  static constexpr Walk walk = Operand::walk;
+  struct Line {
+    typename Operand::Line inner;
+    bool ones;
+  };
+
+  Operand operand;
+  int lines;
+
+  [[nodiscard]] __device__ Line line(int i) const { return {operand.line(i), i == lines}; }
+  [[nodiscard]] __device__ auto step(int k) const { return operand.step(k); }
+  template <class Step>
+  __device__ float operator()(const Line& line, const Step& step) const {
+    return line.ones ? 1 : operand(line.inner, step);
+  }
+};
+
+/// y = f(sum + b)
+struct StoreOutput {
+  Matrix output;
+  const float* bias;
+  Activation activation;
+
+  __device__ void operator()(int row, int column, float sum) const {
+    output.row(row)[column] = activate(activation, sum + __ldg(bias + column));
+  }
+};
+
+/// delta = sum * f'(z), given y = f(z).
+struct StoreDelta {
+  Matrix delta;
+  Matrix y;
+  Activation activation;
+
+  __device__ void operator()(int row, int column, float sum) const {
+    delta.row(row)[column] = back_through(activation, __ldg(y.row(row) + column), sum);
+  }
+};
+
+/// For a product whose left operand is WithOnes.
+struct StoreGradients {
+  Matrix weight_gradient;
+  float* bias_gradient;
+  int inputs;
+
+  __device__ void operator()(int row, int column, float sum) const {
+    (row < inputs ? weight_gradient.row(row) : bias_gradient)[column] = sum;
+  }
+};
+
+}  // namespace qflint::kernels::cuda

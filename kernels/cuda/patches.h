@@ -1,0 +1,136 @@
+// The matrix that kernels/eigen/convolution.cpp unfolds, a row per output pixel and a column per
+// tap, as an operand. It is never stored: an element's address is a pixel's part plus a tap's.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/divisor.h"
+#include "kernels/cuda/operands.h"
+#include "kernels/ops/convolution.h"
+
+namespace qflint::kernels::cuda {
+
+__device__ inline float input_value(const float* element) { return __ldg(element); }
+__device__ inline float input_value(const std::uint8_t* element) {
+  return static_cast<float>(__ldg(element)) * byte_scale;
+}
+
+/// The epilogue for a convolution's `input_delta`, in which a row is an image.
+inline StoreDelta store_input_delta(const ConvolutionBackward& op) {
+  const int size = op.layer.shape.input_size();
+  auto* input = static_cast<float*>(const_cast<void*>(op.layer.input));
+  return {{op.input_delta, size}, {input, size}, op.input_activation};
+}
+
+/// Counts the output pixels of every image, row by row.
+class PixelOrder {
+ public:
+  struct Position {
+    int image, y, x;
+  };
+
+  explicit PixelOrder(const ConvolutionShape& shape)
+      : pixels_(shape.output_pixels()), width_(shape.output_width) {}
+
+  __device__ Position operator[](int index) const {
+    const auto [image, pixel] = pixels_.divide(index);
+    const auto [y, x] = width_.divide(pixel);
+    return {image, y, x};
+  }
+
+ private:
+  Divisor pixels_;
+  Divisor width_;
+};
+
+/// Counts the cells (y, x, d) of a box, d fastest.
+class BoxOrder {
+ public:
+  struct Position {
+    int y, x, d;
+  };
+
+  BoxOrder(int width, int depth) : width_(width), depth_(depth) {}
+
+  __device__ Position operator[](int index) const {
+    const auto [cell, d] = depth_.divide(index);
+    const auto [y, x] = width_.divide(cell);
+    return {y, x, d};
+  }
+
+ private:
+  Divisor width_;
+  Divisor depth_;
+};
+
+template <class Element>
+class Patches {
+ public:
+  /// A patch's top left corner, which may lie in the padding.
+  struct Corner {
+    std::ptrdiff_t offset;
+    int y, x;
+  };
+  /// From the corner.
+  struct Tap {
+    int offset;
+    int y, x;
+  };
+
+  static constexpr Walk walk = Walk::steps;
+  using Line = Corner;
+
+  Patches(const void* input, const ConvolutionShape& shape)
+      : input_(static_cast<const Element*>(input)),
+        shape_(shape),
+        pixels_(shape),
+        taps_(shape.kernel_width, shape.depth()),
+        channels_(shape.channels) {}
+
+  [[nodiscard]] __device__ Corner line(int pixel) const {
+    const auto [image, output_y, output_x] = pixels_[pixel];
+    const int y = output_y * shape_.stride_y - shape_.pad_top;
+    const int x = output_x * shape_.stride_x - shape_.pad_left;
+    const int within = (y * shape_.width + x) * shape_.channels;
+    return {std::ptrdiff_t{image} * shape_.input_size() + within, y, x};
+  }
+
+  [[nodiscard]] __device__ Tap step(int tap) const {
+    const auto [y, x, d] = taps_[tap];
+    const auto [plane, channel] = channels_.divide(d);
+    return {((plane * shape_.height + y) * shape_.width + x) * shape_.channels + channel, y, x};
+  }
+
+  __device__ float operator()(const Corner& corner, const Tap& tap) const {
+    // As unsigned, a negative coordinate is too large, so one comparison tests both edges.
+    const bool inside =
+        static_cast<unsigned>(corner.y + tap.y) < static_cast<unsigned>(shape_.height) &&
+        static_cast<unsigned>(corner.x + tap.x) < static_cast<unsigned>(shape_.width);
+    return inside ? input_value(input_ + (corner.offset + tap.offset)) : 0;
+  }
+
+ private:
+  const Element* input_;
+  ConvolutionShape shape_;
+  PixelOrder pixels_;
+  BoxOrder taps_;
+  Divisor channels_;
+};
+
+/// The transpose: a line is a tap, and the sum runs over pixels.
+template <class Element>
+struct PatchColumns {
+  using Corner = typename Patches<Element>::Corner;
+  using Line = typename Patches<Element>::Tap;
+  static constexpr Walk walk = Walk::lines;
+
+  Patches<Element> patches;
+
+  [[nodiscard]] __device__ Line line(int tap) const { return patches.step(tap); }
+  [[nodiscard]] __device__ Corner step(int pixel) const { return patches.line(pixel); }
+  __device__ float operator()(const Line& tap, const Corner& corner) const {
+    return patches(corner, tap);
+  }
+};
+
+}  // namespace qflint::kernels::cuda

@@ -1,0 +1,32 @@
+// How a product is cut into blocks.
+#pragma once
+
+#include "kernels/cuda/queue.h"
+
+namespace qflint::kernels::cuda {
+
+inline constexpr int narrow_side = 32;
+inline constexpr int wide_side = 64;  ///< Half the loads for each multiply-add.
+
+/// The elements of one operand that a block takes in at a time: 8 a thread.
+inline constexpr int panel_size = 8 * block_size;
+
+struct ProductSize {
+  int rows;
+  int columns;
+  int depth;  ///< The length of the sum.
+};
+
+struct ProductPlan {
+  int side = 0;  ///< Of a tile.
+  int tiles_across = 0;
+  int splits = 0;       ///< Blocks that share a tile...
+  int split_depth = 0;  ///< ...and how much of its depth each one takes.
+  int first_block = 0;
+  int blocks = 0;
+  Rendezvous rendezvous;
+};
+
+ProductPlan plan_product(Queue& queue, ProductSize size, int first_block);
+
+}  // namespace qflint::kernels::cuda

@@ -1,0 +1,43 @@
+#include "kernels/cuda/queue.h"
+
+#include <algorithm>
+
+#include "core/require.h"
+
+namespace qflint::kernels::cuda {
+
+Grid Queue::grid_for(std::size_t items) const {
+  const std::size_t resident_blocks = std::size_t{2048 / block_size} * gpu_.multiprocessors;
+  const std::size_t blocks = divide_up(items, block_size);
+  return {.blocks = static_cast<unsigned>(std::clamp<std::size_t>(blocks, 1, resident_blocks))};
+}
+
+Rendezvous Queue::rendezvous(int partials, int arrivals) {
+  const Rendezvous taken = {gpu_.rendezvous.partials + partials_taken_,
+                            gpu_.rendezvous.arrivals + arrivals_taken_};
+  partials_taken_ += partials;
+  arrivals_taken_ += arrivals;
+  if (partials_taken_ > Gpu::partials_per_multiprocessor * gpu_.multiprocessors ||
+      arrivals_taken_ > Gpu::arrivals_per_multiprocessor * gpu_.multiprocessors) {
+    fail("a kernel's {} partial sums in {} groups do not fit", partials_taken_, arrivals_taken_);
+  }
+  return taken;
+}
+
+/// CUDA loads a kernel at its first use, which may allocate and wait. Asking about it is a use.
+void Queue::load(const void* kernel) {
+  std::vector<const void*>& loaded = gpu_.loaded_kernels;
+  if (std::ranges::find(loaded, kernel) != loaded.end()) return;
+  cudaFuncAttributes attributes = {};
+  check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
+  loaded.push_back(kernel);
+}
+
+void* Queue::take_workspace(std::size_t bytes) {
+  constexpr std::size_t alignment = 256;
+  const std::size_t start = workspace_bytes_;
+  workspace_bytes_ += divide_up(bytes, alignment) * alignment;
+  return rehearsing_ || bytes == 0 ? nullptr : workspace_ + start;
+}
+
+}  // namespace qflint::kernels::cuda

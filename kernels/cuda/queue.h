@@ -1,0 +1,99 @@
+// What a launcher sees of its device.
+//
+// Every launcher runs twice. In the rehearsal nothing is queued: its kernels are loaded and its
+// workspace is added up. So neither happens during a capture, and no operation has a second
+// function, for its size, that could disagree with the first.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+#include "kernels/cuda/runtime.h"
+#include "kernels/math/host_device.h"
+
+namespace qflint::kernels::cuda {
+
+inline constexpr int warp_size = 32;
+inline constexpr int block_size = 256;
+
+template <class T>
+QFLINT_HOST_DEVICE constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+struct Grid {
+  dim3 blocks = 1;
+  dim3 threads = block_size;
+  std::size_t shared_bytes = 0;  ///< For dynamic_shared.
+};
+
+/// Where the blocks of one launch combine their partial sums. See arrives_last in reduce.h.
+struct Rendezvous {
+  float* partials = nullptr;
+  unsigned* arrivals = nullptr;  ///< Zero between launches.
+};
+
+/// The part of a device that outlives a launcher.
+struct Gpu {
+  /// The size of the rendezvous: room for two products of two 64 x 64 tiles a multiprocessor.
+  static constexpr int arrivals_per_multiprocessor = 4;
+  static constexpr int partials_per_multiprocessor = 4 * 64 * 64;
+
+  cudaStream_t stream = nullptr;
+  int multiprocessors = 0;
+  Rendezvous rendezvous;
+  std::vector<const void*> loaded_kernels;
+};
+
+class Queue {
+ public:
+  static Queue rehearsal(Gpu& gpu) { return {gpu, nullptr, true}; }
+  static Queue performance(Gpu& gpu, std::byte* workspace) { return {gpu, workspace, false}; }
+
+  /// kernel<<<grid>>>(arguments...), on the device's stream.
+  template <class... Parameters>
+  void launch(void (*kernel)(Parameters...), const Grid& grid,
+              const std::type_identity_t<Parameters>&... arguments) {
+    partials_taken_ = arrivals_taken_ = 0;
+    if (rehearsing_) return load(reinterpret_cast<const void*>(kernel));
+    cudaLaunchConfig_t config = {};
+    config.gridDim = grid.blocks;
+    config.blockDim = grid.threads;
+    config.dynamicSmemBytes = grid.shared_bytes;
+    config.stream = gpu_.stream;
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+  }
+
+  /// A grid for a loop over `items` with for_each_index: a thread each, until the GPU is full.
+  [[nodiscard]] Grid grid_for(std::size_t items) const;
+
+  /// Uninitialised memory, aligned to 256 bytes, until the operation ends. Null in a rehearsal.
+  template <class T>
+  [[nodiscard]] T* workspace(std::size_t count) {
+    return static_cast<T*>(take_workspace(count * sizeof(T)));
+  }
+
+  /// For the next launch alone.
+  [[nodiscard]] Rendezvous rendezvous(int partials, int arrivals);
+
+  [[nodiscard]] int multiprocessors() const { return gpu_.multiprocessors; }
+  [[nodiscard]] bool rehearsing() const { return rehearsing_; }
+  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
+
+ private:
+  Queue(Gpu& gpu, std::byte* workspace, bool rehearsing)
+      : gpu_(gpu), workspace_(workspace), rehearsing_(rehearsing) {}
+
+  void load(const void* kernel);
+  void* take_workspace(std::size_t bytes);
+
+  Gpu& gpu_;
+  std::byte* workspace_;
+  bool rehearsing_;
+  std::size_t workspace_bytes_ = 0;
+  int partials_taken_ = 0;
+  int arrivals_taken_ = 0;
+};
+
+}  // namespace qflint::kernels::cuda

@@ -1,0 +1,20 @@
+#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/threads.h"
+
+namespace qflint::kernels::cuda {
+namespace {
+
+__global__ void sample_uniform_kernel(SampleUniform op) {
+  for_each_index(op.count, [&](std::size_t i) {
+    const RandomBits bits = random_bits(op.draw, Stream::sampling, static_cast<int>(i));
+    op.slots[i] = op.usable[uniform_index(bits, *op.usable_count)];
+  });
+}
+
+}  // namespace
+
+void run(Queue& queue, const SampleUniform& op) {
+  queue.launch(sample_uniform_kernel, queue.grid_for(op.count), op);
+}
+
+}  // namespace qflint::kernels::cuda

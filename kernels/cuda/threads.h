@@ -1,0 +1,54 @@
+// Who a thread is, and the memory that its block shares.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/cuda/queue.h"
+
+namespace qflint::kernels::cuda {
+
+// Shared memory is declared through these two, so that the emulator can hand it out full of NaN.
+#ifdef __CUDACC__
+/// The block's one T, uninitialised.
+template <class T>
+__device__ T& shared() {
+  __shared__ T storage;
+  return storage;
+}
+
+/// The launch's `shared_bytes`.
+template <class T>
+__device__ T* dynamic_shared() {
+  extern __shared__ float4 dynamic_storage[];
+  return reinterpret_cast<T*>(dynamic_storage);
+}
+#else
+using simt::dynamic_shared;
+using simt::shared;
+#endif
+
+__device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
+__device__ inline int thread_count() { return static_cast<int>(blockDim.x); }
+__device__ inline int block_index() { return static_cast<int>(blockIdx.x); }
+__device__ inline int block_count() { return static_cast<int>(gridDim.x); }
+
+/// Calls visit(i) for each i in [0, count), spread over the grid with neighbours side by side.
+template <class Visit>
+__device__ void for_each_index(std::size_t count, Visit visit) {
+  const std::size_t stride = std::size_t{gridDim.x} * blockDim.x;
+  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += stride) {
+    visit(i);
+  }
+}
+
+/// Four floats that move in one instruction, and so must be aligned to 16 bytes.
+struct alignas(16) Quad {
+  float at[4];
+};
+
+__device__ inline Quad* quads(float* data) { return reinterpret_cast<Quad*>(data); }
+__device__ inline const Quad* quads(const float* data) {
+  return reinterpret_cast<const Quad*>(data);
+}
+
+}  // namespace qflint::kernels::cuda
