@@ -108,7 +108,9 @@ if(QFLINT_TESTS)
   if(NOT rapidcheck_FOUND)
     qflint_fetch(rapidcheck https://github.com/emil-e/rapidcheck.git 08b5058)
   endif()
+endif()
 
+if(QFLINT_TESTS AND QFLINT_EMULATOR)
   find_package(Boost 1.74 QUIET CONFIG COMPONENTS context)
   if(NOT TARGET Boost::context)
     set(boost_modules assert config context core integer mp11 move pool predef smart_ptr

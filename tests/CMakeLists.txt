@@ -27,7 +27,17 @@ target_compile_options(qflint_test_objects PRIVATE -O1)
 target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h>)
 
 add_executable(qflint_tests)
-target_link_libraries(qflint_tests PRIVATE qflint_test_objects qflint_cuda)
+target_link_libraries(qflint_tests PRIVATE qflint_test_objects)
+
+# Its cuda device is the emulator, where that can be built.
+if(QFLINT_EMULATOR AND CUDAToolkit_FOUND)
+  add_subdirectory(simt)
+  target_link_libraries(qflint_tests PRIVATE qflint_cuda_emulated)
+else()
+  message(STATUS "The tests leave out the CUDA emulator: it needs QFLINT_EMULATOR and the toolkit")
+  target_link_libraries(qflint_tests PRIVATE qflint_cuda)
+endif()
+add_subdirectory(cuda)
 
 # A process for each test would take longer to start than most tests take to run.
 set(shards 4)

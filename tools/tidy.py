@@ -43,7 +43,7 @@ def compiled_sources(build: Path) -> dict[Path, Flags]:
     return {
         path: flags
         for path, flags in sources.items()
-        if path.suffix in (".c", ".cpp") and not path.is_relative_to(build)
+        if path.suffix in (".c", ".cpp", ".cu") and not path.is_relative_to(build)
     }
 
 

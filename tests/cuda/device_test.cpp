@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "gpu.h"
+#include "kernels/buffer.h"
+
+namespace qflint::test {
+namespace {
+
+using kernels::Buffer;
+using CudaDevice = GpuTest;
+
+TEST_F(CudaDevice, CopiesMoreThanItsStagingHolds) {
+  std::vector<std::int32_t> values(2'500'003);
+  std::iota(values.begin(), values.end(), 1);
+  Buffer<std::int32_t> buffer(*device, values.size());
+  buffer.upload(values);
+  EXPECT_TRUE(buffer.to_vector() == values);
+}
+
+TEST_F(CudaDevice, SmallUploadsSurviveGoingRoundTheStaging) {
+  constexpr std::size_t pieces = 2000;
+  std::vector<std::int32_t> piece(1201);
+  Buffer<std::int32_t> buffer(*device, pieces * piece.size());
+  std::vector<std::int32_t> expected;
+  for (std::size_t i = 0; i < pieces; ++i) {
+    std::ranges::fill(piece, i);
+    device->upload(buffer.data() + expected.size(), piece.data(), piece.size() * sizeof(piece[0]));
+    expected.insert(expected.end(), piece.begin(), piece.end());
+  }
+  EXPECT_TRUE(buffer.to_vector() == expected);
+}
+
+TEST_F(CudaDevice, MemoryOutlivesTheWorkQueuedOnIt) {
+  const Buffer<float> target(*device, 1);
+  {
+    Buffer<float> online(*device, 1);
+    online.set(7);
+    device->run(kernels::UpdateTarget{target.data(), online.data(), 1, 1});
+  }
+  const Buffer<float> reuse(*device, 1);
+  EXPECT_EQ(target.get(), 7);
+}
+
+TEST_F(CudaDevice, RunningOutOfMemoryGivesTheSizeAndIsSurvived) {
+  const std::string message = error_of([&] { Buffer<std::byte>(*device, 7'060'000'000'000); });
+  EXPECT_TRUE(message.starts_with("out of memory on cuda:0: 7.06 TB were needed")) << message;
+  EXPECT_EQ(Buffer<float>(*device, 1).get(), 0);
+}
+
+TEST_F(CudaDevice, RefusesAGpuThatIsNotThere) {
+  const std::string message = error_of([] { kernels::open_cuda_device(99, false); });
+  EXPECT_TRUE(message.starts_with("cuda:99 cannot be used: this machine has")) << message;
+}
+
+TEST_F(CudaDevice, GathersFromBeyondFourGigabytes) {
+  constexpr int frame_bytes = 1 << 16;
+  constexpr int slot = 70'000;
+  constexpr int slots = slot + 2;
+  std::vector<std::byte> frames(frame_bytes, std::byte{1});
+  frames.resize(2 * frames.size(), std::byte{2});
+  Buffer<std::byte> stored(*device, frames.size());
+  stored.upload(frames);
+  // Only the two frames that are read exist, where a replay of 4.6 GB would have them.
+  const std::uintptr_t start =
+      reinterpret_cast<std::uintptr_t>(stored.data()) - std::uintptr_t{slot} * frame_bytes;
+
+  const Buffer<std::uint32_t> actions(*device, slots);
+  const Buffer<float> rewards(*device, slots);
+  const Buffer<std::uint8_t> terminated(*device, slots);
+  const Buffer<kernels::SlotInfo> info(*device, slots);
+  const kernels::SlotInfo usable = {.ticket = 1, .age = 0, .ahead = 1};
+  device->upload(info.data() + slot, &usable, sizeof(usable));
+  Buffer<std::int32_t> chosen(*device, 1);
+  chosen.set(slot);
+
+  const kernels::ReplayView replay = {
+      .ring_size = slots,
+      .frame_bytes = frame_bytes,
+      .action_size = 1,
+      .agents = 1,
+      .mask_size = 0,
+      .observations = reinterpret_cast<const std::byte*>(start),  // NOLINT(performance-*)
+      .actions = actions.data(),
+      .rewards = rewards.data(),
+      .terminated = terminated.data(),
+      .masks = nullptr,
+      .info = info.data(),
+      .oldest = nullptr};
+  const Buffer<std::byte> batch(*device, frames.size());
+  const Buffer<std::uint32_t> words(*device, 2);
+  const Buffer<float> floats(*device, 2);
+  device->run(kernels::Gather{.selection = {replay, chosen.data(), 1, 1},
+                              .stack = 1,
+                              .gamma = 1,
+                              .observations = batch.data(),
+                              .next_observations = batch.data() + frame_bytes,
+                              .actions = words.data(),
+                              .returns = floats.data(),
+                              .discounts = floats.data() + 1,
+                              .next_masks = nullptr,
+                              .tickets = words.data() + 1});
+  EXPECT_TRUE(batch.to_vector() == frames);
+}
+
+}  // namespace
+}  // namespace qflint::test

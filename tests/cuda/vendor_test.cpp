@@ -1,0 +1,20 @@
+// Under the emulator the libraries are stand-ins, so there these check only our side of each call.
+#include "gpu.h"
+
+namespace qflint::test {
+namespace {
+
+using CudaVendor = GpuTest;
+
+TEST_F(CudaVendor, PassesTheDenseCases) {
+  expect_cases_pass(*kernels::open_cuda_device(0, true), "dense");
+}
+
+#if __has_include(<cudnn_graph.h>)
+TEST_F(CudaVendor, PassesTheConvolutionCases) {
+  expect_cases_pass(*kernels::open_cuda_device(0, true), "convolution");
+}
+#endif
+
+}  // namespace
+}  // namespace qflint::test

@@ -1,0 +1,236 @@
+// The functions of cuda_runtime_api.h that the back end calls.
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "simt/grid.h"
+#include "simt/machine.h"
+
+using simt::Locked;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+struct CUevent_st {
+  std::shared_ptr<simt::Stream> stream;
+  std::uint64_t position = 0;
+};
+struct CUgraph_st {
+  std::vector<simt::Work> nodes;
+};
+struct CUgraphExec_st {
+  std::shared_ptr<const std::vector<simt::Work>> nodes;
+};
+
+const char* cudaGetErrorString(cudaError_t error) {
+  const char* fault = Locked()->fault;
+  return error == cudaErrorLaunchFailure && fault != nullptr ? fault : "the emulator refused";
+}
+
+// The device
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* index) {
+  *index = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int index) { return index == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
+  *properties = {};
+  std::snprintf(properties->name, sizeof(properties->name), "Emulated GPU");
+  properties->major = 7;
+  properties->minor = 5;
+  properties->multiProcessorCount = Locked()->settings.multiprocessors;
+  return cudaSetDevice(index);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  *attributes = {};
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
+      std::cmp_greater(value, simt::opted_in_shared_limit)) {
+    return cudaErrorInvalidValue;
+  }
+  Locked()->shared_limits[kernel] = std::max<std::size_t>(value, simt::default_shared_limit);
+  return cudaSuccess;
+}
+
+// Memory
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  const Locked machine;
+  *total = machine->settings.memory_bytes;
+  *free = *total - std::min(*total, machine->memory.used());
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** pointer, std::size_t bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cudaMemGetInfo(&free, &total);
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  ++machine->counts.allocations;
+  *pointer = bytes <= free ? machine->memory.allocate(bytes) : nullptr;
+  return *pointer != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+/// It does not wait for queued work, since CUDA says only that it may.
+cudaError_t cudaFree(void* pointer) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  return pointer == nullptr || machine->memory.free(pointer) ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaMallocHost(void** pointer, std::size_t bytes) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  ++machine->counts.allocations;
+  std::vector<std::byte> block(bytes);
+  *pointer = block.data();
+  machine->pinned.emplace(static_cast<std::byte*>(*pointer), std::move(block));
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* pointer) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  return machine->pinned.erase(static_cast<std::byte*>(pointer)) == 1 ? cudaSuccess
+                                                                      : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaMemsetAsync(void* pointer, int value, std::size_t bytes, cudaStream_t stream) {
+  const Locked machine;
+  if (!machine->memory.holds(pointer, bytes)) return cudaErrorInvalidValue;
+  return machine->submit(stream, [=] { std::memset(pointer, value, bytes); });
+}
+
+/// The host's side must be pinned: a copy from pageable memory may wait for the stream.
+cudaError_t cudaMemcpyAsync(void* destination, const void* source, std::size_t bytes,
+                            cudaMemcpyKind kind, cudaStream_t stream) {
+  const Locked machine;
+  const auto valid = [&](const void* pointer, bool on_host) {
+    return on_host ? machine->is_pinned(pointer) : machine->memory.holds(pointer, bytes);
+  };
+  if (!valid(source, kind == cudaMemcpyHostToDevice) ||
+      !valid(destination, kind == cudaMemcpyDeviceToHost)) {
+    return cudaErrorInvalidValue;
+  }
+  ++machine->counts.copies;
+  return machine->submit(stream, [=] { std::memcpy(destination, source, bytes); });
+}
+
+// Streams and events
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  auto state = std::make_shared<simt::Stream>();
+  *stream = reinterpret_cast<cudaStream_t>(state.get());
+  Locked()->streams.emplace(*stream, std::move(state));
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const Locked machine;
+  simt::Stream& state = machine->stream(stream);
+  const cudaError_t status = machine->run_until(state, state.queued());
+  machine->streams.erase(stream);
+  return status;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  ++machine->counts.synchronisations;
+  simt::Stream& state = machine->stream(stream);
+  return machine->run_until(state, state.queued());
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  *event = new CUevent_st();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  *event = {machine->streams.at(stream), machine->stream(stream).queued()};
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (!event->stream || event->stream->done >= event->position) return cudaSuccess;
+  ++machine->counts.synchronisations;
+  return machine->run_until(*event->stream, event->position);
+}
+
+// Graphs
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
+  const Locked machine;
+  if (stream == nullptr || mode != cudaStreamCaptureModeThreadLocal) {
+    return cudaErrorStreamCaptureUnsupported;
+  }
+  if (machine->stream(stream).capture) return cudaErrorIllegalState;
+  machine->stream(stream).capture.emplace();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  const Locked machine;
+  std::optional<simt::Capture> capture = std::exchange(machine->stream(stream).capture, {});
+  *graph = nullptr;
+  if (!capture) return cudaErrorIllegalState;
+  if (capture->invalidated) return cudaErrorStreamCaptureInvalidated;
+  *graph = new CUgraph_st{std::move(capture->nodes)};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::size_t* count) {
+  *count = graph->nodes.size();
+  return nodes == nullptr ? cudaSuccess : cudaErrorNotSupported;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete graph;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                          unsigned long long /*flags*/) {
+  *executable = new CUgraphExec_st{std::make_shared<std::vector<simt::Work>>(graph->nodes)};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t /*executable*/, cudaStream_t stream) {
+  return Locked()->submit(stream, [] {});
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  const Locked machine;
+  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  ++machine->counts.graph_launches;
+  machine->counts.graph_nodes += static_cast<int>(executable->nodes->size());
+  return machine->submit(stream, [nodes = executable->nodes] {
+    for (const simt::Work& node : *nodes) node();
+  });
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  delete executable;
+  return cudaSuccess;
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
