@@ -21,9 +21,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 include(cmake/cuda.cmake)
+include(cmake/presets.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(src)
+add_subdirectory(tools/cli)
 
 if(QFLINT_TESTS)
   enable_testing()

@@ -26,6 +26,9 @@ std::unique_ptr<Device> open_cpu_device(int threads);
 /// The tuned forward kernels alone, on one thread. A program that uses no other links no other.
 std::unique_ptr<Device> open_inference_device();
 
+/// Measures what one core can do, in floating-point operations a second, with nothing but FMAs.
+double measure_peak_flops();
+
 /// These two come from the CUDA back end, from its emulated twin, or from no_cuda.cpp: whichever
 /// the program is linked with. A GPU that cannot be used is an InputError that names the cause.
 std::unique_ptr<Device> open_cuda_device(int index, bool vendor);

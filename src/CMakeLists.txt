@@ -1,6 +1,14 @@
 qflint_layer(core PUBLIC fmt::fmt)
 target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+qflint_layer(io EXCEPT io/gif.cpp PUBLIC qflint_core
+             PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus qflint_xxhash)
+qflint_layer(nn PUBLIC qflint_device qflint_io)
+qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_kernels)
+qflint_layer(replay PUBLIC qflint_nn qflint_kernels)
+qflint_layer(agents PUBLIC qflint_policy qflint_replay)
 qflint_layer(envs PUBLIC qflint_device)
+qflint_layer(train PUBLIC qflint_agents qflint_envs)
+qflint_embed_presets(qflint_train)
 
 # Apart from the rest of io, so that only a program that records needs giflib.
 add_library(qflint_gif STATIC io/gif.cpp)

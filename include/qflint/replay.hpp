@@ -43,7 +43,8 @@ struct ReplayOptions {
 /// The agents' replay, for a learner of your own.
 class Replay {
  public:
-  Replay(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& options = {});
+  Replay(const ObservationSpace& observations, const ActionSpace& actions,
+         const ReplayOptions& options = {});
   Replay(Replay&& other) noexcept;
   Replay& operator=(Replay&& other) noexcept;
   ~Replay();

@@ -23,7 +23,8 @@ Settings declare(DqnSettings& settings) {
   Settings list = declare_learner(settings);
   list.add("double_q", settings.double_q,
            "The online network chooses the next action, and the target network values it.");
-  list.add_choice("loss", settings.loss, {"huber", "squared"}, "Of the TD error. Huber's threshold is 1.");
+  list.add_choice("loss", settings.loss, {"huber", "squared"},
+                  "Of the TD error. Huber's threshold is 1.");
   list.nest("network", declare(settings.network));
   list.nest("optimizer", declare(settings.optimizer));
   list.nest("epsilon", declare(settings.epsilon));

@@ -33,7 +33,8 @@ struct Dqn::State final : Learner {
         policy_settings(description) {
     check(settings.epsilon, "epsilon");
     if (settings.double_q) {
-      online_on_next.emplace(device(), layout, batch.rows, batch.next_observations.data(), parameters.online());
+      online_on_next.emplace(device(), layout, batch.rows, batch.next_observations.data(),
+                             parameters.online());
     }
     record();
   }
@@ -50,22 +51,23 @@ struct Dqn::State final : Learner {
     target.forward(rows);
     if (online_on_next) online_on_next->forward(rows);
     online.forward(rows, batch.choices());
-    device().run(kernels::TdLoss{.rows = rows,
-                                 .action_count = layout.outputs(),
-                                 .q = online.output(),
-                                 .next_q = target.output(),
-                                 .next_q_chooser = (online_on_next ? *online_on_next : target).output(),
-                                 .next_masks = batch.next_masks.data(),
-                                 .actions = batch.choices(),
-                                 .returns = batch.returns.data(),
-                                 .discounts = batch.discounts.data(),
-                                 .weights = batch.weights.data(),
-                                 .loss = settings.loss,
-                                 .target_min = static_cast<float>(settings.target.min),
-                                 .target_max = static_cast<float>(settings.target.max),
-                                 .td_errors = batch.td_errors.data(),
-                                 .delta = online.output_delta(),
-                                 .statistics = statistics});
+    device().run(
+        kernels::TdLoss{.rows = rows,
+                        .action_count = layout.outputs(),
+                        .q = online.output(),
+                        .next_q = target.output(),
+                        .next_q_chooser = (online_on_next ? *online_on_next : target).output(),
+                        .next_masks = batch.next_masks.data(),
+                        .actions = batch.choices(),
+                        .returns = batch.returns.data(),
+                        .discounts = batch.discounts.data(),
+                        .weights = batch.weights.data(),
+                        .loss = settings.loss,
+                        .target_min = static_cast<float>(settings.target.min),
+                        .target_max = static_cast<float>(settings.target.max),
+                        .td_errors = batch.td_errors.data(),
+                        .delta = online.output_delta(),
+                        .statistics = statistics});
   }
 
   void evaluate(int rows) override { temporal_difference(rows, nullptr); }
@@ -79,16 +81,23 @@ struct Dqn::State final : Learner {
   DeviceBatch& batch = experience().batch();
   Parameters parameters{device(), initial_weights(layout, settings.seed), settings.optimizer,
                         settings.target, experience().draws()};
-  Pass online{device(), layout, batch.rows, batch.observations.data(), parameters.online(), parameters.gradients()};
+  Pass online{device(),
+              layout,
+              batch.rows,
+              batch.observations.data(),
+              parameters.online(),
+              parameters.gradients()};
   Pass target{device(), layout, batch.rows, batch.next_observations.data(), parameters.target()};
   std::optional<Pass> online_on_next;  ///< Chooses a* in double DQN.
   EpsilonGreedy actor{device(), layout, parameters.online(), settings.environments,
                       static_cast<std::uint64_t>(settings.seed)};
 };
 
-Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions, const DqnSettings& settings)
+Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,
+         const DqnSettings& settings)
     : state_(std::make_unique<State>(
-          checked(settings), PolicySettings{observations, actions, settings.frames, settings.network})) {}
+          checked(settings),
+          PolicySettings{observations, actions, settings.frames, settings.network})) {}
 Dqn::Dqn(Dqn&& other) noexcept = default;
 Dqn& Dqn::operator=(Dqn&& other) noexcept = default;
 Dqn::~Dqn() = default;
@@ -99,14 +108,16 @@ Action Dqn::act(const Observation& observation, Exploration exploration) {
   return action;
 }
 
-void Dqn::act(std::span<const Observation> observations, std::span<Action> actions, Exploration exploration) {
+void Dqn::act(std::span<const Observation> observations, std::span<Action> actions,
+              Exploration exploration) {
   state_->expect_one_each(observations.size(), "observations");
   state_->expect_one_each(actions.size(), "actions");
   for (const Observation& observation : observations) {
     check(observation, state_->policy_settings.observation);
     check_mask(observation, state_->policy_settings.action);
   }
-  const double epsilon = exploration.explore ? exploration.epsilon.value_or(this->exploration()) : 0;
+  const double epsilon =
+      exploration.explore ? exploration.epsilon.value_or(this->exploration()) : 0;
   require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
   state_->actor.act(observations, state_->recorder, epsilon, actions);
 }
@@ -127,11 +138,13 @@ float Dqn::td_error(const Transition& transition) {
 
 void Dqn::set_weights(const Policy& policy) {
   const Policy::Model& model = policy.model();
-  state_->parameters.assign(import_weights(state_->layout, export_weights(model.layout, model.parameters())));
+  state_->parameters.assign(
+      import_weights(state_->layout, export_weights(model.layout, model.parameters())));
 }
 
 Policy Dqn::policy() {
-  return Policy(std::make_shared<Policy::Model>(state_->policy_settings, state_->parameters.download()));
+  return Policy(
+      std::make_shared<Policy::Model>(state_->policy_settings, state_->parameters.download()));
 }
 
 void Dqn::step(const Transition& transition) { state_->step({&transition, 1}); }

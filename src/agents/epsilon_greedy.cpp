@@ -10,7 +10,8 @@ namespace {
 
 constexpr int undecided = -1;
 
-int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> mask, int action_count) {
+int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> mask,
+                        int action_count) {
   if (mask.empty()) return uniform_index(bits, action_count);
   int skip = uniform_index(bits, action_count - static_cast<int>(std::ranges::count(mask, 0)));
   int action = 0;
@@ -31,8 +32,8 @@ EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Layout& layout, cons
       pass_(device, layout, environments, device_inputs_.data(), parameters),
       forward_(device.record([&] { pass_.forward(environments); })) {}
 
-void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& recorder, double epsilon,
-                        std::span<Action> actions) {
+void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& recorder,
+                        double epsilon, std::span<Action> actions) {
   bool needs_values = false;
   for (int i = 0; i < std::ssize(observations); ++i) {
     const kernels::RandomBits bits = random_bits(seed_, kernels::Stream::exploration, draws_, i);
@@ -54,7 +55,8 @@ void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& rec
   for (std::size_t i = 0; i < observations.size(); ++i) {
     if (actions[i].index != undecided) continue;
     const std::span<const std::uint8_t> mask = observations[i].mask();
-    actions[i] = kernels::best_action(&q_[i * action_count_], mask.empty() ? nullptr : mask.data(), action_count_);
+    actions[i] = kernels::best_action(&q_[i * action_count_], mask.empty() ? nullptr : mask.data(),
+                                      action_count_);
   }
 }
 

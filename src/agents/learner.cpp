@@ -18,16 +18,19 @@ kernels::OpenedDevice open_with_room(const LearnerSettings& settings, double net
   const ExperienceSettings& experience = settings.experience;
   const std::int64_t incomplete = experience.frames.stack + experience.replay.n_step - 1;
   const std::int64_t environments = experience.environments;
-  require((experience.replay.capacity / environments - incomplete) * environments > experience.batch_size,
-          "a replay.capacity of {} never holds more than a batch_size of {}, so nothing would be learnt",
+  require((experience.replay.capacity / environments - incomplete) * environments >
+              experience.batch_size,
+          "a replay.capacity of {} never holds more than a batch_size of {}, so nothing would be "
+          "learnt",
           experience.replay.capacity, experience.batch_size);
   require(settings.target.min <= settings.target.max, "target.min is above target.max");
 
   kernels::OpenedDevice opened = kernels::open_device(settings.compute);
   const auto available = static_cast<double>(opened.device->available_memory());
   require(network_bytes <= available,
-          "this network needs {} at a batch_size of {}, but {} has {} free", format_bytes(network_bytes),
-          experience.batch_size, opened.device->name(), format_bytes(available));
+          "this network needs {} at a batch_size of {}, but {} has {} free",
+          format_bytes(network_bytes), experience.batch_size, opened.device->name(),
+          format_bytes(available));
   return opened;
 }
 
@@ -50,7 +53,8 @@ void Learner::record() {
   // A step of every environment crosses `learn_every` one of two numbers of times.
   std::set<std::int64_t, std::greater<>> lengths = {1};
   for (const int slack : {0, settings_.learn_every - 1}) {
-    const std::int64_t due = std::int64_t{settings_.updates} * ((environments() + slack) / settings_.learn_every);
+    const std::int64_t due =
+        std::int64_t{settings_.updates} * ((environments() + slack) / settings_.learn_every);
     lengths.insert({std::min(due, max_burst), due % max_burst});
   }
   lengths.erase(0);
@@ -91,7 +95,8 @@ void Learner::step(std::span<const Transition> transitions) {
   // An interval in updates is kept by the device, within Adam's pass.
   const TargetSettings& target = settings_.target;
   if (target.unit == Unit::updates) return;
-  const std::int64_t syncs = crossings(count_of(target.unit, before), count_of(target.unit, counts_), target.every);
+  const std::int64_t syncs =
+      crossings(count_of(target.unit, before), count_of(target.unit, counts_), target.every);
   if (syncs > 0) update_target(syncs == 1 ? target.tau : 1 - std::pow(1 - target.tau, syncs));
 }
 

@@ -25,8 +25,12 @@ struct LearnerSettings {
 
   template <class AgentSettings>
   static LearnerSettings of(const AgentSettings& settings) {
-    return {ExperienceSettings::of(settings), settings.compute, settings.learning_starts,
-            settings.learn_every, settings.updates, settings.target};
+    return {ExperienceSettings::of(settings),
+            settings.compute,
+            settings.learning_starts,
+            settings.learn_every,
+            settings.updates,
+            settings.target};
   }
 };
 

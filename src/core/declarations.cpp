@@ -19,7 +19,8 @@ Settings declare(ComputeSettings& settings) {
            "auto, cpu (the tuned kernels), eigen (the plain ones), cuda or cuda:N.");
   list.add("threads", settings.threads, {0, 256},
            "Threads of the cpu device; 0 is one per core. Results do not depend on it.");
-  list.add("vendor", settings.vendor, "On a GPU, use cuBLAS and cuDNN in place of qflint's kernels.");
+  list.add("vendor", settings.vendor,
+           "On a GPU, use cuBLAS and cuDNN in place of qflint's kernels.");
   return list;
 }
 
@@ -28,8 +29,9 @@ Settings declare(Convolution& settings) {
   list.add("filters", settings.filters, {1, 4096}, "Output channels.");
   list.add("kernel", settings.kernel, {1, 256}, 2, "One size, or height and width.");
   list.add("stride", settings.stride, {1, 256}, 2, "One stride, or down and across.");
-  list.add_choice("padding", settings.padding, {"valid", "same"},
-                  "`same` gives ceil(size / stride) outputs; an odd cell of padding goes at the end.");
+  list.add_choice(
+      "padding", settings.padding, {"valid", "same"},
+      "`same` gives ceil(size / stride) outputs; an odd cell of padding goes at the end.");
   list.add("pad", settings.pad, {0, 256}, 4,
            "Explicit padding: [all], [rows, columns] or [top, bottom, left, right].");
   return list;
@@ -43,7 +45,8 @@ Settings declare(NetworkSettings& settings) {
            "Widths of the hidden dense layers.");
   list.add_choice("activation", settings.activation, {"identity", "relu", "tanh"},
                   "Follows every layer but the last.");
-  list.add("dueling", settings.dueling, "Q = V + A - mean A, from a linear value and advantage head.");
+  list.add("dueling", settings.dueling,
+           "Q = V + A - mean A, from a linear value and advantage head.");
   return list;
 }
 
@@ -75,12 +78,14 @@ Settings declare(OptimizerSettings& settings) {
            "Adam's step size.");
   list.add("beta1", settings.beta1, below_one, "Decay of the first moment.");
   list.add("beta2", settings.beta2, below_one, "Decay of the second moment.");
-  list.add("epsilon", settings.epsilon, {1e-30, 1e6}, "Added after the bias correction, as in PyTorch.");
+  list.add("epsilon", settings.epsilon, {1e-30, 1e6},
+           "Added after the bias correction, as in PyTorch.");
   list.add("max_gradient_norm", settings.max_gradient_norm, {0, 1e30},
            "Gradients are scaled down to this norm; 0 leaves them alone.");
   list.add("decay_steps", settings.decay_steps, {0, max_count},
            "If not 0, the rate moves linearly to `final_learning_rate` over this many steps.");
-  list.add("final_learning_rate", settings.final_learning_rate, {0, 1e6}, "The rate after `decay_steps`.");
+  list.add("final_learning_rate", settings.final_learning_rate, {0, 1e6},
+           "The rate after `decay_steps`.");
   return list;
 }
 
@@ -106,8 +111,9 @@ Settings declare(ReplaySettings& settings) {
                   "How batches are drawn.");
   list.add("alpha", settings.alpha, {0, 4}, "Proportional: priority = |td_error|^alpha + 1e-8.");
   list.nest("beta", declare(settings.beta));
-  list.add("top_share", settings.top_share, unit_interval,
-           "Semi-stochastic: the share of a batch with the highest priorities; the rest is uniform.");
+  list.add(
+      "top_share", settings.top_share, unit_interval,
+      "Semi-stochastic: the share of a batch with the highest priorities; the rest is uniform.");
   list.add_choice("first_priority", settings.first_priority, {"largest", "td_error"},
                   "A new transition's priority: the largest so far, or from its own TD error.");
   list.add_choice("hindsight", settings.hindsight, {"none", "final", "future", "episode"},

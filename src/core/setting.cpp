@@ -106,10 +106,11 @@ void Settings::add(std::string key, std::string& field, std::string help) {
 }
 
 void Settings::add(std::string key, int& field, Range range, std::string help) {
-  entries_.push_back(
-      {std::move(key), std::move(help), "a whole number" + describe(range),
-       [&field] { return Value{std::int64_t{field}}; },
-       [&field, range](const Value& value) { field = static_cast<int>(whole_number(value, range)); }});
+  entries_.push_back({std::move(key), std::move(help), "a whole number" + describe(range),
+                      [&field] { return Value{std::int64_t{field}}; },
+                      [&field, range](const Value& value) {
+                        field = static_cast<int>(whole_number(value, range));
+                      }});
 }
 
 void Settings::add(std::string key, std::int64_t& field, Range range, std::string help) {
@@ -160,14 +161,16 @@ void Settings::add_choice(std::string key, std::vector<std::string> names, std::
 }
 
 void Settings::add_records(std::string key, std::size_t most, std::string help,
-                           std::function<std::size_t()> size, std::function<void(std::size_t)> reset,
+                           std::function<std::size_t()> size,
+                           std::function<void(std::size_t)> reset,
                            std::function<Settings(std::size_t)> declare) {
   const auto get = [size = std::move(size), declare] {
     Value::List list;
     for (std::size_t i = 0; i < size(); ++i) list.push_back(declare(i).write());
     return Value{list};
   };
-  const auto set = [key, most, reset = std::move(reset), declare = std::move(declare)](const Value& value) {
+  const auto set = [key, most, reset = std::move(reset),
+                    declare = std::move(declare)](const Value& value) {
     const auto& list = exactly<Value::List>(value);
     if (list.size() > most) throw NotAllowed();
     reset(list.size());

@@ -52,6 +52,10 @@ class Settings {
         [&field](std::size_t index) { field = static_cast<Enum>(index); });
   }
 
+  /// A choice among names, by its index.
+  void add_choice(std::string key, std::vector<std::string> names, std::string help,
+                  std::function<std::size_t()> get, std::function<void(std::size_t)> set);
+
   /// A list of up to `most` tables, each declared by `declare`.
   template <class Record>
   void add_records(std::string key, std::vector<Record>& field, std::size_t most,
@@ -77,8 +81,6 @@ class Settings {
   void check() const;
 
  private:
-  void add_choice(std::string key, std::vector<std::string> names, std::string help,
-                  std::function<std::size_t()> get, std::function<void(std::size_t)> set);
   void add_records(std::string key, std::size_t most, std::string help,
                    std::function<std::size_t()> size, std::function<void(std::size_t)> reset,
                    std::function<Settings(std::size_t)> declare);

@@ -19,7 +19,8 @@ std::pair<std::string_view, std::string_view> split(std::string_view key) {
 
 template <class Table>
 auto find_member(Table& table, std::string_view key) {
-  return std::ranges::find_if(table, [&](const auto& member) { return fold(member.key) == fold(key); });
+  return std::ranges::find_if(table,
+                              [&](const auto& member) { return fold(member.key) == fold(key); });
 }
 
 std::string spell(bool flag) { return flag ? "true" : "false"; }

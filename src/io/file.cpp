@@ -44,7 +44,8 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   if (file.number < 0) refuse("cannot open {}: {}", path.string(), last_error());
   const auto refuse_above_limit = [&](std::uintmax_t size) {
     if (size <= limit) return;
-    refuse("{} is larger than the limit of {}", path.string(), format_bytes(static_cast<double>(limit)));
+    refuse("{} is larger than the limit of {}", path.string(),
+           format_bytes(static_cast<double>(limit)));
   };
 
   std::string bytes;

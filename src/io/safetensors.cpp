@@ -29,7 +29,8 @@ std::size_t type_bytes(const std::string& type) {
 
 template <class T>
 const T& expect(const Value* value, std::string_view what) {
-  require(value != nullptr && value->as<T>() != nullptr, "the header's '{:.80}' is malformed", what);
+  require(value != nullptr && value->as<T>() != nullptr, "the header's '{:.80}' is malformed",
+          what);
   return *value->as<T>();
 }
 
@@ -43,16 +44,20 @@ std::vector<std::int64_t> sizes(const Value* list, std::string_view what) {
 }
 
 TensorView parse_tensor(const std::string& name, const Value& entry, std::string_view data) {
-  TensorView tensor = {expect<std::string>(entry.find("dtype"), name), sizes(entry.find("shape"), name), {}};
+  TensorView tensor = {
+      expect<std::string>(entry.find("dtype"), name), sizes(entry.find("shape"), name), {}};
   const std::vector<std::int64_t> offsets = sizes(entry.find("data_offsets"), name);
-  require(offsets.size() == 2 && offsets[0] <= offsets[1], "the offsets of '{:.80}' are malformed", name);
+  require(offsets.size() == 2 && offsets[0] <= offsets[1], "the offsets of '{:.80}' are malformed",
+          name);
   require(offsets[1] <= std::ssize(data), "it is cut short, within the tensor '{:.80}'", name);
   tensor.bytes = data.substr(offsets[0], offsets[1] - offsets[0]);
 
   std::size_t bytes = type_bytes(tensor.type);
   bool overflow = false;
-  for (const std::int64_t extent : tensor.shape) overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
-  require(!overflow && bytes == tensor.bytes.size(), "the shape of '{:.80}' does not match its bytes", name);
+  for (const std::int64_t extent : tensor.shape)
+    overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
+  require(!overflow && bytes == tensor.bytes.size(),
+          "the shape of '{:.80}' does not match its bytes", name);
   return tensor;
 }
 
@@ -60,7 +65,8 @@ TensorView parse_tensor(const std::string& name, const Value& entry, std::string
 void check_coverage(const std::map<std::string, TensorView>& tensors, std::string_view data) {
   std::vector<std::pair<const char*, std::size_t>> pieces;
   pieces.reserve(tensors.size());
-  for (const auto& [name, tensor] : tensors) pieces.emplace_back(tensor.bytes.data(), tensor.bytes.size());
+  for (const auto& [name, tensor] : tensors)
+    pieces.emplace_back(tensor.bytes.data(), tensor.bytes.size());
   std::ranges::sort(pieces);
   const char* next = data.data();
   for (const auto& [start, size] : pieces) {
@@ -130,7 +136,8 @@ void Safetensors::write(const std::filesystem::path& path) const {
 
 void Safetensors::add(const Tensor& tensor) {
   tensors[tensor.name] = {
-      "F32", tensor.shape,
+      "F32",
+      tensor.shape,
       {reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size() * sizeof(float)}};
 }
 

@@ -41,8 +41,8 @@ struct Safetensors {
   /// A copy of a tensor, which must be there and hold float32.
   [[nodiscard]] Tensor floats(const std::string& name) const;
 
-  /// XXH3 of all the contents but the metadata key "checksum". It does not depend on how the file is
-  /// laid out, so it survives a rewrite by another library.
+  /// XXH3 of all the contents but the metadata key "checksum". It does not depend on how the file
+  /// is laid out, so it survives a rewrite by another library.
   [[nodiscard]] std::string checksum() const;
 };
 

@@ -25,7 +25,8 @@ void refuse_endless_keys(std::string_view text, const std::string& name) {
       dots = 0;
     }
     dots += letter == '.' ? 1 : 0;
-    require(dots <= max_dots_in_a_line, "{}:{}: a line has at most {} dots", name, line, max_dots_in_a_line);
+    require(dots <= max_dots_in_a_line, "{}:{}: a line has at most {} dots", name, line,
+            max_dots_in_a_line);
   }
 }
 

@@ -13,7 +13,8 @@ namespace qflint {
 class FrameStack {
  public:
   FrameStack(const ObservationSpace& space, const FrameSettings& settings)
-      : frame_bytes_(frame_shape(space, settings).bytes()), frames_(stack_shape(space, settings).bytes()) {}
+      : frame_bytes_(frame_shape(space, settings).bytes()),
+        frames_(stack_shape(space, settings).bytes()) {}
 
   void clear() { std::ranges::fill(frames_, std::byte{0}); }
 

@@ -28,7 +28,8 @@ Axis lay_out_axis(const Convolution& settings, std::size_t axis, int size, int k
   return {before, slack < 0 ? 0 : slack / stride + 1};
 }
 
-kernels::ConvolutionShape lay_out(const Convolution& settings, const FrameShape& input, std::size_t index) {
+kernels::ConvolutionShape lay_out(const Convolution& settings, const FrameShape& input,
+                                  std::size_t index) {
   require(!settings.kernel.empty() && !settings.stride.empty(),
           "convolutions[{}] needs a kernel size and a stride", index);
   require(settings.pad.size() != 3, "convolutions[{}].pad has 1, 2 or 4 numbers, not 3", index);
@@ -91,10 +92,12 @@ Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int out
 
 void Layout::add_layer(LayerLayout layer) {
   layer.weights = size_;
-  layer.bias = layer.weights + whole_cache_lines(static_cast<std::size_t>(layer.inputs) * layer.outputs);
+  layer.bias =
+      layer.weights + whole_cache_lines(static_cast<std::size_t>(layer.inputs) * layer.outputs);
   size_ = layer.bias + whole_cache_lines(layer.outputs);
   require(static_cast<double>(size_) <= max_parameters,
-          "the network is too large: layer {} takes it past {} parameters", layers_.size(), max_parameters);
+          "the network is too large: layer {} takes it past {} parameters", layers_.size(),
+          max_parameters);
   layers_.push_back(layer);
 }
 

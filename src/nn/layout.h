@@ -1,5 +1,5 @@
-// The shape of a network, and where each layer's parameters lie in one flat block. Gradients, Adam's
-// moments and the target network are blocks of the same layout.
+// The shape of a network, and where each layer's parameters lie in one flat block. Gradients,
+// Adam's moments and the target network are blocks of the same layout.
 #pragma once
 
 #include <cstddef>

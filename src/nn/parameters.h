@@ -18,8 +18,9 @@ class Parameters {
   static constexpr int blocks = 5;
 
   /// `step` is the device's count of updates. The target starts as a copy.
-  Parameters(kernels::Device& device, std::span<const float> initial, const OptimizerSettings& optimizer,
-             const TargetSettings& target, const std::uint64_t* step);
+  Parameters(kernels::Device& device, std::span<const float> initial,
+             const OptimizerSettings& optimizer, const TargetSettings& target,
+             const std::uint64_t* step);
 
   [[nodiscard]] const float* online() const { return online_.data(); }
   [[nodiscard]] const float* target() const { return target_.data(); }

@@ -4,10 +4,15 @@ namespace qflint {
 
 Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
            const float* parameters, float* gradients)
-    : device_(device), input_shape_(layout.input()), outputs_(layout.outputs()), dueling_(layout.dueling()) {
+    : device_(device),
+      input_shape_(layout.input()),
+      outputs_(layout.outputs()),
+      dueling_(layout.dueling()) {
   const std::size_t forward_rows = rows;
   const std::size_t backward_rows = gradients != nullptr ? rows : 0;
-  const auto gradient = [&](std::size_t offset) { return gradients != nullptr ? gradients + offset : nullptr; };
+  const auto gradient = [&](std::size_t offset) {
+    return gradients != nullptr ? gradients + offset : nullptr;
+  };
 
   ElementType type = input_shape_.type;
   dense_input_ = {static_cast<float*>(input), input_shape_.size()};
@@ -22,14 +27,21 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
     const float* bias = parameters + layer.bias;
     if (layer.convolution) {
       convolutions_.push_back({*layer.convolution, layer.activation, input, type, weights, bias,
-                               output_, output_delta_, gradient(layer.weights), gradient(layer.bias)});
+                               output_, output_delta_, gradient(layer.weights),
+                               gradient(layer.bias)});
       input = output_;
       type = ElementType::float32;
       dense_input_ = {output_, layer.output_size()};
     } else {
-      dense_.push_back({layer.inputs, layer.outputs, layer.activation, weights, bias,
-                        {output_, layer.outputs}, {output_delta_, layer.outputs},
-                        gradient(layer.weights), gradient(layer.bias)});
+      dense_.push_back({layer.inputs,
+                        layer.outputs,
+                        layer.activation,
+                        weights,
+                        bias,
+                        {output_, layer.outputs},
+                        {output_delta_, layer.outputs},
+                        gradient(layer.weights),
+                        gradient(layer.bias)});
     }
   }
   if (dueling_) {
@@ -50,7 +62,8 @@ void Pass::forward(int rows, const std::int32_t* only_column) {
   }
   // A dueling head mixes every column into each value.
   device_.run(kernels::DenseForward{dense_, dense_input_, rows, dueling_ ? nullptr : only_column});
-  if (dueling_) device_.run(kernels::DuelingForward{dense_.back().output.data, output_, rows, outputs_});
+  if (dueling_)
+    device_.run(kernels::DuelingForward{dense_.back().output.data, output_, rows, outputs_});
 }
 
 void Pass::backward(int rows, const std::int32_t* only_column) {

@@ -13,10 +13,11 @@ namespace qflint {
 class Pass {
  public:
   /// `input` is [rows][the layout's input]. Without `gradients` there is no backward pass.
-  Pass(kernels::Device& device, const Layout& layout, int rows, void* input, const float* parameters,
-       float* gradients = nullptr);
+  Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
+       const float* parameters, float* gradients = nullptr);
 
-  /// Runs the first `rows` examples. With `only_column`, just that output of each is sure to be there.
+  /// Runs the first `rows` examples. With `only_column`, just that output of each is sure to be
+  /// there.
   void forward(int rows, const std::int32_t* only_column = nullptr);
 
   /// Turns `output_delta` into the gradients. With `only_column`, each row is zero outside it.

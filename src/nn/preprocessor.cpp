@@ -37,7 +37,8 @@ FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& setti
           format_shape(space.shape), shape.type == ElementType::uint8 ? "bytes" : "floats");
   if (settings.grey) {
     const int depth = shape.planes * shape.channels;
-    require(depth == 1 || depth == 3, "frames.grey needs 1 or 3 channels, but observations of {} have {}",
+    require(depth == 1 || depth == 3,
+            "frames.grey needs 1 or 3 channels, but observations of {} have {}",
             format_shape(space.shape), depth);
     shape.planes = shape.channels = 1;
   }
@@ -63,7 +64,8 @@ Preprocessor::Areas::Areas(int inputs, int outputs)
   for (int i = 0; i < outputs; ++i) {
     first.push_back(std::min(static_cast<int>(i * span), inputs - width));
     for (int j = first.back(); j < first.back() + width; ++j) {
-      const double overlap = std::min<double>(j + 1, (i + 1) * span) - std::max<double>(j, i * span);
+      const double overlap =
+          std::min<double>(j + 1, (i + 1) * span) - std::max<double>(j, i * span);
       weights.push_back(static_cast<float>(std::max(overlap, 0.0) / span));
     }
   }
@@ -93,7 +95,8 @@ void Preprocessor::apply(const Observation& observation, std::byte* frame) {
     input = grey_.data();
   }
   for (std::ptrdiff_t plane = 0; resizes_ && plane < frame_.planes; ++plane) {
-    resize_plane(input + plane * raw_.height * raw_.width, output + plane * frame_.height * frame_.width);
+    resize_plane(input + plane * raw_.height * raw_.width,
+                 output + plane * frame_.height * frame_.width);
   }
 }
 
@@ -125,7 +128,8 @@ void Preprocessor::resize_plane(const std::uint8_t* input, std::uint8_t* output)
       for (int channel = 0; channel < channels; ++channel) {
         float mean = 0.5F;  // So that the cast rounds.
         for (int k = 0; k < columns_.width; ++k) {
-          mean += columns_.weights[x * columns_.width + k] * row[(columns_.first[x] + k) * channels + channel];
+          mean += columns_.weights[x * columns_.width + k] *
+                  row[(columns_.first[x] + k) * channels + channel];
         }
         *output++ = static_cast<std::uint8_t>(std::min(mean, 255.0F));
       }

@@ -25,7 +25,8 @@ struct FrameShape {
   [[nodiscard]] std::size_t bytes() const;
 };
 
-/// The shape of one frame after grey-scaling and resizing. Refuses settings that do not suit the space.
+/// The shape of one frame after grey-scaling and resizing. Refuses settings that do not suit the
+/// space.
 FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings);
 
 /// The shape of a whole stack: a network's input.

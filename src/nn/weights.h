@@ -16,7 +16,8 @@ std::vector<Tensor> export_weights(const Layout& layout, std::span<const float> 
 /// Refuses a tensor that is missing, unexpected, of the wrong shape or not finite.
 std::vector<float> import_weights(const Layout& layout, std::span<const Tensor> tensors);
 
-/// Uniform in +-1 / sqrt(inputs), as PyTorch's layers start. `network` tells an agent's networks apart.
+/// Uniform in +-1 / sqrt(inputs), as PyTorch's layers start. `network` tells an agent's networks
+/// apart.
 std::vector<float> initial_weights(const Layout& layout, std::uint64_t seed, int network = 0);
 
 }  // namespace qflint

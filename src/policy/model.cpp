@@ -36,7 +36,8 @@ Settings declare(PolicySettings& settings) {
 
 Layout lay_out(const PolicySettings& settings) {
   check(settings.action);
-  return {stack_shape(settings.observation, settings.frames), settings.network, settings.action.count};
+  return {stack_shape(settings.observation, settings.frames), settings.network,
+          settings.action.count};
 }
 
 Policy::Model::Model(PolicySettings policy_settings, std::span<const float> block)
@@ -54,7 +55,8 @@ std::shared_ptr<const Policy::Model> parse_policy(std::string_view bytes) {
   require(format == format_name, "its format is '{:.40}', not '{}'", format, format_name);
   const std::string version = take(file, "format_version");
   require(version == std::to_string(policy_format_version),
-          "its format version is {:.20}, and this qflint reads up to {}", version, policy_format_version);
+          "its format version is {:.20}, and this qflint reads up to {}", version,
+          policy_format_version);
   require(take(file, "checksum") == checksum, "it is damaged: its checksum does not match");
 
   PolicySettings settings;
@@ -62,7 +64,8 @@ std::shared_ptr<const Policy::Model> parse_policy(std::string_view bytes) {
   std::vector<Tensor> tensors;
   tensors.reserve(file.tensors.size());
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));
-  auto model = std::make_shared<Policy::Model>(settings, import_weights(lay_out(settings), tensors));
+  auto model =
+      std::make_shared<Policy::Model>(settings, import_weights(lay_out(settings), tensors));
   model->notes = std::move(file.metadata);
   return model;
 }
@@ -72,7 +75,8 @@ void write_policy(const Policy::Model& model, const std::filesystem::path& path)
   PolicySettings settings = model.settings;
   Safetensors file = {.metadata = model.notes, .tensors = {}};
   for (const Tensor& tensor : tensors) {
-    if (!all_finite(tensor.values)) fail("the policy has diverged: '{}' is not finite", tensor.name);
+    if (!all_finite(tensor.values))
+      fail("the policy has diverged: '{}' is not finite", tensor.name);
     file.add(tensor);
   }
   file.metadata["format"] = format_name;

@@ -13,7 +13,8 @@
 
 namespace qflint {
 
-/// What changes as a policy acts. Its device is the CPU, so it reads and writes device memory itself.
+/// What changes as a policy acts. Its device is the CPU, so it reads and writes device memory
+/// itself.
 struct Policy::Context {
   explicit Context(std::shared_ptr<const Model> shared)
       : model(std::move(shared)),
@@ -41,7 +42,8 @@ Policy Policy::load(const std::filesystem::path& path) {
   }
 }
 
-Policy::Policy(std::shared_ptr<const Model> model) : context_(std::make_unique<Context>(std::move(model))) {}
+Policy::Policy(std::shared_ptr<const Model> model)
+    : context_(std::make_unique<Context>(std::move(model))) {}
 Policy::Policy(const Policy& other) : Policy(other.context_->model) {}
 Policy::Policy(Policy&& other) noexcept = default;
 Policy::~Policy() = default;

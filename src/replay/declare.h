@@ -8,8 +8,10 @@ namespace qflint {
 template <class AgentSettings>
 Settings declare_experience(AgentSettings& settings) {
   Settings list;
-  list.add("seed", settings.seed, {.low = 0}, "Decides the weights, the samples, the exploration and the episodes.");
-  list.add("environments", settings.environments, {1, max_environments}, "Environments that step side by side.");
+  list.add("seed", settings.seed, {.low = 0},
+           "Decides the weights, the samples, the exploration and the episodes.");
+  list.add("environments", settings.environments, {1, max_environments},
+           "Environments that step side by side.");
   list.add("gamma", settings.gamma, unit_interval, "The discount.");
   list.add("batch_size", settings.batch_size, {1, max_batch_size}, "Transitions in an update.");
   list.nest("", declare(settings.compute));

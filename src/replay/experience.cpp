@@ -54,8 +54,10 @@ Experience::Experience(kernels::Device& device, const ObservationSpace& observat
       draws_(device, 1),
       store_(device, plan_store(device, observations, actions, settings)),
       recorder_(store_, observations, actions, settings.frames, settings.replay.clip_rewards),
-      sampler_(device, store_, settings.replay, {static_cast<std::uint64_t>(settings.seed), draws()}),
-      batch_(device, store_.shape(), settings.batch_size, settings.replay.sampler == Sampler::proportional),
+      sampler_(device, store_, settings.replay,
+               {static_cast<std::uint64_t>(settings.seed), draws()}),
+      batch_(device, store_.shape(), settings.batch_size,
+             settings.replay.sampler == Sampler::proportional),
       selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
   newcomers_.reserve(batch_.rows);
   const ReplaySettings& replay = settings.replay;
@@ -113,7 +115,8 @@ void Experience::judge_goals() {
   try {
     if (judge_) judge_->judge();
   } catch (...) {
-    draws_.set(draws_.get() - 1);  // The count is Adam's step too, and this draw will not be learnt.
+    draws_.set(draws_.get() -
+               1);  // The count is Adam's step too, and this draw will not be learnt.
     throw;
   }
 }

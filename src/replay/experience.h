@@ -38,8 +38,8 @@ struct ExperienceSettings {
 class Experience {
  public:
   /// Refuses settings that do not suit the spaces, and a replay that would not fit in memory.
-  Experience(kernels::Device& device, const ObservationSpace& observations, const ActionSpace& actions,
-             const ExperienceSettings& settings);
+  Experience(kernels::Device& device, const ObservationSpace& observations,
+             const ActionSpace& actions, const ExperienceSettings& settings);
 
   [[nodiscard]] Recorder& recorder() { return recorder_; }
   [[nodiscard]] DeviceBatch& batch() { return batch_; }

@@ -7,7 +7,8 @@
 
 namespace qflint {
 
-GoalJudge::GoalJudge(kernels::Device& device, const Goal& goal, std::size_t pairs, bool clip_rewards)
+GoalJudge::GoalJudge(kernels::Device& device, const Goal& goal, std::size_t pairs,
+                     bool clip_rewards)
     : device_(device),
       function_(goal.judge),
       clip_rewards_(clip_rewards),
@@ -19,7 +20,8 @@ GoalJudge::GoalJudge(kernels::Device& device, const Goal& goal, std::size_t pair
       device_successes_(device, pairs) {}
 
 void GoalJudge::list_pairs(const kernels::Selection& selection) {
-  device_.run(kernels::GatherGoals{selection, device_goals_.data(), device_goals_.data() + goals_.size() / 2});
+  device_.run(kernels::GatherGoals{selection, device_goals_.data(),
+                                   device_goals_.data() + goals_.size() / 2});
 }
 
 void GoalJudge::judge() {

@@ -6,7 +6,9 @@
 namespace qflint {
 namespace {
 
-std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
+std::size_t round_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
 
 }  // namespace
 
@@ -48,8 +50,9 @@ void Journal::flush() {
   const std::size_t list_bytes = writes_.size() * sizeof(kernels::Write);
   std::memcpy(&message_[list_start], writes_.data(), list_bytes);
   device_message_.upload(std::span(message_).first(list_start + list_bytes));
-  device_.run(kernels::Scatter{reinterpret_cast<const kernels::Write*>(device_message_.data() + list_start),
-                               device_message_.data(), static_cast<int>(writes_.size())});
+  device_.run(
+      kernels::Scatter{reinterpret_cast<const kernels::Write*>(device_message_.data() + list_start),
+                       device_message_.data(), static_cast<int>(writes_.size())});
 
   // Emptied newest first, so that each search still finds the cells that it once stepped over.
   for (; !writes_.empty(); writes_.pop_back()) cell_of(writes_.back().destination) = 0;

@@ -9,8 +9,9 @@
 
 namespace qflint {
 
-/// Small writes to device memory, collected so that one upload and one kernel apply them all. A write
-/// replaces any earlier one to the same address, so no two threads of that kernel share an output.
+/// Small writes to device memory, collected so that one upload and one kernel apply them all. A
+/// write replaces any earlier one to the same address, so no two threads of that kernel share an
+/// output.
 class Journal {
  public:
   /// Sized to hold `writes` writes of `bytes` bytes in all, and no one write may be larger.

@@ -18,7 +18,8 @@ Recorder::Recorder(Store& store, const ObservationSpace& observations, const Act
       preprocessor_(observations, frames),
       scratch_(observations, frames),
       episodes_(store.shape().rings,
-                {scratch_, std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
+                {scratch_,
+                 std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
       all_legal_(store.shape().mask_size, 1) {}
 
 void Recorder::check(const Transition& transition) const {
@@ -39,7 +40,8 @@ void Recorder::add(int environment, const Transition& transition) {
   if (!episode.is_at(transition.observation)) {
     episode.stack.clear();
     episode.stack.push(transition.observation, preprocessor_);
-    store_.begin_episode(environment, {episode.stack.newest(), learnt_mask(transition.observation)});
+    store_.begin_episode(environment,
+                         {episode.stack.newest(), learnt_mask(transition.observation)});
   }
   const Observation& next = transition.next_observation;
   episode.stack.push(next, preprocessor_);

@@ -13,7 +13,8 @@ namespace {
 
 /// Copies the first `rows` of a buffer that has `capacity` rows.
 template <class From, class To>
-void download(const kernels::Buffer<From>& buffer, int rows, int capacity, std::vector<To>& values) {
+void download(const kernels::Buffer<From>& buffer, int rows, int capacity,
+              std::vector<To>& values) {
   const std::size_t count = buffer.size() * rows / capacity;
   values.resize(count * sizeof(From) / sizeof(To));
   buffer.download({reinterpret_cast<From*>(values.data()), count});
@@ -29,7 +30,8 @@ ReplayOptions checked_options(ReplayOptions options) {
 }  // namespace
 
 struct Replay::State {
-  State(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& given)
+  State(const ObservationSpace& observations, const ActionSpace& actions,
+        const ReplayOptions& given)
       : options(checked_options(given)),
         type(observations.type),
         device(kernels::open_device(options.compute).device),
@@ -79,7 +81,8 @@ struct Replay::State {
   std::vector<float> first_td_errors;
 };
 
-Replay::Replay(const ObservationSpace& observations, const ActionSpace& actions, const ReplayOptions& options)
+Replay::Replay(const ObservationSpace& observations, const ActionSpace& actions,
+               const ReplayOptions& options)
     : state_(std::make_unique<State>(observations, actions, options)) {}
 Replay::Replay(Replay&& other) noexcept = default;
 Replay& Replay::operator=(Replay&& other) noexcept = default;
@@ -109,15 +112,16 @@ const Batch& Replay::sample() {
 
   Batch& batch = state_->sampled;
   state_->download_batch(experience.batch().rows, batch);
-  experience.batch().weights.download(std::span(batch.weights).first(experience.batch().weights.size()));
+  experience.batch().weights.download(
+      std::span(batch.weights).first(experience.batch().weights.size()));
   return batch;
 }
 
 void Replay::update_priorities(const Batch& batch, std::span<const float> td_errors) {
   DeviceBatch& target = state_->experience.batch();
   const std::size_t rows = batch.slots.size();
-  const std::int64_t slots = state_->options.replay.capacity / state_->options.environments *
-                             state_->options.environments;
+  const std::int64_t slots =
+      state_->options.replay.capacity / state_->options.environments * state_->options.environments;
   require(rows > 0 && rows <= target.slots.size() && batch.tickets.size() == rows &&
               std::ranges::all_of(batch.slots, [&](int slot) { return slot >= 0 && slot < slots; }),
           "the batch did not come from this replay");

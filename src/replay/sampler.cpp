@@ -7,13 +7,14 @@
 
 namespace qflint {
 
-SlotSampler::SlotSampler(kernels::Device& device, const Store& store, const ReplaySettings& settings,
-                         kernels::Draw draw)
+SlotSampler::SlotSampler(kernels::Device& device, const Store& store,
+                         const ReplaySettings& settings, kernels::Draw draw)
     : device_(device), store_(store), settings_(settings), draw_(draw) {
   if (!prioritised()) return;
   using Parent = kernels::PriorityTree::Parent;
-  tree_ = kernels::lay_out_tree(settings.sampler == Sampler::proportional ? Parent::sum : Parent::max,
-                                static_cast<int>(store.shape().slots()));
+  tree_ =
+      kernels::lay_out_tree(settings.sampler == Sampler::proportional ? Parent::sum : Parent::max,
+                            static_cast<int>(store.shape().slots()));
   nodes_ = {device, static_cast<std::size_t>(tree_.starts[tree_.levels])};
   state_ = {device, 1};
   device_beta_ = {device, 1};
@@ -53,7 +54,8 @@ void SlotSampler::sample(DeviceBatch& batch) {
 void SlotSampler::update_priorities(const DeviceBatch& batch, int rows) {
   if (!prioritised()) return;
   // A ranking is the same under any power.
-  const float alpha = settings_.sampler == Sampler::proportional ? static_cast<float>(settings_.alpha) : 1;
+  const float alpha =
+      settings_.sampler == Sampler::proportional ? static_cast<float>(settings_.alpha) : 1;
   device_.run(kernels::UpdatePriorities{tree_, store_.view().info, batch.slots.data(),
                                         batch.tickets.data(), batch.td_errors.data(), rows, alpha});
 }

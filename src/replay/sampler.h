@@ -10,8 +10,8 @@
 
 namespace qflint {
 
-/// Chooses the slots of a batch, and keeps the priorities that the choice depends on. All it knows of
-/// a transition is its slot.
+/// Chooses the slots of a batch, and keeps the priorities that the choice depends on. All it knows
+/// of a transition is its slot.
 class SlotSampler {
  public:
   SlotSampler(kernels::Device& device, const Store& store, const ReplaySettings& settings,

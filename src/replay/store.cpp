@@ -10,7 +10,8 @@ namespace {
 Journal make_journal(kernels::Device& device, const StoreShape& shape) {
   constexpr std::size_t writes_per_step = 12;
   const std::size_t step_bytes = Store::slot_bytes(shape) + 32;
-  const std::size_t steps = std::clamp<std::size_t>(4'000'000 / step_bytes, 2, std::max(64, 2 * shape.rings));
+  const std::size_t steps =
+      std::clamp<std::size_t>(4'000'000 / step_bytes, 2, std::max(64, 2 * shape.rings));
   return {device, steps * writes_per_step, steps * step_bytes};
 }
 
@@ -32,11 +33,13 @@ Store::Store(kernels::Device& device, const StoreShape& shape)
       journal_(make_journal(device, shape)) {
   usable_.reserve(shape.slots());
   changes_.reserve(shape.slots());
-  for (int ring = 0; ring < shape.rings; ++ring) journal_.write(oldest_.data() + ring, slot_at(ring, 0));
+  for (int ring = 0; ring < shape.rings; ++ring)
+    journal_.write(oldest_.data() + ring, slot_at(ring, 0));
 }
 
 std::size_t Store::slot_bytes(const StoreShape& shape) {
-  const std::size_t books = sizeof(kernels::SlotInfo) + sizeof(SlotBooks) + 3 * sizeof(std::int32_t);
+  const std::size_t books =
+      sizeof(kernels::SlotInfo) + sizeof(SlotBooks) + 3 * sizeof(std::int32_t);
   return shape.frame_bytes + shape.action_size * sizeof(std::uint32_t) +
          shape.agents * (sizeof(float) + 1) + shape.mask_size + books;
 }
@@ -119,9 +122,10 @@ void Store::admit(int ring, std::int64_t time, std::int64_t ahead) {
 
   const int slot = slot_at(ring, time);
   last_ticket_ = last_ticket_ % std::numeric_limits<std::uint32_t>::max() + 1;
-  journal_.write(info_.data() + slot,
-                 {last_ticket_, static_cast<std::int32_t>(std::min<std::int64_t>(age, shape_.ring_size)),
-                  static_cast<std::int32_t>(ahead)});
+  journal_.write(
+      info_.data() + slot,
+      {last_ticket_, static_cast<std::int32_t>(std::min<std::int64_t>(age, shape_.ring_size)),
+       static_cast<std::int32_t>(ahead)});
   books_[slot].history = static_cast<std::uint8_t>(history);
   books_[slot].position = size();
   journal_.write(device_usable_.data() + size(), slot);

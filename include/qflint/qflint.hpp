@@ -1,0 +1,9 @@
+// The whole C++ interface.
+#pragma once
+
+#include "qflint/dqn.hpp"
+#include "qflint/env.hpp"
+#include "qflint/error.hpp"
+#include "qflint/policy.hpp"
+#include "qflint/replay.hpp"
+#include "qflint/train.hpp"

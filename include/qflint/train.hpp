@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "qflint/agent.hpp"
+#include "qflint/env.hpp"
+#include "qflint/policy.hpp"
+
+namespace qflint {
+
+/// Means over some episodes.
+struct Score {
+  std::int64_t episodes = 0;
+  double return_mean = 0;
+  double return_std = 0;
+  double length_mean = 0;
+  std::optional<double> success_rate = {};  ///< Where the task has a goal.
+};
+
+/// Plays whole episodes greedily. `watch` is called after each reset and each step.
+Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
+               const std::function<void(const Env&)>& watch = {});
+
+struct EvaluationSettings {
+  std::int64_t every = 10'000;  ///< Steps. There is one at the end in any case.
+  int episodes = 10;
+  double stop_at = std::numeric_limits<double>::infinity();  ///< A mean return that ends the run.
+};
+
+/// Numbered copies of the policy as it trains.
+struct SnapshotSettings {
+  std::int64_t every = 0;  ///< Steps; 0 is never.
+  int keep = 5;            ///< The latest.
+};
+
+struct TrainSettings {
+  std::int64_t steps = 100'000;  ///< The agent's total at which the run ends.
+  std::int64_t seed = 0;         ///< Of the episodes.
+  std::int64_t log_every = 1'000;
+  EvaluationSettings evaluation = {};
+  SnapshotSettings snapshots = {};
+  std::filesystem::path folder = {};  ///< For metrics and policies: new or empty. Optional.
+  std::map<std::string, std::string> notes = {};  ///< Extra metadata for the policy files.
+};
+
+struct Progress {
+  Counts counts;
+  double seconds = 0;
+  std::optional<Score> training = {};  ///< Of the latest logged episodes, exploration and all.
+  std::optional<Score> best = {};      ///< The best evaluation so far.
+};
+
+struct TrainResult {
+  Progress progress;
+  Policy policy;  ///< The one that made `progress.best`.
+};
+
+using EnvFactory = std::function<std::unique_ptr<Env>()>;
+
+/// Trains on one environment for each that the agent expects, and evaluates on one more. `report`
+/// is called about ten times a second, and ends the run in good order by returning false.
+TrainResult train(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
+                  const std::function<bool(const Progress&)>& report = {});
+
+}  // namespace qflint

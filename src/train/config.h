@@ -1,0 +1,44 @@
+// A whole run as one document of settings.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "core/setting.h"
+#include "qflint/dqn.hpp"
+#include "qflint/train.hpp"
+
+namespace qflint {
+
+using AgentSettings = std::variant<DqnSettings>;
+
+struct RunConfig {
+  AgentSettings agent;
+  EnvSettings env;
+  TrainSettings train;
+};
+
+/// The keys of the agent and the environment that `config` now has.
+Settings declare(RunConfig& config);
+
+/// A preset by name, or else a TOML file.
+Value load_document(const std::string& preset_or_path);
+
+/// Applies one "key=value", as given to the flag `flag`.
+void override_setting(Value& document, std::string_view assignment,
+                      const std::string& flag = "--set");
+
+RunConfig read_config(const Value& document);
+
+/// Every setting, so that it repeats the run whatever the defaults become.
+std::string to_toml(RunConfig config);
+
+/// The table [env] by itself.
+Settings declare_env(EnvSettings& env);
+EnvSettings read_env(const Value& document);
+
+std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env);
+
+}  // namespace qflint

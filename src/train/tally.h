@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "qflint/train.hpp"
+
+namespace qflint {
+
+/// One episode so far.
+struct EpisodeTotals {
+  double reward = 0;
+  std::int64_t length = 0;
+  std::optional<bool> success;
+
+  void add(const Step& step) {
+    reward += step.reward;
+    ++length;
+    success = step.success;
+  }
+};
+
+/// Sums episodes up into a Score, with Welford's running variance.
+class Tally {
+ public:
+  void add(const EpisodeTotals& episode) {
+    const auto count = static_cast<double>(++score_.episodes);
+    const double deviation = episode.reward - score_.return_mean;
+    score_.return_mean += deviation / count;
+    squared_deviations_ += deviation * (episode.reward - score_.return_mean);
+    score_.return_std = std::sqrt(squared_deviations_ / count);
+    steps_ += episode.length;
+    score_.length_mean = static_cast<double>(steps_) / count;
+    successes_ += episode.success.value_or(false) ? 1 : 0;
+    if (episode.success || score_.success_rate)
+      score_.success_rate = static_cast<double>(successes_) / count;
+  }
+
+  /// Nothing until an episode has ended.
+  [[nodiscard]] std::optional<Score> score() const {
+    return score_.episodes > 0 ? std::optional(score_) : std::nullopt;
+  }
+
+ private:
+  Score score_;
+  double squared_deviations_ = 0;
+  std::int64_t steps_ = 0;
+  std::int64_t successes_ = 0;
+};
+
+}  // namespace qflint

@@ -1,0 +1,207 @@
+// Times the paths that training and acting really use, through the public interface.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/workloads.h"
+#include "core/require.h"
+#include "kernels/devices.h"
+#include "kernels/random.h"
+#include "policy/model.h"
+#include "qflint/replay.hpp"
+#include "train/rollout.h"
+
+namespace qflint::cli {
+namespace {
+
+struct Measurement {
+  std::string device;
+  std::vector<double> microseconds;  ///< Of each call, in ascending order.
+  double multiply_adds;              ///< In each call, nominally.
+
+  [[nodiscard]] double quantile(double share) const {
+    return microseconds[static_cast<std::size_t>(share *
+                                                 static_cast<double>(microseconds.size() - 1))];
+  }
+};
+
+/// Calls `work` for `seconds`, after a fifth as long to warm up. `work` is `calls` of the thing
+/// timed.
+template <class Work>
+std::vector<double> time_calls(double seconds, Work work, int calls = 1) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::size_t max_samples = 10'000'000;
+  std::vector<double> samples;
+  for (const double budget : {seconds / 5, seconds}) {
+    samples.clear();
+    const auto end = Clock::now() + std::chrono::duration<double>(budget);
+    while (samples.size() < 5 || (samples.size() < max_samples && Clock::now() < end)) {
+      const Clock::time_point start = Clock::now();
+      work();
+      samples.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count() /
+                        calls);
+    }
+  }
+  std::ranges::sort(samples);
+  return samples;
+}
+
+/// Every forward pass, and a backward pass of two products a layer, less the first's input
+/// gradient.
+double multiply_adds_to_learn(const DqnSettings& settings, const Layout& layout) {
+  const LayerLayout& first = layout.layers().front();
+  const double passes = settings.double_q ? 5 : 4;
+  return settings.batch_size *
+         (passes * layout.multiply_adds() - 1.0 * first.inputs * first.output_size());
+}
+
+double multiply_adds_to_learn(const AgentSettings& settings, Agent& agent) {
+  const Policy policy = agent.policy();
+  return std::visit(
+      [&](const auto& chosen) { return multiply_adds_to_learn(chosen, policy.model().layout); },
+      settings);
+}
+
+/// Calls `add` with random transitions.
+template <class Add>
+void play_randomly(Env& env, std::int64_t steps, Add add) {
+  kernels::Random random;
+  const int actions = env.action_space().count;
+  Observation observation = env.reset(0);  // Noise never overwrites an observation.
+  for (std::int64_t i = 0; i < steps; ++i) {
+    const Action action = random.index(actions);
+    const Step step = env.step(action);
+    add(Transition{observation, action, step.reward, step.observation, step.terminated,
+                   step.truncated});
+    observation = step.terminated ? env.reset({}) : step.observation;
+  }
+}
+
+Measurement time_learning(Workload workload, double seconds) {
+  const std::int64_t capacity = std::visit(
+      [](auto& settings) {
+        settings.environments = 1;
+        settings.learning_starts = settings.replay.capacity + 1;
+        return settings.replay.capacity;
+      },
+      workload.config.agent);
+  const std::unique_ptr<Env> env = workload.make_noise();
+  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
+  play_randomly(*env, capacity, [&](const Transition& transition) {
+    agent->step({&transition, 1});
+  });
+
+  // A GPU only queues its updates, so some are timed together, up to the wait for the last.
+  const int calls = agent->device().starts_with("cuda") ? 32 : 1;
+  const auto work = [&] {
+    for (int i = 0; i < calls; ++i) agent->learn();
+    (void)agent->stats();
+  };
+  return {agent->device(), time_calls(seconds, work, calls),
+          multiply_adds_to_learn(workload.config.agent, *agent)};
+}
+
+Measurement time_acting(const Workload& workload, double seconds) {
+  const std::unique_ptr<Env> env = workload.make_noise();
+  Policy policy = make_agent(workload.config.agent, *env)->policy();
+  std::vector<Observation> observations(256);
+  for (Observation& observation : observations) observation = env->reset({});
+  std::size_t next = 0;
+  return {"cpu (" + kernels::open_inference_device()->description() + ")",
+          time_calls(seconds, [&] { policy.act(observations[next++ % observations.size()]); }),
+          policy.model().layout.multiply_adds()};
+}
+
+/// One call is a whole round: the steps from one burst of updates to the next, and those updates.
+Measurement time_training(const Workload& workload, double seconds) {
+  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *workload.make_env());
+  Rollout rollout(workload.make_env, agent->environments(), workload.config.train.seed);
+  const auto round = [&] {
+    for (const std::int64_t before = agent->counts().updates; agent->counts().updates == before;) {
+      require(before > 0 || agent->counts().steps < workload.config.train.steps,
+              "these settings make no update in {} steps", workload.config.train.steps);
+      agent->step(rollout.step(*agent));
+    }
+  };
+  round();
+  const std::int64_t updates_a_round = agent->counts().updates;
+  return {
+      agent->device(), time_calls(seconds, round),
+      static_cast<double>(updates_a_round) * multiply_adds_to_learn(workload.config.agent, *agent)};
+}
+
+/// Sampling a batch into host memory, and updating its priorities.
+Measurement time_replay(const Workload& workload, double seconds) {
+  const ReplayOptions options = std::visit(
+      [](const auto& settings) {
+        return ReplayOptions{settings.seed,   1,
+                             settings.gamma,  settings.batch_size,
+                             settings.frames, settings.replay,
+                             settings.compute};
+      },
+      workload.config.agent);
+  const std::unique_ptr<Env> env = workload.make_noise();
+  Replay replay(env->observation_space(), env->action_space(), options);
+  play_randomly(*env, options.replay.capacity,
+                [&](const Transition& transition) { replay.add(transition); });
+
+  kernels::Random random;
+  std::vector<float> td_errors(options.batch_size + 4096);
+  for (float& td_error : td_errors) td_error = static_cast<float>(random.uniform(-1, 1));
+  const auto work = [&] {
+    replay.update_priorities(replay.sample(),
+                             std::span(td_errors).subspan(random.index(4096), options.batch_size));
+  };
+  return {kernels::open_device(options.compute).device->name(), time_calls(seconds, work), 0};
+}
+
+double read_seconds(const Arguments& arguments) {
+  double seconds = 2;
+  Settings list;
+  list.add("seconds", seconds, {.low = 0, .high = 3600, .low_excluded = true}, "");
+  Value flags;
+  if (arguments.seconds) override_setting(flags, "seconds=" + *arguments.seconds, "--seconds");
+  list.read(flags);
+  return seconds;
+}
+
+}  // namespace
+
+int bench(const Arguments& arguments) {
+  const Workload workload = load_workload(arguments);
+  const double seconds = read_seconds(arguments);
+  const Measurement result = arguments.mode == "learn"   ? time_learning(workload, seconds)
+                             : arguments.mode == "act"   ? time_acting(workload, seconds)
+                             : arguments.mode == "train" ? time_training(workload, seconds)
+                                                         : time_replay(workload, seconds);
+  const double peak = kernels::measure_peak_flops();
+  const double floor = 2 * result.multiply_adds / peak * 1e6;
+
+  if (arguments.json) {
+    Value object;
+    object.put("median_us", {result.quantile(0.5)});
+    object.put("p99_us", {result.quantile(0.99)});
+    object.put("p999_us", {result.quantile(0.999)});
+    object.put("floor_us", {floor});
+    object.put("peak_gflops", {peak / 1e9});
+    object.put("calls", {static_cast<std::int64_t>(result.microseconds.size())});
+    object.put("device", {result.device});
+    print_json(object);
+    return 0;
+  }
+  fmt::print("{} on {}, {} calls\n", arguments.mode, result.device,
+             with_commas(std::ssize(result.microseconds)));
+  fmt::print("  median {:10.2f} us\n  p99    {:10.2f} us\n  p99.9  {:10.2f} us\n",
+             result.quantile(0.5), result.quantile(0.99), result.quantile(0.999));
+  if (floor > 0) {
+    fmt::print(
+        "  floor  {:10.2f} us, {:.0f}% of the median, at one core's peak of {:.0f} GFLOP/s\n",
+        floor, 100 * floor / result.quantile(0.5), peak / 1e9);
+  }
+  return 0;
+}
+
+}  // namespace qflint::cli

@@ -1,0 +1,34 @@
+// The subcommands. Each takes its parsed arguments, prints its result and gives the exit code.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/value.h"
+
+namespace qflint::cli {
+
+/// Flags stay text until they are read as settings, so that they take the same forms: --steps 1e5.
+struct Arguments {
+  std::string subject;  ///< A preset, a workload, a file or a folder.
+  std::string mode;     ///< Of bench.
+  std::vector<std::string> assignments;
+  std::optional<std::string> seed, steps, device, threads, episodes, seconds;
+  std::optional<std::string> out, record;
+  bool render = false;
+  bool json = false;
+};
+
+/// Lays --set, and the flags that are settings, over a document.
+void apply_flags(const Arguments& arguments, Value& document);
+
+int train(const Arguments& arguments);
+int eval(const Arguments& arguments);
+int bench(const Arguments& arguments);
+int list_presets(const Arguments& arguments);
+int list_settings(const Arguments& arguments);
+int inspect(const Arguments& arguments);
+int doctor(const Arguments& arguments);
+
+}  // namespace qflint::cli

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/screen.h"
+#include "core/require.h"
+#include "io/file.h"
+#include "io/gif.h"
+#include "io/json.h"
+#include "policy/model.h"
+#include "train/config.h"
+
+namespace qflint::cli {
+namespace {
+
+struct EvalSettings {
+  EnvSettings env;
+  int episodes = 100;
+  std::int64_t seed = 0;
+};
+
+/// The environment that the policy was trained on, under any changes that the flags make.
+EvalSettings read_settings(const Arguments& arguments, const Policy& policy) {
+  Value flags;
+  apply_flags(arguments, flags);
+  Value document;
+  if (flags.find("env.name") == nullptr) {
+    const auto note = policy.model().notes.find("env");
+    require(note != policy.model().notes.end(),
+            "the policy does not say what it was trained on; add --set env.name=NAME");
+    document.put("env", parse_json(note->second));
+  }
+  apply_flags(arguments, document);
+
+  EvalSettings settings = {read_env(document)};
+  if (arguments.render || arguments.record) settings.episodes = 1;
+  std::string device = "cpu";
+  int threads = 1;
+  Settings list = declare_env(settings.env);
+  list.add("episodes", settings.episodes, {1, 1e9}, "");
+  list.add("seed", settings.seed, {.low = 0}, "");
+  list.add("device", device, "");
+  list.add("threads", threads, {0, 256}, "");
+  list.read(document);
+  if ((device != "cpu" && device != "auto") || threads > 1) {
+    fmt::print(stderr,
+               "A policy acts on one core of the CPU, so --device and --threads do not apply.\n");
+  }
+  return settings;
+}
+
+}  // namespace
+
+int eval(const Arguments& arguments) {
+  Policy policy = Policy::load(policy_path(arguments.subject));
+  const EvalSettings settings = read_settings(arguments, policy);
+  const std::unique_ptr<Env> env = make_env(settings.env);
+
+  // Opened first, so that a bad path is found before the play.
+  std::optional<AtomicFile> recording;
+  if (arguments.record) recording.emplace(*arguments.record);
+  GifWriter gif;
+  Screen screen;
+  const auto watch = [&](const Env& playing) {
+    if (!arguments.render && !recording) return;
+    const std::optional<Picture> picture = playing.render();
+    require(picture.has_value(), "the environment {} has no picture", settings.env.name);
+    if (arguments.render) screen.show(*picture);
+    if (recording) gif.add(*picture);
+  };
+  const Score score = evaluate(policy, *env, settings.episodes, settings.seed, watch);
+  if (recording) {
+    const std::vector<std::uint8_t> bytes = gif.finish();
+    recording->write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    recording->commit();
+  }
+
+  if (arguments.json) {
+    Value object;
+    put_score(object, score);
+    print_json(object);
+  } else {
+    fmt::print("{}: {}\n", settings.env.name, describe(score));
+  }
+  return 0;
+}
+
+}  // namespace qflint::cli

@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "core/text.h"
+#include "io/toml.h"
+#include "nn/weights.h"
+#include "policy/model.h"
+
+namespace qflint::cli {
+
+int inspect(const Arguments& arguments) {
+  const Policy policy = Policy::load(policy_path(arguments.subject));
+  const Policy::Model& model = policy.model();
+  PolicySettings settings = model.settings;
+  Value description = declare(settings).write();
+  const auto parameters = static_cast<std::int64_t>(model.layout.parameter_count());
+  const std::vector<Tensor> tensors = export_weights(model.layout, model.parameters());
+
+  if (arguments.json) {
+    Value::Table shapes;
+    for (const Tensor& tensor : tensors) {
+      Value::List shape;
+      for (const std::int64_t extent : tensor.shape) shape.push_back({extent});
+      shapes.push_back({tensor.name, {shape}});
+    }
+    Value::Table notes;
+    for (const auto& [key, text] : model.notes) notes.push_back({key, {text}});
+    description.put("parameters", {parameters});
+    description.put("tensors", {shapes});
+    description.put("notes", {notes});
+    print_json(description);
+    return 0;
+  }
+  fmt::print("A qflint policy of {} parameters.\n\n", with_commas(parameters));
+  for (const Tensor& tensor : tensors)
+    fmt::print("{:<18}{}\n", tensor.name, fmt::join(tensor.shape, " x "));
+  for (const auto& [key, text] : model.notes)
+    fmt::print("{:<18}{}\n", printable(key), printable(text));
+  fmt::print("{}", to_toml(description));
+  return 0;
+}
+
+}  // namespace qflint::cli

@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "core/require.h"
+#include "core/text.h"
+#include "train/config.h"
+
+namespace qflint::cli {
+
+void apply_flags(const Arguments& arguments, Value& document) {
+  for (const std::string& assignment : arguments.assignments)
+    override_setting(document, assignment);
+  const auto apply = [&](const std::string& key, const std::optional<std::string>& text) {
+    if (text) override_setting(document, key + "=" + *text, "--" + key);
+  };
+  apply("seed", arguments.seed);
+  apply("steps", arguments.steps);
+  apply("device", arguments.device);
+  apply("threads", arguments.threads);
+  apply("episodes", arguments.episodes);
+}
+
+namespace {
+
+using Command = int (*)(const Arguments&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", QFLINT_VERSION);
+    app_.require_subcommand(0, 1);
+    option(app_, "--device", arguments_.device, "NAME", "auto, cpu, eigen, cuda or cuda:N");
+    option(app_, "--threads", arguments_.threads, "N",
+           "Threads of the cpu device; 0 is one per core");
+    app_.add_flag("--json", arguments_.json, "Print the result as one JSON object");
+
+    CLI::App& train = command("train", cli::train, "Train an agent, and keep its best policy");
+    subject(train, "PRESET|FILE.toml", "What to train")->required();
+    add_settings(train);
+    option(train, "--steps", arguments_.steps, "N", "The run's total of environment steps");
+    option(train, "--out", arguments_.out, "DIR", "A new folder for the run [runs/NAME-N]");
+
+    CLI::App& eval = command("eval", cli::eval, "Score a policy on fresh episodes");
+    subject(eval, "DIR|POLICY", "A run's folder, or a policy file")->required();
+    add_settings(eval);
+    option(eval, "--episodes", arguments_.episodes, "N",
+           "How many [100, or 1 to render or record]");
+    eval.add_flag("--render", arguments_.render, "Show the play in the terminal");
+    option(eval, "--record", arguments_.record, "FILE.gif", "Save the play as an animation");
+
+    CLI::App& bench =
+        command("bench", cli::bench, "Time a learn step, an action, or the whole loop");
+    bench.add_option("MODE", arguments_.mode, "What to time")
+        ->required()
+        ->check(CLI::IsMember({"learn", "act", "train", "replay"}));
+    subject(bench, "WORKLOAD|PRESET|FILE.toml", "The shapes to time it at")->required();
+    add_settings(bench);
+    option(bench, "--seconds", arguments_.seconds, "S", "How long to measure [2]");
+
+    subject(command("presets", list_presets, "List the presets, or print one"), "NAME", "A preset");
+    command("settings", list_settings, "Print every setting, with its meaning and default");
+    subject(command("inspect", inspect, "Describe a policy file"), "DIR|POLICY", "What to describe")
+        ->required();
+    command("doctor", doctor, "Check every operation on this machine's devices");
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      refuse("{} (see qflint --help)", error.what());
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    fmt::print(stderr, "{}", app_.help());
+    return 2;
+  }
+
+ private:
+  CLI::App& command(const char* name, Command function, const char* help) {
+    return *app_.add_subcommand(name, help)
+                ->fallthrough()
+                ->footer("Also: --device NAME, --threads N, --json")
+                ->callback([this, function] { chosen_ = function; });
+  }
+
+  CLI::Option* subject(CLI::App& app, const char* form, const char* help) {
+    return app.add_option("subject", arguments_.subject, help)->type_name(form);
+  }
+
+  static void option(CLI::App& app, const char* name, std::optional<std::string>& text,
+                     const char* form, const char* help) {
+    const auto keep = [&text](const std::string& given) { text = given; };
+    app.add_option_function<std::string>(name, keep, help)->type_name(form);
+  }
+
+  void add_settings(CLI::App& app) {
+    const auto keep = [this](const std::string& given) { arguments_.assignments.push_back(given); };
+    app.add_option("--set", "Change a setting; `qflint settings` lists them")
+        ->type_name("KEY=VALUE")
+        ->expected(1)
+        ->take_all()
+        ->each(keep);
+    option(app, "--seed", arguments_.seed, "N", "The seed");
+  }
+
+  CLI::App app_{"qflint: reinforcement learning in C++ and CUDA, from the kernels up", "qflint"};
+  Arguments arguments_;
+  Command chosen_ = nullptr;
+};
+
+int complain(const char* message, int exit_code) {
+  std::fputs(("qflint: " + printable(message) + "\n").c_str(), stderr);
+  return exit_code;
+}
+
+}  // namespace
+}  // namespace qflint::cli
+
+int main(int argc, char** argv) {
+  using qflint::cli::complain;
+  try {
+    const int exit_code = qflint::cli::CommandLine().run(argc, argv);
+    return std::fflush(stdout) == 0 ? exit_code : complain("cannot write the output", 1);
+  } catch (const qflint::InputError& error) {
+    return complain(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", 1);
+  } catch (const std::exception& error) {
+    return complain(error.what(), 1);
+  }
+}

@@ -1,0 +1,67 @@
+#include "cli/progress_bar.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "cli/report.h"
+
+namespace qflint::cli {
+namespace {
+
+constexpr const char* clear_line = "\r\x1b[K";
+
+std::string duration(double seconds) {
+  const std::int64_t whole = std::llround(std::min(seconds, 1e9));
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+int terminal_width() {
+  winsize size = {};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+ProgressBar::ProgressBar(std::int64_t total_steps)
+    : total_steps_(total_steps), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressBar::~ProgressBar() {
+  if (terminal_) std::fputs(clear_line, stderr);
+}
+
+void ProgressBar::show(const Progress& progress) {
+  // A moving average over a few seconds, since the steps before learning starts are far quicker.
+  const double elapsed = progress.seconds - previous_.seconds;
+  const double rate = static_cast<double>(progress.counts.steps - previous_.counts.steps) / elapsed;
+  steps_per_second_ =
+      std::lerp(steps_per_second_, rate, std::min(1.0, elapsed / std::min(progress.seconds, 3.0)));
+  previous_ = progress;
+
+  const auto steps = static_cast<double>(std::min(progress.counts.steps, total_steps_));
+  const double done = steps / static_cast<double>(total_steps_);
+  std::string text = fmt::format("{:3.0f}%", 100 * done);
+  if (progress.training) text += fmt::format("  return {:.4g}", progress.training->return_mean);
+  if (progress.best) text += fmt::format("  best {:.4g}", progress.best->return_mean);
+  text += fmt::format("  {} steps/s  {} left", with_commas(std::llround(steps_per_second_)),
+                      duration((static_cast<double>(total_steps_) - steps) / steps_per_second_));
+
+  if (terminal_) {
+    const int columns = terminal_width();
+    const int width = std::clamp(columns - 66, 0, 30);
+    std::string bar;
+    for (int cell = 0; cell < width; ++cell) bar += cell < std::lround(done * width) ? "█" : "░";
+    fmt::print(stderr, "{}{} {:.{}}", clear_line, bar, text, std::max(columns - width - 2, 0));
+  } else if (done * 10 >= printed_tenths_ + 1 || progress.seconds >= printed_seconds_ + 30) {
+    printed_tenths_ = static_cast<int>(done * 10);
+    printed_seconds_ = progress.seconds;
+    fmt::print(stderr, "{}\n", text);
+  }
+}
+
+}  // namespace qflint::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "qflint/train.hpp"
+
+namespace qflint::cli {
+
+/// On standard error: a line that redraws itself at a terminal, and otherwise a plain line every
+/// tenth of the run or every half minute.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::int64_t total_steps);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(const Progress& progress);
+
+ private:
+  std::int64_t total_steps_;
+  bool terminal_;
+  Progress previous_;
+  double steps_per_second_ = 0;
+  int printed_tenths_ = 0;
+  double printed_seconds_ = 0;
+};
+
+}  // namespace qflint::cli

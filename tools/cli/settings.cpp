@@ -1,0 +1,52 @@
+// The reference of the settings, as Markdown, straight from their declarations.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "core/declarations.h"
+#include "envs/registry.h"
+#include "train/config.h"
+
+namespace qflint::cli {
+namespace {
+
+/// Prints the entries that have not been printed yet.
+void print_table(const std::string& heading, const Settings& settings,
+                 std::set<std::string>& printed) {
+  std::string rows;
+  for (const Setting& entry : settings.entries()) {
+    if (!printed.insert(entry.key + entry.help).second) continue;
+    std::string help;
+    for (const char letter : entry.help) help += letter == '|' ? "\\|" : std::string(1, letter);
+    rows += fmt::format("| `{}` | `{}` | {} | {} |\n", entry.key, to_string(entry.get()),
+                        entry.allowed, help);
+  }
+  if (rows.empty()) return;
+  fmt::print("\n### {}\n\n| key | default | takes | meaning |\n|---|---|---|---|\n{}", heading,
+             rows);
+}
+
+}  // namespace
+
+int list_settings(const Arguments& arguments) {
+  RunConfig config;
+  if (arguments.json) {
+    print_json(declare(config).write());
+    return 0;
+  }
+  std::set<std::string> printed;
+  print_table("A run of `dqn`", declare(config), printed);
+
+  Convolution convolution;
+  print_table("Each of `network.convolutions`", declare(convolution), printed);
+  for (const std::string& name : env_names()) {
+    config.env = {.name = name};
+    print_table(fmt::format("The environment `{}`", name), declare(config), printed);
+  }
+  return 0;
+}
+
+}  // namespace qflint::cli

@@ -1,0 +1,112 @@
+#include "cli/workloads.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "io/toml.h"
+#include "kernels/random.h"
+
+namespace qflint::cli {
+namespace {
+
+/// Random observations and rewards, whatever the action, in episodes of 100 steps.
+class Noise final : public Env {
+ public:
+  Noise(ObservationSpace observations, ActionSpace actions)
+      : observations_(std::move(observations)), actions_(actions) {
+    // An observation is a window into one pool, at a random place, so that it costs nothing to
+    // make.
+    const std::size_t pool = observations_.size() + places;
+    for (std::size_t i = 0; i < pool; ++i) {
+      floats_.push_back(static_cast<float>(random_.uniform(-1, 1)));
+      pixels_.push_back(static_cast<std::uint8_t>(random_.index(256)));
+    }
+  }
+
+  [[nodiscard]] ObservationSpace observation_space() const override { return observations_; }
+  [[nodiscard]] ActionSpace action_space() const override { return actions_; }
+
+  Observation reset(std::optional<std::uint64_t> seed) override {
+    if (seed) random_ = {.seed = *seed};
+    return observe();
+  }
+
+  Step step(Action /*action*/) override {
+    return {observe(), static_cast<float>(random_.uniform(-1, 1)), ++steps_ % 100 == 0};
+  }
+
+ private:
+  static constexpr int places = 1 << 16;
+
+  Observation observe() {
+    const std::size_t start = random_.index(places);
+    if (observations_.type == ElementType::uint8)
+      return std::span(pixels_).subspan(start, observations_.size());
+    return std::span(floats_).subspan(start, observations_.size());
+  }
+
+  ObservationSpace observations_;
+  ActionSpace actions_;
+  kernels::Random random_;
+  std::vector<float> floats_;
+  std::vector<std::uint8_t> pixels_;
+  std::int64_t steps_ = 0;
+};
+
+struct Standard {
+  std::string name;
+  ObservationSpace observations;
+  ActionSpace actions;
+  std::string toml;
+};
+
+std::vector<Standard> standard_workloads() {
+  const auto convolutions = [](const std::string& padding) {
+    const std::string end = ", padding = '" + padding + "' }, ";
+    return "network.convolutions = [{ filters = 32, kernel = 8, stride = 4" + end +
+           "{ filters = 64, kernel = 4, stride = 2" + end +
+           "{ filters = 64, kernel = 3, stride = 1" + end + "]\n";
+  };
+  const std::string upkeep = "target = { every = 1000, unit = 'updates' }\n";
+  const std::string pixels =
+      upkeep + "double_q = true \n batch_size = 32 \n replay.capacity = 5000 \n";
+  return {
+      {"mlp", {{8}}, {4}, upkeep + "network.hidden = [64, 64]"},
+      {"her", {{100}}, {50}, upkeep + "network.hidden = [256]"},
+      {"nature",
+       {{84, 84}, ElementType::uint8},
+       {6},
+       pixels + convolutions("valid") + "network.hidden = [512] \n frames.stack = 4"},
+      {"dueling",
+       {{88, 80}, ElementType::uint8},
+       {9},
+       pixels + convolutions("same") +
+           "network.hidden = [] \n network.dueling = true \n loss = 'squared'"},
+      {"priorities", {{8}}, {4}, "replay = { sampler = 'proportional', capacity = 1e6 }"},
+  };
+}
+
+}  // namespace
+
+Workload load_workload(const Arguments& arguments) {
+  const std::vector<Standard> all = standard_workloads();
+  const auto standard = std::ranges::find(all, arguments.subject, &Standard::name);
+  Value document = standard != all.end() ? parse_toml(standard->toml, standard->name)
+                                         : load_document(arguments.subject);
+  apply_flags(arguments, document);
+  const RunConfig config = read_config(document);
+
+  const auto noise = [](const ObservationSpace& observations,
+                        const ActionSpace& actions) -> EnvFactory {
+    return [=] { return std::make_unique<Noise>(observations, actions); };
+  };
+  if (standard != all.end()) {
+    const EnvFactory make = noise(standard->observations, standard->actions);
+    return {config, make, make};
+  }
+  const std::unique_ptr<Env> env = make_env(config.env);
+  return {config, [settings = config.env] { return make_env(settings); },
+          noise(env->observation_space(), env->action_space())};
+}
+
+}  // namespace qflint::cli
