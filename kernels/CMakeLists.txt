@@ -3,9 +3,21 @@ add_library(qflint_device STATIC device.cpp host.cpp)
 qflint_expose(qflint_device kernels)
 target_link_libraries(qflint_device PUBLIC qflint_core)
 
-file(GLOB eigen_sources CONFIGURE_DEPENDS eigen/*.cpp)
-add_library(qflint_kernels STATIC devices.cpp ${eigen_sources})
-target_link_libraries(qflint_kernels PUBLIC qflint_device PRIVATE Eigen3::Eigen)
+# What a policy needs to act on the CPU.
+set(forward_sources
+    eigen/dueling.cpp eigen/scale_bytes.cpp
+    simd/convolution.cpp simd/dense.cpp simd/inference_device.cpp simd/one_hot.cpp simd/patches.cpp
+    simd/peak.cpp simd/product.cpp simd/single_row.cpp simd/thread_pool.cpp)
+add_library(qflint_forward STATIC ${forward_sources})
+target_link_libraries(qflint_forward PUBLIC qflint_device PRIVATE Eigen3::Eigen hwy::hwy Threads::Threads)
+# Vectors of unknown length cannot form a register tile, and SSSE3 would add little to SSE4.
+target_compile_definitions(qflint_forward PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS eigen/*.cpp simd/*.cpp)
+list(REMOVE_ITEM sources ${forward_sources})
+add_library(qflint_kernels STATIC devices.cpp ${sources})
+target_link_libraries(qflint_kernels PUBLIC qflint_forward PRIVATE Eigen3::Eigen hwy::hwy)
 
 # A program links one library that defines open_cuda_device. The tests have another: the emulator's.
 if(QFLINT_CUDA)

@@ -23,11 +23,6 @@ std::optional<int> gpu_index(std::string_view name) {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cpu_device(int /*threads*/) { return open_eigen_device(); }
-std::unique_ptr<Device> open_inference_device() { return open_eigen_device(); }
-
-double measure_peak_flops() { return 1e11; }
-
 OpenedDevice open_device(const ComputeSettings& settings) {
   const std::string name = fold(settings.device);
   if (const std::optional<int> index = gpu_index(name)) {
@@ -48,7 +43,7 @@ OpenedDevice open_device(const ComputeSettings& settings) {
       note = error.what();
     }
   }
-  return {open_eigen_device(), note};
+  return {open_cpu_device(settings.threads), note};
 }
 
 }  // namespace qflint::kernels

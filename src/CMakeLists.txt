@@ -3,7 +3,7 @@ target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE
 qflint_layer(io EXCEPT io/gif.cpp PUBLIC qflint_core
              PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus qflint_xxhash)
 qflint_layer(nn PUBLIC qflint_device qflint_io)
-qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_kernels)
+qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_forward)
 qflint_layer(replay PUBLIC qflint_nn qflint_kernels)
 qflint_layer(agents PUBLIC qflint_policy qflint_replay)
 qflint_layer(envs PUBLIC qflint_device)

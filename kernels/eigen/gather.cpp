@@ -27,18 +27,20 @@ void copy_stack(const Gather& op, const Window& window, int last, std::byte* des
 
 }  // namespace
 
-void run(const Gather& op) {
+void gather_row(const Gather& op, int row) {
   const ReplayView& replay = op.selection.replay;
-  for (int row = 0; row < op.selection.rows; ++row) {
-    const Window window = settle_window(op, row);
-    const std::ptrdiff_t start = std::ptrdiff_t{row} * op.stack * replay.frame_bytes;
-    copy_stack(op, window, 0, op.observations + start);
-    copy_stack(op, window, window.length, op.next_observations + start);
-    std::copy_n(replay.actions + std::ptrdiff_t{window.slot} * replay.action_size,
-                replay.action_size, op.actions + std::ptrdiff_t{row} * replay.action_size);
-    std::copy_n(replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
-                replay.mask_size, op.next_masks + std::ptrdiff_t{row} * replay.mask_size);
-  }
+  const Window window = settle_window(op, row);
+  const std::ptrdiff_t start = std::ptrdiff_t{row} * op.stack * replay.frame_bytes;
+  copy_stack(op, window, 0, op.observations + start);
+  copy_stack(op, window, window.length, op.next_observations + start);
+  std::copy_n(replay.actions + std::ptrdiff_t{window.slot} * replay.action_size, replay.action_size,
+              op.actions + std::ptrdiff_t{row} * replay.action_size);
+  std::copy_n(replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
+              replay.mask_size, op.next_masks + std::ptrdiff_t{row} * replay.mask_size);
+}
+
+void run(const Gather& op) {
+  for (int row = 0; row < op.selection.rows; ++row) gather_row(op, row);
 }
 
 void run(const GatherGoals& op) {

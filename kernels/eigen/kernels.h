@@ -28,4 +28,8 @@ void run(const UpdatePriorities& op);
 void run(const GatherGoals& op);
 void run(const Gather& op);
 
+/// Pieces that the tuned kernels call in an order of their own.
+void gather_row(const Gather& op, int row);
+void write_leaf(const UpdatePriorities& op, int entry);
+
 }  // namespace qflint::kernels::eigen

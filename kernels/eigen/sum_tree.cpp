@@ -8,8 +8,7 @@
 namespace qflint::kernels::eigen {
 namespace {
 
-void set_leaf(const PriorityTree& tree, int slot, float leaf) {
-  tree.nodes[slot] = leaf;
+void refresh_ancestors(const PriorityTree& tree, int slot) {
   for (int level = 1, node = slot; level < tree.levels; ++level) {
     node /= tree_fanout;
     refresh_node(tree, level, node);
@@ -20,21 +19,27 @@ void set_leaf(const PriorityTree& tree, int slot, float leaf) {
 
 void run(const ResetPriorities& op) {
   for (const int slot : std::span(op.slots, op.count)) {
-    set_leaf(op.tree, slot, op.info[slot].ticket != 0 ? op.tree.state->largest : 0);
+    op.tree.nodes[slot] = op.info[slot].ticket != 0 ? op.tree.state->largest : 0;
+    refresh_ancestors(op.tree, slot);
   }
 }
 
-void run(const UpdatePriorities& op) {
+void write_leaf(const UpdatePriorities& op, int entry) {
   TreeState& state = *op.tree.state;
+  if (!is_current(op, entry)) return;
+  if (!is_finite(op.td_errors[entry])) {
+    ++state.rejected;
+    return;
+  }
+  const float leaf = leaf_priority(op.td_errors[entry], op.alpha);
+  state.largest = std::max(state.largest, leaf);
+  op.tree.nodes[op.slots[entry]] = leaf;
+}
+
+void run(const UpdatePriorities& op) {
   for (int i = 0; i < op.count; ++i) {
-    if (!is_current(op, i)) continue;
-    if (!is_finite(op.td_errors[i])) {
-      ++state.rejected;
-      continue;
-    }
-    const float leaf = leaf_priority(op.td_errors[i], op.alpha);
-    state.largest = std::max(state.largest, leaf);
-    set_leaf(op.tree, op.slots[i], leaf);
+    write_leaf(op, i);
+    refresh_ancestors(op.tree, op.slots[i]);
   }
 }
 

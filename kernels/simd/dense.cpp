@@ -1,0 +1,106 @@
+// Each equation of ops/dense.h as one product, with the bias and the activation fused in.
+#include "kernels/simd/kernels.h"
+#include "kernels/simd/one_hot.h"
+#include "kernels/simd/product.h"
+#include "kernels/simd/single_row.h"
+
+namespace qflint::kernels::simd {
+namespace {
+
+/// y = f(x W + b)
+Product output(const DenseLayer& layer, Matrix x, int rows) {
+  return {.rows = rows,
+          .columns = layer.outputs,
+          .depth = layer.inputs,
+          .a = x.data,
+          .a_rows = {x.stride},
+          .a_depth = {1},
+          .b = layer.weights,
+          .b_stride = layer.outputs,
+          .c = layer.output.data,
+          .c_rows = {layer.output.stride},
+          .start = Product::Start::bias,
+          .bias = layer.bias,
+          .activation = layer.activation};
+}
+
+/// dW = x^T delta
+Product weight_gradient(const DenseLayer& layer, Matrix x, int rows) {
+  return {.rows = layer.inputs,
+          .columns = layer.outputs,
+          .depth = rows,
+          .a = x.data,
+          .a_rows = {1},
+          .a_depth = {x.stride},
+          .b = layer.delta.data,
+          .b_stride = layer.delta.stride,
+          .c = layer.weight_gradient,
+          .c_rows = {layer.outputs}};
+}
+
+/// below = (delta W^T) * f'(x), for `count` of the inputs from `begin` on.
+Product delta_below(const DenseLayer& layer, Matrix x, int rows, int begin, int count, Matrix below,
+                    Activation f) {
+  return {.rows = rows,
+          .columns = count,
+          .depth = layer.outputs,
+          .a = layer.delta.data,
+          .a_rows = {layer.delta.stride},
+          .a_depth = {1},
+          .b = layer.weights + std::ptrdiff_t{begin} * layer.outputs,
+          .b_stride = layer.outputs,
+          .b_transposed = true,
+          .c = below.data,
+          .c_rows = {below.stride},
+          .activation = f,
+          .y = x.data + begin,
+          .y_stride = x.stride};
+}
+
+}  // namespace
+
+std::size_t scratch_bytes(const DenseForward& op) { return op.rows > 1 ? packed_bytes : 0; }
+std::size_t scratch_bytes(const DenseBackward& /*op*/) { return packed_bytes; }
+
+void run(const Cores& cores, const DenseForward& op) {
+  if (op.rows == 1) return forward_single_row(op);
+  Matrix x = op.input;
+  for (const DenseLayer& layer : op.layers) {
+    if (&layer == &op.layers.back() && op.only_column != nullptr && suits_one_hot(layer, op.rows)) {
+      forward_one_hot(
+          {layer, x, op.rows, op.only_column, reinterpret_cast<float*>(cores.workspace)});
+    } else {
+      multiply(cores, output(layer, x, op.rows));
+    }
+    x = layer.output;
+  }
+}
+
+void run(const Cores& cores, const DenseBackward& op) {
+  for (std::size_t i = op.layers.size(); i-- > 0;) {
+    const DenseLayer& layer = op.layers[i];
+    const DenseLayer* below = i > 0 ? &op.layers[i - 1] : nullptr;
+    const Matrix x = below != nullptr ? below->output : op.input;
+
+    if (&layer == &op.layers.back() && op.only_column != nullptr && suits_one_hot(layer, op.rows) &&
+        op.parameter_gradients && below != nullptr) {
+      backward_one_hot(
+          {layer, x, op.rows, op.only_column, reinterpret_cast<float*>(cores.workspace)},
+          below->delta, below->activation);
+      continue;
+    }
+    if (op.parameter_gradients) {
+      multiply(cores, weight_gradient(layer, x, op.rows));
+      sum_rows(layer.delta, op.rows, layer.outputs, layer.bias_gradient);
+    }
+    if (below != nullptr) {
+      multiply(cores,
+               delta_below(layer, x, op.rows, 0, layer.inputs, below->delta, below->activation));
+    } else if (op.input_delta.data != nullptr) {
+      multiply(cores, delta_below(layer, x, op.rows, op.input_begin, op.input_count, op.input_delta,
+                                  op.input_activation));
+    }
+  }
+}
+
+}  // namespace qflint::kernels::simd

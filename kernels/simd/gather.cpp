@@ -1,0 +1,42 @@
+// A gather's time goes on cache misses, one or more in each of the replay's arrays for every row.
+// Asking for a run of rows ahead of copying them lets the misses overlap.
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+
+#include "kernels/eigen/kernels.h"
+#include "kernels/simd/kernels.h"
+
+namespace qflint::kernels::simd {
+namespace {
+
+void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
+  hwy::Prefetch(replay.info + slot);
+  hwy::Prefetch(replay.actions + slot * replay.action_size);
+  hwy::Prefetch(replay.rewards + slot * replay.agents);
+  hwy::Prefetch(replay.terminated + slot * replay.agents);
+  // This frame and the next. Past a kilobyte, the processor's own prefetcher has caught on.
+  const std::byte* frame = replay.observations + slot * replay.frame_bytes;
+  const int bytes = std::min(2 * replay.frame_bytes, 1024);
+  for (int offset = 0; offset < bytes; offset += 64) hwy::Prefetch(frame + offset);
+  hwy::Prefetch(frame + bytes - 1);
+}
+
+}  // namespace
+
+void run(const Cores& cores, const Gather& op) {
+  constexpr int run_length = 32;
+  const Selection& selection = op.selection;
+  const int tasks = cores.tasks_for(4.0 * selection.rows * op.stack * selection.replay.frame_bytes);
+  const int share = (selection.rows - 1) / tasks + 1;
+  cores.pool.run(tasks, [&](int task, int /*thread*/) {
+    const int end = std::min((task + 1) * share, selection.rows);
+    for (int first = task * share; first < end; first += run_length) {
+      const int last = std::min(first + run_length, end);
+      for (int row = first; row < last; ++row) prefetch(selection.replay, selection.slots[row]);
+      for (int row = first; row < last; ++row) eigen::gather_row(op, row);
+    }
+  });
+}
+
+}  // namespace qflint::kernels::simd

@@ -1,0 +1,71 @@
+// The hot operations, tuned. Each is compiled once per instruction set, and Highway picks the best
+// at run time. However the work is split among threads, each sum runs in the same order.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "kernels/operation.h"
+#include "kernels/simd/thread_pool.h"
+
+namespace qflint::kernels::simd {
+
+/// What a kernel may use. Each thread has its own slice of the workspace.
+struct Cores {
+  ThreadPool& pool;
+  std::byte* workspace;
+
+  /// `bytes` is what `scratch_bytes` gives for the operation.
+  [[nodiscard]] std::byte* scratch(int thread, std::size_t bytes) const {
+    return workspace + thread * whole_lines(bytes);
+  }
+
+  static std::size_t whole_lines(std::size_t bytes) { return (bytes + 63) / 64 * 64; }
+
+  /// How many tasks to make of some work. Below about 20 microseconds a task, sharing costs more
+  /// than it saves.
+  [[nodiscard]] int tasks_for(double multiply_adds) const {
+    return static_cast<int>(std::clamp<double>(multiply_adds / 1e6, 1, pool.threads()));
+  }
+
+  /// Calls work(begin, end) on whole cache lines of an array of floats, which costs about
+  /// `multiply_adds` an element.
+  template <class Work>
+  void split(std::size_t size, double multiply_adds, const Work& work) const {
+    const int tasks = tasks_for(static_cast<double>(size) * multiply_adds);
+    const std::size_t share = (size / tasks + 16) / 16 * 16;
+    pool.run(tasks, [&](int task, int /*thread*/) {
+      work(std::min(task * share, size), std::min((task + 1) * share, size));
+    });
+  }
+};
+
+void run(const Cores& cores, const ConvolutionForward& op);
+void run(const Cores& cores, const ConvolutionBackward& op);
+void run(const Cores& cores, const DenseForward& op);
+void run(const Cores& cores, const DenseBackward& op);
+
+void run(const Cores& cores, const ClipGradient& op);
+void run(const Cores& cores, const Adam& op);
+void run(const Cores& cores, const UpdateTarget& op);
+
+void run(const Cores& cores, const SampleProportional& op);
+void run(const Cores& cores, const SampleTop& op);
+void run(const Cores& cores, const UpdatePriorities& op);
+void run(const Cores& cores, const Gather& op);
+
+/// Scratch memory that each thread needs.
+std::size_t scratch_bytes(const ConvolutionForward& op);
+std::size_t scratch_bytes(const ConvolutionBackward& op);
+std::size_t scratch_bytes(const DenseForward& op);
+std::size_t scratch_bytes(const DenseBackward& op);
+std::size_t scratch_bytes(const SampleTop& op);
+template <class Op>
+std::size_t scratch_bytes(const Op& /*op*/) {
+  return 0;
+}
+
+/// The one in use, as Highway names it.
+const char* instruction_set();
+
+}  // namespace qflint::kernels::simd

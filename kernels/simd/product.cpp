@@ -1,0 +1,189 @@
+// The loops round the tile. A block of B is laid out in panels that stay in the second-level cache;
+// then each few rows of A, which stay in the first, sweep across all of them.
+#include "kernels/simd/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace qflint::kernels::simd::HWY_NAMESPACE {
+namespace {
+
+constexpr int block_columns = 256;
+
+template <int Vectors, bool DepthTable>
+void sweep_rows(const Product& p, const Panels& panels) {
+  constexpr int tall = tallest(Vectors);
+  int row = 0;
+  // 4 + 4 rows keep the FMA units busier than 6 + 2.
+  for (; row + tall <= p.rows && (tall == 8 || row + 8 != p.rows); row += tall) {
+    multiply_tiles<tall, Vectors, DepthTable>(p, panels, row);
+  }
+  for (; row + 4 <= p.rows; row += 4) multiply_tiles<4, Vectors, DepthTable>(p, panels, row);
+  for (; row + 2 <= p.rows; row += 2) multiply_tiles<2, Vectors, DepthTable>(p, panels, row);
+  if (row < p.rows) multiply_tiles<1, Vectors, DepthTable>(p, panels, row);
+}
+
+template <int Vectors = max_vectors>
+void sweep(const Product& p, const Panels& panels, int vectors) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return sweep<Vectors - 1>(p, panels, vectors);
+  }
+  if (p.a_depth.table != nullptr) return sweep_rows<Vectors, true>(p, panels);
+  sweep_rows<Vectors, false>(p, panels);
+}
+
+/// Copies the columns of B from `first_column` on into panels of [depth][panel_width].
+Panels pack(const Product& p, int first_column, float* HWY_RESTRICT packed) {
+  const std::ptrdiff_t panel_size = std::ptrdiff_t{p.depth} * panel_width;
+  const int columns = p.columns - first_column;
+  if (p.b_transposed) {
+    for (int column = 0; column < columns; column += panel_width) {
+      transpose(p.b + (first_column + column) * p.b_stride, p.b_stride,
+                std::min(panel_width, columns - column), p.depth,
+                packed + column / panel_width * panel_size, panel_width);
+    }
+  } else {
+    const std::ptrdiff_t stride = p.b_stride;
+    const float* end = p.b + (p.depth - 1) * stride + p.columns;
+    const float* from = p.b + first_column;
+    for (float* row = packed; row < packed + panel_size; row += panel_width, from += stride) {
+      float* to = row;
+      int column = 0;
+      for (; column + panel_width <= columns; column += panel_width, to += panel_size) {
+        for (int i = 0; i < panel_width; i += lanes) store(load(from + column + i), to + i);
+      }
+      for (; column < columns; column += lanes, to += lanes)
+        store(load_before(from + column, end), to);
+    }
+  }
+  return {packed, panel_width, panel_size, columns / panel_width, first_column};
+}
+
+/// A product whose B fits in the scratch.
+void multiply_block(const Product& p, float* packed) {
+  // B is read where it lies if all of it fits in the first-level cache, or if it is read only once.
+  const bool in_place =
+      !p.b_transposed && (p.depth * p.b_stride <= 4096 || p.rows <= tallest(max_vectors));
+  Panels panels = in_place ? Panels{p.b, p.b_stride, panel_width, p.columns / panel_width, 0}
+                           : pack(p, 0, packed);
+  if (panels.count > 0) sweep(p, panels, max_vectors);
+
+  const int done = panels.count * panel_width;
+  if (done == p.columns) return;
+  panels.data += panels.count * panels.next;
+  if (in_place && p.columns % lanes != 0) panels = pack(p, done, packed);
+  panels.count = 1;
+  panels.first_column = done;
+  sweep(p, panels, (p.columns - done + lanes - 1) / lanes);
+}
+
+/// Some of the depth. All but the first resume, and all but the last leave the sums unfinished.
+Product slice_of(const Product& whole, int first, int depth) {
+  Product slice = whole;
+  slice.depth = depth;
+  if (whole.a_depth.table != nullptr) {
+    slice.a_depth.table += first;
+  } else {
+    slice.a += first * whole.a_depth.stride;
+  }
+  slice.b += whole.b_transposed ? first : first * whole.b_stride;
+  if (first > 0 && whole.start != Product::Start::add) slice.start = Product::Start::resume;
+  if (first + depth < whole.depth) slice.activation = Activation::identity;
+  return slice;
+}
+
+void multiply_blocks(const Product& p, float* packed) {
+  const int widest =
+      std::min(block_columns, (p.columns + panel_width - 1) / panel_width * panel_width);
+  const int slices = (p.depth - 1) / (packed_floats / widest) + 1;
+  if (slices == 1 && p.columns <= widest) return multiply_block(p, packed);
+  const int deepest = (p.depth - 1) / slices + 1;
+  for (int column = 0; column < p.columns; column += widest) {
+    const Product part = part_of(p, 0, p.rows, column, std::min(widest, p.columns - column));
+    for (int k = 0; k < p.depth; k += deepest)
+      multiply_block(slice_of(part, k, std::min(deepest, p.depth - k)), packed);
+  }
+}
+
+template <int Vectors>
+void sum_columns(Matrix matrix, std::ptrdiff_t rows, int column, int columns, float* sums) {
+  const float* end = matrix.data + (rows - 1) * matrix.stride + columns;
+  Vector sum[Vectors];
+  for (Vector& one : sum) one = zero();
+  for (std::ptrdiff_t row = 0; row < rows; ++row) {
+    const float* values = matrix.data + row * matrix.stride + column;
+    for (int v = 0; v < Vectors; ++v)
+      sum[v] += Vectors > 1 ? load(values + v * lanes) : load_before(values, end);
+  }
+  for (int v = 0; v < Vectors; ++v)
+    store_first(sum[v], sums + column + v * lanes, columns - column);
+}
+
+void sum_all_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums) {
+  int column = 0;
+  for (; column + 4 * lanes <= columns; column += 4 * lanes)
+    sum_columns<4>(matrix, rows, column, columns, sums);
+  for (; column < columns; column += lanes) sum_columns<1>(matrix, rows, column, columns, sums);
+}
+
+}  // namespace
+}  // namespace qflint::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace qflint::kernels::simd {
+
+HWY_EXPORT(multiply_blocks);
+HWY_EXPORT(sum_all_rows);
+
+Product part_of(const Product& whole, int first_row, int rows, int first_column, int columns) {
+  const auto skip = [first_row](auto*& data, Axis& axis) {
+    if (axis.table != nullptr) {
+      axis.table += first_row;
+    } else {
+      data += first_row * axis.stride;
+    }
+  };
+  Product part = whole;
+  part.rows = rows;
+  part.columns = columns;
+  skip(part.a, part.a_rows);
+  skip(part.c, part.c_rows);
+  part.b += whole.b_transposed ? first_column * whole.b_stride : first_column;
+  part.c += first_column;
+  if (part.bias != nullptr) part.bias += first_column;
+  if (part.y != nullptr) part.y += first_row * whole.y_stride + first_column;
+  return part;
+}
+
+void multiply(const Product& product, float* packed) {
+  HWY_DYNAMIC_DISPATCH(multiply_blocks)(product, packed);
+}
+
+void multiply(const Cores& cores, const Product& p) {
+  const int threads = cores.tasks_for(1.0 * p.rows * p.columns * p.depth);
+  if (threads == 1) return multiply(p, reinterpret_cast<float*>(cores.workspace));
+
+  // Threads that share columns each pack them, so the longer side is the one to split.
+  const bool by_rows = p.rows > p.columns;
+  const int length = by_rows ? p.rows : p.columns;
+  const int unit = by_rows ? 24 : 64;
+  const int share = ((length - 1) / threads / unit + 1) * unit;
+  cores.pool.run((length - 1) / share + 1, [&](int task, int thread) {
+    const int first = task * share;
+    const int count = std::min(share, length - first);
+    multiply(by_rows ? part_of(p, first, count, 0, p.columns) : part_of(p, 0, p.rows, first, count),
+             reinterpret_cast<float*>(cores.scratch(thread, packed_bytes)));
+  });
+}
+
+void sum_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_all_rows)(matrix, rows, columns, sums);
+}
+
+}  // namespace qflint::kernels::simd
+#endif

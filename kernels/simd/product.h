@@ -1,0 +1,76 @@
+// The one matrix product behind dense layers and convolutions, forward and backward:
+//
+//   C[rows][columns] = finish(start + A[rows][depth] B[depth][columns])
+//
+// Each element is one chain of multiply-adds in the order of depth, whatever the tiles, the blocks
+// and the threads. So none of those can change a bit of the result.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/simd/kernels.h"
+
+namespace qflint::kernels::simd {
+
+/// Where the ith row or column starts: at i * stride, or wherever a table says. With a table of
+/// pixels and a table of taps, a picture is read as its matrix of patches without ever being
+/// unfolded.
+struct Axis {
+  std::ptrdiff_t stride = 1;
+  const std::int32_t* table = nullptr;
+
+  [[nodiscard]] std::ptrdiff_t operator[](int i) const {
+    return table != nullptr ? table[i] : i * stride;
+  }
+};
+
+struct Product {
+  enum class Start {
+    zero,
+    bias,
+    resume,  ///< From what C holds, as if this depth came after an earlier product's.
+    add,     ///< From zero, and added to C at the end. Rows of C may then overlap.
+  };
+
+  int rows;
+  int columns;
+  int depth;
+
+  const float* a;  ///< A(row, k) = a[a_rows[row] + a_depth[k]]
+  Axis a_rows;
+  Axis a_depth;
+
+  const float* b;  ///< B(k, column) = b[k * b_stride + column]
+  std::ptrdiff_t b_stride;
+  bool b_transposed = false;  ///< ...or b[column * b_stride + k].
+
+  float* c;  ///< C(row, column) = c[c_rows[row] + column]
+  Axis c_rows;
+
+  Start start = Start::zero;
+  const float* bias = nullptr;
+
+  /// Without `y`, finish(z) = f(z). With it, finish(dL/dy) = dL/dz at y(row, column).
+  Activation activation = Activation::identity;
+  const float* y = nullptr;
+  std::ptrdiff_t y_stride = 0;
+};
+
+/// Scratch for a block of B: 128 KB, which leaves room in any core's second-level cache.
+inline constexpr int packed_floats = 32 * 1024;
+inline constexpr std::size_t packed_bytes = packed_floats * sizeof(float);
+
+/// Some rows and columns of a product, as a product.
+Product part_of(const Product& whole, int first_row, int rows, int first_column, int columns);
+
+/// On this thread.
+void multiply(const Product& product, float* packed);
+
+/// On as many threads as it is worth. Each has `packed_bytes` of scratch.
+void multiply(const Cores& cores, const Product& product);
+
+/// sums[column] = the sum over the rows: a bias's gradient.
+void sum_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums);
+
+}  // namespace qflint::kernels::simd

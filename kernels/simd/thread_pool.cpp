@@ -1,0 +1,90 @@
+#include "kernels/simd/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/require.h"
+#include "kernels/flush_denormals.h"
+
+namespace qflint::kernels::simd {
+namespace {
+
+int usable_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) {
+  if (threads == 0) threads = usable_cores();
+  try {
+    for (int thread = 1; thread < threads; ++thread)
+      workers_.emplace_back([this, thread] { serve(thread); });
+  } catch (const std::system_error& error) {
+    stop();
+    fail("cannot start {} threads: {}", threads, error.what());
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  stopping_ = true;
+  wake_sleepers();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+/// Waking a sleeper takes tens of microseconds, so a thread first polls for about as long as the
+/// gaps in a learn step. It yields as it polls, in case the thread that it waits for needs this
+/// core.
+template <class Ready>
+void ThreadPool::await(const Ready& ready) {
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  while (!ready() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+  if (ready()) return;
+  std::unique_lock lock(mutex_);
+  ++sleepers_;
+  changed_.wait(lock, ready);
+  --sleepers_;
+}
+
+void ThreadPool::wake_sleepers() {
+  if (sleepers_ == 0) return;
+  { const std::lock_guard lock(mutex_); }  // Now each sleeper either waits or will see the change.
+  changed_.notify_all();
+}
+
+void ThreadPool::share(int tasks, const void* work, Call call) {
+  work_ = work;
+  call_ = call;
+  tasks_ = tasks;
+  unfinished_ = tasks;
+  unclaimed_ = tasks;
+  wake_sleepers();
+  take_tasks(0);
+  await([this] { return unfinished_ == 0; });
+}
+
+void ThreadPool::take_tasks(int thread) {
+  for (int left = unclaimed_; left > 0; left = unclaimed_) {
+    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+    call_(work_, tasks_ - left, thread);
+    if (--unfinished_ == 0 && thread != 0) wake_sleepers();
+  }
+}
+
+void ThreadPool::serve(int thread) {
+  const FlushDenormals flush;
+  while (!stopping_) {
+    await([this] { return unclaimed_ > 0 || stopping_; });
+    take_tasks(thread);
+  }
+}
+
+}  // namespace qflint::kernels::simd

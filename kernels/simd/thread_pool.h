@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace qflint::kernels::simd {
+
+/// Runs the tasks of a loop on several threads, the caller's among them. Tasks are claimed, not
+/// dealt out, so the caller never waits for a thread that has no core: it does that work itself.
+class ThreadPool {
+ public:
+  /// 0 is one thread for each core that this process may use.
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  [[nodiscard]] int threads() const { return static_cast<int>(workers_.size()) + 1; }
+
+  /// Calls work(task, thread) for each task, and returns when all are done. It allocates nothing.
+  template <class Work>
+  void run(int tasks, const Work& work) {
+    if (tasks == 1 || workers_.empty()) {
+      for (int task = 0; task < tasks; ++task) work(task, 0);
+      return;
+    }
+    share(tasks, &work, [](const void* erased, int task, int thread) {
+      (*static_cast<const Work*>(erased))(task, thread);
+    });
+  }
+
+ private:
+  using Call = void (*)(const void* work, int task, int thread);
+
+  void share(int tasks, const void* work, Call call);
+  void take_tasks(int thread);
+  void serve(int thread);
+  void stop();
+
+  template <class Ready>
+  void await(const Ready& ready);
+  void wake_sleepers();
+
+  // These three change only while no task is unfinished, so whoever claims one may read them.
+  const void* work_ = nullptr;
+  Call call_ = nullptr;
+  int tasks_ = 0;
+
+  std::atomic<int> unclaimed_ = 0;
+  std::atomic<int> unfinished_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace qflint::kernels::simd

@@ -1,0 +1,128 @@
+// The innermost loop of the product: a tile of C, held in registers while the depth goes by.
+#if defined(QFLINT_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef QFLINT_SIMD_TILE_INL_H
+#undef QFLINT_SIMD_TILE_INL_H
+#else
+#define QFLINT_SIMD_TILE_INL_H
+#endif
+
+#include <algorithm>
+
+#include "kernels/simd/product.h"
+#include "kernels/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace qflint::kernels::simd::HWY_NAMESPACE {
+
+// A step of depth loads one vector of B for each column of the tile and broadcasts one value of A
+// for each row. With 16 registers, 6 x 2 sums + 2 + 1 fit; with 32, 6 x 4 + 4 + 1. Either way there
+// are fewer loads than multiply-adds, and more sums than the 8 that two 4-cycle FMA units keep in
+// flight.
+constexpr int registers = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+constexpr int max_vectors = registers / 8;
+constexpr int panel_width = max_vectors * lanes;
+
+/// A narrower tile is taller, up to the 8 rows for whose addresses there are integer registers.
+constexpr int tallest(int vectors) { return vectors * 8 < registers - vectors ? 8 : 6; }
+
+/// Columns of B in panels of `panel_width`, each of which can be read in whole vectors.
+struct Panels {
+  const float* data;
+  std::ptrdiff_t step;  ///< From one k to the next.
+  std::ptrdiff_t next;  ///< From one panel to the next.
+  int count;
+  int first_column;
+};
+
+/// Finishes sums that have been spilled: the slow way, for tanh and for a ragged edge.
+HWY_NOINLINE static void finish_slowly(const Product& p, const float* sums, int first_row, int rows,
+                                       int first_column, int vectors) {
+  for (int row = first_row; row < first_row + rows; ++row) {
+    for (int v = 0, column = first_column; v < vectors; ++v, column += lanes, sums += lanes) {
+      const int count = p.columns - column;
+      float* c = p.c + p.c_rows[row] + column;
+      Vector sum = load(sums);
+      if (p.start == Product::Start::add) {
+        sum += load_first(c, count);
+      } else if (p.y != nullptr) {
+        sum = back_through(p.activation, load_first(p.y + row * p.y_stride + column, count), sum);
+      } else {
+        sum = activate(p.activation, sum);
+      }
+      store_first(sum, c, count);
+    }
+  }
+}
+
+HWY_NOINLINE static Vector load_ragged(const float* source, int count) {
+  return load_first(source, count);
+}
+
+// The sums stay in registers only if every loop over them is unrolled.
+#define QFLINT_FOR_TILE(r, v) \
+  HWY_UNROLL(8)               \
+  for (int r = 0; (r) < Rows; ++(r)) HWY_UNROLL(4) for (int v = 0; (v) < Vectors; ++(v))
+
+/// `Rows` rows of C from `row` on, across some panels of `Vectors` vectors each.
+template <int Rows, int Vectors, bool DepthTable>
+HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row) {
+  const float* a[Rows];
+  float* c[Rows];
+  for (int r = 0; r < Rows; ++r) {
+    a[r] = p.a + p.a_rows[row + r];
+    c[r] = p.c + p.c_rows[row + r];
+  }
+
+  for (int panel = 0; panel < panels.count; ++panel) {
+    const int column = panels.first_column + panel * panel_width;
+    const int width = p.columns - column;
+    const auto load_part = [&](const float* source, int v) HWY_ATTR {
+      if (v + 1 < Vectors || width >= Vectors * lanes) return load(source + column + v * lanes);
+      return load_ragged(source + column + v * lanes, width - v * lanes);
+    };
+
+    Vector sums[Rows][Vectors];
+    if (p.start == Product::Start::resume) {
+      QFLINT_FOR_TILE(r, v) sums[r][v] = load_part(c[r], v);
+    } else if (p.start == Product::Start::bias) {
+      QFLINT_FOR_TILE(r, v) sums[r][v] = r == 0 ? load_part(p.bias, v) : sums[0][v];
+    } else {
+      QFLINT_FOR_TILE(r, v) sums[r][v] = zero();
+    }
+
+    const float* b = panels.data + panel * panels.next;
+    HWY_UNROLL(2)
+    for (std::ptrdiff_t k = 0; k < p.depth; ++k, b += panels.step) {
+      const std::ptrdiff_t offset = DepthTable ? p.a_depth.table[k] : k * p.a_depth.stride;
+      QFLINT_FOR_TILE(r, v)
+      sums[r][v] = hn::MulAdd(broadcast(a[r][offset]), load(b + v * lanes), sums[r][v]);
+    }
+
+    if (width < Vectors * lanes || p.activation == Activation::tanh) {
+      HWY_ALIGN float spilled[Rows * Vectors * lanes];
+      QFLINT_FOR_TILE(r, v) store(sums[r][v], spilled + (r * Vectors + v) * lanes);
+      finish_slowly(p, spilled, row, Rows, column, Vectors);
+    } else if (p.start == Product::Start::add) {
+      QFLINT_FOR_TILE(r, v)
+      store(sums[r][v] + load(c[r] + column + v * lanes), c[r] + column + v * lanes);
+    } else if (p.activation == Activation::identity) {
+      QFLINT_FOR_TILE(r, v) store(sums[r][v], c[r] + column + v * lanes);
+    } else if (p.y == nullptr) {
+      QFLINT_FOR_TILE(r, v) store(relu(sums[r][v]), c[r] + column + v * lanes);
+    } else {
+      const float* y = p.y + row * p.y_stride + column;
+      const std::ptrdiff_t y_stride = p.y_stride;
+      QFLINT_FOR_TILE(r, v) {
+        store(back_through(Activation::relu, load(y + r * y_stride + v * lanes), sums[r][v]),
+              c[r] + column + v * lanes);
+      }
+    }
+  }
+}
+
+#undef QFLINT_FOR_TILE
+
+}  // namespace qflint::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

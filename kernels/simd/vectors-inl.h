@@ -1,0 +1,133 @@
+// Small things that the tuned kernels share. Highway includes this once per instruction set.
+#if defined(QFLINT_SIMD_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef QFLINT_SIMD_VECTORS_INL_H
+#undef QFLINT_SIMD_VECTORS_INL_H
+#else
+#define QFLINT_SIMD_VECTORS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstddef>
+
+#include "qflint/settings.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace qflint::kernels::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+constexpr Floats floats;
+constexpr std::ptrdiff_t lanes = hn::MaxLanes(floats);
+
+HWY_INLINE Vector zero() { return hn::Zero(floats); }
+HWY_INLINE Vector broadcast(float value) { return hn::Set(floats, value); }
+HWY_INLINE Vector load(const float* source) { return hn::LoadU(floats, source); }
+HWY_INLINE void store(Vector values, float* destination) {
+  hn::StoreU(values, floats, destination);
+}
+HWY_INLINE float sum_of(Vector values) { return hn::GetLane(hn::SumOfLanes(floats, values)); }
+
+/// These touch no more than `count` floats, which may be more or fewer than a vector holds. AVX2's
+/// masked moves are slow on AMD's cores, so a part of a vector goes through the stack.
+HWY_INLINE Vector load_first(const float* source, std::ptrdiff_t count) {
+  if (HWY_LIKELY(count >= lanes)) return load(source);
+  HWY_ALIGN float part[lanes] = {};
+  for (int i = 0; i < lanes - 1; ++i) {
+    if (i < count) part[i] = source[i];
+  }
+  return load(part);
+}
+
+HWY_INLINE void store_first(Vector values, float* destination, std::ptrdiff_t count) {
+  if (HWY_LIKELY(count >= lanes)) return store(values, destination);
+  HWY_ALIGN float part[lanes];
+  store(values, part);
+  for (int i = 0; i < lanes - 1; ++i) {
+    if (i < count) destination[i] = part[i];
+  }
+}
+
+/// A whole vector if one fits before `end`. For when the lanes past a row's end will be thrown
+/// away.
+HWY_INLINE Vector load_before(const float* source, const float* end) {
+  return load_first(source, end - source);
+}
+
+/// Not max(z, 0), which would hide a NaN.
+HWY_INLINE Vector relu(Vector z) { return hn::IfThenZeroElse(hn::Lt(z, zero()), z); }
+
+/// tanh z = -e / (e + 2), where e = exp(-2 z) - 1 and z >= 0. With -2 z = n ln 2 + r, that is
+/// e = 2^n (exp(r) - 1) + (2^n - 1), and |r| <= 0.35 leaves Taylor's series 1e-8 out after 7 terms.
+HWY_INLINE Vector tanh(Vector z) {
+  const hn::RebindToSigned<Floats> integers;
+  const Vector x = hn::Min(hn::Abs(z), broadcast(10)) * broadcast(-2);
+  const auto exponent = hn::NearestInt(x * broadcast(1.44269504F));
+  const Vector n = hn::ConvertTo(floats, exponent);
+  // ln 2 in two parts, the first short enough that its product with n is exact.
+  const Vector r =
+      hn::MulAdd(n, broadcast(2.12194440e-4F), hn::MulAdd(n, broadcast(-0.693359375F), x));
+  Vector series = broadcast(1.0F / 5040);
+  for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1.0F}) {
+    series = hn::MulAdd(series, r, broadcast(term));
+  }
+  const Vector scale = hn::BitCast(floats, hn::ShiftLeft<23>(exponent + hn::Set(integers, 127)));
+  const Vector e = hn::MulAdd(scale, series * r, scale - broadcast(1));
+  return hn::IfThenElse(hn::IsNaN(z), z, hn::CopySign(e / (e + broadcast(2)), z));
+}
+
+/// As in math/activation.h.
+HWY_INLINE Vector activate(Activation f, Vector z) {
+  if (f == Activation::relu) return relu(z);
+  return f == Activation::tanh ? tanh(z) : z;
+}
+
+HWY_INLINE Vector back_through(Activation f, Vector y, Vector gradient) {
+  if (f == Activation::relu) return hn::IfThenElseZero(hn::Gt(y, zero()), gradient);
+  return f == Activation::tanh ? gradient * hn::NegMulAdd(y, y, broadcast(1)) : gradient;
+}
+
+/// destination[column][row] = source[row][column], in blocks of 4 x 4: every instruction set has
+/// the 128-bit shuffles for those.
+HWY_MAYBE_UNUSED static void transpose(const float* HWY_RESTRICT source,
+                                       std::ptrdiff_t source_stride, int rows, int columns,
+                                       float* HWY_RESTRICT destination,
+                                       std::ptrdiff_t destination_stride) {
+  int block_rows = 0;
+  int block_columns = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::Full128<float> four;
+  block_rows = rows / 4 * 4;
+  block_columns = columns / 4 * 4;
+  for (int row = 0; row < block_rows; row += 4) {
+    for (int column = 0; column < block_columns; column += 4) {
+      const float* from = source + row * source_stride + column;
+      float* to = destination + column * destination_stride + row;
+      const auto a = hn::LoadU(four, from);
+      const auto b = hn::LoadU(four, from + source_stride);
+      const auto c = hn::LoadU(four, from + 2 * source_stride);
+      const auto d = hn::LoadU(four, from + 3 * source_stride);
+      const auto ab01 = hn::InterleaveLower(four, a, b);
+      const auto ab23 = hn::InterleaveUpper(four, a, b);
+      const auto cd01 = hn::InterleaveLower(four, c, d);
+      const auto cd23 = hn::InterleaveUpper(four, c, d);
+      hn::StoreU(hn::ConcatLowerLower(four, cd01, ab01), four, to);
+      hn::StoreU(hn::ConcatUpperUpper(four, cd01, ab01), four, to + destination_stride);
+      hn::StoreU(hn::ConcatLowerLower(four, cd23, ab23), four, to + 2 * destination_stride);
+      hn::StoreU(hn::ConcatUpperUpper(four, cd23, ab23), four, to + 3 * destination_stride);
+    }
+  }
+#endif
+  for (int row = 0; row < rows; ++row) {
+    for (int column = row < block_rows ? block_columns : 0; column < columns; ++column) {
+      destination[column * destination_stride + row] = source[row * source_stride + column];
+    }
+  }
+}
+
+}  // namespace qflint::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
