@@ -25,6 +25,15 @@ std::vector<TestDevice> main_devices() {
   return devices;
 }
 
+std::vector<TestDevice> real_devices() {
+  std::vector<TestDevice> devices = main_devices();
+  std::erase_if(devices, [](const TestDevice& test) {
+    return kernels::open_device(test.compute).device->description().find("Emulated") !=
+           std::string::npos;
+  });
+  return devices;
+}
+
 std::vector<TestDevice> every_device() {
   std::vector<TestDevice> devices = main_devices();
   std::erase_if(devices, [](const TestDevice& device) { return device.label == "cpu"; });

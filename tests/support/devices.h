@@ -33,8 +33,11 @@ struct TestDevice {
 /// eigen, cpu, and cuda if it opens.
 std::vector<TestDevice> main_devices();
 
-/// Those, with cpu under each instruction set that both the machine and the build have, and on
-/// three threads.
+/// The same, unless cuda is the emulator.
+std::vector<TestDevice> real_devices();
+
+/// The main devices, with cpu under each instruction set that both the machine and the build have,
+/// and on three threads.
 std::vector<TestDevice> every_device();
 
 /// While it lives, cpu devices use one instruction set.
@@ -61,9 +64,11 @@ class DeviceTest : public testing::TestWithParam<TestDevice> {
 
 }  // namespace qflint::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are the names of types.
 #define QFLINT_ON_DEVICES(Suite, Fixture, devices) \
   using Suite = Fixture;                           \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(devices), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define QFLINT_ON_EVERY_DEVICE(Suite) \
   QFLINT_ON_DEVICES(Suite, ::qflint::test::DeviceTest, ::qflint::test::every_device())
@@ -71,3 +76,7 @@ class DeviceTest : public testing::TestWithParam<TestDevice> {
 /// For slower tests.
 #define QFLINT_ON_MAIN_DEVICES(Suite) \
   QFLINT_ON_DEVICES(Suite, ::qflint::test::DeviceTest, ::qflint::test::main_devices())
+
+/// For tests that are too large for the CUDA emulator.
+#define QFLINT_ON_REAL_DEVICES(Suite) \
+  QFLINT_ON_DEVICES(Suite, ::qflint::test::DeviceTest, ::qflint::test::real_devices())
