@@ -79,6 +79,8 @@ void add_adam(Table& table) {
     add(fmt::format("{} parameters, soft update", size), {.size = size});
     add(fmt::format("{} parameters, no update due", size), {.size = size, .step = 7});
   }
+  table.add_aligned(Adam::name, "enough for several threads",
+                    [](Trial& trial) { check_adam(trial, {.size = 200'003}); });
   add("first step", {.step = 1});
   add("a step beyond 32 bits", {.step = (std::uint64_t{1} << 32) + 2});
   add("hard update", {.controls = {0.01F, 1, 2}});

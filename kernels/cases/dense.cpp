@@ -227,19 +227,22 @@ std::vector<DenseCase> dense_shapes() {
   constexpr auto relu = Activation::relu;
   constexpr auto tanh = Activation::tanh;
   constexpr auto identity = Activation::identity;
-  std::vector<DenseCase> shapes = {{1, {8, 64, 64, 4}},
-                                   {64, {8, 64, 64, 4}},
-                                   {1, {100, 256, 50}},
-                                   {19, {100, 256, 50}},
-                                   {1, {700, 130, 3}, relu, tanh},
-                                   {7, {700, 130}, relu, relu},
-                                   {5, {2100, 10}},
-                                   {2, {5, 1100, 2}, tanh},
-                                   {33, {300, 33, 9}, tanh, tanh},
-                                   {300, {5, 48, 16}, identity},
-                                   {1100, {3, 7, 2}},
-                                   {13, {24, 32, 128, 96, 1}, relu, tanh},
-                                   {3, std::vector<int>(max_dense_layers + 1, 5), tanh}};
+  std::vector<DenseCase> shapes = {
+      {1, {8, 64, 64, 4}},
+      {64, {8, 64, 64, 4}},
+      {1, {100, 256, 50}},
+      {19, {100, 256, 50}},
+      {1, {700, 130, 3}, relu, tanh},
+      {7, {700, 130}, relu, relu},
+      {33, {301, 330}},  // These two are worth sharing among threads, by columns and by rows.
+      {301, {110, 101}, relu, tanh},
+      {5, {2100, 10}},
+      {2, {5, 1100, 2}, tanh},
+      {33, {300, 33, 9}, tanh, tanh},
+      {300, {5, 48, 16}, identity},
+      {1100, {3, 7, 2}},
+      {13, {24, 32, 128, 96, 1}, relu, tanh},
+      {3, std::vector<int>(max_dense_layers + 1, 5), tanh}};
   // Every remainder of a tile's rows, and of its columns in steps that no vector's width divides.
   for (int rows = 2; rows <= 16; ++rows) shapes.push_back({rows, {rows + 3, 7 * rows, rows}});
   int turn = 0;

@@ -337,7 +337,8 @@ void add_gather(Table& table) {
   }
   add_gather_case(table, {.rows = 1, .rings = 1});
   add_gather_case(table, {.rows = 1100, .frame_bytes = 8, .n_step = 12, .rings = 17});
-  add_gather_case(table, {.rows = 3, .frame_bytes = 7056, .stack = 4, .rings = 1, .ring_size = 11});
+  add_gather_case(table,
+                  {.rows = 29, .frame_bytes = 7056, .stack = 4, .rings = 1, .ring_size = 11});
   add_gather_case(table,
                   {.rows = 3, .frame_bytes = 2051, .stack = 2, .rings = 1, .mask_size = 300});
   add_gather_case(table, {.n_step = 2, .action_size = 4, .agents = 2});

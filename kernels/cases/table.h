@@ -12,7 +12,7 @@
 
 namespace qflint::kernels::cases {
 
-/// Either side of every width of vector and warp, and then enough for many blocks or threads.
+/// Either side of every width of vector and warp, and then enough for many blocks.
 inline constexpr std::array<int, 7> array_sizes = {1, 3, 17, 64, 65, 1031, 70'001};
 
 class Table {

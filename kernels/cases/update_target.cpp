@@ -23,6 +23,8 @@ void add_update_target(Table& table) {
                 [=](Trial& trial) { check_update_target(trial, size, tau); });
     }
   }
+  table.add_aligned(UpdateTarget::name, "enough for several threads",
+                    [](Trial& trial) { check_update_target(trial, 500'003, 0.05F); });
 }
 
 }  // namespace qflint::kernels::cases
