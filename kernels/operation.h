@@ -7,7 +7,11 @@
 #include "kernels/ops/adam.h"
 #include "kernels/ops/clip_gradient.h"
 #include "kernels/ops/convolution.h"
+#include "kernels/ops/critic_inputs.h"
+#include "kernels/ops/critic_loss.h"
 #include "kernels/ops/dense.h"
+#include "kernels/ops/smooth_actions.h"
+#include "kernels/ops/squashed_gaussian.h"
 #include "kernels/ops/dueling.h"
 #include "kernels/ops/gather.h"
 #include "kernels/ops/sample_uniform.h"
@@ -27,6 +31,8 @@ using Operation = std::variant<
     DuelingForward, DuelingBackward,
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
+    // Actors and critics
+    CriticInputs, CriticLoss, SmoothActions, SquashedSample, SquashedBackward,
     // Replay
     Scatter, SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
     GatherGoals, Gather>;

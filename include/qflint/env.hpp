@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ struct Step {
   bool terminated = false;
   bool truncated = false;
   std::optional<bool> success = {};  ///< For tasks with a goal. An episode's last step counts.
+  std::span<const float> rewards = {};  ///< These two are as in a Transition.
+  std::span<const std::uint8_t> terminations = {};
 };
 
 /// Height x width x 3 bytes of red, green and blue.
@@ -39,6 +42,11 @@ class Env {
   /// Starts an episode. A seed restarts the random sequence; without one it carries on.
   virtual Observation reset(std::optional<std::uint64_t> seed) = 0;
   virtual Step step(Action action) = 0;
+
+  /// An episode's score, from each agent's return. By default, their mean.
+  [[nodiscard]] virtual double score(std::span<const double> returns) const {
+    return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
+  }
 
   /// The present state as a picture, if the task has one.
   [[nodiscard]] virtual std::optional<Picture> render() const { return {}; }

@@ -27,14 +27,19 @@ class Policy {
   /// Writes a safetensors file, whole or not at all.
   void save(const std::filesystem::path& path) const;
 
-  /// The best legal action. Where frames are stacked, each call is one step of time.
+  /// The best legal action, or real values within the environment's bounds that are valid until the
+  /// next call. Where frames are stacked, each call is one step of time.
   Action act(const Observation& observation);
 
-  /// The value of each action, valid until the next call. This too is one step of time.
+  /// The value of each discrete action, valid until the next call. This too is one step of time.
   std::span<const float> values(const Observation& observation);
 
   /// Starts an episode: forgets the stacked frames.
   void reset();
+
+  /// One agent's actor, as a policy that takes just that agent's observation.
+  [[nodiscard]] Policy actor(int agent) const;
+  [[nodiscard]] int agents() const;
 
   [[nodiscard]] const ObservationSpace& observation_space() const;
   [[nodiscard]] const ActionSpace& action_space() const;

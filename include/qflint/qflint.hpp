@@ -1,6 +1,7 @@
 // The whole C++ interface.
 #pragma once
 
+#include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 #include "qflint/env.hpp"
 #include "qflint/error.hpp"

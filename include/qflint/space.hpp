@@ -43,15 +43,23 @@ struct ObservationSpace {
   ElementType type = ElementType::float32;
   Channels channels = Channels::last;  ///< For pictures with three dimensions.
   std::optional<Goal> goal = {};
+  /// With several agents, how many of the values each sees. Their observations lie end to end.
+  std::vector<int> agents = {};
 
   /// Values in one observation.
   [[nodiscard]] std::size_t size() const;
 };
 
-/// What an environment takes: one of `count` choices.
+/// What an environment takes: one of `count` choices, or else real values within finite bounds.
 struct ActionSpace {
   int count = 0;
   bool masked = false;  ///< Whether observations say which choices are legal.
+  std::vector<float> low = {};
+  std::vector<float> high = {};
+  /// With several agents, how many of the values each gives. Their actions lie end to end.
+  std::vector<int> agents = {};
+
+  [[nodiscard]] bool continuous() const { return !low.empty(); }
 };
 
 }  // namespace qflint

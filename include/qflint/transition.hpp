@@ -47,11 +47,15 @@ class Observation {
   std::size_t dimensions_ = 0;
 };
 
-/// What an agent does.
+/// What an agent does: a choice, or a view of real values.
 struct Action {
   Action(int choice = 0) : index(choice) {}
 
-  int index;
+  template <std::convertible_to<std::span<const float>> Range>
+  Action(const Range& range) : values(range) {}
+
+  int index = 0;
+  std::span<const float> values;
 };
 
 /// One step of one environment.
@@ -62,6 +66,10 @@ struct Transition {
   Observation next_observation;  ///< At an episode's end its final observation, not the next reset.
   bool terminated = false;       ///< The task ended: nothing follows, so nothing is bootstrapped.
   bool truncated = false;        ///< The episode was cut short, as by a time limit.
+  /// With several agents, and optional: each one's own reward, in place of `reward`...
+  std::span<const float> rewards = {};
+  /// ...and whether its own task has ended, though the episode may go on.
+  std::span<const std::uint8_t> terminations = {};
 };
 
 }  // namespace qflint

@@ -19,6 +19,12 @@ void run(const ClipGradient& op);
 void run(const Adam& op);
 void run(const UpdateTarget& op);
 
+void run(const CriticInputs& op);
+void run(const CriticLoss& op);
+void run(const SmoothActions& op);
+void run(const SquashedSample& op);
+void run(const SquashedBackward& op);
+
 void run(const Scatter& op);
 void run(const SampleUniform& op);
 void run(const SampleProportional& op);

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "kernels/eigen/kernels.h"
+#include "kernels/eigen/loss_sums.h"
 
 namespace qflint::kernels::eigen {
 
 void run(const TdLoss& op) {
   const float per_row = 1.0F / static_cast<float>(op.rows);
-  double loss = 0;
-  double q_sum = 0;
-  double error_sum = 0;
+  LossSums sums;
   std::fill_n(op.delta, std::ptrdiff_t{op.rows} * op.action_count, 0.0F);
 
   for (int row = 0; row < op.rows; ++row) {
@@ -23,16 +22,9 @@ void run(const TdLoss& op) {
 
     op.td_errors[row] = td_error;
     op.delta[start + op.actions[row]] = weight * loss_slope(op.loss, td_error) * per_row;
-    loss += weight * loss_value(op.loss, td_error);
-    q_sum += q;
-    error_sum += std::abs(td_error);
+    sums.add(weight * loss_value(op.loss, td_error), q, td_error);
   }
-
-  if (op.statistics == nullptr) return;
-  op.statistics->loss = static_cast<float>(loss / op.rows);
-  op.statistics->q = static_cast<float>(q_sum / op.rows);
-  op.statistics->td_error = static_cast<float>(error_sum / op.rows);
-  op.statistics->loss_sum += op.statistics->loss;
+  sums.report(op.rows, op.statistics);
 }
 
 }  // namespace qflint::kernels::eigen

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/require.h"
 #include "core/text.h"
@@ -12,7 +13,27 @@ namespace {
 
 const char* name(ElementType type) { return type == ElementType::float32 ? "float32" : "uint8"; }
 
+void check_shares(const std::vector<int>& agents, std::size_t size, const char* what) {
+  require(agents.size() <= max_agents, "there are at most {} agents, not {}", max_agents, agents.size());
+  require(std::ranges::all_of(agents, [](int share) { return share > 0; }),
+          "each agent needs at least one {} value", what);
+  const auto total = std::accumulate(agents.begin(), agents.end(), std::size_t{0});
+  require(agents.empty() || total == size, "the agents' {} values add up to {}, not {}", what, total, size);
+}
+
+void check_bounds(const ActionSpace& space) {
+  require(space.count == 0 && !space.masked, "actions with bounds have no count and no mask");
+  require(space.low.size() == space.high.size(), "there are {} low bounds but {} high ones",
+          space.low.size(), space.high.size());
+  require(space.low.size() <= max_action_size, "an action has at most {} values", max_action_size);
+  for (std::size_t i = 0; i < space.low.size(); ++i) {
+    require(std::isfinite(space.low[i]) && std::isfinite(space.high[i]) && space.low[i] <= space.high[i],
+            "action value {} needs finite bounds in order, not {} to {}", i, space.low[i], space.high[i]);
+  }
+}
+
 void check(const Goal& goal, const ObservationSpace& space) {
+  require(space.agents.size() < 2, "a task with a goal has one agent");
   require(space.type == ElementType::float32, "a goal needs float32 observations");
   const auto size = static_cast<std::int64_t>(space.size());
   for (const std::int64_t start : {goal.achieved, goal.desired}) {
@@ -57,10 +78,21 @@ void check(const ObservationSpace& space) {
             format_shape(space.shape));
     size *= extent;
   }
+  check_shares(space.agents, size, "observation");
   if (space.goal) check(*space.goal, space);
 }
 
+void check(const ObservationSpace& observations, const ActionSpace& actions) {
+  check(observations);
+  check(actions);
+  require(observations.agents.size() == actions.agents.size(),
+          "the observations are of {} agents, but the actions are of {}", observations.agents.size(),
+          actions.agents.size());
+}
+
 void check(const ActionSpace& space) {
+  check_shares(space.agents, space.low.size(), "continuous action");
+  if (!space.low.empty() || !space.high.empty()) return check_bounds(space);
   require(space.count > 0 && space.count <= max_action_count, "there are 1 to {} actions, not {}",
           max_action_count, space.count);
 }
@@ -86,6 +118,10 @@ void check(const Observation& observation, const ObservationSpace& space) {
 }
 
 void check(Action action, const ActionSpace& space) {
+  require(action.values.size() == space.low.size(), "expected an action of {} real values, but got {}",
+          space.low.size(), action.values.size());
+  require(all_finite(action.values), "the action is not finite");
+  if (space.continuous()) return;
   require(action.index >= 0 && action.index < space.count, "action {} is not among 0 to {}",
           action.index, space.count - 1);
 }

@@ -10,6 +10,8 @@ namespace qflint {
 
 inline constexpr std::size_t max_observation_size = std::size_t{1} << 24;
 inline constexpr int max_action_count = 1 << 16;
+inline constexpr std::size_t max_action_size = 4096;
+inline constexpr std::size_t max_agents = 256;
 
 constexpr std::size_t element_bytes(ElementType type) {
   return type == ElementType::float32 ? sizeof(float) : 1;
@@ -17,6 +19,13 @@ constexpr std::size_t element_bytes(ElementType type) {
 
 void check(const ObservationSpace& space);
 void check(const ActionSpace& space);
+
+/// Each by itself, and that they agree on the number of agents.
+void check(const ObservationSpace& observations, const ActionSpace& actions);
+
+inline int agent_count(const ActionSpace& space) {
+  return space.agents.empty() ? 1 : static_cast<int>(space.agents.size());
+}
 
 /// Refuses the wrong type, size or shape, and values that are not finite.
 void check(const Observation& observation, const ObservationSpace& space);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "kernels/random.h"
 #include "qflint/env.hpp"
@@ -28,7 +29,7 @@ class BuiltinEnv : public Env {
     std::optional<bool> success = {};
   };
 
-  BuiltinEnv(ActionSpace actions, int time_limit) : actions_(actions), time_limit_(time_limit) {}
+  BuiltinEnv(ActionSpace actions, int time_limit) : actions_(std::move(actions)), time_limit_(time_limit) {}
 
  private:
   struct Episode {

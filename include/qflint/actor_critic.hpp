@@ -1,0 +1,120 @@
+// The learners for continuous actions. Inside them actions lie in [-1, 1], and so noise is in units
+// of half an action's range. See docs/settings.md.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "qflint/agent.hpp"
+#include "qflint/settings.hpp"
+
+namespace qflint {
+
+/// Added to a deterministic actor's actions as it explores. Each value has a process of its own.
+struct NoiseSettings {
+  enum class Kind {
+    gaussian,            ///< x = sigma N(0, 1)
+    ornstein_uhlenbeck,  ///< x += -theta x + sigma N(0, 1), from 0 at each episode's start.
+  };
+
+  Kind kind = Kind::gaussian;
+  double sigma = 0.1;
+  double theta = 0.15;
+  Schedule scale = {.start = 1, .end = 1};  ///< Multiplies x.
+};
+
+/// The actors, or the critics: each is a dense network of this shape.
+struct RoleSettings {
+  std::vector<int> hidden = {64, 64};
+  Activation activation = Activation::relu;
+  OptimizerSettings optimizer = {.learning_rate = 1e-3};
+};
+
+struct MaddpgSettings {
+  bool shared_critic = true;  ///< One critic of the mean reward, or else one for each agent's own.
+};
+
+struct Td3Settings {
+  int delay = 2;  ///< Actors and targets move once in this many updates.
+  double target_noise = 0.2;
+  double target_noise_limit = 0.5;
+};
+
+struct SacSettings {
+  double temperature = 1;                   ///< At the start.
+  double temperature_learning_rate = 1e-3;  ///< 0 keeps it fixed.
+  double target_entropy = -1;               ///< For each action value.
+};
+
+struct ActorCriticSettings {
+  std::int64_t seed = 0;
+  int environments = 1;
+  double gamma = 0.99;
+  int batch_size = 128;
+  std::int64_t learning_starts = 0;  ///< In steps. More than a batch must be stored, too.
+  int learn_every = 1;               ///< After this many steps...
+  int updates = 1;                   ///< ...come this many updates.
+  std::int64_t random_steps = 0;     ///< The first steps act uniformly at random.
+  bool normalise = false;            ///< Observations, by their running mean and deviation.
+  RoleSettings actor = {};
+  RoleSettings critic = {};
+  FrameSettings frames = {};
+  TargetSettings target = {.tau = 0.005, .every = 1, .unit = Unit::updates};
+  NoiseSettings noise = {};  ///< Not for Sac, which explores by sampling its policy.
+  ReplaySettings replay = {};
+  MaddpgSettings maddpg = {};  ///< Each of these three is read only by its own agent.
+  Td3Settings td3 = {};
+  SacSettings sac = {};
+  ComputeSettings compute = {};
+};
+
+/// What the four agents below have in common, which is their whole interface.
+class ActorCritic : public Agent {
+ public:
+  enum class Algorithm { maddpg, ddpg, td3, sac };
+
+  ActorCritic(Algorithm algorithm, const ObservationSpace& observations, const ActionSpace& actions,
+              const ActorCriticSettings& settings);
+  ActorCritic(ActorCritic&& other) noexcept;
+  ActorCritic& operator=(ActorCritic&& other) noexcept;
+  ~ActorCritic() override;
+
+  /// For one environment. An action's values are valid until the next `act`. An epsilon is the chance
+  /// of a uniformly random action.
+  Action act(const Observation& observation, Exploration exploration = {});
+  void step(const Transition& transition);
+
+  void act(std::span<const Observation> observations, std::span<Action> actions,
+           Exploration exploration = {}) final;
+  void step(std::span<const Transition> transitions) final;
+  void learn() final;
+  void update_target(double tau = 1) final;
+
+  [[nodiscard]] Statistics stats() final;
+  [[nodiscard]] Counts counts() const final;
+  /// The noise's scale; for Sac the temperature, which waits for the device.
+  [[nodiscard]] double exploration() const final;
+  /// With several agents, all their actors: see Policy::actor.
+  [[nodiscard]] Policy policy() final;
+  [[nodiscard]] int environments() const final;
+  [[nodiscard]] std::string device() const final;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+template <ActorCritic::Algorithm algorithm>
+class ActorCriticOf final : public ActorCritic {
+ public:
+  ActorCriticOf(const ObservationSpace& observations, const ActionSpace& actions,
+                const ActorCriticSettings& settings = {})
+      : ActorCritic(algorithm, observations, actions, settings) {}
+};
+
+using Maddpg = ActorCriticOf<ActorCritic::Algorithm::maddpg>;  ///< Lowe et al., 2017
+using Ddpg = ActorCriticOf<ActorCritic::Algorithm::ddpg>;      ///< Lillicrap et al., 2016
+using Td3 = ActorCriticOf<ActorCritic::Algorithm::td3>;        ///< Fujimoto et al., 2018
+using Sac = ActorCriticOf<ActorCritic::Algorithm::sac>;        ///< Haarnoja et al., 2018
+
+}  // namespace qflint

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+#include "kernels/math/host_device.h"
+#include "kernels/ops/critic_loss.h"
+
+namespace qflint::kernels {
+
+/// y for one row of one team. `temperature` is 0 if there is no entropy bonus.
+QFLINT_HOST_DEVICE float critic_target(const CriticLoss& op, int team, int row, float temperature) {
+  const float* next_q = op.next_q + std::ptrdiff_t{team} * op.twins * op.stride + row;
+  float value = op.twins == 2 && next_q[op.stride] < next_q[0] ? next_q[op.stride] : next_q[0];
+  if (op.next_log_probabilities != nullptr) value -= temperature * op.next_log_probabilities[row];
+
+  const int members = op.agents / op.teams;
+  const std::ptrdiff_t first = std::ptrdiff_t{row} * op.agents + std::ptrdiff_t{team} * members;
+  float y = 0;
+  for (std::ptrdiff_t i = first; i < first + members; ++i) {
+    y += op.returns[i] + (op.discounts[i] == 0 ? 0 : op.discounts[i] * value);
+  }
+  y /= static_cast<float>(members);
+  return y < op.target_min ? op.target_min : y > op.target_max ? op.target_max : y;
+}
+
+/// What one row adds to the batch's statistics.
+struct RowLoss {
+  float loss;
+  float q;
+  float td_error;
+};
+
+/// Writes a row's `delta` and `td_errors`.
+QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, float temperature) {
+  const float weight = op.weights != nullptr ? op.weights[row] : 1;
+  const float per_critic = 1 / static_cast<float>(op.teams * op.twins);
+  RowLoss sums = {0, 0, 0};
+  for (int team = 0; team < op.teams; ++team) {
+    const float y = critic_target(op, team, row, temperature);
+    for (int twin = 0; twin < op.twins; ++twin) {
+      const std::ptrdiff_t at = std::ptrdiff_t{team * op.twins + twin} * op.stride + row;
+      const float error = op.q[at] - y;
+      op.delta[at] = 2 * weight * error / static_cast<float>(op.rows);
+      sums.loss += weight * error * error;
+      sums.q += per_critic * op.q[at];
+      sums.td_error += per_critic * fabsf(error);
+    }
+  }
+  op.td_errors[row] = sums.td_error;
+  return sums;
+}
+
+QFLINT_HOST_DEVICE float temperature_of(const CriticLoss& op) {
+  return op.next_log_probabilities != nullptr ? expf(*op.log_temperature) : 0;
+}
+
+}  // namespace qflint::kernels
