@@ -1,5 +1,7 @@
 #include "envs/builtin.h"
 
+#include <algorithm>
+
 #include "core/require.h"
 #include "core/space.h"
 
@@ -16,14 +18,23 @@ Step BuiltinEnv::step(Action action) {
           episode_.steps == 0 ? "no episode has started" : "the episode has ended");
   check(action, actions_);
 
-  const Outcome outcome = advance(action, episode_.random);
+  for (std::size_t i = 0; i < clipped_.size(); ++i) {
+    clipped_[i] = std::clamp(action.values[i], actions_.low[i], actions_.high[i]);
+  }
+  action.values = clipped_;
+
+  Outcome outcome = advance(action, episode_.random);
+  for (const float own : outcome.rewards) {
+    outcome.reward += own / static_cast<float>(outcome.rewards.size());
+  }
   const bool truncated = ++episode_.steps == time_limit_;
   episode_.running = !outcome.terminated && !truncated;
   return {.observation = observe(),
           .reward = outcome.reward,
           .terminated = outcome.terminated,
           .truncated = truncated,
-          .success = outcome.success};
+          .success = outcome.success,
+          .rewards = outcome.rewards};
 }
 
 }  // namespace qflint::envs

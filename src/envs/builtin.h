@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "kernels/random.h"
 #include "qflint/env.hpp"
@@ -19,7 +21,8 @@ class BuiltinEnv : public Env {
 
   Observation reset(std::optional<std::uint64_t> seed) final;
 
-  /// As in Gymnasium, the step that reaches the time limit is truncated even if it also terminates.
+  /// As in Gymnasium, the step that reaches the time limit is truncated even if it also terminates,
+  /// and real values are clipped to their bounds.
   Step step(Action action) final;
 
  protected:
@@ -27,9 +30,11 @@ class BuiltinEnv : public Env {
     float reward = 0;
     bool terminated = false;
     std::optional<bool> success = {};
+    std::span<const float> rewards = {};  ///< With several agents, in place of `reward`.
   };
 
-  BuiltinEnv(ActionSpace actions, int time_limit) : actions_(std::move(actions)), time_limit_(time_limit) {}
+  BuiltinEnv(ActionSpace actions, int time_limit)
+      : actions_(std::move(actions)), clipped_(actions_.low.size()), time_limit_(time_limit) {}
 
  private:
   struct Episode {
@@ -43,6 +48,7 @@ class BuiltinEnv : public Env {
   virtual Observation observe() = 0;
 
   ActionSpace actions_;
+  std::vector<float> clipped_;
   int time_limit_;
   Episode episode_;
 };

@@ -13,6 +13,10 @@
 #include "envs/cartpole.h"
 #include "envs/mountaincar.h"
 #include "envs/paddle.h"
+#include "envs/pendulum.h"
+#include "envs/reach.h"
+#include "envs/spread.h"
+#include "envs/tennis.h"
 
 namespace qflint {
 namespace {
@@ -32,6 +36,10 @@ constexpr std::array entries = {
     Entry{.name = "cartpole", .make = make_plain<envs::CartPole>},
     Entry{.name = "acrobot", .make = make_plain<envs::Acrobot>},
     Entry{.name = "mountaincar", .make = make_plain<envs::MountainCar>},
+    Entry{.name = "pendulum", .make = make_plain<envs::Pendulum>},
+    Entry{.name = "reach", .make = make_plain<envs::Reach>},
+    Entry{.name = "spread", .make = make_plain<envs::Spread>},
+    Entry{.name = "tennis", .make = make_plain<envs::Tennis>},
     Entry{.name = "bitflip",
           .make = [](const EnvSettings& env) -> std::unique_ptr<Env> {
             return std::make_unique<envs::BitFlip>(env.bits);
