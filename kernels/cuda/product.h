@@ -202,8 +202,16 @@ __device__ __forceinline__ void take_part(const Product& product) {
   }
 }
 
+// Two blocks a multiprocessor leave a thread 128 registers. On sm_75 only one block's panels fit.
+#if __CUDA_ARCH__ == 750
+inline constexpr int resident_blocks = 1;
+#else
+inline constexpr int resident_blocks = 2;
+#endif
+
 template <class... Products>
-__global__ void __launch_bounds__(block_size, 2) multiply_kernel(Products... products) {
+__global__ void __launch_bounds__(block_size, resident_blocks)
+    multiply_kernel(Products... products) {
   (take_part(products), ...);
 }
 
