@@ -8,9 +8,15 @@ list(REMOVE_ITEM either ${emulated} ${native})
 if(TARGET qflint_cuda_emulated)
   add_executable(qflint_emulator_tests ${either} ${emulated})
   target_link_libraries(qflint_emulator_tests PRIVATE
-                        qflint_cuda_emulated qflint_cases qflint_kernels GTest::gtest_main)
+                        qflint_cuda_emulated qflint_cases qflint_agents GTest::gtest_main)
   target_compile_options(qflint_emulator_tests PRIVATE -O1)
-  add_test(NAME qflint_emulator_tests COMMAND qflint_emulator_tests --gtest_brief=1)
+  # A sanitizer slows the emulator some twenty times. Under ASan, qflint_tests runs the table.
+  if(QFLINT_SANITIZE MATCHES "thread")
+    set(filter --gtest_filter=Simt.*:CudaGraph.*:CudaThreads.*)
+  elseif(QFLINT_SANITIZE)
+    set(filter --gtest_filter=Simt.*:CudaGraph.*:CudaDevice.*)
+  endif()
+  add_test(NAME qflint_emulator_tests COMMAND qflint_emulator_tests --gtest_brief=1 ${filter})
 endif()
 
 # The tests of qflint_tests again, with the real back end as their cuda device.
@@ -21,4 +27,5 @@ if(QFLINT_CUDA)
   target_include_directories(qflint_gpu_tests SYSTEM PRIVATE ${includes})
   target_compile_options(qflint_gpu_tests PRIVATE -O1)
   add_test(NAME qflint_gpu_tests COMMAND qflint_gpu_tests --gtest_brief=1 --gtest_filter=*cuda*:Cuda*)
+  add_test(NAME qflint_with_no_gpu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/no_gpu.sh $<TARGET_FILE:qflint>)
 endif()

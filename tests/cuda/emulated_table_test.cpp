@@ -1,5 +1,7 @@
 // The table of cases in more thread orders, and on GPUs of other sizes. The size decides between
 // wide and narrow tiles, and how far sums are split.
+#include <map>
+
 #include "gpu.h"
 #include "simt/simt.h"
 
@@ -14,6 +16,19 @@ TEST_P(CudaTable, Passes) {
   const simt::Configured gpu({.seed = 100U + GetParam(), .multiprocessors = GetParam()});
   expect_cases_pass(*kernels::open_cuda_device(0, false));
 }
+
+#ifdef SIMT_TSAN
+/// TSan takes minutes over the whole table. The recorded cases are the smaller ones.
+TEST(CudaThreads, DoNotRaceInEveryFifthRecordedCase) {
+  const auto device = kernels::open_cuda_device(0, false);
+  std::map<std::string, int> seen;
+  for (const kernels::Case& each : kernels::all_cases()) {
+    if (!each.name.ends_with("recorded") || seen[each.operation]++ % 5 != 0) continue;
+    EXPECT_NO_THROW(each.run(*device)) << each.operation << ", " << each.name;
+  }
+  EXPECT_EQ(seen.size(), std::variant_size_v<kernels::Operation>);
+}
+#endif
 
 }  // namespace
 }  // namespace qflint::test

@@ -82,7 +82,10 @@ void run_thread() {
   ++block.finished;
 }
 
-void suspend() { block.fibers[block.current]->suspend(); }
+void suspend() {
+  release(&block.ended);  // In case this thread is never resumed.
+  block.fibers[block.current]->suspend();
+}
 
 /// Stops the launch. This thread is never resumed.
 void raise(const char* fault) {

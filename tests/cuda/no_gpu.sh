@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# A CUDA build of the program given, on a machine where it finds no GPU.
+set -euo pipefail
+qflint=$1
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+export CUDA_VISIBLE_DEVICES=-1 # Hides any that there is.
+
+fail() {
+  echo "$1" >&2
+  cat "$folder/output" >&2
+  exit 1
+}
+
+ldd "$qflint" >"$folder/output"
+if grep -qE 'lib(cuda|cublas|cudnn)' "$folder/output"; then fail "it links a library of NVIDIA's"; fi
+
+# The loader lists every library that is opened.
+LD_DEBUG=files LD_DEBUG_OUTPUT=$folder/loader \
+  "$qflint" train cartpole --steps 2000 --out "$folder/run" >"$folder/output" 2>&1 ||
+  fail "it does not train on the CPU"
+[[ -s $folder/run/policy.safetensors ]] || fail "it saved no policy"
+grep -q 'cuda:0 cannot be used: .' "$folder/output" || fail "it does not say why it uses the CPU"
+grep -q 'libcuda\.so' "$folder"/loader.* || fail "it did not look for the driver"
+if grep -qE 'lib(cublas|cudnn)' "$folder"/loader.*; then fail "it opens cuBLAS or cuDNN"; fi
+
+status=0
+"$qflint" train cartpole --device cuda --out "$folder/refused" >"$folder/output" 2>&1 || status=$?
+((status == 2)) || fail "--device cuda exits with $status, not 2"
+grep -qE 'cuda:0 cannot be used: .*(driver|find a GPU)' "$folder/output" || fail "it gives no cause"
