@@ -1,0 +1,211 @@
+"""Checks and times the CUDA back end on a real GPU, writing a report as it goes.
+
+It needs a C++ compiler, the CUDA Toolkit, CMake and Python. If the machine lacks qflint's other
+libraries and a network, run --pack on a Debian or Ubuntu machine that has them, and carry the
+folder over. Exit codes: 0 all passed, 1 something failed or ran out of time, 3 there was no GPU.
+"""
+
+import argparse
+import importlib.util
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PACKED = "packed"  # Within a packed copy: the libraries, laid out as they were installed.
+PACKAGES = (
+    "libeigen3-dev libhwy-dev libfmt-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev "
+    "libxxhash-dev libgif-dev libgtest-dev libgmock-dev librapidcheck-dev"
+)
+PACK_LIMIT = 50 << 20
+WORKLOADS = ("mlp", "her", "nature", "dueling")
+GPU_TESTS = "--gtest_filter=*cuda*:Cuda*"
+
+Command = list[str | Path]
+
+
+def output_of(*command: str | Path) -> str:
+    """What a command prints, or nothing if it is missing or fails."""
+    if not shutil.which(command[0]):
+        return ""
+    result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT)
+    return result.stdout if result.returncode == 0 else ""
+
+
+def library_files(package: str) -> list[Path]:
+    """The headers, libraries and CMake files of a package and of its siblings."""
+    listing = output_of("dpkg-query", "-W", "-f", "${binary:Package} ${source:Package}\n")
+    sources = dict(line.split() for line in listing.splitlines())
+    source = output_of("dpkg-query", "-W", "-f", "${source:Package}", package)
+    siblings = [name for name in sources if sources[name] == source and name.startswith("lib")]
+    files = output_of("dpkg", "-L", package, *siblings).splitlines()
+    if not files:
+        sys.exit(f"gpu-check: --pack needs the Debian package {package}; tools/test installs it")
+    wanted = ("/usr/include/", "/usr/lib/", "/usr/share/cmake/", "/usr/share/eigen3/")
+    return [Path(name) for name in files if name.startswith(wanted) and Path(name).is_file()]
+
+
+def pack(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        sys.exit(f"gpu-check: {folder} is not an empty folder")
+    tracked = output_of("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if not tracked:
+        sys.exit("gpu-check: --pack needs a Git checkout")
+    copies = {folder / name: ROOT / name for name in tracked.split("\0") if (ROOT / name).is_file()}
+    for package in PACKAGES.split():
+        copies |= {folder / PACKED / path.relative_to("/"): path for path in library_files(package)}
+    size = sum(path.stat().st_size for path in copies.values())
+    if size > PACK_LIMIT:
+        sys.exit(f"gpu-check: the pack would be {size >> 20} MiB, over its {PACK_LIMIT >> 20}")
+    for copy, original in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(original, copy)  # Links become files, which survive any way of carrying them.
+    print(f"Packed {size / 2**20:.1f} MiB. On the GPU's machine, run {folder.name}/tools/gpu-check")
+
+
+class Report:
+    """Runs steps within one time limit, and writes each to a Markdown file as it ends."""
+
+    def __init__(self, path: Path, seconds: float) -> None:
+        self.path = path
+        self.deadline = time.monotonic() + seconds
+        self.failures: list[str] = []
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"# gpu-check, {time.strftime('%Y-%m-%d %H:%M %Z')}\n")
+
+    def write(self, title: str, verdict: str, details: str = "") -> None:
+        print(f"{title}: {verdict}", flush=True)
+        with self.path.open("a") as file:
+            file.write(f"\n## {title}: {verdict}\n" + (f"\n```\n{details}\n```\n" * bool(details)))
+
+    def step(self, title: str, command: Command, limit: float = float("inf")) -> bool:
+        start = time.monotonic()
+        limit = min(limit, self.deadline - start)
+        verdict, output = execute(command, limit) if limit > 0 else ("NO TIME LEFT", "")
+        passed = verdict == "passed"
+        if not passed:
+            self.failures.append(title)
+        lines = output.splitlines()[-40 if passed else -200 :]
+        details = "\n".join([f"$ {shlex.join(map(str, command))}", *lines])
+        self.write(title, f"{verdict} ({time.monotonic() - start:.0f} s)", details)
+        return passed
+
+
+def execute(command: Command, seconds: float) -> tuple[str, str]:
+    """A verdict, and the output. A command that runs late is ended along with its children."""
+    if not shutil.which(command[0]):
+        return "FAILED", f"{command[0]} was not found"
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            output = process.communicate(timeout=seconds)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return "TIMED OUT", process.communicate()[0]
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return "passed" if process.returncode == 0 else f"FAILED with {process.returncode}", output
+
+
+def build(report: Report, folder: Path, architecture: str, jobs: int) -> bool:
+    configure: Command = ["cmake", "-S", ROOT, "-B", folder, "-DQFLINT_CUDA=ON"]
+    configure += ["-DQFLINT_TESTS=ON", "-DQFLINT_EMULATOR=OFF"]
+    configure += [f"-DQFLINT_CUDA_ARCHITECTURES={architecture}-real"]
+    if shutil.which("ninja"):
+        configure += ["-GNinja"]
+    if (ROOT / PACKED).is_dir():
+        configure += [f"-DCMAKE_PREFIX_PATH={ROOT / PACKED / 'usr'}"]
+    make: Command = ["cmake", "--build", folder, "--parallel", str(jobs), "--target"]
+    return report.step("configure", configure) and report.step(
+        "build", [*make, "qflint", "qflint_gpu_tests"]
+    )
+
+
+def train_briefly(report: Report, qflint: Path) -> None:
+    with tempfile.TemporaryDirectory() as runs:
+        for preset in sorted(path.stem for path in ROOT.glob("presets/*.toml")):
+            command: Command = [qflint, "train", preset, "--steps", "2000", "--device", "cuda"]
+            report.step(f"train {preset}", [*command, "--json", "--out", Path(runs, preset)], 30)
+
+
+def benchmark(report: Report, qflint: Path) -> None:
+    for workload in WORKLOADS:
+        command: Command = [qflint, "bench", "learn", workload, "--device", "cuda", "--json"]
+        command += ["--seconds", "1"]
+        report.step(f"{workload}, hand-written kernels", command, 30)
+        report.step(f"{workload}, cuBLAS and cuDNN", [*command, "--set", "vendor=true"], 30)
+    if not importlib.util.find_spec("torch"):
+        report.write("beside PyTorch", "skipped, since this Python has no torch")
+        return
+    compare: Command = [sys.executable, ROOT / "bench" / "compare.py", *WORKLOADS]
+    compare += ["--device", "cuda", "--qflint", qflint, "--rounds", "2", "--seconds", "0.5"]
+    report.step("beside PyTorch, eager and with CUDA graphs", compare, 150)
+
+
+def sanitize(report: Report, qflint: Path) -> None:
+    if not shutil.which("compute-sanitizer"):
+        report.write("compute-sanitizer", "skipped, since it is not on PATH")
+        return
+    for tool in ("memcheck", "synccheck", "racecheck"):
+        command: Command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+        report.step(tool, [*command, qflint, "doctor", "--device", "cuda"], 90)
+
+
+def check(report: Report, jobs: int) -> int:
+    query = "--query-gpu=compute_cap,name,memory.total,driver_version"
+    gpus = output_of("nvidia-smi", query, "--format=csv,noheader").strip()
+    report.write("GPU", gpus.splitlines()[0] if gpus else "none", output_of("nvcc", "--version"))
+    architecture = gpus.split(",")[0].replace(".", "") if gpus else "90"
+
+    folder = ROOT / "build" / "gpu-check"
+    qflint = folder / "qflint"
+    if build(report, folder, architecture, jobs):
+        report.step("with the GPU hidden", [ROOT / "tests" / "cuda" / "no_gpu.sh", qflint], 30)
+        # With no GPU the tests skip themselves, so only the doctor shows that one was used.
+        if gpus:
+            report.step("doctor", [qflint, "doctor", "--device", "cuda"], 60)
+        tests = "tests" if gpus else "the tests that need no GPU"
+        report.step(tests, [folder / "qflint_gpu_tests", "--gtest_brief=1", GPU_TESTS], 150)
+        if gpus:
+            train_briefly(report, qflint)
+            benchmark(report, qflint)
+            sanitize(report, qflint)
+
+    if report.failures:
+        report.write("Result", "FAILED: " + ", ".join(report.failures))
+        return 1
+    report.write("Result", "all passed" if gpus else "there is no GPU, so nothing ran on one")
+    return 0 if gpus else 3
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/gpu-check", description=__doc__)
+    parser.add_argument("--pack", type=Path, metavar="DIR", help="copy the project and libraries")
+    parser.add_argument("--report", type=Path, default=ROOT / "build" / "gpu-check.md")
+    parser.add_argument("--seconds", type=float, default=530, help="the limit on the whole run")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    if options.pack:
+        pack(options.pack)
+        return 0
+    status = check(Report(options.report, options.seconds), options.jobs)
+    print(f"The report is {options.report}")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
