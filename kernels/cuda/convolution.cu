@@ -32,10 +32,11 @@ ConvolutionShape cell_shape(const ConvolutionShape& shape) {
 
 /// That convolution's filters, read in place from the layer's weights.
 struct CellFilters {
-  /// Part of a position in the layer's kernel, and its offset in the weights.
+  /// Part of an offset in the weights. A kernel that is not a whole number of strides ends within
+  /// the furthest cell that it reaches, so a line and a step that share an edge are outside it.
   struct Line {
     int offset;
-    int y, x;
+    int edges;  ///< 1 is the bottom, and 2 the right.
   };
   static constexpr Walk walk = Walk::steps;
 
@@ -50,18 +51,19 @@ struct CellFilters {
   }
   [[nodiscard]] __device__ Line line(int filter) const {
     const auto [y, x, d] = within_cell[filter];
-    return {offset(y, x, d), y, x};
+    const bool bottom = last_y * shape.stride_y + y >= shape.kernel_height;
+    const bool right = last_x * shape.stride_x + x >= shape.kernel_width;
+    return {offset(y, x, d), (bottom ? 1 : 0) | (right ? 2 : 0)};
   }
   /// The earlier an output pixel, the further into its kernel the cell lies.
   [[nodiscard]] __device__ Line step(int tap) const {
     const auto [tap_y, tap_x, filter] = taps[tap];
     const int y = (last_y - tap_y) * shape.stride_y;
     const int x = (last_x - tap_x) * shape.stride_x;
-    return {offset(y, x, 0) + filter, y, x};
+    return {offset(y, x, 0) + filter, (tap_y == 0 ? 1 : 0) | (tap_x == 0 ? 2 : 0)};
   }
   __device__ float operator()(const Line& a, const Line& b) const {
-    const bool inside = a.y + b.y < shape.kernel_height && a.x + b.x < shape.kernel_width;
-    return inside ? __ldg(weights + (a.offset + b.offset)) : 0;
+    return (a.edges & b.edges) == 0 ? __ldg(weights + (a.offset + b.offset)) : 0;
   }
 };
 
