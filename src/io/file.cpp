@@ -64,6 +64,11 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
 }
 
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+  // Renaming would fail on a folder only at the end, and would replace a device or a pipe.
+  std::error_code absent;
+  const std::filesystem::file_status status = std::filesystem::status(path_, absent);
+  require(path_.has_filename() && (!exists(status) || is_regular_file(status)),
+          "cannot write '{}': it is not the name of an ordinary file", path_.string());
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
     draft_ = fmt::format("{}.{}.partial", path_.string(), attempt);
     descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

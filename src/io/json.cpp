@@ -95,6 +95,9 @@ Json convert(const Value& value) {
 }  // namespace
 
 Value parse_json(std::string_view text) {
+  // The parser would take a zero byte for the end of the text, and ignore what follows.
+  require(text.find('\0') == std::string_view::npos, "the JSON is not valid at byte {}",
+          text.find('\0') + 1);
   Builder builder;
   Json::sax_parse(text, &builder);
   return std::move(builder.root);

@@ -44,9 +44,14 @@ std::vector<std::int64_t> sizes(const Value* list, std::string_view what) {
 }
 
 TensorView parse_tensor(const std::string& name, const Value& entry, std::string_view data) {
-  TensorView tensor = {
-      expect<std::string>(entry.find("dtype"), name), sizes(entry.find("shape"), name), {}};
-  const std::vector<std::int64_t> offsets = sizes(entry.find("data_offsets"), name);
+  // Unlike the keys of settings, these have one spelling.
+  const auto field = [&](std::string_view key) -> const Value* {
+    const auto& fields = expect<Value::Table>(&entry, name);
+    const auto found = std::ranges::find(fields, key, &Value::Member::key);
+    return found != fields.end() ? &found->value : nullptr;
+  };
+  TensorView tensor = {expect<std::string>(field("dtype"), name), sizes(field("shape"), name), {}};
+  const std::vector<std::int64_t> offsets = sizes(field("data_offsets"), name);
   require(offsets.size() == 2 && offsets[0] <= offsets[1], "the offsets of '{:.80}' are malformed",
           name);
   require(offsets[1] <= std::ssize(data), "it is cut short, within the tensor '{:.80}'", name);
@@ -74,6 +79,11 @@ void check_coverage(const std::map<std::string, TensorView>& tensors, std::strin
     next += size;
   }
   require(next == data.data() + data.size(), "it has bytes after its last tensor");
+}
+
+/// JSON replaces the bytes that are not.
+bool is_utf8(const std::string& text) {
+  return *parse_json(to_json({text})).as<std::string>() == text;
 }
 
 Value list_of(const std::vector<std::int64_t>& numbers) {
@@ -112,7 +122,10 @@ Safetensors Safetensors::parse(std::string_view bytes) {
 
 void Safetensors::write(const std::filesystem::path& path) const {
   Value::Table notes;
-  for (const auto& [key, text] : metadata) notes.push_back({key, {text}});
+  for (const auto& [key, text] : metadata) {
+    require(is_utf8(key) && is_utf8(text), "the metadata '{:.80}' is not UTF-8", key);
+    notes.push_back({key, {text}});
+  }
   Value::Table header = {{"__metadata__", {notes}}};
   std::int64_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
@@ -126,6 +139,8 @@ void Safetensors::write(const std::filesystem::path& path) const {
   std::string text = to_json({header});
   text.resize((text.size() + 7) / 8 * 8, ' ');  // So that the data starts aligned.
   const std::uint64_t length = text.size();
+  require(length <= max_header_bytes, "the header would take {} bytes, and the limit is {}", length,
+          max_header_bytes);
 
   AtomicFile file(path);
   file.write({reinterpret_cast<const char*>(&length), sizeof length});

@@ -33,7 +33,7 @@ struct Safetensors {
   /// Refuses anything that is not a whole, consistent file. The header is limited to 1 MB.
   static Safetensors parse(std::string_view bytes);
 
-  /// Whole or not at all.
+  /// Whole or not at all. Refuses metadata that `parse` could not give back.
   void write(const std::filesystem::path& path) const;
 
   void add(const Tensor& tensor);

@@ -101,7 +101,9 @@ Value parse_toml(std::string_view text, const std::string& name) {
 }
 
 Value read_toml(const std::filesystem::path& path) {
-  return parse_toml(read_file(path, 1'000'000), path.string());
+  Value document = parse_toml(read_file(path, 1'000'000), path.string());
+  require(!document.as<Value::Table>()->empty(), "{} holds no settings", path.string());
+  return document;
 }
 
 Value parse_toml_value(std::string_view text, const std::string& origin) {

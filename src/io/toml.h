@@ -11,7 +11,7 @@ namespace qflint {
 /// Each value's origin is "name:line". The text is UTF-8, or UTF-16 as Windows editors save it.
 Value parse_toml(std::string_view text, const std::string& name);
 
-/// Refuses a file of more than 1 MB.
+/// Refuses a file of more than 1 MB, and one that sets nothing, as a failed download leaves.
 Value read_toml(const std::filesystem::path& path);
 
 /// One value as it is typed on a command line, where text needs no quotes.
