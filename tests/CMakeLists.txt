@@ -29,6 +29,17 @@ target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h>)
 add_executable(qflint_tests)
 target_link_libraries(qflint_tests PRIVATE qflint_test_objects)
 
+add_dependencies(qflint_tests qflint)
+set_source_files_properties(cli/cli_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS QFLINT_PROGRAM="$<TARGET_FILE:qflint>")
+if(QFLINT_SANITIZE)
+  set_source_files_properties(support/allocations.cpp PROPERTIES COMPILE_DEFINITIONS QFLINT_SANITIZED)
+endif()
+
+add_executable(qflint_tree_drift ../bench/tree_drift.cpp)
+target_link_libraries(qflint_tree_drift PRIVATE qflint_kernels qflint_cuda)
+add_test(NAME tree_drift COMMAND qflint_tree_drift 1e6)
+
 # Its cuda device is the emulator, where that can be built.
 if(QFLINT_EMULATOR AND CUDAToolkit_FOUND)
   add_subdirectory(simt)

@@ -1,0 +1,180 @@
+// Runs the real program, in a folder of its own.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "io/json.h"
+#include "support/messages.h"
+#include "support/toy_env.h"
+
+namespace qflint::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int code;  ///< Negative if a signal killed it.
+  std::string out, err;
+};
+
+class Program : public testing::Test {
+ protected:
+  pid_t start(Words words) {
+    words.insert(words.begin(), {QFLINT_PROGRAM, "--device", "cpu"});
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
+    posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    const int error =
+        posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) fail("cannot start {}", words[0]);
+    return child;
+  }
+
+  Outcome finish(pid_t child) {
+    int status = 0;
+    waitpid(child, &status, 0);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read("stdout"),
+            read("stderr")};
+  }
+
+  Outcome run(const Words& words) { return finish(start(words)); }
+
+  /// Its output, which must be one JSON object with these keys among others.
+  Value json(Words words, const Words& keys = {}) {
+    words.emplace_back("--json");
+    const Outcome outcome = run(words);
+    EXPECT_EQ(outcome.code, 0) << outcome.err;
+    Value object = parse_json(outcome.out);
+    for (const std::string& key : keys) {
+      if (object.find(key) == nullptr) fail("'{}' is not in {}", key, outcome.out);
+    }
+    return object;
+  }
+
+  /// Waits until a run is under way.
+  void await_training() {
+    for (int i = 0; i < 6000 && read("stderr").find("Training") == std::string::npos; ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+
+  [[nodiscard]] std::string read(const std::string& name) const { return contents(folder / name); }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Program, ReportsInJson) {
+  const Value trained = json({"train", "recipe-her", "--steps", "1e2", "--out", "mes essais/été 1"},
+                             {"steps", "learn_steps", "seconds", "policy", "return_mean"});
+  EXPECT_EQ(to_string(*trained.find("steps")), "100");
+  EXPECT_EQ(to_string(*trained.find("policy")), "\"mes essais/été 1/policy.safetensors\"");
+  const Value score = json({"eval", "mes essais/été 1", "--episodes", "7"},
+                           {"episodes", "return_mean", "return_std", "success_rate"});
+  EXPECT_EQ(to_string(*score.find("episodes")), "7");
+  const Value policy = json({"inspect", "mes essais/été 1/policy.safetensors"}, {"parameters"});
+  EXPECT_EQ(to_string(*policy.find("parameters")), std::to_string(25 * 256 + 257 * 12));
+  json({"bench", "act", "cartpole", "--seconds", "0.05"},
+       {"median_us", "p99_us", "p999_us", "floor_us"});
+  json({"presets"}, {"cartpole", "recipe-per"});
+  EXPECT_TRUE(mentions(run({"settings", "--json"}).out, R"("replay":{"capacity":100000,)"));
+}
+
+TEST_F(Program, RepeatsARunFromItsSeedOrItsConfigAndNeverOverwritesIt) {
+  for (const char* seed : {"3", "3", "4"}) {
+    json({"train", "recipe-per", "--steps", "200", "--seed", seed, "--set", "gamma=.9123456789"});
+  }
+  const std::string policy = read("runs/recipe-per-1/policy.safetensors");
+  EXPECT_TRUE(read("runs/recipe-per-2/policy.safetensors") == policy);
+  EXPECT_FALSE(read("runs/recipe-per-3/policy.safetensors") == policy);
+  json({"train", "runs/recipe-per-1/config.toml", "--out", "again"});
+  EXPECT_TRUE(read("again/policy.safetensors") == policy);
+  EXPECT_EQ(read("again/config.toml"), read("runs/recipe-per-1/config.toml"));
+
+  const Outcome refused = run({"train", "cartpole", "--out", "again"});
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_TRUE(mentions(refused.err, "never overwrites"));
+  EXPECT_TRUE(read("again/policy.safetensors") == policy);
+}
+
+TEST_F(Program, AnswersBadInputWithOneLineAndCode2) {
+  json({"train", "cartpole", "--steps", "1", "--out", "run"});
+  std::string policy = read("run/policy.safetensors");
+  write_file(folder / "short", policy.substr(0, policy.size() / 2));
+  policy.back() ^= 1;
+  write_file(folder / "damaged", policy);
+  write_file(folder / "typo.toml", "seed = 1\ngama = 0.9\n");
+  write_file(folder / "empty.toml", "");
+  const std::pair<Words, const char*> cases[] = {
+      {{"train", "typo.toml"}, "typo.toml:2: unknown setting 'gama'"},
+      {{"train", "absent.toml"}, "cannot open absent.toml"},
+      {{"train", "empty.toml"}, "empty.toml holds no settings"},
+      {{"train", "./damaged"}, "damaged"},
+      {{"train", "cartpol"}, "did you mean 'cartpole'"},
+      {{"train", "cartpole", "--set", "replay.capacity=1e-5"}, "replay.capacity must be"},
+      {{"train", "cartpole", "--set", "gamma"}, "key=value"},
+      {{"train", "cartpole", "--set", "a\nb=1"}, "unknown setting 'a\\x0ab'"},
+      {{"train", "cartpole", "--set", "replay.hindsight=final"}, "goal"},
+      {{"train", "cartpole", "--steps", "0"}, "--steps: steps must be"},
+      {{"train", "cartpole", "--out", "short"}, "short"},
+      {{"train", "cartpole", "--fast"}, "--fast"},
+      {{"train", "recipe-pixels", "--set", "replay.capacity=1e9"}, "TB"},
+      {{"eval", "absent"}, "cannot open absent"},
+      {{"eval", "short"}, "cut short"},
+      {{"eval", "run", "--episodes", "0"}, "episodes must be"},
+      {{"eval", "run", "--set", "env.name=acrobot"}, "shape 4, but the environment gives 6"},
+      {{"eval", "run", "--record", "run"}, "cannot write 'run'"},
+      {{"inspect", "damaged"}, "checksum"},
+      {{"inspect", "typo.toml"}, "not a safetensors file"}};
+  for (const auto& [words, cause] : cases) {
+    const Outcome outcome = run(words);
+    EXPECT_EQ(outcome.code, 2) << cause;
+    EXPECT_TRUE(mentions(outcome.err, cause));
+    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+    EXPECT_EQ(outcome.out, "");
+  }
+  EXPECT_FALSE(exists(folder / "runs"));
+}
+
+TEST_F(Program, FailsWithCode1WhenLearningDiverges) {
+  const Outcome outcome = run({"train", "recipe-per", "--steps", "200", "--set",
+                               "optimizer.learning_rate=1e6", "--set", "network.hidden=[9,9,9,9]"});
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_TRUE(mentions(outcome.err, "diverged"));
+}
+
+TEST_F(Program, SavesAPolicyWhenItIsInterrupted) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    const std::string out = std::to_string(signal);
+    const pid_t child =
+        start({"train", "cartpole", "--steps", "1e7", "--out", out, "--set", "evaluation.every=0"});
+    await_training();
+    kill(child, signal);
+    EXPECT_EQ(finish(child).code, 128 + signal);
+    json({"eval", out, "--episodes", "1"}, {"return_mean"});
+  }
+}
+
+TEST_F(Program, RecordsAndRendersWithoutChangingTheScore) {
+  json({"train", "paddle", "--steps", "1", "--out", "run", "--set", "evaluation.episodes=1"});
+  const std::string score = to_string(json({"eval", "run", "--episodes", "1"}));
+  EXPECT_EQ(to_string(json({"eval", "run", "--record", "le jeu.gif"})), score);
+  const std::string gif = read("le jeu.gif");
+  EXPECT_TRUE(gif.starts_with("GIF89a") && gif.ends_with(';'));
+  EXPECT_EQ(to_string(json({"eval", "run", "--render"})), score);
+  EXPECT_TRUE(mentions(read("stderr"), "+++"));
+  EXPECT_EQ(read("stderr").find('\x1b'), std::string::npos);
+}
+
+}  // namespace
+}  // namespace qflint::test

@@ -1,0 +1,150 @@
+#include "train/config.h"
+
+#include <cmath>
+
+#include "io/toml.h"
+#include "support/messages.h"
+#include "support/toy_env.h"
+#include "train/presets.h"
+
+namespace qflint::test {
+namespace {
+
+std::string complete(const std::string& toml) {
+  return to_toml(read_config(parse_toml(toml, "run.toml")));
+}
+
+TEST(Config, TakesTheFormsThatPeopleType) {
+  const std::string expected = complete("[replay]\ncapacity = 300000\nsampler = 'semi_stochastic'");
+  for (const char* toml : {"replay.capacity = 3e5\nreplay.sampler = 'Semi-Stochastic'",
+                           "\xEF\xBB\xBF[Replay]\r\nCAPACITY = 300_000.0 # slots\r\n"
+                           "sampler = \"semi_stochastic\"\r\n"}) {
+    EXPECT_EQ(complete(toml), expected);
+  }
+  EXPECT_NE(complete(""), expected);
+  EXPECT_EQ(complete(expected), expected);
+  EXPECT_EQ(complete("replay.capacity = 1e5"), complete("replay.capacity = 100000"));
+}
+
+TEST(Config, RefusesAMistakeWithItsLineAndKey) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"[replay]\ncapacity = 1e-5", "run.toml:2: replay.capacity must be a whole number"},
+      {"batch_size = 6.5", "batch_size must be a whole number"},
+      {"batch_size = 4294967360", "not 4294967360"},
+      {"gamma = nan", "gamma must be a number"},
+      {"gamma = '0.9'", "not \"0.9\""},
+      {"gamma = 0,9", "run.toml:1: cannot read 'gamma = 0,9'"},
+      {"\n\ngama = 0.9", "run.toml:3: unknown setting 'gama' (did you mean 'gamma'?)"},
+      {"capacity = 10", "did you mean 'replay.capacity'"},
+      {"seed = 1\nSeed = 2", "seed is given twice"},
+      {"seed = 2024-01-01", "no setting is a date"},
+      {"replay = 3", "replay is a table"},
+      {"loss = 'hubber'", "did you mean 'huber'"},
+      {"env.name = 'cartpol'", "did you mean 'cartpole'"},
+      {"env.bits = 4", "unknown setting 'env.bits'"},
+      {"network.hidden = [64, 0]", "network.hidden must be a list"},
+      {"network.convolutions = [{ filter = 3 }]", "convolutions[0].filters"}};
+  for (const auto& test : cases) EXPECT_REFUSED(complete(test.first), test.second);
+}
+
+TEST(Config, RefusesSettingsThatCannotWorkTogether) {
+  const std::pair<DqnSettings, const char*> cases[] = {
+      {{.gamma = 1.5}, "gamma must be"},
+      {{.network = {.convolutions = {{.kernel = {4}}}}}, "4x4 kernel of convolutions[0]"},
+      {{.network = {.hidden = {65536, 65536}}}, "the network is too large"},
+      {{.target = {.min = 1, .max = 0}}, "target.min is above target.max"},
+      {{.epsilon = {.kind = Schedule::Kind::multiplicative, .factor = 1.1}}, "epsilon.factor"},
+      {{.replay = {.capacity = 64}}, "nothing would be learnt"},
+      {{.compute = {.device = "tpu"}}, "not 'tpu'"}};
+  for (const auto& test : cases) EXPECT_REFUSED(Player(toy(), test.first), test.second);
+}
+
+/// Setting what a recipe fixes must change nothing in its preset.
+TEST(Presets, OfTheRecipesHaveTheirFixedSettings) {
+  using Assignments = std::vector<std::string>;
+  const Assignments everywhere = {"agent=dqn", "gamma=0.99", "optimizer.beta1=0.9",
+                                  "optimizer.beta2=0.999", "network.activation=relu"};
+  const Assignments plain = {"optimizer.epsilon=1e-8", "network.dueling=false", "replay.n_step=1"};
+  const auto convolutions = [](const char* padding) {
+    return fmt::format(
+        "network.convolutions=[{{filters=32, kernel=8, stride=4, padding='{0}'}}, "
+        "{{filters=64, kernel=4, stride=2, padding='{0}'}}, "
+        "{{filters=64, kernel=3, stride=1, padding='{0}'}}]",
+        padding);
+  };
+  const std::map<std::string, Assignments> recipes = {
+      {"recipe-her",
+       {"env.name=bitflip", "network.convolutions=[]", "double_q=false", "loss=huber",
+        "optimizer.learning_rate=1e-4", "optimizer.decay_steps=0", "batch_size=64",
+        "replay.capacity=1e5", "learning_starts=0", "learn_every=1", "updates=1", "target.tau=1",
+        "target.every=1000", "target.unit=updates", "epsilon.start=0.99", "epsilon.end=0.05",
+        "replay.hindsight=final", "replay.sampler=uniform"}},
+      {"recipe-per",
+       {"env.name=cartpole", "network.convolutions=[]", "double_q=false", "loss=squared",
+        "replay.sampler=proportional", "replay.alpha=0.6", "replay.first_priority=largest",
+        "replay.beta.kind=multiplicative", "replay.beta.start=0.4", "replay.beta.end=1",
+        "replay.beta.factor=1.001", "replay.beta.unit=episodes"}},
+      {"recipe-pixels",
+       {"env.name=paddle", "env.height=84", "env.width=84", "frames.resize=[]",
+        convolutions("valid"), "network.hidden=[512]", "double_q=true", "loss=huber",
+        "optimizer.learning_rate=1e-4", "optimizer.decay_steps=0", "batch_size=32",
+        "replay.capacity=5000", "replay.sampler=uniform", "target.tau=1"}},
+      {"recipe-dueling",
+       {"env.name=paddle",
+        "env.height=88",
+        "env.width=80",
+        "env.colour=false",
+        "frames.stack=1",
+        "frames.resize=[]",
+        convolutions("same"),
+        "network.hidden=[]",
+        "network.dueling=true",
+        "double_q=true",
+        "replay.n_step=3",
+        "loss=squared",
+        "optimizer.learning_rate=1e-3",
+        "optimizer.decay_steps=0",
+        "optimizer.epsilon=1e-7",
+        "replay.capacity=1e5",
+        "target.tau=1",
+        "target.every=1000",
+        "target.unit=steps",
+        "epsilon.kind=multiplicative",
+        "epsilon.start=1",
+        "epsilon.end=0.1",
+        "epsilon.factor=0.995",
+        "epsilon.unit=updates",
+        "replay.sampler=semi_stochastic",
+        "replay.top_share=0.6",
+        "replay.first_priority=td_error"}}};
+  for (const auto& [name, own] : recipes) {
+    const std::string preset = to_toml(read_config(load_document(name)));
+    Value fixed = load_document(name);
+    for (const Assignments& list : {everywhere, plain, own}) {
+      for (const std::string& assignment : list) override_setting(fixed, assignment);
+    }
+    EXPECT_EQ(preset, to_toml(read_config(fixed))) << name;
+  }
+  EXPECT_GT(read_config(load_document("recipe-pixels")).train.snapshots.every, 0);
+}
+
+TEST(Presets, AllTrainForAFewUpdates) {
+  for (const Preset& preset : presets()) {
+    SCOPED_TRACE(preset.name);
+    Value document = load_document(std::string(preset.name));
+    const std::string whole = to_toml(read_config(document));
+    EXPECT_EQ(complete(whole), whole);
+    for (const char* change : {"device=cpu", "learning_starts=0", "replay.capacity=5000"}) {
+      override_setting(document, change);
+    }
+    const RunConfig config = read_config(document);
+    const std::unique_ptr<Agent> agent = make_agent(config.agent, *make_env(config.env));
+    Rollout rollout(built_in(config.env), agent->environments(), 0);
+    for (int i = 0; i < 5000 && agent->counts().updates < 2; ++i) agent->step(rollout.step(*agent));
+    EXPECT_GE(agent->counts().updates, 2);
+    EXPECT_TRUE(std::isfinite(agent->stats().loss_sum));
+  }
+}
+
+}  // namespace
+}  // namespace qflint::test
