@@ -19,6 +19,8 @@ struct Batch {
   std::vector<float> observations, next_observations;
   std::vector<std::uint8_t> pixels, next_pixels;
   std::vector<std::int32_t> actions;
+  std::vector<float> action_values;  ///< [rows][values], in place of `actions`, scaled to [-1, 1].
+  /// With several agents, these two are [rows][agents].
   std::vector<float> returns;            ///< The discounted sum of the window's m rewards.
   std::vector<float> discounts;          ///< gamma^m, or 0 where the episode terminated.
   std::vector<std::uint8_t> next_masks;  ///< [rows][actions], if actions are masked.

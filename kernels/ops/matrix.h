@@ -15,6 +15,9 @@ struct Matrix {
   [[nodiscard]] QFLINT_HOST_DEVICE float* row(int index) const {
     return data + static_cast<std::ptrdiff_t>(index) * stride;
   }
+
+  /// The same rows, from `column` on.
+  [[nodiscard]] QFLINT_HOST_DEVICE Matrix from(int column) const { return {data + column, stride}; }
 };
 
 }  // namespace qflint::kernels

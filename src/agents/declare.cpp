@@ -17,7 +17,56 @@ Settings declare_learner(AgentSettings& settings) {
   return list;
 }
 
+Settings declare_role(RoleSettings& settings) {
+  Settings list = declare_dense(settings.hidden, settings.activation);
+  list.nest("optimizer", declare(settings.optimizer));
+  return list;
+}
+
+Settings declare_noise(NoiseSettings& settings) {
+  Settings list;
+  list.add_choice("kind", settings.kind, {"gaussian", "ornstein_uhlenbeck"},
+                  "What is added to actions as they explore.");
+  list.add("sigma", settings.sigma, {0, 100},
+           "The deviation of each step's noise, where actions span [-1, 1].");
+  list.add("theta", settings.theta, unit_interval,
+           "Ornstein-Uhlenbeck: the share that each step forgets.");
+  list.nest("scale", declare(settings.scale));
+  return list;
+}
+
 }  // namespace
+
+Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm) {
+  using enum ActorCritic::Algorithm;
+  Settings list = declare_learner(settings);
+  list.add("random_steps", settings.random_steps, {0, max_count},
+           "The first steps act uniformly at random.");
+  list.add("normalise", settings.normalise,
+           "Scale observations by their running mean and deviation, within [-5, 5].");
+  list.nest("actor", declare_role(settings.actor));
+  list.nest("critic", declare_role(settings.critic));
+  if (algorithm != sac) list.nest("noise", declare_noise(settings.noise));
+  if (algorithm == maddpg) {
+    list.add("maddpg.shared_critic", settings.maddpg.shared_critic,
+             "One critic of the mean reward, or else one for each agent's own.");
+  } else if (algorithm == td3) {
+    list.add("td3.delay", settings.td3.delay, {1, 16},
+             "Updates to each of the actor's. A target interval in updates counts the actor's.");
+    list.add("td3.target_noise", settings.td3.target_noise, {0, 100},
+             "The deviation of the noise on target actions.");
+    list.add("td3.target_noise_limit", settings.td3.target_noise_limit, {0, 100},
+             "Where that noise is clipped.");
+  } else if (algorithm == sac) {
+    list.add("sac.temperature", settings.sac.temperature, {1e-30, 1e6},
+             "The entropy's weight at the start.");
+    list.add("sac.temperature_learning_rate", settings.sac.temperature_learning_rate, {0, 1e6},
+             "0 keeps it fixed.");
+    list.add("sac.target_entropy", settings.sac.target_entropy, {-100, 100},
+             "For each action value.");
+  }
+  return list;
+}
 
 Settings declare(DqnSettings& settings) {
   Settings list = declare_learner(settings);

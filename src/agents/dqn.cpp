@@ -8,7 +8,6 @@
 #include "core/declarations.h"
 #include "core/require.h"
 #include "core/schedule.h"
-#include "core/space.h"
 #include "nn/parameters.h"
 #include "nn/weights.h"
 #include "policy/model.h"
@@ -16,11 +15,13 @@
 namespace qflint {
 namespace {
 
-double network_bytes(const Layout& layout, const DqnSettings& settings) {
+double network_bytes(const PolicySettings& description, const DqnSettings& settings) {
+  require(!description.action.continuous(),
+          "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg or "
+          "maddpg");
   // Activations and deltas of the online network, and activations of up to two more passes.
   const double rows = 4.0 * settings.batch_size + settings.environments;
-  return sizeof(float) * (Parameters::blocks * static_cast<double>(layout.size()) +
-                          rows * static_cast<double>(layout.activation_count()));
+  return Parameters::bytes_to_train(lay_out(description), rows);
 }
 
 }  // namespace
@@ -28,7 +29,7 @@ double network_bytes(const Layout& layout, const DqnSettings& settings) {
 struct Dqn::State final : Learner {
   State(const DqnSettings& checked_settings, const PolicySettings& description)
       : Learner(description.observation, description.action, LearnerSettings::of(checked_settings),
-                network_bytes(lay_out(description), checked_settings)),
+                network_bytes(description, checked_settings)),
         settings(checked_settings),
         policy_settings(description) {
     check(settings.epsilon, "epsilon");
@@ -40,7 +41,7 @@ struct Dqn::State final : Learner {
   }
 
   /// One update, from a batch of (s, a, R, discount, s').
-  void update() override {
+  void update(int /*phase*/) override {
     temporal_difference(batch.rows, loss_statistics());
     online.backward(batch.rows, batch.choices());
     parameters.apply_gradients();
@@ -76,10 +77,11 @@ struct Dqn::State final : Learner {
 
   DqnSettings settings;
   PolicySettings policy_settings;
-  Layout layout = lay_out(policy_settings);
+  Layouts layouts = lay_out(policy_settings);
+  const Layout& layout = layouts[0];
   Recorder& recorder = experience().recorder();
   DeviceBatch& batch = experience().batch();
-  Parameters parameters{device(), initial_weights(layout, settings.seed), settings.optimizer,
+  Parameters parameters{device(), initial_weights(layouts, settings.seed), settings.optimizer,
                         settings.target, experience().draws()};
   Pass online{device(),
               layout,
@@ -110,15 +112,9 @@ Action Dqn::act(const Observation& observation, Exploration exploration) {
 
 void Dqn::act(std::span<const Observation> observations, std::span<Action> actions,
               Exploration exploration) {
-  state_->expect_one_each(observations.size(), "observations");
-  state_->expect_one_each(actions.size(), "actions");
-  for (const Observation& observation : observations) {
-    check(observation, state_->policy_settings.observation);
-    check_mask(observation, state_->policy_settings.action);
-  }
+  state_->check_acting(observations, actions.size(), exploration);
   const double epsilon =
       exploration.explore ? exploration.epsilon.value_or(this->exploration()) : 0;
-  require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
   state_->actor.act(observations, state_->recorder, epsilon, actions);
 }
 
@@ -137,9 +133,7 @@ float Dqn::td_error(const Transition& transition) {
 }
 
 void Dqn::set_weights(const Policy& policy) {
-  const Policy::Model& model = policy.model();
-  state_->parameters.assign(
-      import_weights(state_->layout, export_weights(model.layout, model.parameters())));
+  state_->parameters.assign(import_weights(state_->layouts, policy.model().tensors()));
 }
 
 Policy Dqn::policy() {

@@ -43,11 +43,11 @@ Learner::Learner(const ObservationSpace& observations, const ActionSpace& action
       experience_(device(), observations, actions, settings.experience),
       statistics_(device(), 1) {}
 
-void Learner::record() {
+void Learner::record(int period) {
   device().reserve([&] { evaluate(experience_.batch().rows); });
   if (experience_.has_judge()) {
     selection_ = device().record([&] { experience_.select(); });
-    bursts_.push_back({1, device().record([&] { finish_update(); })});
+    record_burst(1, period);
     return;
   }
   // A step of every environment crosses `learn_every` one of two numbers of times.
@@ -58,21 +58,30 @@ void Learner::record() {
     lengths.insert({std::min(due, max_burst), due % max_burst});
   }
   lengths.erase(0);
-  for (const std::int64_t length : lengths) {
-    const auto work = [&] {
-      for (std::int64_t i = 0; i < length; ++i) {
-        experience_.select();
-        finish_update();
+  for (const std::int64_t length : lengths) record_burst(length, period);
+}
+
+void Learner::record_burst(std::int64_t updates, int period) {
+  Burst& burst = bursts_.emplace_back(Burst{updates, {}});
+  for (int first = 0; first < period; ++first) {
+    burst.from_phase.push_back(device().record([&] {
+      for (std::int64_t i = first; i < first + updates; ++i) {
+        if (!selection_) experience_.select();
+        experience_.gather();
+        update(static_cast<int>(i % period));
+        experience_.update_priorities();
       }
-    };
-    bursts_.push_back({length, device().record(work)});
+    }));
   }
 }
 
-void Learner::finish_update() {
-  experience_.gather();
-  update();
-  experience_.update_priorities();
+void Learner::check_acting(std::span<const Observation> observations, std::size_t actions,
+                           Exploration exploration) {
+  expect_one_each(observations.size(), "observations");
+  expect_one_each(actions, "actions");
+  for (const Observation& observation : observations) experience_.recorder().check(observation);
+  const double epsilon = exploration.epsilon.value_or(0);
+  require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
 }
 
 void Learner::step(std::span<const Transition> transitions) {
@@ -82,6 +91,7 @@ void Learner::step(std::span<const Transition> transitions) {
 
   const Counts before = counts_;
   for (int i = 0; i < environments(); ++i) {
+    observe(i, transitions[i]);
     recorder.add(i, transitions[i]);
     ++counts_.steps;
     if (transitions[i].terminated || transitions[i].truncated) ++counts_.episodes;
@@ -102,16 +112,16 @@ void Learner::step(std::span<const Transition> transitions) {
 
 void Learner::learn(std::int64_t updates) {
   require(experience_.size() > 0, "there is no complete transition to learn from yet");
-  experience_.commit([this](int rows) { evaluate(rows); });
-  experience_.sampler().follow_schedule(counts_);
   follow_schedules();
+  experience_.sampler().follow_schedule(counts_);
+  experience_.commit([this](int rows) { evaluate(rows); });
   for (const Burst& burst : bursts_) {
     for (; updates >= burst.updates; updates -= burst.updates) {
       if (selection_) {
         selection_->launch();
         experience_.judge_goals();
       }
-      burst.recording->launch();
+      burst.from_phase[counts_.updates % burst.from_phase.size()]->launch();
       counts_.updates += burst.updates;
     }
   }

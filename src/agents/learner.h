@@ -52,21 +52,27 @@ class Learner {
   [[nodiscard]] int environments() const { return settings_.experience.environments; }
   [[nodiscard]] std::string describe_device() const;
 
-  /// Refuses any other number of things than one per environment.
-  void expect_one_each(std::size_t count, const char* things) const;
+  /// Refuses arguments that `act` cannot use.
+  void check_acting(std::span<const Observation> observations, std::size_t actions,
+                    Exploration exploration);
 
  protected:
   /// Queues the algorithm's update from the gathered batch. It writes the batch's td_errors.
-  virtual void update() = 0;
+  /// `phase` is the count of earlier updates, modulo the period.
+  virtual void update(int phase) = 0;
 
   /// Queues just the td_errors of the batch's first rows.
   virtual void evaluate(int rows) = 0;
 
+  /// Sees each transition just before it is stored.
+  virtual void observe(int /*environment*/, const Transition& /*transition*/) {}
+
   virtual void follow_schedules() = 0;
   virtual void blend_targets(float tau) = 0;
 
-  /// Records the updates. An algorithm calls this once its networks exist.
-  void record();
+  /// Records the updates. An algorithm calls this once its networks exist. Its updates repeat
+  /// after `period` of them.
+  void record(int period = 1);
 
   [[nodiscard]] kernels::Device& device() const { return *opened_.device; }
   [[nodiscard]] Experience& experience() { return experience_; }
@@ -76,10 +82,13 @@ class Learner {
   /// Some updates in a row, as one launch.
   struct Burst {
     std::int64_t updates;
-    std::unique_ptr<kernels::Recording> recording;
+    std::vector<std::unique_ptr<kernels::Recording>> from_phase;
   };
 
-  void finish_update();
+  void record_burst(std::int64_t updates, int period);
+
+  /// Refuses any other number of things than one per environment.
+  void expect_one_each(std::size_t count, const char* things) const;
 
   LearnerSettings settings_;
   kernels::OpenedDevice opened_;

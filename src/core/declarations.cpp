@@ -37,14 +37,20 @@ Settings declare(Convolution& settings) {
   return list;
 }
 
+Settings declare_dense(std::vector<int>& hidden, Activation& activation) {
+  Settings list;
+  list.add("hidden", hidden, {1, max_width}, max_hidden_layers,
+           "Widths of the hidden dense layers.");
+  list.add_choice("activation", activation, {"identity", "relu", "tanh"},
+                  "Follows every layer but the last.");
+  return list;
+}
+
 Settings declare(NetworkSettings& settings) {
   Settings list;
   list.add_records<Convolution>("convolutions", settings.convolutions, 16, declare,
                                 "Convolutions, in order, for observations that are pictures.");
-  list.add("hidden", settings.hidden, {1, max_width}, max_hidden_layers,
-           "Widths of the hidden dense layers.");
-  list.add_choice("activation", settings.activation, {"identity", "relu", "tanh"},
-                  "Follows every layer but the last.");
+  list.nest("", declare_dense(settings.hidden, settings.activation));
   list.add("dueling", settings.dueling,
            "Q = V + A - mean A, from a linear value and advantage head.");
   return list;
@@ -129,12 +135,16 @@ Settings declare(ObservationSpace& space) {
            "Of a raw observation.");
   list.add_choice("type", space.type, {"float32", "uint8"}, "Bytes are divided by 255.");
   list.add_choice("channels", space.channels, {"last", "first"}, "Of a picture.");
+  list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
   return list;
 }
 
 Settings declare(ActionSpace& space) {
   Settings list;
-  list.add("count", space.count, {1, max_action_count}, "Of choices.");
+  list.add("count", space.count, {0, max_action_count}, "Of choices; 0 for real values.");
+  list.add("low", space.low, max_action_size, "The least of each real value.");
+  list.add("high", space.high, max_action_size, "The greatest of each real value.");
+  list.add("agents", space.agents, {1, max_action_size}, max_agents, "Values that each gives.");
   list.add("masked", space.masked, "Whether observations say which choices are legal.");
   return list;
 }

@@ -24,6 +24,8 @@ Settings declare(OptimizerSettings& settings);
 Settings declare(TargetSettings& settings);
 Settings declare(ReplaySettings& settings);
 
+Settings declare_dense(std::vector<int>& hidden, Activation& activation);
+
 /// As much of a space as acting needs.
 Settings declare(ObservationSpace& space);
 Settings declare(ActionSpace& space);

@@ -57,6 +57,32 @@ const T& exactly(const Value& value) {
   return *value.as<T>();
 }
 
+/// A list whose numbers a Value holds as `Wide`.
+template <class Wide, class Number>
+Setting list_setting(std::string key, std::vector<Number>& field, Range range, std::size_t most,
+                     std::string help) {
+  constexpr bool whole = std::is_integral_v<Number>;
+  const auto get = [&field] {
+    Value::List list;
+    for (const Wide number : field) list.push_back({number});
+    return Value{list};
+  };
+  const auto set = [&field, range, most](const Value& value) {
+    const auto* list = value.as<Value::List>();
+    std::vector<Number> numbers;
+    for (const Value& item : list != nullptr ? *list : Value::List{value}) {
+      numbers.push_back(whole ? static_cast<Number>(whole_number(item, range))
+                              : static_cast<Number>(real_number(item, range)));
+    }
+    if (numbers.size() > most) throw NotAllowed();
+    field = numbers;
+  };
+  return {
+      std::move(key), std::move(help),
+      fmt::format("a list of up to {} {}numbers{}", most, whole ? "whole " : "", describe(range)),
+      get, set};
+}
+
 void assign(const Setting& setting, const Value& value) {
   try {
     setting.set(value);
@@ -127,23 +153,14 @@ void Settings::add(std::string key, double& field, Range range, std::string help
 
 void Settings::add(std::string key, std::vector<int>& field, Range range, std::size_t most,
                    std::string help) {
-  const auto get = [&field] {
-    Value::List list;
-    for (const std::int64_t number : field) list.push_back({number});
-    return Value{list};
-  };
-  const auto set = [&field, range, most](const Value& value) {
-    const auto* list = value.as<Value::List>();
-    std::vector<int> numbers;
-    for (const Value& item : list != nullptr ? *list : Value::List{value}) {
-      numbers.push_back(static_cast<int>(whole_number(item, range)));
-    }
-    if (numbers.size() > most) throw NotAllowed();
-    field = numbers;
-  };
-  entries_.push_back({std::move(key), std::move(help),
-                      fmt::format("a list of up to {} whole numbers{}", most, describe(range)), get,
-                      set});
+  entries_.push_back(
+      list_setting<std::int64_t>(std::move(key), field, range, most, std::move(help)));
+}
+
+void Settings::add(std::string key, std::vector<float>& field, std::size_t most, std::string help) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  entries_.push_back(
+      list_setting<double>(std::move(key), field, {-largest, largest}, most, std::move(help)));
 }
 
 void Settings::add_choice(std::string key, std::vector<std::string> names, std::string help,

@@ -43,6 +43,9 @@ class Settings {
   void add(std::string key, std::vector<int>& field, Range range, std::size_t most,
            std::string help);
 
+  /// A list of up to `most` finite numbers.
+  void add(std::string key, std::vector<float>& field, std::size_t most, std::string help);
+
   /// An enumeration, with the names of its values in order.
   template <class Enum>
   void add_choice(std::string key, Enum& field, std::vector<std::string> names, std::string help) {

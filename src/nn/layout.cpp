@@ -69,7 +69,8 @@ std::size_t whole_cache_lines(std::size_t floats) { return (floats + 15) / 16 * 
 
 }  // namespace
 
-Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int outputs)
+Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int outputs,
+               Activation last)
     : input_(input), outputs_(outputs), dueling_(settings.dueling) {
   require(input.picture || settings.convolutions.empty(),
           "network.convolutions need observations that are pictures, of 2 or 3 dimensions");
@@ -87,7 +88,7 @@ Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int out
     width = hidden;
     depth = 1;
   }
-  add_layer({{}, Activation::identity, width, outputs + (dueling_ ? 1 : 0), depth, 0, 0});
+  add_layer({{}, last, width, outputs + (dueling_ ? 1 : 0), depth, 0, 0});
 }
 
 void Layout::add_layer(LayerLayout layer) {
@@ -99,6 +100,13 @@ void Layout::add_layer(LayerLayout layer) {
           "the network is too large: layer {} takes it past {} parameters", layers_.size(),
           max_parameters);
   layers_.push_back(layer);
+}
+
+void Layouts::add(Layout layout) {
+  starts_.push_back(size() + layout.size());
+  require(static_cast<double>(size()) <= max_parameters,
+          "the networks have more than {} parameters", max_parameters);
+  networks_.push_back(std::move(layout));
 }
 
 std::size_t Layout::parameter_count() const {

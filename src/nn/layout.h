@@ -30,7 +30,8 @@ struct LayerLayout {
 class Layout {
  public:
   /// Refuses layers that do not fit the input, and absurd sizes.
-  Layout(const FrameShape& input, const NetworkSettings& settings, int outputs);
+  Layout(const FrameShape& input, const NetworkSettings& settings, int outputs,
+         Activation last = Activation::identity);
 
   [[nodiscard]] const FrameShape& input() const { return input_; }
   [[nodiscard]] const std::vector<LayerLayout>& layers() const { return layers_; }
@@ -55,6 +56,31 @@ class Layout {
   bool dueling_;
   std::vector<LayerLayout> layers_;
   std::size_t size_ = 0;
+};
+
+/// The networks of one block, end to end: a Q-network, or all the actors, or all the critics.
+class Layouts {
+ public:
+  void add(Layout layout);
+
+  [[nodiscard]] const std::vector<Layout>& networks() const { return networks_; }
+  [[nodiscard]] const Layout& operator[](std::size_t index) const { return networks_[index]; }
+  [[nodiscard]] std::size_t start(std::size_t index) const { return starts_[index]; }
+
+  /// Floats in the block.
+  [[nodiscard]] std::size_t size() const { return starts_.back(); }
+
+  /// The total of one of Layout's counts.
+  template <class Count>
+  [[nodiscard]] double sum(Count (Layout::*count)() const) const {
+    double total = 0;
+    for (const Layout& network : networks_) total += static_cast<double>((network.*count)());
+    return total;
+  }
+
+ private:
+  std::vector<Layout> networks_;
+  std::vector<std::size_t> starts_ = {0};
 };
 
 }  // namespace qflint

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/buffer.h"
+#include "nn/layout.h"
 #include "qflint/counts.hpp"
 #include "qflint/settings.hpp"
 
@@ -14,8 +15,11 @@ namespace qflint {
 /// Adam's moments and the target network.
 class Parameters {
  public:
-  /// Blocks of this size.
-  static constexpr int blocks = 5;
+  /// Device memory for the five blocks, and for the activations of `rows` examples.
+  static double bytes_to_train(const Layouts& layouts, double rows) {
+    return sizeof(float) * (5 * static_cast<double>(layouts.size()) +
+                            rows * layouts.sum(&Layout::activation_count));
+  }
 
   /// `step` is the device's count of updates. The target starts as a copy.
   Parameters(kernels::Device& device, std::span<const float> initial,

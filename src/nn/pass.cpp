@@ -14,69 +14,57 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
     return gradients != nullptr ? gradients + offset : nullptr;
   };
 
+  std::span<const LayerLayout> layers = layout.layers();
   ElementType type = input_shape_.type;
-  dense_input_ = {static_cast<float*>(input), input_shape_.size()};
-  if (type == ElementType::uint8 && !layout.layers().front().convolution) {
+  dense_.input = {static_cast<float*>(input), input_shape_.size()};
+  if (type == ElementType::uint8 && !layers.front().convolution) {
     bytes_to_scale_ = static_cast<const std::uint8_t*>(input);
-    dense_input_.data = take(forward_rows * input_shape_.size());
+    dense_.input.data = take(forward_rows * input_shape_.size());
   }
-  for (const LayerLayout& layer : layout.layers()) {
-    output_ = take(forward_rows * layer.output_size());
-    output_delta_ = take(backward_rows * layer.output_size());
-    const float* weights = parameters + layer.weights;
-    const float* bias = parameters + layer.bias;
-    if (layer.convolution) {
-      convolutions_.push_back({*layer.convolution, layer.activation, input, type, weights, bias,
-                               output_, output_delta_, gradient(layer.weights),
-                               gradient(layer.bias)});
-      input = output_;
-      type = ElementType::float32;
-      dense_input_ = {output_, layer.output_size()};
-    } else {
-      dense_.push_back({layer.inputs,
-                        layer.outputs,
-                        layer.activation,
-                        weights,
-                        bias,
-                        {output_, layer.outputs},
-                        {output_delta_, layer.outputs},
-                        gradient(layer.weights),
-                        gradient(layer.bias)});
-    }
+  for (; layers.front().convolution; layers = layers.subspan(1)) {
+    const LayerLayout& layer = layers.front();
+    dense_.input = {take(forward_rows * layer.output_size()), layer.output_size()};
+    convolutions_.push_back({*layer.convolution, layer.activation, input, type,
+                             parameters + layer.weights, parameters + layer.bias, dense_.input.data,
+                             take(backward_rows * layer.output_size()), gradient(layer.weights),
+                             gradient(layer.bias)});
+    input = dense_.input.data;
+    type = ElementType::float32;
   }
-  if (dueling_) {
-    output_ = take(forward_rows * outputs_);
-    output_delta_ = take(backward_rows * outputs_);
-  }
+
+  const int width = layers.back().outputs;
+  dense_.output = {take(forward_rows * width), width};
+  dense_.output_delta = {take(backward_rows * width), width};
+  dense_pass_.emplace(device, layers, rows, dense_, parameters, gradients);
+  output_ = dueling_ ? take(forward_rows * outputs_) : dense_.output.data;
+  output_delta_ = dueling_ ? take(backward_rows * outputs_) : dense_.output_delta.data;
 }
 
 float* Pass::take(std::size_t floats) { return buffers_.emplace_back(device_, floats).data(); }
 
 void Pass::forward(int rows, const std::int32_t* only_column) {
   if (bytes_to_scale_ != nullptr) {
-    device_.run(kernels::ScaleBytes{bytes_to_scale_, dense_input_.data,
+    device_.run(kernels::ScaleBytes{bytes_to_scale_, dense_.input.data,
                                     static_cast<std::size_t>(rows) * input_shape_.size()});
   }
   for (const kernels::ConvolutionLayer& layer : convolutions_) {
     device_.run(kernels::ConvolutionForward{layer, rows});
   }
-  // A dueling head mixes every column into each value.
-  device_.run(kernels::DenseForward{dense_, dense_input_, rows, dueling_ ? nullptr : only_column});
-  if (dueling_)
-    device_.run(kernels::DuelingForward{dense_.back().output.data, output_, rows, outputs_});
+  dense_pass_->forward(rows,
+                       dueling_ ? nullptr : only_column);  // A dueling head mixes its columns.
+  if (dueling_) device_.run(kernels::DuelingForward{dense_.output.data, output_, rows, outputs_});
 }
 
 void Pass::backward(int rows, const std::int32_t* only_column) {
   if (dueling_) {
-    device_.run(kernels::DuelingBackward{output_delta_, dense_.back().delta.data, rows, outputs_});
+    device_.run(kernels::DuelingBackward{output_delta_, dense_.output_delta.data, rows, outputs_});
   }
-  kernels::DenseBackward dense = {dense_, dense_input_, rows, dueling_ ? nullptr : only_column};
+  DensePass::InputDelta below = {};
   if (!convolutions_.empty()) {
-    dense.input_delta = {convolutions_.back().delta, dense_input_.stride};
-    dense.input_count = dense_input_.stride;
-    dense.input_activation = convolutions_.back().activation;
+    const int features = dense_.input.stride;
+    below = {{convolutions_.back().delta, features}, 0, features, convolutions_.back().activation};
   }
-  device_.run(dense);
+  dense_pass_->backward(rows, below, dueling_ ? nullptr : only_column);
   for (std::size_t i = convolutions_.size(); i-- > 0;) {
     kernels::ConvolutionBackward convolution = {convolutions_[i], rows};
     if (i > 0) {

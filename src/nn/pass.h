@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "kernels/buffer.h"
+#include "nn/dense_pass.h"
 #include "nn/layout.h"
 
 namespace qflint {
@@ -36,9 +38,9 @@ class Pass {
   bool dueling_;
   std::vector<kernels::Buffer<float>> buffers_;
   std::vector<kernels::ConvolutionLayer> convolutions_;
-  std::vector<kernels::DenseLayer> dense_;
+  DensePass::Ends dense_;
+  std::optional<DensePass> dense_pass_;
   const std::uint8_t* bytes_to_scale_ = nullptr;  ///< The input, if dense layers are given bytes.
-  kernels::Matrix dense_input_;
   float* output_;
   float* output_delta_;
 };

@@ -12,8 +12,20 @@
 namespace qflint {
 namespace {
 
-std::string tensor_name(std::size_t layer, const char* part) {
-  return fmt::format("layers.{}.{}", layer, part);
+/// Calls visit(the stem of its tensors' names, layer) for each layer, with its offsets into the
+/// block.
+template <class Visit>
+void for_each_layer(const Layouts& layouts, Visit visit) {
+  for (std::size_t network = 0; network < layouts.networks().size(); ++network) {
+    const std::string prefix =
+        layouts.networks().size() > 1 ? fmt::format("actors.{}.", network) : "";
+    int index = 0;
+    for (LayerLayout layer : layouts[network].layers()) {
+      layer.weights += layouts.start(network);
+      layer.bias += layouts.start(network);
+      visit(fmt::format("{}layers.{}.", prefix, index++), layer);
+    }
+  }
 }
 
 std::vector<std::int64_t> weight_shape(const LayerLayout& layer) {
@@ -49,52 +61,51 @@ const std::vector<float>& find(std::span<const Tensor> tensors, const std::strin
 
 }  // namespace
 
-std::vector<Tensor> export_weights(const Layout& layout, std::span<const float> block) {
+std::vector<Tensor> export_weights(const Layouts& layouts, std::span<const float> block) {
   std::vector<Tensor> tensors;
-  for (std::size_t i = 0; i < layout.layers().size(); ++i) {
-    const LayerLayout& layer = layout.layers()[i];
+  for_each_layer(layouts, [&](const std::string& stem, const LayerLayout& layer) {
     std::vector<float> weights(static_cast<std::size_t>(layer.inputs) * layer.outputs);
     for_each_weight(layer,
                     [&](std::size_t here, std::size_t there) { weights[there] = block[here]; });
     const std::span<const float> bias = block.subspan(layer.bias, layer.outputs);
-    tensors.push_back({tensor_name(i, "weight"), weight_shape(layer), std::move(weights)});
-    tensors.push_back({tensor_name(i, "bias"), {layer.outputs}, {bias.begin(), bias.end()}});
-  }
+    tensors.push_back({stem + "weight", weight_shape(layer), std::move(weights)});
+    tensors.push_back({stem + "bias", {layer.outputs}, {bias.begin(), bias.end()}});
+  });
   return tensors;
 }
 
-std::vector<float> import_weights(const Layout& layout, std::span<const Tensor> tensors) {
+std::vector<float> import_weights(const Layouts& layouts, std::span<const Tensor> tensors) {
   std::vector<float> block;
-  for (std::size_t i = 0; i < layout.layers().size(); ++i) {
-    const LayerLayout& layer = layout.layers()[i];
-    const auto& weights = find(tensors, tensor_name(i, "weight"), weight_shape(layer));
-    const auto& bias = find(tensors, tensor_name(i, "bias"), {layer.outputs});
+  std::size_t used = 0;
+  for_each_layer(layouts, [&](const std::string& stem, const LayerLayout& layer) {
+    const auto& weights = find(tensors, stem + "weight", weight_shape(layer));
+    const auto& bias = find(tensors, stem + "bias", {layer.outputs});
     // The block grows only as tensors are found, so a false layout cannot make it huge.
     block.resize(layer.bias);
     for_each_weight(layer,
                     [&](std::size_t here, std::size_t there) { block[here] = weights[there]; });
     block.insert(block.end(), bias.begin(), bias.end());
-  }
-  require(tensors.size() == 2 * layout.layers().size(),
-          "there are {} tensors, but the network has {}", tensors.size(),
-          2 * layout.layers().size());
-  block.resize(layout.size());
+    used += 2;
+  });
+  require(tensors.size() == used, "there are {} tensors, but the network has {}", tensors.size(),
+          used);
+  block.resize(layouts.size());
   return block;
 }
 
-std::vector<float> initial_weights(const Layout& layout, std::uint64_t seed, int network) {
-  std::vector<float> block(layout.size());
-  for (const LayerLayout& layer : layout.layers()) {
+std::vector<float> initial_weights(const Layouts& layouts, std::uint64_t seed, int number) {
+  std::vector<float> block(layouts.size());
+  for_each_layer(layouts, [&](const std::string& /*stem*/, const LayerLayout& layer) {
     const float bound = 1 / std::sqrt(static_cast<float>(layer.inputs));
     const auto fill = [&](std::size_t start, std::size_t count) {
       for (auto i = static_cast<std::uint32_t>(start); i < start + count; ++i) {
-        const kernels::RandomBits bits = random_bits(seed, kernels::Stream::weights, network, i);
+        const kernels::RandomBits bits = random_bits(seed, kernels::Stream::weights, number, i);
         block[i] = bound * (2 * kernels::uniform_unit(bits.x) - 1);
       }
     };
     fill(layer.weights, static_cast<std::size_t>(layer.inputs) * layer.outputs);
     fill(layer.bias, layer.outputs);
-  }
+  });
   return block;
 }
 

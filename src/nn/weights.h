@@ -1,5 +1,6 @@
 // Between a block of parameters, as the kernels read it, and PyTorch's tensors, as files hold them:
-// `layers.0.weight`, `layers.0.bias`, ... in forward order.
+// `layers.0.weight`, `layers.0.bias`, ... in forward order. Where a block has several networks,
+// their names start with `actors.0.`, `actors.1.`, ...
 #pragma once
 
 #include <cstdint>
@@ -11,13 +12,13 @@
 
 namespace qflint {
 
-std::vector<Tensor> export_weights(const Layout& layout, std::span<const float> block);
+std::vector<Tensor> export_weights(const Layouts& layouts, std::span<const float> block);
 
 /// Refuses a tensor that is missing, unexpected, of the wrong shape or not finite.
-std::vector<float> import_weights(const Layout& layout, std::span<const Tensor> tensors);
+std::vector<float> import_weights(const Layouts& layouts, std::span<const Tensor> tensors);
 
-/// Uniform in +-1 / sqrt(inputs), as PyTorch's layers start. `network` tells an agent's networks
+/// Uniform in +-1 / sqrt(inputs), as PyTorch's layers start. `number` tells an agent's blocks
 /// apart.
-std::vector<float> initial_weights(const Layout& layout, std::uint64_t seed, int network = 0);
+std::vector<float> initial_weights(const Layouts& layouts, std::uint64_t seed, int number = 0);
 
 }  // namespace qflint

@@ -2,12 +2,14 @@
 
 #include <utility>
 
+#include "core/bounds.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "io/file.h"
 #include "kernels/devices.h"
 #include "kernels/math/td_loss.h"
 #include "nn/frame_stack.h"
+#include "nn/normaliser.h"
 #include "nn/pass.h"
 #include "policy/model.h"
 
@@ -20,15 +22,46 @@ struct Policy::Context {
       : model(std::move(shared)),
         preprocessor(model->settings.observation, model->settings.frames),
         stack(model->settings.observation, model->settings.frames),
-        pass(*device, model->layout, 1, const_cast<std::byte*>(stack.frames().data()),
-             model->parameters().data()),
-        forward(device->record([this] { pass.forward(1); })) {}
+        normalised(model->normalisation.size() / 2),
+        action(model->settings.action.low.size()) {
+    auto* input = normalised.empty() ? const_cast<std::byte*>(stack.frames().data())
+                                     : reinterpret_cast<std::byte*>(normalised.data());
+    for (const Layout& layout : model->layouts.networks()) {
+      const float* parameters = &model->parameters()[model->layouts.start(passes.size())];
+      passes.emplace_back(*device, layout, 1, input, parameters);
+      input += layout.input().bytes();
+    }
+    forward = device->record([this] {
+      for (Pass& pass : passes) pass.forward(1);
+    });
+  }
+
+  void see(const Observation& observation) {
+    check(observation, model->settings.observation);
+    stack.push(observation, preprocessor);
+    if (!normalised.empty()) normalise(model->normalisation, stack.frames(), normalised.data());
+    forward->launch();
+  }
+
+  /// Every actor's output, end to end and within the bounds.
+  std::span<const float> bounded_action() {
+    std::size_t column = 0;
+    for (std::size_t agent = 0; agent < passes.size(); ++agent) {
+      for (const float unit : std::span(passes[agent].output(), model->layouts[agent].outputs())) {
+        action[column] = from_unit(model->settings.action, column, unit);
+        ++column;
+      }
+    }
+    return action;
+  }
 
   std::shared_ptr<const Model> model;
   std::unique_ptr<kernels::Device> device = kernels::open_inference_device();
   Preprocessor preprocessor;
   FrameStack stack;
-  Pass pass;
+  std::vector<float> normalised;
+  std::vector<float> action;
+  std::vector<Pass> passes;
   std::unique_ptr<kernels::Recording> forward;
 };
 
@@ -57,17 +90,24 @@ void Policy::save(const std::filesystem::path& path) const { write_policy(model(
 
 Action Policy::act(const Observation& observation) {
   check_mask(observation, action_space());
-  const std::span<const float> q = values(observation);
+  context_->see(observation);
+  if (action_space().continuous()) return context_->bounded_action();
   const std::uint8_t* mask = observation.mask().empty() ? nullptr : observation.mask().data();
-  return kernels::best_action(q.data(), mask, action_space().count);
+  return kernels::best_action(context_->passes[0].output(), mask, action_space().count);
 }
 
 std::span<const float> Policy::values(const Observation& observation) {
-  check(observation, observation_space());
-  context_->stack.push(observation, context_->preprocessor);
-  context_->forward->launch();
-  return {context_->pass.output(), static_cast<std::size_t>(action_space().count)};
+  require(!action_space().continuous(), "a policy of continuous actions has no Q-values");
+  context_->see(observation);
+  return {context_->passes[0].output(), static_cast<std::size_t>(action_space().count)};
 }
+
+Policy Policy::actor(int agent) const {
+  require(agent >= 0 && agent < agents(), "agent {} is not among 0 to {}", agent, agents() - 1);
+  return agents() == 1 ? *this : Policy(model().actor(agent));
+}
+
+int Policy::agents() const { return agent_count(action_space()); }
 
 void Policy::reset() { context_->stack.clear(); }
 

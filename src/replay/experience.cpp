@@ -12,7 +12,7 @@ namespace {
 StoreShape plan_store(const kernels::Device& device, const ObservationSpace& observations,
                       const ActionSpace& actions, const ExperienceSettings& settings) {
   const ReplaySettings& replay = settings.replay;
-  check(actions);
+  check(observations, actions);
   check(replay.beta, "replay.beta");
   require(replay.hindsight == Hindsight::none || observations.goal,
           "replay.hindsight needs a task with a goal, and this one has none");
@@ -20,8 +20,8 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
       .rings = settings.environments,
       .ring_size = static_cast<int>(replay.capacity / settings.environments),
       .frame_bytes = static_cast<int>(frame_shape(observations, settings.frames).bytes()),
-      .action_size = 1,
-      .agents = 1,
+      .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
+      .agents = agent_count(actions),
       .mask_size = actions.masked ? actions.count : 0,
       .stack = settings.frames.stack,
       .n_step = replay.n_step,

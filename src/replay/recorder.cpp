@@ -1,9 +1,11 @@
 #include "replay/recorder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "core/bounds.h"
 #include "core/require.h"
 #include "core/space.h"
 
@@ -20,13 +22,26 @@ Recorder::Recorder(Store& store, const ObservationSpace& observations, const Act
       episodes_(store.shape().rings,
                 {scratch_,
                  std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
-      all_legal_(store.shape().mask_size, 1) {}
+      all_legal_(store.shape().mask_size, 1),
+      action_(store.shape().action_size),
+      rewards_(store.shape().agents),
+      terminated_(store.shape().agents) {}
+
+void Recorder::check(const Observation& observation) const {
+  qflint::check(observation, observations_);
+  check_mask(observation, actions_);
+}
 
 void Recorder::check(const Transition& transition) const {
   qflint::check(transition.observation, observations_);
   qflint::check(transition.next_observation, observations_);
   qflint::check(transition.action, actions_);
   require(std::isfinite(transition.reward), "the reward is {}", transition.reward);
+  require(all_finite(transition.rewards), "an agent's reward is not finite");
+  for (const std::size_t count : {transition.rewards.size(), transition.terminations.size()}) {
+    require(count == 0 || count == rewards_.size(),
+            "expected rewards and terminations for {} agents, but got {}", rewards_.size(), count);
+  }
   for (const Observation* observation : {&transition.observation, &transition.next_observation}) {
     require(actions_.masked || observation->mask().empty(),
             "an observation has a mask, but the action space is not declared as masked");
@@ -47,13 +62,23 @@ void Recorder::add(int environment, const Transition& transition) {
   episode.stack.push(next, preprocessor_);
   std::ranges::copy(next.bytes(), episode.latest.begin());
 
-  const auto action = static_cast<std::uint32_t>(transition.action.index);
-  const float reward = learnt_reward(transition.reward);
-  const std::uint8_t terminated = transition.terminated ? 1 : 0;
-  store_.add(environment, {{&action, 1}, {&reward, 1}, {&terminated, 1}},
-             {episode.stack.newest(), learnt_mask(next)});
+  store_.add(environment, outcome_of(transition), {episode.stack.newest(), learnt_mask(next)});
   episode.open = !transition.terminated && !transition.truncated;
   if (!episode.open) store_.end_episode(environment);
+}
+
+Outcome Recorder::outcome_of(const Transition& transition) {
+  action_[0] = transition.action.index;
+  for (std::size_t i = 0; i < transition.action.values.size(); ++i) {
+    action_[i] = std::bit_cast<std::uint32_t>(to_unit(actions_, i, transition.action.values[i]));
+  }
+  for (std::size_t agent = 0; agent < rewards_.size(); ++agent) {
+    const bool own_end = !transition.terminations.empty() && transition.terminations[agent] != 0;
+    rewards_[agent] =
+        learnt_reward(transition.rewards.empty() ? transition.reward : transition.rewards[agent]);
+    terminated_[agent] = transition.terminated || own_end ? 1 : 0;
+  }
+  return {action_, rewards_, terminated_};
 }
 
 std::span<const std::byte> Recorder::stack_at(int environment, const Observation& observation) {

@@ -19,6 +19,7 @@ class Recorder {
 
   /// Refuses a transition that does not fit the spaces, or that holds a number that is not finite.
   void check(const Transition& transition) const;
+  void check(const Observation& observation) const;
 
   /// Stores a checked transition. If it does not start where the environment's last one ended, that
   /// episode is cut there and a new one begins: two unrelated steps are never joined.
@@ -43,6 +44,7 @@ class Recorder {
     [[nodiscard]] bool is_at(const Observation& observation) const;
   };
 
+  Outcome outcome_of(const Transition& transition);
   const FrameStack& stack_for(int environment, const Observation& observation);
 
   Store& store_;
@@ -53,6 +55,9 @@ class Recorder {
   FrameStack scratch_;
   std::vector<Episode> episodes_;
   std::vector<std::uint8_t> all_legal_;
+  std::vector<std::uint32_t> action_;
+  std::vector<float> rewards_;
+  std::vector<std::uint8_t> terminated_;
 };
 
 }  // namespace qflint

@@ -34,6 +34,7 @@ struct Replay::State {
         const ReplayOptions& given)
       : options(checked_options(given)),
         type(observations.type),
+        continuous(actions.continuous()),
         device(kernels::open_device(options.compute).device),
         experience(*device, observations, actions, ExperienceSettings::of(options)),
         first_td_errors(options.batch_size) {}
@@ -48,7 +49,11 @@ struct Replay::State {
       download(source.observations, rows, source.rows, batch.pixels);
       download(source.next_observations, rows, source.rows, batch.next_pixels);
     }
-    download(source.actions, rows, source.rows, batch.actions);
+    if (continuous) {
+      download(source.actions, rows, source.rows, batch.action_values);
+    } else {
+      download(source.actions, rows, source.rows, batch.actions);
+    }
     download(source.returns, rows, source.rows, batch.returns);
     download(source.discounts, rows, source.rows, batch.discounts);
     download(source.next_masks, rows, source.rows, batch.next_masks);
@@ -73,6 +78,7 @@ struct Replay::State {
 
   ReplayOptions options;
   ElementType type;
+  bool continuous;
   std::unique_ptr<kernels::Device> device;
   Experience experience;
   Counts counts;

@@ -1,7 +1,5 @@
 #include "train/config.h"
 
-#include <array>
-
 #include "agents/declare.h"
 #include "core/require.h"
 #include "core/text.h"
@@ -14,28 +12,33 @@
 namespace qflint {
 namespace {
 
-/// In the order of AgentSettings.
-constexpr std::array agent_names = {"dqn"};
-
 std::unique_ptr<Agent> make(const DqnSettings& settings, const Env& env) {
   return std::make_unique<Dqn>(env.observation_space(), env.action_space(), settings);
 }
 
-template <std::size_t... index>
-AgentSettings default_settings(std::size_t kind, std::index_sequence<index...> /*kinds*/) {
-  return std::array{AgentSettings(std::in_place_index<index>)...}[kind];
+std::unique_ptr<Agent> make(const ActorCriticChoice& settings, const Env& env) {
+  return std::make_unique<ActorCritic>(settings.algorithm, env.observation_space(),
+                                       env.action_space(), settings);
+}
+
+Settings declare_agent(DqnSettings& settings) { return declare(settings); }
+Settings declare_agent(ActorCriticChoice& settings) {
+  return declare(settings, settings.algorithm);
 }
 
 /// Choosing another kind of agent resets its settings.
 Settings declare_kind(AgentSettings& agent) {
+  const auto get = [&agent]() -> std::size_t {
+    const auto* choice = std::get_if<ActorCriticChoice>(&agent);
+    return choice != nullptr ? 1 + static_cast<std::size_t>(choice->algorithm) : 0;
+  };
+  const auto set = [&agent, get](std::size_t kind) {
+    if (kind == get()) return;
+    agent = kind == 0 ? AgentSettings()
+                      : ActorCriticChoice{{}, static_cast<ActorCritic::Algorithm>(kind - 1)};
+  };
   Settings list;
-  list.add_choice(
-      "agent", {agent_names.begin(), agent_names.end()}, "The algorithm.",
-      [&agent] { return agent.index(); },
-      [&agent](std::size_t kind) {
-        if (kind != agent.index())
-          agent = default_settings(kind, std::make_index_sequence<agent_names.size()>());
-      });
+  list.add_choice("agent", agent_names(), "The algorithm.", get, set);
   return list;
 }
 
@@ -56,6 +59,8 @@ std::string_view trim(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> agent_names() { return {"dqn", "maddpg", "ddpg", "td3", "sac"}; }
+
 Settings declare_env(EnvSettings& env) {
   Settings list;
   list.nest("env", declare(env));
@@ -66,7 +71,7 @@ Settings declare(RunConfig& config) {
   Settings list = declare_kind(config.agent);
   list.nest("", declare_env(config.env));
   list.nest("", declare(config.train));
-  list.nest("", std::visit([](auto& settings) { return declare(settings); }, config.agent));
+  list.nest("", std::visit([](auto& settings) { return declare_agent(settings); }, config.agent));
   return list;
 }
 

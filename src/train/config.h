@@ -7,12 +7,20 @@
 #include <variant>
 
 #include "core/setting.h"
+#include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 #include "qflint/train.hpp"
 
 namespace qflint {
 
-using AgentSettings = std::variant<DqnSettings>;
+struct ActorCriticChoice : ActorCriticSettings {
+  ActorCritic::Algorithm algorithm;
+};
+
+using AgentSettings = std::variant<DqnSettings, ActorCriticChoice>;
+
+/// What the key `agent` takes: dqn, and then ActorCritic's algorithms in order.
+std::vector<std::string> agent_names();
 
 struct RunConfig {
   AgentSettings agent;

@@ -16,6 +16,10 @@ Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
           "the policy has {} actions, but the environment has {}", policy.action_space().count,
           env.action_space().count);
 
+  require(policy.action_space().low.size() == env.action_space().low.size(),
+          "the policy gives {} action values, but the environment takes {}",
+          policy.action_space().low.size(), env.action_space().low.size());
+
   Tally tally;
   for (int i = 0; i < episodes; ++i) {
     policy.reset();
@@ -27,7 +31,7 @@ Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
       episode.add(step);
       if (watch) watch(env);
     }
-    tally.add(episode);
+    tally.take(episode, env);
   }
   return *tally.score();
 }

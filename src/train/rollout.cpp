@@ -43,10 +43,10 @@ std::span<const Transition> Rollout::step(Agent& agent) {
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
     Lane& lane = lanes_[i];
     const Step& step = lane.latest = lane.env->step(actions_[i]);
-    transitions_[i] = {observations_[i], actions_[i],     step.reward,
-                       step.observation, step.terminated, step.truncated};
+    transitions_[i] = {observations_[i], actions_[i],    step.reward,  step.observation,
+                       step.terminated,  step.truncated, step.rewards, step.terminations};
     lane.episode.add(step);
-    if (step.terminated || step.truncated) tally_.add(std::exchange(lane.episode, {}));
+    if (step.terminated || step.truncated) tally_.take(lane.episode, *lane.env);
   }
   return transitions_;
 }

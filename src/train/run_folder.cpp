@@ -62,7 +62,11 @@ void RunFolder::write(const Metrics& row) const {
 }
 
 void RunFolder::save_best(const Policy& policy) const {
-  if (!settings_.folder.empty()) save(policy, settings_.folder / policy_file);
+  if (settings_.folder.empty()) return;
+  save(policy, settings_.folder / policy_file);
+  for (int agent = 0; policy.agents() > 1 && agent < policy.agents(); ++agent) {
+    policy.actor(agent).save(settings_.folder / fmt::format("actor-{}.safetensors", agent));
+  }
 }
 
 void RunFolder::save_snapshot(const Policy& policy, std::int64_t steps) {

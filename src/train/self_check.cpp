@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/require.h"
-#include "nn/weights.h"
 #include "policy/model.h"
 #include "train/rollout.h"
 
@@ -12,6 +11,18 @@ namespace qflint {
 namespace {
 
 constexpr std::int64_t steps_to_fill = 2'000;
+
+/// With so large an epsilon, a weight moves by its gradient. Otherwise it would move by its sign.
+constexpr OptimizerSettings gradient_descent = {.learning_rate = 100, .epsilon = 100};
+
+void expose_gradients(DqnSettings& settings) { settings.optimizer = gradient_descent; }
+
+/// The critics' gradients show through the step that they take before the actors' are found.
+void expose_gradients(ActorCriticSettings& settings) {
+  settings.actor.optimizer = settings.critic.optimizer = gradient_descent;
+  settings.critic.optimizer.learning_rate /= 100;
+  settings.td3.delay = 1;
+}
 
 /// The run's own network, batch and sampler, over a small replay.
 template <class Settings>
@@ -21,14 +32,10 @@ void shrink(Settings& settings) {
   settings.replay.capacity =
       steps_to_fill + settings.batch_size + settings.replay.n_step + settings.frames.stack;
   settings.replay.first_priority = FirstPriority::largest;  // Rounding must not change the batch.
-  // With so large an epsilon, a weight moves by its gradient. Otherwise it would move by its sign.
-  settings.optimizer.learning_rate = 100;
-  settings.optimizer.epsilon = 100;
+  expose_gradients(settings);
 }
 
-std::vector<Tensor> weights_of(const Policy& policy) {
-  return export_weights(policy.model().layout, policy.model().parameters());
-}
+std::vector<Tensor> weights_of(const Policy& policy) { return policy.model().tensors(); }
 
 }  // namespace
 

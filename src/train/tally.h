@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "qflint/train.hpp"
 
@@ -10,12 +13,14 @@ namespace qflint {
 
 /// One episode so far.
 struct EpisodeTotals {
-  double reward = 0;
+  std::vector<double> returns;  ///< Of each agent.
   std::int64_t length = 0;
-  std::optional<bool> success;
+  std::optional<bool> success = {};
 
   void add(const Step& step) {
-    reward += step.reward;
+    returns.resize(std::max<std::size_t>(step.rewards.size(), 1));
+    for (std::size_t i = 0; i < returns.size(); ++i)
+      returns[i] += step.rewards.empty() ? step.reward : step.rewards[i];
     ++length;
     success = step.success;
   }
@@ -24,17 +29,21 @@ struct EpisodeTotals {
 /// Sums episodes up into a Score, with Welford's running variance.
 class Tally {
  public:
-  void add(const EpisodeTotals& episode) {
+  /// Takes a finished episode, and leaves its totals ready for the next.
+  void take(EpisodeTotals& episode, const Env& env) {
+    const double reward = env.score(episode.returns);
     const auto count = static_cast<double>(++score_.episodes);
-    const double deviation = episode.reward - score_.return_mean;
+    const double deviation = reward - score_.return_mean;
     score_.return_mean += deviation / count;
-    squared_deviations_ += deviation * (episode.reward - score_.return_mean);
+    squared_deviations_ += deviation * (reward - score_.return_mean);
     score_.return_std = std::sqrt(squared_deviations_ / count);
     steps_ += episode.length;
     score_.length_mean = static_cast<double>(steps_) / count;
     successes_ += episode.success.value_or(false) ? 1 : 0;
     if (episode.success || score_.success_rate)
       score_.success_rate = static_cast<double>(successes_) / count;
+    episode.returns.clear();
+    episode = {.returns = std::move(episode.returns)};
   }
 
   /// Nothing until an episode has ended.

@@ -81,7 +81,7 @@ class Fixture {
 
   [[nodiscard]] Policy first_policy() const {
     const PolicySettings description = {observations, actions, settings.frames, settings.network};
-    const Layout layout = lay_out(description);
+    const Layouts layout = lay_out(description);
     std::vector<Tensor> tensors = export_weights(layout, std::vector<float>(layout.size()));
     for (std::size_t t = 0; t < tensors.size(); ++t) {
       const auto bound = static_cast<float>(1 / std::sqrt(layout.layers()[t / 2].inputs));
@@ -113,9 +113,7 @@ void expect_values(std::span<const float> got, std::span<const float> expected) 
   }
 }
 
-std::vector<Tensor> weights_of(const Policy& policy) {
-  return export_weights(policy.model().layout, policy.model().parameters());
-}
+std::vector<Tensor> weights_of(const Policy& policy) { return policy.model().tensors(); }
 
 void expect_weights(const Tensor& first, const Tensor& got, const std::vector<float>& sample,
                     double updates) {

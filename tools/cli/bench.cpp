@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "cli/commands.h"
+#include "cli/floor.h"
 #include "cli/report.h"
 #include "cli/workloads.h"
 #include "core/require.h"
@@ -49,30 +50,17 @@ std::vector<double> time_calls(double seconds, Work work, int calls = 1) {
   return samples;
 }
 
-/// Every forward pass, and a backward pass of two products a layer, less the first's input
-/// gradient.
-double multiply_adds_to_learn(const DqnSettings& settings, const Layout& layout) {
-  const LayerLayout& first = layout.layers().front();
-  const double passes = settings.double_q ? 5 : 4;
-  return settings.batch_size *
-         (passes * layout.multiply_adds() - 1.0 * first.inputs * first.output_size());
-}
-
-double multiply_adds_to_learn(const AgentSettings& settings, Agent& agent) {
-  const Policy policy = agent.policy();
-  return std::visit(
-      [&](const auto& chosen) { return multiply_adds_to_learn(chosen, policy.model().layout); },
-      settings);
-}
-
 /// Calls `add` with random transitions.
 template <class Add>
 void play_randomly(Env& env, std::int64_t steps, Add add) {
   kernels::Random random;
-  const int actions = env.action_space().count;
+  const ActionSpace space = env.action_space();
+  std::vector<float> values(space.low.size());
   Observation observation = env.reset(0);  // Noise never overwrites an observation.
   for (std::int64_t i = 0; i < steps; ++i) {
-    const Action action = random.index(actions);
+    for (std::size_t j = 0; j < values.size(); ++j)
+      values[j] = static_cast<float>(random.uniform(space.low[j], space.high[j]));
+    const Action action = space.continuous() ? Action(values) : Action(random.index(space.count));
     const Step step = env.step(action);
     add(Transition{observation, action, step.reward, step.observation, step.terminated,
                    step.truncated});
@@ -101,7 +89,7 @@ Measurement time_learning(Workload workload, double seconds) {
     (void)agent->stats();
   };
   return {agent->device(), time_calls(seconds, work, calls),
-          multiply_adds_to_learn(workload.config.agent, *agent)};
+          multiply_adds_to_learn(workload.config.agent, *env)};
 }
 
 Measurement time_acting(const Workload& workload, double seconds) {
@@ -112,12 +100,13 @@ Measurement time_acting(const Workload& workload, double seconds) {
   std::size_t next = 0;
   return {"cpu (" + kernels::open_inference_device()->description() + ")",
           time_calls(seconds, [&] { policy.act(observations[next++ % observations.size()]); }),
-          policy.model().layout.multiply_adds()};
+          policy.model().layouts.sum(&Layout::multiply_adds)};
 }
 
 /// One call is a whole round: the steps from one burst of updates to the next, and those updates.
 Measurement time_training(const Workload& workload, double seconds) {
-  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *workload.make_env());
+  const std::unique_ptr<Env> env = workload.make_env();
+  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
   Rollout rollout(workload.make_env, agent->environments(), workload.config.train.seed);
   const auto round = [&] {
     for (const std::int64_t before = agent->counts().updates; agent->counts().updates == before;) {
@@ -130,7 +119,7 @@ Measurement time_training(const Workload& workload, double seconds) {
   const std::int64_t updates_a_round = agent->counts().updates;
   return {
       agent->device(), time_calls(seconds, round),
-      static_cast<double>(updates_a_round) * multiply_adds_to_learn(workload.config.agent, *agent)};
+      static_cast<double>(updates_a_round) * multiply_adds_to_learn(workload.config.agent, *env)};
 }
 
 /// Sampling a batch into host memory, and updating its priorities.

@@ -4,7 +4,6 @@
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
-#include "nn/weights.h"
 #include "policy/model.h"
 
 namespace qflint::cli {
@@ -14,8 +13,8 @@ int inspect(const Arguments& arguments) {
   const Policy::Model& model = policy.model();
   PolicySettings settings = model.settings;
   Value description = declare(settings).write();
-  const auto parameters = static_cast<std::int64_t>(model.layout.parameter_count());
-  const std::vector<Tensor> tensors = export_weights(model.layout, model.parameters());
+  const auto parameters = static_cast<std::int64_t>(model.layouts.sum(&Layout::parameter_count));
+  const std::vector<Tensor> tensors = model.tensors();
 
   if (arguments.json) {
     Value::Table shapes;

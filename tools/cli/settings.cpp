@@ -18,7 +18,9 @@ void print_table(const std::string& heading, const Settings& settings,
                  std::set<std::string>& printed) {
   std::string rows;
   for (const Setting& entry : settings.entries()) {
-    if (!printed.insert(entry.key + entry.help).second) continue;
+    const bool picks_the_table = entry.key == "agent" || entry.key == "env.name";
+    if (!printed.insert(entry.key + (picks_the_table ? "" : to_string(entry.get()))).second)
+      continue;
     std::string help;
     for (const char letter : entry.help) help += letter == '|' ? "\\|" : std::string(1, letter);
     rows += fmt::format("| `{}` | `{}` | {} | {} |\n", entry.key, to_string(entry.get()),
@@ -38,7 +40,13 @@ int list_settings(const Arguments& arguments) {
     return 0;
   }
   std::set<std::string> printed;
-  print_table("A run of `dqn`", declare(config), printed);
+  for (const std::string& name : agent_names()) {
+    Value document;
+    document.put("agent", {name});
+    RunConfig of_agent = read_config(document);
+    print_table(printed.empty() ? "A run of `" + name + "`" : "What `" + name + "` adds or changes",
+                declare(of_agent), printed);
+  }
 
   Convolution convolution;
   print_table("Each of `network.convolutions`", declare(convolution), printed);

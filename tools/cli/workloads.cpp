@@ -13,7 +13,7 @@ namespace {
 class Noise final : public Env {
  public:
   Noise(ObservationSpace observations, ActionSpace actions)
-      : observations_(std::move(observations)), actions_(actions) {
+      : observations_(std::move(observations)), actions_(std::move(actions)) {
     // An observation is a window into one pool, at a random place, so that it costs nothing to
     // make.
     const std::size_t pool = observations_.size() + places;
@@ -82,6 +82,15 @@ std::vector<Standard> standard_workloads() {
        {9},
        pixels + convolutions("same") +
            "network.hidden = [] \n network.dueling = true \n loss = 'squared'"},
+      {"maddpg",
+       {.shape = {48}, .agents = {24, 24}},
+       {.low = std::vector(4, -1.0F), .high = std::vector(4, 1.0F), .agents = {2, 2}},
+       "agent = 'maddpg' \n actor.hidden = [256, 128] \n critic.hidden = [256, 128] \n target.tau "
+       "= 1e-3"},
+      {"sac",
+       {{3}},
+       {.low = {-2}, .high = {2}},
+       "agent = 'sac' \n batch_size = 100 \n replay.capacity = 10_000"},
       {"priorities", {{8}}, {4}, "replay = { sampler = 'proportional', capacity = 1e6 }"},
   };
 }

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "agents/critics.h"
+#include "agents/exploring_actors.h"
+#include "agents/learner.h"
+#include "nn/normaliser.h"
+#include "policy/model.h"
+
+namespace qflint {
+
+/// An algorithm's networks, worked out before any memory is taken.
+struct ActorCriticPlan {
+  ActorCriticPlan(ActorCritic::Algorithm algorithm, const ObservationSpace& observations,
+                  const ActionSpace& actions, ActorCriticSettings settings);
+
+  [[nodiscard]] double network_bytes() const;
+
+  ActorCritic::Algorithm algorithm;
+  ActorCriticSettings settings;
+  PolicySettings policy;
+  Team team;
+  CriticShape critic_shape;
+  int delay;  ///< Critics' updates to each of the actors'.
+  Layouts actors;
+};
+
+/// The parts that every actor-critic algorithm has. deterministic.cpp and sac.cpp add the updates.
+class ActorCriticLearner : public Learner {
+ public:
+  explicit ActorCriticLearner(const ActorCriticPlan& plan);
+
+  void act(std::span<const Observation> observations, std::span<Action> actions,
+           Exploration exploration);
+
+  [[nodiscard]] virtual Policy policy();
+  [[nodiscard]] virtual double exploration() const;
+
+ protected:
+  void observe(int environment, const Transition& transition) final;
+  void follow_schedules() final;
+  void blend_targets(float tau) final;
+
+  /// Fills the critics' inputs from the first rows of the batch.
+  void read_batch(int rows);
+
+  [[nodiscard]] kernels::Draw draw() {
+    return {static_cast<std::uint64_t>(plan_.settings.seed), experience().draws()};
+  }
+
+  ActorCriticPlan plan_;
+  int rows_;
+  kernels::Buffer<std::uint64_t>
+      actor_steps_;  ///< Counted apart from the updates if they lag behind.
+  Parameters actors_;
+  Critics critics_;
+  Normaliser normaliser_;
+
+ private:
+  kernels::Buffer<float> statistics_;
+  ExploringActors exploring_;
+};
+
+/// MADDPG, and DDPG and TD3 as its cases with one agent.
+std::unique_ptr<ActorCriticLearner> make_deterministic_learner(const ActorCriticPlan& plan);
+std::unique_ptr<ActorCriticLearner> make_sac_learner(const ActorCriticPlan& plan);
+
+}  // namespace qflint

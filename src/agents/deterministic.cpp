@@ -1,0 +1,89 @@
+// Deterministic policy gradients: MADDPG. DDPG is its case with one agent, and TD3 is DDPG with
+// twin critics, smoothed target actions and delayed actors.
+#include "agents/actor_critic_learner.h"
+
+namespace qflint {
+namespace {
+
+class DeterministicLearner final : public ActorCriticLearner {
+ public:
+  explicit DeterministicLearner(const ActorCriticPlan& plan)
+      : ActorCriticLearner(plan),
+        action_deltas_(device(), static_cast<std::size_t>(rows_) * plan.team.action_size) {
+    for (int agent = 0; agent < plan.team.agents(); ++agent) {
+      const Share& share = plan.team.shares[agent];
+      const auto ends_in = [&](kernels::Matrix inputs) -> DensePass::Ends {
+        return {inputs.from(share.observation_start),
+                inputs.from(plan.team.observation_size + share.action_start)};
+      };
+      const std::span<const LayerLayout> layers = plan.actors[agent].layers();
+      const std::size_t start = plan.actors.start(agent);
+      DensePass::Ends ends = ends_in(critics_.policy_inputs(agent % plan.critic_shape.teams));
+      ends.output_delta = action_deltas().from(share.action_start);
+      online_.emplace_back(device(), layers, rows_, ends, actors_.online() + start,
+                           actors_.gradients() + start);
+      targets_.emplace_back(device(), layers, rows_, ends_in(critics_.next_inputs()),
+                            actors_.target() + start);
+    }
+    record(plan.delay);
+  }
+
+ private:
+  void update(int phase) override {
+    // Critics: minimise (Q(s, a) - y)^2.
+    temporal_difference(rows_, loss_statistics());
+    critics_.fit();
+    if (phase != plan_.delay - 1) return;
+
+    // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
+    for (DensePass& actor : online_) actor.forward(rows_);
+    for (int team = 0; team < plan_.critic_shape.teams; ++team) {
+      critics_.differentiate(team * plan_.critic_shape.twins, actions_of(team));
+    }
+    for (DensePass& actor : online_) actor.backward(rows_);
+    if (plan_.delay > 1) device().run(kernels::Tick{actor_steps_.data()});
+    actors_.apply_gradients();
+  }
+
+  /// y = R + discount * Qtarget(s', target_actor(s'))
+  void temporal_difference(int rows, kernels::LossStatistics* statistics) {
+    read_batch(rows);
+    for (DensePass& actor : targets_) actor.forward(rows);
+    if (plan_.algorithm == ActorCritic::Algorithm::td3) {
+      const Td3Settings& td3 = plan_.settings.td3;
+      device().run(kernels::SmoothActions{critics_.next_inputs().from(plan_.team.observation_size),
+                                          rows, plan_.team.action_size,
+                                          static_cast<float>(td3.target_noise),
+                                          static_cast<float>(td3.target_noise_limit), draw()});
+    }
+    critics_.measure(rows, {}, statistics);
+  }
+
+  void evaluate(int rows) override { temporal_difference(rows, nullptr); }
+
+  [[nodiscard]] kernels::Matrix action_deltas() const {
+    return {action_deltas_.data(), plan_.team.action_size};
+  }
+
+  /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
+  /// replayed actions.
+  [[nodiscard]] DensePass::InputDelta actions_of(int team) const {
+    if (plan_.critic_shape.teams == 1)
+      return {action_deltas(), 0, plan_.team.action_size, Activation::tanh};
+    const Share& share = plan_.team.shares[team];
+    return {action_deltas().from(share.action_start), share.action_start, share.action_size,
+            Activation::tanh};
+  }
+
+  kernels::Buffer<float> action_deltas_;
+  std::vector<DensePass> online_;
+  std::vector<DensePass> targets_;
+};
+
+}  // namespace
+
+std::unique_ptr<ActorCriticLearner> make_deterministic_learner(const ActorCriticPlan& plan) {
+  return std::make_unique<DeterministicLearner>(plan);
+}
+
+}  // namespace qflint

@@ -1,0 +1,35 @@
+#include "nn/normaliser.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/math/normalise.h"
+
+namespace qflint {
+
+Normaliser::Normaliser(std::size_t size)
+    : means_(size), squared_deviations_(size), statistics_(2 * size) {
+  std::ranges::fill(std::span(statistics_).last(size), 1.0F);
+}
+
+void Normaliser::add(std::span<const float> observation) {
+  const auto count = static_cast<double>(++count_);
+  for (std::size_t i = 0; i < means_.size(); ++i) {
+    const double deviation = observation[i] - means_[i];
+    means_[i] += deviation / count;
+    squared_deviations_[i] += deviation * (observation[i] - means_[i]);
+    statistics_[i] = static_cast<float>(means_[i]);
+    statistics_[means_.size() + i] =
+        static_cast<float>(1 / std::sqrt(squared_deviations_[i] / count + 1e-8));
+  }
+}
+
+void normalise(std::span<const float> statistics, std::span<const std::byte> observation,
+               float* output) {
+  const kernels::Normalisation scale = normalisation(statistics.data(), statistics.size());
+  const auto* values = reinterpret_cast<const float*>(observation.data());
+  const auto size = static_cast<int>(observation.size() / sizeof(float));
+  for (int i = 0; i < size; ++i) output[i] = kernels::normalise(scale, i, values[i]);
+}
+
+}  // namespace qflint

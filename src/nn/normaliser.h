@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/ops/critic_inputs.h"
+
+namespace qflint {
+
+/// The running mean and deviation of each of an observation's values, by Welford's method.
+class Normaliser {
+ public:
+  /// Of size 0, it leaves observations alone.
+  explicit Normaliser(std::size_t size);
+
+  void add(std::span<const float> observation);
+
+  /// The means, and then 1 / sqrt(variance + 1e-8) for each.
+  [[nodiscard]] std::span<const float> statistics() const { return statistics_; }
+
+ private:
+  std::int64_t count_ = 0;
+  std::vector<double> means_;
+  std::vector<double> squared_deviations_;
+  std::vector<float> statistics_;
+};
+
+/// A Normaliser's statistics, wherever they are, as the kernels take them.
+inline kernels::Normalisation normalisation(const float* statistics, std::size_t size) {
+  return size == 0 ? kernels::Normalisation{}
+                   : kernels::Normalisation{statistics, statistics + size / 2};
+}
+
+/// On the host. With no statistics it copies.
+void normalise(std::span<const float> statistics, std::span<const std::byte> observation,
+               float* output);
+
+}  // namespace qflint

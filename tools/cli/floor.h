@@ -1,0 +1,10 @@
+#pragma once
+
+#include "train/config.h"
+
+namespace qflint::cli {
+
+/// The dense arithmetic of one update. It is nominal: work that is known to be zero counts too.
+double multiply_adds_to_learn(const AgentSettings& settings, const Env& env);
+
+}  // namespace qflint::cli
