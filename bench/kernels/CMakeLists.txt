@@ -1,2 +1,2 @@
-add_executable(qflint_kernel_bench main.cpp networks.cpp learning.cpp replay.cpp)
+add_executable(qflint_kernel_bench main.cpp networks.cpp learning.cpp actor_critic.cpp replay.cpp)
 target_link_libraries(qflint_kernel_bench PRIVATE qflint_kernels qflint_cuda benchmark::benchmark)

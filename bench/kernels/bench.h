@@ -60,6 +60,7 @@ void add(const std::string& name, const std::function<Work(Arena&)>& make);
 
 void add_networks();
 void add_learning();
+void add_actor_critic();
 void add_replay();
 
 }  // namespace qflint::kernels::bench

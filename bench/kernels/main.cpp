@@ -63,6 +63,7 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   qflint::kernels::bench::add_networks();
   qflint::kernels::bench::add_learning();
+  qflint::kernels::bench::add_actor_critic();
   qflint::kernels::bench::add_replay();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

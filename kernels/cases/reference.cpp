@@ -1,6 +1,7 @@
 #include "kernels/cases/reference.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "core/require.h"
 
@@ -78,6 +79,12 @@ std::vector<Expected> finite_differences(std::vector<double>& values,
 int drawn_index(RandomBits bits, int count) {
   const __uint128_t fraction = std::uint64_t{bits.x} << 32 | bits.y;
   return static_cast<int>(fraction * count >> 64);
+}
+
+// Most of the error is the rounding of an angle of up to 2 pi.
+Expected drawn_normal(RandomBits bits) {
+  const double radius = std::sqrt(-2 * std::log1p(-std::ldexp(bits.x >> 8, -24)));
+  return {radius * std::cos(2 * std::numbers::pi * std::ldexp(bits.y >> 8, -24)), 8 * ulp * radius};
 }
 
 const char* name(Activation f) {

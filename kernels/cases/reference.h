@@ -71,6 +71,9 @@ std::vector<Expected> finite_differences(std::vector<double>& values,
 /// floor(count * (x:y) / 2^64).
 int drawn_index(RandomBits bits, int count);
 
+/// Box and Muller's transform of the top 24 bits of x and y.
+Expected drawn_normal(RandomBits bits);
+
 inline std::vector<double> doubles(const std::vector<float>& values) {
   return {values.begin(), values.end()};
 }

@@ -34,12 +34,16 @@ class Table {
 void add_adam(Table& table);
 void add_clip_gradient(Table& table);
 void add_convolution(Table& table);
+void add_critic_inputs(Table& table);
+void add_critic_loss(Table& table);
 void add_dense(Table& table);
 void add_dueling(Table& table);
 void add_gather(Table& table);
 void add_sample_uniform(Table& table);
 void add_scale_bytes(Table& table);
 void add_scatter(Table& table);
+void add_smooth_actions(Table& table);
+void add_squashed_gaussian(Table& table);
 void add_sum_tree(Table& table);
 void add_td_loss(Table& table);
 void add_tick(Table& table);

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
+#include "kernels/cases/loss_statistics.h"
 #include "kernels/cases/table.h"
 
 namespace qflint::kernels::cases {
@@ -73,16 +73,11 @@ double loss_of(Loss loss, double e) {
 }
 
 void check_td_loss(Trial& trial, const TdCase& c) {
-  constexpr double earlier_losses = 1e9;  // A float could not add to this.
   const TdBatch batch(trial, c);
   const auto next_q = trial.input("next_q", batch.next_q);
   const auto td_errors = trial.output("td_errors", c.rows);
   const auto delta = trial.output("delta", batch.size);
-  std::vector<LossStatistics> before(1);
-  std::memset(before.data(), 0, sizeof(LossStatistics));  // Its padding is read back too.
-  before[0].loss = before[0].q = before[0].td_error = infinity;
-  before[0].loss_sum = earlier_losses;
-  const auto statistics = trial.state("statistics", before);
+  const ReportedLoss statistics(trial);
   trial.run(
       TdLoss{.rows = c.rows,
              .action_count = c.actions,
@@ -121,13 +116,7 @@ void check_td_loss(Trial& trial, const TdCase& c) {
   }
   expect(td_errors, errors);
   expect(delta, deltas);
-  if (!c.statistics) return;
-  const LossStatistics got = statistics.values()[0];
-  expect("statistics", {got.loss, got.q, got.td_error, got.loss_sum - earlier_losses},
-         {loss.total(),
-          q.total(),
-          magnitude.total(),
-          {got.loss, ulp * got.loss + 0x1p-52 * earlier_losses}});
+  if (c.statistics) statistics.expect_means(loss, q, magnitude);
 }
 
 }  // namespace

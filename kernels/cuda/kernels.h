@@ -20,6 +20,12 @@ void run(Queue& queue, const ClipGradient& op);
 void run(Queue& queue, const Adam& op);
 void run(Queue& queue, const UpdateTarget& op);
 
+void run(Queue& queue, const CriticInputs& op);
+void run(Queue& queue, const CriticLoss& op);
+void run(Queue& queue, const SmoothActions& op);
+void run(Queue& queue, const SquashedSample& op);
+void run(Queue& queue, const SquashedBackward& op);
+
 void run(Queue& queue, const Scatter& op);
 void run(Queue& queue, const SampleUniform& op);
 void run(Queue& queue, const SampleProportional& op);

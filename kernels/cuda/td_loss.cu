@@ -1,13 +1,11 @@
 // The target, the loss, its gradient and the batch's statistics in one kernel. A thread takes a
 // row.
 #include "kernels/cuda/kernels.h"
-#include "kernels/cuda/reduce.h"
+#include "kernels/cuda/loss_statistics.h"
 #include "kernels/math/td_loss.h"
 
 namespace qflint::kernels::cuda {
 namespace {
-
-enum Total { total_loss, total_q, total_error, total_count };
 
 __global__ void td_loss_kernel(TdLoss op, Rendezvous rendezvous) {
   const float per_row = 1.0F / static_cast<float>(op.rows);
@@ -29,13 +27,7 @@ __global__ void td_loss_kernel(TdLoss op, Rendezvous rendezvous) {
     totals[total_q] += q;
     totals[total_error] += fabsf(td_error);
   });
-
-  if (op.statistics == nullptr || !grid_sum(totals, rendezvous)) return;
-  const auto rows = static_cast<float>(op.rows);
-  op.statistics->loss = totals[total_loss] / rows;
-  op.statistics->q = totals[total_q] / rows;
-  op.statistics->td_error = totals[total_error] / rows;
-  op.statistics->loss_sum += op.statistics->loss;
+  report(totals, op.rows, op.statistics, rendezvous);
 }
 
 }  // namespace

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/cuda/reduce.h"
+#include "kernels/ops/td_loss.h"
+
+namespace qflint::kernels::cuda {
+
+enum Total { total_loss, total_q, total_error, total_count };
+
+/// Turns each thread's totals into the batch's statistics. Every thread of the grid must call it.
+__device__ inline void report(float (&totals)[total_count], int row_count,
+                              LossStatistics* statistics, Rendezvous rendezvous) {
+  if (statistics == nullptr || !grid_sum(totals, rendezvous)) return;
+  const auto rows = static_cast<float>(row_count);
+  statistics->loss = totals[total_loss] / rows;
+  statistics->q = totals[total_q] / rows;
+  statistics->td_error = totals[total_error] / rows;
+  statistics->loss_sum += statistics->loss;
+}
+
+}  // namespace qflint::kernels::cuda
