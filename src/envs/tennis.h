@@ -37,6 +37,7 @@ class Tennis final : public BuiltinEnv {
   [[nodiscard]] ObservationSpace observation_space() const override;
   [[nodiscard]] double score(std::span<const double> returns) const override;
   [[nodiscard]] std::optional<Picture> render() const override;
+  State& state() { return state_; }
 
   /// Players that see the state, and run to where the ball will come down.
   [[nodiscard]] Moves scripted_action() const;

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <functional>
 
 #include "core/space.h"
@@ -32,10 +33,21 @@ class EveryEnv : public testing::TestWithParam<std::string> {
         check(step.observation, space);
         seen.insert(seen.end(), step.observation.bytes().begin(), step.observation.bytes().end());
         if (step.terminated || step.truncated) break;
-        step = env->step(i % env->action_space().count);
+        step = act(i);
       }
     }
     return seen;
+  }
+
+  /// The ith choice, or real values that lie the ith share of the way between their bounds.
+  Step act(int i) {
+    const ActionSpace space = env->action_space();
+    if (!space.continuous()) return env->step(i % space.count);
+    std::vector<float> values = space.low;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      values[k] = std::lerp(space.low[k], space.high[k], static_cast<float>((i + k) % 4) / 3);
+    }
+    return env->step(values);
   }
 
   std::unique_ptr<Env> env = make_env({.name = GetParam()});
@@ -54,13 +66,19 @@ TEST_P(EveryEnv, ASeedRestartsTheSequenceAndNoSeedCarriesOn) {
 }
 
 TEST_P(EveryEnv, RefusesStepsOutsideAnEpisodeAndBadActions) {
-  expect_env_refusal([&] { env->step(0); }, "no episode has started");
+  expect_env_refusal([&] { act(0); }, "no episode has started");
   play(0);
-  expect_env_refusal([&] { env->step(0); }, "the episode has ended");
+  expect_env_refusal([&] { act(0); }, "the episode has ended");
   env->reset({});
-  expect_env_refusal([&] { env->step(-1); }, "action -1");
-  expect_env_refusal([&] { env->step(env->action_space().count); }, "is not among");
-  EXPECT_NO_THROW(env->step(0));
+  const ActionSpace space = env->action_space();
+  if (space.continuous()) {
+    expect_env_refusal([&] { env->step(0); }, "real values");
+    expect_env_refusal([&] { env->step(std::vector(space.low.size(), NAN)); }, "not finite");
+  } else {
+    expect_env_refusal([&] { env->step(-1); }, "action -1");
+    expect_env_refusal([&] { env->step(space.count); }, "is not among");
+  }
+  EXPECT_NO_THROW(act(0));
 }
 
 TEST_P(EveryEnv, ItsPictureFollowsItsState) {
@@ -68,7 +86,7 @@ TEST_P(EveryEnv, ItsPictureFollowsItsState) {
   const Picture before = env->render().value();
   EXPECT_EQ(before.pixels.size(), std::size_t{3} * before.height * before.width);
   EXPECT_TRUE(env->render().value().pixels == before.pixels);
-  for (int i = 0; i < 3; ++i) env->step(0);
+  for (int i = 0; i < 3; ++i) act(0);
   const Picture after = env->render().value();
   EXPECT_EQ(after.pixels.size(), before.pixels.size());
   EXPECT_TRUE(after.pixels != before.pixels);

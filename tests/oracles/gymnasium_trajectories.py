@@ -1,15 +1,17 @@
 """Writes tests/fixtures/gymnasium/*.txt: episodes that the built-in environments must repeat.
 
-    pip install gymnasium && python tests/oracles/gymnasium_trajectories.py
+    pip install gymnasium 'mpe2<1.2' && python tests/oracles/gymnasium_trajectories.py
 
 An episode is a line `reset COUNT STATE...`, then COUNT lines of
-`ACTION REWARD TERMINATED TRUNCATED OBSERVATION...`.
+`ACTION... REWARD... TERMINATED TRUNCATED OBSERVATION...`, with a reward for each agent.
 """
 
+from importlib.metadata import version
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+from mpe2 import simple_spread_v3
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "gymnasium"
 
@@ -24,6 +26,10 @@ def swing(observation):
 
 def rock(observation):
     return 2 if observation[1] > 0 else 0
+
+
+def pump(observation):
+    return np.float32([3 if observation[2] > 0 else -3])
 
 
 # Each episode is a policy (None is random play) and a start (None is Gymnasium's own).
@@ -59,7 +65,25 @@ TASKS = {
             (rock, [0.59, -0.005]),  # past the flag, but rolling back
         ],
     ),
+    "pendulum": (
+        "Pendulum-v1",
+        [
+            (None, None),
+            (pump, None),  # the torque is clipped, the angle wraps, and the speed is limited
+        ],
+    ),
 }
+
+
+def line(action, rewards, terminated, truncated, observation):
+    """Nine digits keep an action exact."""
+    words = [f"{value:.9g}" for value in np.ravel(action)]
+    words += [f"{value:.7g}" for value in (*rewards, terminated, truncated, *observation)]
+    return " ".join(words)
+
+
+def episode(state, steps):
+    return [f"reset {len(steps)} {' '.join(map(repr, state.tolist()))}", *steps]
 
 
 def play(env, policy, start, seed):
@@ -72,12 +96,35 @@ def play(env, policy, start, seed):
     steps = []
     ended = False
     while not ended:
-        action = policy(observation) if policy else int(env.action_space.sample())
+        action = policy(observation) if policy else env.action_space.sample()
         observation, reward, terminated, truncated, _ = env.step(action)
-        values = " ".join(f"{value:.7g}" for value in observation)
-        steps.append(f"{action} {reward:g} {terminated:d} {truncated:d} {values}")
+        steps.append(line(action, [reward], terminated, truncated, observation))
         ended = terminated or truncated
-    return [f"reset {len(steps)} {' '.join(map(repr, state.tolist()))}", *steps]
+    return episode(state, steps)
+
+
+def play_spread(seed, pull):
+    """Random pushes, some out of bounds, with a pull to the centre that makes agents collide."""
+    env = simple_spread_v3.parallel_env(continuous_actions=True)
+    env.reset(seed=seed)
+    world = env.unwrapped.world
+    state = np.concatenate(
+        [agent.state.p_pos for agent in world.agents]
+        + [agent.state.p_vel for agent in world.agents]
+        + [landmark.state.p_pos for landmark in world.landmarks]
+    )
+    random = np.random.default_rng(seed)
+    steps = []
+    while env.agents:
+        inwards = [[0, x, -x, y, -y] for x, y in (agent.state.p_pos for agent in world.agents)]
+        # In 64ths, so that differences of pushes are exact in any precision.
+        pushes = np.float32(np.round(64 * (random.random((3, 5)) + pull * np.array(inwards))) / 64)
+        seen, rewards, terminated, truncated, _ = env.step(
+            dict(zip(env.agents, pushes, strict=True))
+        )
+        ends = any(terminated.values()), any(truncated.values())
+        steps.append(line(pushes, rewards.values(), *ends, np.concatenate(list(seen.values()))))
+    return episode(state, steps)
 
 
 def main():
@@ -88,6 +135,9 @@ def main():
         for seed, (policy, start) in enumerate(episodes):
             lines += play(env, policy, start, seed)
         (FIXTURES / f"{name}.txt").write_text("\n".join(lines) + "\n")
+    lines = [f"# simple_spread_v3 of mpe2 {version('mpe2')}"]
+    lines += play_spread(0, pull=0) + play_spread(1, pull=0.5) + play_spread(2, pull=2)
+    (FIXTURES / "spread.txt").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
