@@ -60,11 +60,10 @@ Paddle::Outcome Paddle::advance(Action action, Random& random) {
                           1 - bat_half_width);
   move_ball();
   if (state_.steps_to_bat > 0) return {};
-  if (std::abs(state_.trail[0].x - state_.bat) > reach) return {.reward = -1, .terminated = true};
-
+  const bool returned = std::abs(state_.trail[0].x - state_.bat) <= reach;
   state_.drift = random.uniform(-max_drift, max_drift);
   state_.steps_to_bat = 2 * flight;
-  return {.reward = 1};
+  return {.reward = returned ? 1.0F : -1.0F};
 }
 
 Action Paddle::scripted_action() const {

@@ -10,8 +10,8 @@
 namespace qflint::envs {
 
 /// A bat at the foot of a court, and a ball that leaves it at a random angle and bounces off the
-/// walls. A return pays 1, and a miss pays -1 and ends the episode. The court is a unit square, so
-/// the game is the same whatever the size of its pictures.
+/// walls. A return pays 1, and a miss pays -1 and is served again from the floor. The court is a
+/// unit square, so the game is the same whatever the size of its pictures.
 class Paddle final : public BuiltinEnv {
  public:
   enum Move { left, stay, right };

@@ -17,7 +17,7 @@ double returned_share(const std::function<Action(const Paddle&)>& player) {
   int returns = 0;
   for (int ball = 0; ball < balls;) {
     const Step step = env.step(player(env));
-    EXPECT_EQ(step.terminated, step.reward == -1);
+    EXPECT_FALSE(step.terminated);
     ball += static_cast<int>(step.reward != 0);
     returns += static_cast<int>(step.reward == 1);
     if (step.terminated || step.truncated) env.reset({});
