@@ -10,7 +10,8 @@
 namespace qflint::kernels::simd {
 namespace {
 
-void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
+/// Inlined by force: GCC sees no effect in a function that only prefetches, and drops the call.
+HWY_INLINE void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
   hwy::Prefetch(replay.info + slot);
   hwy::Prefetch(replay.actions + slot * replay.action_size);
   hwy::Prefetch(replay.rewards + slot * replay.agents);
