@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <atomic>
+#include <chrono>
 #include <csignal>
 
 #include "cli/commands.h"
@@ -15,12 +17,25 @@ namespace qflint::cli {
 namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<std::chrono::steady_clock::time_point> caught_at;
 
-/// The first Ctrl-C or SIGTERM ends the run in good order, and a second ends it at once.
+/// The first Ctrl-C or SIGTERM ends the run in good order, and a later one ends it at once. A quick
+/// repeat does not count: `timeout` signals the process and then its whole group.
+void on_signal(int signal) {
+  const auto now = std::chrono::steady_clock::now();
+  if (caught_signal == 0) {
+    caught_at = now;
+    caught_signal = signal;
+  } else if (now - caught_at.load() >= std::chrono::milliseconds(500)) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
 void catch_signals() {
   struct sigaction action = {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND) | SA_RESTART;
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
