@@ -1,7 +1,6 @@
 #include "cli/progress_bar.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <cstdio>
 
 #include "cli/report.h"
+#include "cli/terminal.h"
 
 namespace qflint::cli {
 namespace {
@@ -19,11 +19,6 @@ std::string duration(double seconds) {
   const std::int64_t whole = std::llround(std::min(seconds, 1e9));
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
-int terminal_width() {
-  winsize size = {};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 }  // namespace
@@ -52,7 +47,7 @@ void ProgressBar::show(const Progress& progress) {
                       duration((static_cast<double>(total_steps_) - steps) / steps_per_second_));
 
   if (terminal_) {
-    const int columns = terminal_width();
+    const int columns = terminal_size().columns;
     const int width = std::clamp(columns - 66, 0, 30);
     std::string bar;
     for (int cell = 0; cell < width; ++cell) bar += cell < std::lround(done * width) ? "█" : "░";

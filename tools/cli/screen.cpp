@@ -7,13 +7,16 @@
 #include <chrono>
 #include <thread>
 
+#include "cli/terminal.h"
 #include "nn/preprocessor.h"
 
 namespace qflint::cli {
 
 void Screen::show(const Picture& picture) {
   // A character is twice as tall as it is wide, so it shows two pixels, one above the other.
-  const double scale = std::min(78.0 / picture.width, 44.0 / picture.height);
+  const TerminalSize room = terminal_size();
+  const double scale = std::min((std::min(room.columns, 80) - 2.0) / picture.width,
+                                2 * (std::min(room.lines, 24) - 2.0) / picture.height);
   const int width = std::max(1, static_cast<int>(picture.width * scale));
   const int lines = std::max(1, static_cast<int>(picture.height * scale / 2));
   const bool terminal = isatty(STDERR_FILENO) != 0;
