@@ -30,6 +30,10 @@ Rollout::Rollout(const EnvFactory& make_env, int environments, std::int64_t seed
     require(env != nullptr, "the environment factory returned null");
     const Observation first = env->reset(environment_seed(seed, i));
     lanes_.push_back({std::move(env), {first}});
+    // A lane takes its memory now, so that no step has to.
+    Lane& lane = lanes_.back();
+    lane.copy.keep(first);
+    lane.episode.returns.reserve(lane.env->action_space().agents.size() + 1);
   }
 }
 
