@@ -84,7 +84,8 @@ class Fixture {
     const Layouts layout = lay_out(description);
     std::vector<Tensor> tensors = export_weights(layout, std::vector<float>(layout.size()));
     for (std::size_t t = 0; t < tensors.size(); ++t) {
-      const auto bound = static_cast<float>(1 / std::sqrt(layout.layers()[t / 2].inputs));
+      const auto bound =
+          static_cast<float>(1 / std::sqrt(layout.networks()[0].layers()[t / 2].inputs));
       std::uint32_t index = 0;
       for (float& value : tensors[t].values) {
         const std::uint32_t word = kernels::random_bits(0, Stream::weights, t, index++).x;
