@@ -10,13 +10,17 @@
 #include "kernels/ops/critic_inputs.h"
 #include "kernels/ops/critic_loss.h"
 #include "kernels/ops/dense.h"
-#include "kernels/ops/smooth_actions.h"
-#include "kernels/ops/squashed_gaussian.h"
 #include "kernels/ops/dueling.h"
+#include "kernels/ops/embedding.h"
+#include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
+#include "kernels/ops/lstm.h"
+#include "kernels/ops/mean_pool.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/scale_bytes.h"
 #include "kernels/ops/scatter.h"
+#include "kernels/ops/smooth_actions.h"
+#include "kernels/ops/squashed_gaussian.h"
 #include "kernels/ops/sum_tree.h"
 #include "kernels/ops/td_loss.h"
 #include "kernels/ops/tick.h"
@@ -28,7 +32,10 @@ namespace qflint::kernels {
 using Operation = std::variant<
     // Networks
     ScaleBytes, ConvolutionForward, ConvolutionBackward, DenseForward, DenseBackward,
-    DuelingForward, DuelingBackward,
+    DuelingForward, DuelingBackward, FactoredForward, FactoredBackward,
+    // Text
+    EmbeddingForward, EmbeddingBackward, LstmForward, LstmBackward,
+    MeanPoolForward, MeanPoolBackward,
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
     // Actors and critics

@@ -62,5 +62,6 @@ void add_networks();
 void add_learning();
 void add_actor_critic();
 void add_replay();
+void add_text();
 
 }  // namespace qflint::kernels::bench

@@ -65,6 +65,7 @@ int main(int argc, char** argv) {
   qflint::kernels::bench::add_learning();
   qflint::kernels::bench::add_actor_critic();
   qflint::kernels::bench::add_replay();
+  qflint::kernels::bench::add_text();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

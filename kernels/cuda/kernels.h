@@ -13,6 +13,15 @@ void run(Queue& queue, const DenseForward& op);
 void run(Queue& queue, const DenseBackward& op);
 void run(Queue& queue, const DuelingForward& op);
 void run(Queue& queue, const DuelingBackward& op);
+void run(Queue& queue, const FactoredForward& op);
+void run(Queue& queue, const FactoredBackward& op);
+
+void run(Queue& queue, const EmbeddingForward& op);
+void run(Queue& queue, const EmbeddingBackward& op);
+void run(Queue& queue, const LstmForward& op);
+void run(Queue& queue, const LstmBackward& op);
+void run(Queue& queue, const MeanPoolForward& op);
+void run(Queue& queue, const MeanPoolBackward& op);
 
 void run(Queue& queue, const Tick& op);
 void run(Queue& queue, const TdLoss& op);

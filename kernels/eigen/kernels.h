@@ -12,6 +12,15 @@ void run(const DenseForward& op);
 void run(const DenseBackward& op);
 void run(const DuelingForward& op);
 void run(const DuelingBackward& op);
+void run(const FactoredForward& op);
+void run(const FactoredBackward& op);
+
+void run(const EmbeddingForward& op);
+void run(const EmbeddingBackward& op);
+void run(const LstmForward& op);
+void run(const LstmBackward& op);
+void run(const MeanPoolForward& op);
+void run(const MeanPoolBackward& op);
 
 void run(const Tick& op);
 void run(const TdLoss& op);

@@ -13,9 +13,10 @@ template <class Op, class... Ops>
 constexpr bool is_one_of = (std::is_same_v<Op, Ops> || ...);
 
 template <class Op>
-constexpr bool is_tuned = is_one_of<Op, ConvolutionForward, DenseForward>;
+constexpr bool is_tuned = is_one_of<Op, ConvolutionForward, DenseForward, LstmForward>;
 template <class Op>
-constexpr bool is_plain = is_one_of<Op, ScaleBytes, DuelingForward>;
+constexpr bool is_plain =
+    is_one_of<Op, ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward, MeanPoolForward>;
 
 class InferenceDevice final : public HostDevice {
  public:

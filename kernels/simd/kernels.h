@@ -44,6 +44,8 @@ void run(const Cores& cores, const ConvolutionForward& op);
 void run(const Cores& cores, const ConvolutionBackward& op);
 void run(const Cores& cores, const DenseForward& op);
 void run(const Cores& cores, const DenseBackward& op);
+void run(const Cores& cores, const LstmForward& op);
+void run(const Cores& cores, const LstmBackward& op);
 
 void run(const Cores& cores, const ClipGradient& op);
 void run(const Cores& cores, const Adam& op);
@@ -59,6 +61,8 @@ std::size_t scratch_bytes(const ConvolutionForward& op);
 std::size_t scratch_bytes(const ConvolutionBackward& op);
 std::size_t scratch_bytes(const DenseForward& op);
 std::size_t scratch_bytes(const DenseBackward& op);
+std::size_t scratch_bytes(const LstmForward& op);
+std::size_t scratch_bytes(const LstmBackward& op);
 std::size_t scratch_bytes(const SampleTop& op);
 template <class Op>
 std::size_t scratch_bytes(const Op& /*op*/) {

@@ -109,6 +109,18 @@ void multiply_blocks(const Product& p, float* packed) {
   }
 }
 
+void pack_whole(const Product& p, float* packed) { pack(p, 0, packed); }
+
+void multiply_packed(const Product& p, const float* packed) {
+  const std::ptrdiff_t panel_size = std::ptrdiff_t{p.depth} * panel_width;
+  const int whole = p.columns / panel_width;
+  if (whole > 0) sweep(p, {packed, panel_width, panel_size, whole, 0}, max_vectors);
+  const int done = whole * panel_width;
+  if (done == p.columns) return;
+  sweep(p, {packed + whole * panel_size, panel_width, panel_size, 1, done},
+        (p.columns - done + lanes - 1) / lanes);
+}
+
 template <int Vectors>
 void sum_columns(Matrix matrix, std::ptrdiff_t rows, int column, int columns, float* sums) {
   const float* end = matrix.data + (rows - 1) * matrix.stride + columns;
@@ -138,6 +150,8 @@ HWY_AFTER_NAMESPACE();
 namespace qflint::kernels::simd {
 
 HWY_EXPORT(multiply_blocks);
+HWY_EXPORT(pack_whole);
+HWY_EXPORT(multiply_packed);
 HWY_EXPORT(sum_all_rows);
 
 Product part_of(const Product& whole, int first_row, int rows, int first_column, int columns) {
@@ -179,6 +193,19 @@ void multiply(const Cores& cores, const Product& p) {
     multiply(by_rows ? part_of(p, first, count, 0, p.columns) : part_of(p, 0, p.rows, first, count),
              reinterpret_cast<float*>(cores.scratch(thread, packed_bytes)));
   });
+}
+
+std::size_t panel_floats(const Product& product) {
+  constexpr std::size_t widest_panel = 64;  // AVX-512's, which every other width divides.
+  return (product.columns + widest_panel - 1) / widest_panel * widest_panel * product.depth;
+}
+
+void pack_panels(const Product& product, float* panels) {
+  HWY_DYNAMIC_DISPATCH(pack_whole)(product, panels);
+}
+
+void multiply_panels(const Product& product, const float* panels) {
+  HWY_DYNAMIC_DISPATCH(multiply_packed)(product, panels);
 }
 
 void sum_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums) {

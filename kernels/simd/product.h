@@ -70,6 +70,12 @@ void multiply(const Product& product, float* packed);
 /// On as many threads as it is worth. Each has `packed_bytes` of scratch.
 void multiply(const Cores& cores, const Product& product);
 
+/// For a B that many products share, as the steps of an LSTM do: `pack_panels` lays all of it out
+/// in `panel_floats` floats, and `multiply_panels` reads those in its place, on this thread.
+std::size_t panel_floats(const Product& product);
+void pack_panels(const Product& product, float* panels);
+void multiply_panels(const Product& product, const float* panels);
+
 /// sums[column] = the sum over the rows: a bias's gradient.
 void sum_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums);
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/math/host_device.h"
+
+namespace qflint::kernels {
+
+inline constexpr std::int32_t padding_token = 0;
+
+/// A batch of sentences. Each row holds its real tokens, which may be none, and then only padding.
+/// In an array of [rows][steps][...], what belongs to a padded step is neither read nor written.
+struct Sentences {
+  const std::int32_t* tokens;  ///< [rows][steps]
+  int rows;
+  int steps;
+
+  /// The index of a step in [rows][steps].
+  [[nodiscard]] QFLINT_HOST_DEVICE std::ptrdiff_t position(int row, int step = 0) const {
+    return std::ptrdiff_t{row} * steps + step;
+  }
+  [[nodiscard]] QFLINT_HOST_DEVICE std::ptrdiff_t positions() const { return position(rows); }
+
+  [[nodiscard]] QFLINT_HOST_DEVICE int length(int row) const {
+    int count = 0;
+    for (int step = 0; step < steps; ++step) {
+      count += tokens[position(row, step)] != padding_token ? 1 : 0;
+    }
+    return count;
+  }
+};
+
+}  // namespace qflint::kernels

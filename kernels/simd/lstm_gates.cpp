@@ -1,0 +1,94 @@
+#include "kernels/simd/lstm_gates.h"
+
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/lstm_gates.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace qflint::kernels::simd::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vector sigmoid(Vector z) {
+  const Vector half = broadcast(0.5F);
+  return hn::MulAdd(half, tanh(half * z), half);
+}
+
+/// Fills `outputs` with what compute(read) gives, where read(array) is a vector of any array. The
+/// last vector overlaps its neighbour, which is faster than part of one. It is computed first, so
+/// that an output may also be an input.
+template <std::size_t Outputs, class Compute>
+HWY_INLINE void transform(std::ptrdiff_t size, const std::array<float*, Outputs>& outputs,
+                          const Compute& compute) {
+  const auto results_at = [&](std::ptrdiff_t i, std::ptrdiff_t count) HWY_ATTR {
+    return compute([=](const float* array) HWY_ATTR { return load_first(array + i, count); });
+  };
+  const auto write = [&](const std::array<Vector, Outputs>& results, std::ptrdiff_t i,
+                         std::ptrdiff_t count) HWY_ATTR {
+    HWY_UNROLL(5)
+    for (std::size_t k = 0; k < Outputs; ++k) store_first(results[k], outputs[k] + i, count);
+  };
+  if (size < lanes) return write(results_at(0, size), 0, size);
+  const auto last = results_at(size - lanes, lanes);
+  for (std::ptrdiff_t i = 0; i < size - lanes; i += lanes) write(results_at(i, lanes), i, lanes);
+  write(last, size - lanes, lanes);
+}
+
+/// Two passes, since the second tanh of a unit would otherwise wait for its first.
+HWY_FLATTEN void forward_units(const LstmUnits units, float* hidden) {
+  const std::ptrdiff_t n = units.count;
+  float* z = units.gates;
+  transform<5>(n, {z, z + n, z + 2 * n, z + 3 * n, units.cells}, [&](const auto& read) HWY_ATTR {
+    const Vector i = sigmoid(read(z));
+    const Vector f = sigmoid(read(z + n));
+    const Vector g = tanh(read(z + 2 * n));
+    const Vector o = sigmoid(read(z + 3 * n));
+    return std::array{i, f, g, o, hn::MulAdd(f, read(units.previous_cells), i * g)};
+  });
+  transform<1>(n, {hidden}, [&](const auto& read) HWY_ATTR {
+    return std::array<Vector, 1>{read(z + 3 * n) * tanh(read(units.cells))};
+  });
+}
+
+HWY_FLATTEN void backward_units(const LstmUnits units, const float* from_above,
+                                const float* from_later, float* carry) {
+  const std::ptrdiff_t n = units.count;
+  float* z = units.gates;
+  transform<5>(n, {z, z + n, z + 2 * n, z + 3 * n, carry}, [&](const auto& read) HWY_ATTR {
+    const Vector i = read(z);
+    const Vector f = read(z + n);
+    const Vector g = read(z + 2 * n);
+    const Vector o = read(z + 3 * n);
+    const Vector squashed = tanh(read(units.cells));
+    const Vector dh = read(from_above) + read(from_later);
+    const Vector dc = back_through(Activation::tanh, squashed, dh * o) + read(carry);
+    return std::array{
+        dc * g * hn::NegMulAdd(i, i, i), dc * read(units.previous_cells) * hn::NegMulAdd(f, f, f),
+        back_through(Activation::tanh, g, dc * i), dh * squashed * hn::NegMulAdd(o, o, o), f * dc};
+  });
+}
+
+}  // namespace
+}  // namespace qflint::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace qflint::kernels::simd {
+
+HWY_EXPORT(forward_units);
+HWY_EXPORT(backward_units);
+
+void forward_gates(const LstmUnits& units, float* hidden) {
+  HWY_DYNAMIC_DISPATCH(forward_units)(units, hidden);
+}
+
+void backward_gates(const LstmUnits& units, const float* from_above, const float* from_later,
+                    float* carry) {
+  HWY_DYNAMIC_DISPATCH(backward_units)(units, from_above, from_later, carry);
+}
+
+}  // namespace qflint::kernels::simd
+#endif
