@@ -27,11 +27,12 @@ class Peer:
     runs: type  # The kind of workload.
     packages: tuple[str, ...]
     devices: tuple[str, ...] = ("cpu",)
+    skips: tuple[str, ...] = ()  # Workloads of that kind which it lacks.
 
 
 PEERS = {
     "pytorch": Peer("torch_dqn", Dqn, ("torch", "numpy"), ("cpu", "cuda")),
-    "jax": Peer("jax_dqn", Dqn, ("jax", "optax")),
+    "jax": Peer("jax_dqn", Dqn, ("jax", "optax"), skips=("text",)),
     "cpprb": Peer("cpprb_priorities", Priorities, ("cpprb",)),
 }
 
@@ -92,7 +93,9 @@ def peers_for(name: str, options: argparse.Namespace) -> list[Peer]:
     return [
         peer
         for peer in map(PEERS.__getitem__, options.peers)
-        if isinstance(WORKLOADS[name], peer.runs) and options.device in peer.devices
+        if isinstance(WORKLOADS[name], peer.runs)
+        and options.device in peer.devices
+        and name not in peer.skips
     ]
 
 

@@ -15,14 +15,25 @@ class Convolution:
 
 
 @dataclass(frozen=True)
+class Text:
+    """An embedding, an LSTM and its mean come first. There is a head for each factor."""
+
+    words: int  # With padding and the unknown word.
+    embedding: int
+    lstm: int
+    factors: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Dqn:
     """One update: sample uniformly, gather, forward, backward, Adam and target upkeep."""
 
-    observation: tuple[int, ...]  # Floats; or, with convolutions, a grey frame of bytes.
+    observation: tuple[int, ...]  # Floats; or, with convolutions, a grey frame of bytes; or tokens.
     actions: int
     batch: int
     hidden: tuple[int, ...] = ()
     convolutions: tuple[Convolution, ...] = ()
+    text: Text | None = None
     stack: int = 1
     double: bool = False
     dueling: bool = False
@@ -33,6 +44,8 @@ class Dqn:
     @property
     def dense_widths(self) -> list[int]:
         """From the features to the head. A dueling head is one layer: V, then the advantages."""
+        if self.text:
+            return [self.text.lstm, *self.hidden, sum(self.text.factors)]
         features = self.observation[0]
         if self.convolutions:
             sides = list(self.observation)
@@ -77,6 +90,7 @@ WORKLOADS: dict[str, Workload] = {
         learning_rate=1e-3,
         capacity=5000,
     ),
+    "text": Dqn((30,), actions=40, batch=64, hidden=(100,), text=Text(102, 20, 100, (5, 8))),
     "priorities": Priorities(1_000_000),
     "priorities-100k": Priorities(100_000),
 }

@@ -1,4 +1,4 @@
-qflint_layer(core PUBLIC fmt::fmt)
+qflint_layer(core PUBLIC fmt::fmt PRIVATE utf8proc)
 target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 qflint_layer(io EXCEPT io/gif.cpp PUBLIC qflint_core
              PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus qflint_xxhash)

@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PACKED = "packed"  # Within a packed copy: the libraries, laid out as they were installed.
 PACKAGES = (
     "libeigen3-dev libhwy-dev libfmt-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev "
-    "libxxhash-dev libgif-dev libgtest-dev libgmock-dev librapidcheck-dev"
+    "libxxhash-dev libgif-dev libutf8proc-dev libgtest-dev libgmock-dev librapidcheck-dev"
 )
 PACK_LIMIT = 50 << 20
 WORKLOADS = ("mlp", "her", "nature", "dueling")

@@ -31,6 +31,8 @@ def random_replay(workload: Dqn) -> Replay:
     observations: NDArray[Any]
     if workload.convolutions:
         observations = random.integers(256, size=shape, dtype=np.uint8)
+    elif workload.text:
+        observations = random.integers(2, workload.text.words, size=shape)
     else:
         observations = random.standard_normal(shape, dtype=np.float32)
     return Replay(

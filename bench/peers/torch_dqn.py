@@ -9,7 +9,20 @@ from torch import nn
 from torch.nn import functional
 
 from peers.harness import Replay, Run, random_replay, serve
-from workloads import GAMMA, TARGET_EVERY, Dqn
+from workloads import GAMMA, TARGET_EVERY, Dqn, Text
+
+
+class Reader(nn.Module):
+    """Every sentence of the workload is full, so this spends nothing on masks or packing."""
+
+    def __init__(self, text: Text) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(text.words, text.embedding)
+        self.lstm = nn.LSTM(text.embedding, text.lstm)
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        hidden: torch.Tensor = self.lstm(self.embedding(tokens.T))[0]
+        return hidden.mean(0)
 
 
 def make_network(workload: Dqn) -> nn.Sequential:
@@ -21,6 +34,8 @@ def make_network(workload: Dqn) -> nn.Sequential:
         channels = layer.filters
     if layers:
         layers.append(nn.Flatten())
+    if workload.text:
+        layers.append(Reader(workload.text))
     for inputs, outputs in pairwise(workload.dense_widths):
         layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers[:-1])
@@ -42,6 +57,9 @@ class Learner:
 
     def values(self, network: nn.Module, states: torch.Tensor) -> torch.Tensor:
         head = network(states)
+        if self.workload.text:
+            verbs, objects = head.split(self.workload.text.factors, 1)
+            return (verbs[:, :, None] + objects[:, None, :]).flatten(1) / 2
         if not self.workload.dueling:
             return head
         return head[:, :1] + head[:, 1:] - head[:, 1:].mean(1, keepdim=True)

@@ -19,9 +19,10 @@ struct Step {
   float reward = 0;
   bool terminated = false;
   bool truncated = false;
-  std::optional<bool> success = {};  ///< For tasks with a goal. An episode's last step counts.
+  std::optional<bool> success = {};     ///< For tasks with a goal. An episode's last step counts.
   std::span<const float> rewards = {};  ///< These two are as in a Transition.
   std::span<const std::uint8_t> terminations = {};
+  std::optional<bool> invalid = {};  ///< For tasks that can reject a command: whether this one was.
 };
 
 /// Height x width x 3 bytes of red, green and blue.
@@ -45,11 +46,15 @@ class Env {
 
   /// An episode's score, from each agent's return. By default, their mean.
   [[nodiscard]] virtual double score(std::span<const double> returns) const {
-    return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
+    return std::accumulate(returns.begin(), returns.end(), 0.0) /
+           static_cast<double>(returns.size());
   }
 
   /// The present state as a picture, if the task has one.
   [[nodiscard]] virtual std::optional<Picture> render() const { return {}; }
+
+  /// For a text game: what the latest `reset` or `step` adds to the transcript of its play.
+  [[nodiscard]] virtual std::optional<std::string> narrate() const { return {}; }
 };
 
 /// Chooses a built-in environment. Each reads only its own settings.

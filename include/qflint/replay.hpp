@@ -15,9 +15,10 @@ namespace qflint {
 /// Sampled transitions, one a row. The TD target of a row is return + discount * V(next).
 struct Batch {
   int rows = 0;
-  /// [rows][stack][frame]. Observations of floats fill the first pair, and of bytes the second.
+  /// [rows][stack][frame]. Floats fill the first pair, bytes the second and text the third.
   std::vector<float> observations, next_observations;
   std::vector<std::uint8_t> pixels, next_pixels;
+  std::vector<std::int32_t> tokens, next_tokens;
   std::vector<std::int32_t> actions;
   std::vector<float> action_values;  ///< [rows][values], in place of `actions`, scaled to [-1, 1].
   /// With several agents, these two are [rows][agents].

@@ -33,12 +33,15 @@ struct Convolution {
       {};  ///< Explicit zeros: {all}, {rows, columns}, {top, bottom, left, right}.
 };
 
-/// Convolutions, then hidden dense layers, then a linear head.
+/// Convolutions for pictures or an LSTM for text, then hidden dense layers, then a linear head.
 struct NetworkSettings {
   std::vector<Convolution> convolutions = {};
   std::vector<int> hidden = {64, 64};
   Activation activation = Activation::relu;
   bool dueling = false;
+  int embedding = 20;     ///< For text: the values that stand for a word...
+  int lstm = 100;         ///< ...and the units that read them.
+  bool factored = false;  ///< A head for each of the action space's factors.
 };
 
 /// What happens to an observation before a network sees it.

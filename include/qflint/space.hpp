@@ -5,11 +5,12 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace qflint {
 
-enum class ElementType { float32, uint8 };
+enum class ElementType { float32, uint8, text };
 
 /// Whether a picture is height x width x channels, or channels x height x width.
 enum class Channels { last, first };
@@ -39,12 +40,14 @@ struct Goal {
 
 /// What an environment shows. Bytes are divided by 255 on their way into a network.
 struct ObservationSpace {
-  std::vector<int> shape;
+  std::vector<int> shape;  ///< For text, one number: the most words that are read.
   ElementType type = ElementType::float32;
   Channels channels = Channels::last;  ///< For pictures with three dimensions.
   std::optional<Goal> goal = {};
   /// With several agents, how many of the values each sees. Their observations lie end to end.
   std::vector<int> agents = {};
+  /// For text: any UTF-8 that holds the words to be known, such as all of a game's prose.
+  std::string vocabulary = {};
 
   /// Values in one observation.
   [[nodiscard]] std::size_t size() const;
@@ -58,6 +61,9 @@ struct ActionSpace {
   std::vector<float> high = {};
   /// With several agents, how many of the values each gives. Their actions lie end to end.
   std::vector<int> agents = {};
+  /// If a choice has parts, such as a verb and an object, how many there are of each. They multiply
+  /// to `count`, and the last varies fastest: the choice is verb * objects + object.
+  std::vector<int> factors = {};
 
   [[nodiscard]] bool continuous() const { return !low.empty(); }
 };

@@ -22,6 +22,7 @@ struct Score {
   double return_std = 0;
   double length_mean = 0;
   std::optional<double> success_rate = {};  ///< Where the task has a goal.
+  std::optional<double> invalid_mean = {};  ///< Commands an episode, where the task rejects some.
 };
 
 /// Plays whole episodes greedily. `watch` is called after each reset and each step.
@@ -41,9 +42,9 @@ struct SnapshotSettings {
 };
 
 struct TrainSettings {
-  std::int64_t steps = 100'000;  ///< The agent's total at which the run ends.
-  std::int64_t seed = 0;         ///< Of the episodes.
-  std::int64_t log_every = 1'000;
+  std::int64_t steps = 100'000;    ///< The agent's total at which the run ends.
+  std::int64_t seed = 0;           ///< Of the episodes.
+  std::int64_t log_every = 1'000;  ///< Steps; 0 is at the end of each episode.
   EvaluationSettings evaluation = {};
   SnapshotSettings snapshots = {};
   std::filesystem::path folder = {};  ///< For metrics and policies: new or empty. Optional.

@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string_view>
 
 #include "qflint/space.hpp"
 
 namespace qflint {
 
-/// A view of one observation: any contiguous range of floats or bytes. It owns nothing.
+/// A view of one observation: any contiguous range of floats or bytes, or UTF-8 text. It owns
+/// nothing.
 class Observation {
  public:
   static constexpr std::size_t max_dimensions = 4;
@@ -25,6 +27,12 @@ class Observation {
   Observation(const Range& values)
       : bytes_(std::as_bytes(std::span<const std::uint8_t>(values))), type_(ElementType::uint8) {}
 
+  template <std::convertible_to<std::string_view> Text>
+  Observation(const Text& text) : type_(ElementType::text) {
+    const std::string_view view = text;
+    bytes_ = std::as_bytes(std::span(view));
+  }
+
   /// The same view with one byte per action: nonzero where the action is legal.
   [[nodiscard]] Observation with_mask(std::span<const std::uint8_t> mask) const;
 
@@ -34,8 +42,10 @@ class Observation {
 
   [[nodiscard]] ElementType type() const { return type_; }
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
-  [[nodiscard]] std::span<const float> floats() const;         ///< Throws if it holds bytes.
-  [[nodiscard]] std::span<const std::uint8_t> pixels() const;  ///< Throws if it holds floats.
+  /// Each of these three throws if the observation is of another type.
+  [[nodiscard]] std::span<const float> floats() const;
+  [[nodiscard]] std::span<const std::uint8_t> pixels() const;
+  [[nodiscard]] std::string_view text() const;
   [[nodiscard]] std::span<const std::uint8_t> mask() const { return mask_; }
   [[nodiscard]] std::span<const int> shape() const { return {shape_.data(), dimensions_}; }
 

@@ -8,6 +8,7 @@
 #include "core/declarations.h"
 #include "core/require.h"
 #include "core/schedule.h"
+#include "core/space.h"
 #include "nn/parameters.h"
 #include "nn/weights.h"
 #include "policy/model.h"
@@ -133,6 +134,8 @@ float Dqn::td_error(const Transition& transition) {
 }
 
 void Dqn::set_weights(const Policy& policy) {
+  require(policy.observation_space().vocabulary == known_words(state_->policy_settings.observation),
+          "the policy's vocabulary is not the agent's");
   state_->parameters.assign(import_weights(state_->layouts, policy.model().tensors()));
 }
 

@@ -53,6 +53,13 @@ Settings declare(NetworkSettings& settings) {
   list.nest("", declare_dense(settings.hidden, settings.activation));
   list.add("dueling", settings.dueling,
            "Q = V + A - mean A, from a linear value and advantage head.");
+  list.add("embedding", settings.embedding, {1, 4096},
+           "For text: the values that stand for a word.");
+  list.add("lstm", settings.lstm, {1, 4096},
+           "For text: the units of the LSTM that reads the words.");
+  list.add(
+      "factored", settings.factored,
+      "A head for each factor of an action, such as its verb and its object. Q is their mean.");
   return list;
 }
 
@@ -133,8 +140,9 @@ Settings declare(ObservationSpace& space) {
   Settings list;
   list.add("shape", space.shape, {1, max_observation_size}, Observation::max_dimensions,
            "Of a raw observation.");
-  list.add_choice("type", space.type, {"float32", "uint8"}, "Bytes are divided by 255.");
+  list.add_choice("type", space.type, {"float32", "uint8", "text"}, "Bytes are divided by 255.");
   list.add_choice("channels", space.channels, {"last", "first"}, "Of a picture.");
+  list.add("vocabulary", space.vocabulary, "Of text: the words that are known, in order.");
   list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
   return list;
 }
@@ -145,6 +153,7 @@ Settings declare(ActionSpace& space) {
   list.add("low", space.low, max_action_size, "The least of each real value.");
   list.add("high", space.high, max_action_size, "The greatest of each real value.");
   list.add("agents", space.agents, {1, max_action_size}, max_agents, "Values that each gives.");
+  list.add("factors", space.factors, {1, max_action_count}, max_action_factors, "Of a choice.");
   list.add("masked", space.masked, "Whether observations say which choices are legal.");
   return list;
 }

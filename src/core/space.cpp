@@ -7,18 +7,19 @@
 
 #include "core/require.h"
 #include "core/text.h"
+#include "core/tokeniser.h"
 
 namespace qflint {
 namespace {
 
-const char* name(ElementType type) { return type == ElementType::float32 ? "float32" : "uint8"; }
-
 void check_shares(const std::vector<int>& agents, std::size_t size, const char* what) {
-  require(agents.size() <= max_agents, "there are at most {} agents, not {}", max_agents, agents.size());
+  require(agents.size() <= max_agents, "there are at most {} agents, not {}", max_agents,
+          agents.size());
   require(std::ranges::all_of(agents, [](int share) { return share > 0; }),
           "each agent needs at least one {} value", what);
   const auto total = std::accumulate(agents.begin(), agents.end(), std::size_t{0});
-  require(agents.empty() || total == size, "the agents' {} values add up to {}, not {}", what, total, size);
+  require(agents.empty() || total == size, "the agents' {} values add up to {}, not {}", what,
+          total, size);
 }
 
 void check_bounds(const ActionSpace& space) {
@@ -27,9 +28,20 @@ void check_bounds(const ActionSpace& space) {
           space.low.size(), space.high.size());
   require(space.low.size() <= max_action_size, "an action has at most {} values", max_action_size);
   for (std::size_t i = 0; i < space.low.size(); ++i) {
-    require(std::isfinite(space.low[i]) && std::isfinite(space.high[i]) && space.low[i] <= space.high[i],
-            "action value {} needs finite bounds in order, not {} to {}", i, space.low[i], space.high[i]);
+    require(std::isfinite(space.low[i]) && std::isfinite(space.high[i]) &&
+                space.low[i] <= space.high[i],
+            "action value {} needs finite bounds in order, not {} to {}", i, space.low[i],
+            space.high[i]);
   }
+}
+
+void check_factors(const ActionSpace& space) {
+  require(space.factors.size() <= max_action_factors, "an action has at most {} factors, not {}",
+          max_action_factors, space.factors.size());
+  double product = 1;
+  for (const int factor : space.factors) product *= std::max(factor, 0);
+  require(product > 0 && product == space.count, "factors of {} do not make {} actions",
+          format_shape(space.factors), space.count);
 }
 
 void check(const Goal& goal, const ObservationSpace& space) {
@@ -52,6 +64,11 @@ void check(const Goal& goal, const ObservationSpace& space) {
 
 }  // namespace
 
+const char* name(ElementType type) {
+  if (type == ElementType::text) return "text";
+  return type == ElementType::float32 ? "float32" : "uint8";
+}
+
 /// With no early exit, so that the loop vectorises.
 bool all_finite(std::span<const float> values) {
   int finite = 1;
@@ -59,6 +76,10 @@ bool all_finite(std::span<const float> values) {
     finite &= static_cast<int>(std::abs(value) <= std::numeric_limits<float>::max());
   }
   return finite != 0;
+}
+
+std::string known_words(const ObservationSpace& space) {
+  return space.type == ElementType::text ? Tokeniser(space.vocabulary).vocabulary() : "";
 }
 
 std::size_t ObservationSpace::size() const {
@@ -80,17 +101,26 @@ void check(const ObservationSpace& space) {
   }
   check_shares(space.agents, size, "observation");
   if (space.goal) check(*space.goal, space);
+  if (space.type == ElementType::text) {
+    require(space.shape.size() == 1 && size <= max_text_words,
+            "the shape of text is the most words that are read, from 1 to {}, so it cannot be {}",
+            max_text_words, format_shape(space.shape));
+  } else {
+    require(space.vocabulary.empty(), "only text has a vocabulary, but observations are {}",
+            name(space.type));
+  }
 }
 
 void check(const ObservationSpace& observations, const ActionSpace& actions) {
   check(observations);
   check(actions);
   require(observations.agents.size() == actions.agents.size(),
-          "the observations are of {} agents, but the actions are of {}", observations.agents.size(),
-          actions.agents.size());
+          "the observations are of {} agents, but the actions are of {}",
+          observations.agents.size(), actions.agents.size());
 }
 
 void check(const ActionSpace& space) {
+  if (!space.factors.empty()) check_factors(space);
   check_shares(space.agents, space.low.size(), "continuous action");
   if (!space.low.empty() || !space.high.empty()) return check_bounds(space);
   require(space.count > 0 && space.count <= max_action_count, "there are 1 to {} actions, not {}",
@@ -100,6 +130,7 @@ void check(const ActionSpace& space) {
 void check(const Observation& observation, const ObservationSpace& space) {
   require(observation.type() == space.type, "expected an observation of {}, but got {}",
           name(space.type), name(observation.type()));
+  if (space.type == ElementType::text) return check_utf8(observation.text(), "the observation");
   const std::span<const int> shape = observation.shape();
   if (!shape.empty() && !std::ranges::equal(shape, space.shape)) {
     refuse("expected an observation of shape {}, but got {}", format_shape(space.shape),
@@ -118,8 +149,9 @@ void check(const Observation& observation, const ObservationSpace& space) {
 }
 
 void check(Action action, const ActionSpace& space) {
-  require(action.values.size() == space.low.size(), "expected an action of {} real values, but got {}",
-          space.low.size(), action.values.size());
+  require(action.values.size() == space.low.size(),
+          "expected an action of {} real values, but got {}", space.low.size(),
+          action.values.size());
   require(all_finite(action.values), "the action is not finite");
   if (space.continuous()) return;
   require(action.index >= 0 && action.index < space.count, "action {} is not among 0 to {}",

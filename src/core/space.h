@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
@@ -10,11 +11,16 @@ namespace qflint {
 
 inline constexpr std::size_t max_observation_size = std::size_t{1} << 24;
 inline constexpr int max_action_count = 1 << 16;
+inline constexpr int max_action_factors = 4;
+inline constexpr int max_text_words = 4096;
 inline constexpr std::size_t max_action_size = 4096;
 inline constexpr std::size_t max_agents = 256;
 
+const char* name(ElementType type);
+
+/// As it is stored. An element of text is a word's id, which is as wide as a float.
 constexpr std::size_t element_bytes(ElementType type) {
-  return type == ElementType::float32 ? sizeof(float) : 1;
+  return type == ElementType::uint8 ? 1 : sizeof(float);
 }
 
 void check(const ObservationSpace& space);
@@ -27,13 +33,16 @@ inline int agent_count(const ActionSpace& space) {
   return space.agents.empty() ? 1 : static_cast<int>(space.agents.size());
 }
 
-/// Refuses the wrong type, size or shape, and values that are not finite.
+/// Refuses the wrong type, size or shape, values that are not finite and text that is not UTF-8.
 void check(const Observation& observation, const ObservationSpace& space);
 void check(Action action, const ActionSpace& space);
 
 /// Refuses a mask of the wrong length, and one with no legal action. No mask allows them all.
 /// An episode's `last` observation needs no legal action.
 void check_mask(const Observation& observation, const ActionSpace& space, bool last = false);
+
+/// The words of a space's vocabulary, each once and in the order of their ids; or nothing.
+std::string known_words(const ObservationSpace& space);
 
 bool all_finite(std::span<const float> values);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/require.h"
+#include "core/space.h"
 
 namespace qflint {
 
@@ -26,13 +27,18 @@ Observation Observation::with_shape(std::initializer_list<int> shape) const {
 }
 
 std::span<const float> Observation::floats() const {
-  require(type_ == ElementType::float32, "this observation holds bytes, not floats");
+  require(type_ == ElementType::float32, "this observation holds {}, not floats", name(type_));
   return {reinterpret_cast<const float*>(bytes_.data()), bytes_.size() / sizeof(float)};
 }
 
 std::span<const std::uint8_t> Observation::pixels() const {
-  require(type_ == ElementType::uint8, "this observation holds floats, not bytes");
+  require(type_ == ElementType::uint8, "this observation holds {}, not bytes", name(type_));
   return {reinterpret_cast<const std::uint8_t*>(bytes_.data()), bytes_.size()};
+}
+
+std::string_view Observation::text() const {
+  require(type_ == ElementType::text, "this observation holds {}, not text", name(type_));
+  return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
 }
 
 }  // namespace qflint

@@ -34,7 +34,8 @@ Step BuiltinEnv::step(Action action) {
           .terminated = outcome.terminated,
           .truncated = truncated,
           .success = outcome.success,
-          .rewards = outcome.rewards};
+          .rewards = outcome.rewards,
+          .invalid = outcome.invalid};
 }
 
 }  // namespace qflint::envs

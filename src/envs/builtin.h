@@ -31,6 +31,7 @@ class BuiltinEnv : public Env {
     bool terminated = false;
     std::optional<bool> success = {};
     std::span<const float> rewards = {};  ///< With several agents, in place of `reward`.
+    std::optional<bool> invalid = {};
   };
 
   BuiltinEnv(ActionSpace actions, int time_limit)

@@ -11,6 +11,7 @@
 #include "envs/acrobot.h"
 #include "envs/bitflip.h"
 #include "envs/cartpole.h"
+#include "envs/home.h"
 #include "envs/mountaincar.h"
 #include "envs/paddle.h"
 #include "envs/pendulum.h"
@@ -40,6 +41,7 @@ constexpr std::array entries = {
     Entry{.name = "reach", .make = make_plain<envs::Reach>},
     Entry{.name = "spread", .make = make_plain<envs::Spread>},
     Entry{.name = "tennis", .make = make_plain<envs::Tennis>},
+    Entry{.name = "home", .make = make_plain<envs::Home>},
     Entry{.name = "bitflip",
           .make = [](const EnvSettings& env) -> std::unique_ptr<Env> {
             return std::make_unique<envs::BitFlip>(env.bits);

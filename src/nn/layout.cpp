@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/require.h"
+#include "core/space.h"
 
 namespace qflint {
 namespace {
@@ -65,12 +66,20 @@ kernels::ConvolutionShape lay_out(const Convolution& settings, const FrameShape&
           .output_width = columns.outputs};
 }
 
+kernels::Factors lay_out(std::span<const int> sizes, bool dueling) {
+  static_assert(max_action_factors == kernels::max_factors);
+  require(!sizes.empty(), "network.factored needs actions that have factors, and these have none");
+  kernels::Factors factors = {static_cast<int>(sizes.size()), {}, dueling ? 1 : 0};
+  std::ranges::copy(sizes, factors.sizes);
+  return factors;
+}
+
 std::size_t whole_cache_lines(std::size_t floats) { return (floats + 15) / 16 * 16; }
 
 }  // namespace
 
 Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int outputs,
-               Activation last)
+               Activation last, std::span<const int> factors)
     : input_(input), outputs_(outputs), dueling_(settings.dueling) {
   require(input.picture || settings.convolutions.empty(),
           "network.convolutions need observations that are pictures, of 2 or 3 dimensions");
@@ -82,13 +91,26 @@ Layout::Layout(const FrameShape& input, const NetworkSettings& settings, int out
     seen = {ElementType::float32, true, 1, shape.output_height, shape.output_width, shape.filters};
     depth = shape.filters;
   }
-  int width = seen.size();
+  if (input.type == ElementType::text) add_text(settings);
+  int width = text_ ? text_->lstm.units : seen.size();
   for (const int hidden : settings.hidden) {
     add_layer({{}, settings.activation, width, hidden, depth, 0, 0});
     width = hidden;
     depth = 1;
   }
-  add_layer({{}, last, width, outputs + (dueling_ ? 1 : 0), depth, 0, 0});
+  if (settings.factored) factors_ = lay_out(factors, dueling_);
+  const int head = factors_ ? factors_->inputs() : outputs + (dueling_ ? 1 : 0);
+  add_layer({{}, last, width, head, depth, 0, 0});
+}
+
+void Layout::add_text(const NetworkSettings& settings) {
+  TextLayout text = {input_.words, input_.width, {settings.embedding, settings.lstm}, 0, 0};
+  text.lstm_weights = whole_cache_lines(text.embedding_count());
+  size_ = text.lstm_weights + whole_cache_lines(text.weight_count());
+  require(1.0 * text.steps * (text.lstm.joined() + text.lstm.gates()) <= max_values_in_a_layer,
+          "the LSTM is too large for {} words: a layer holds at most {} values for each example",
+          text.steps, max_values_in_a_layer);
+  text_ = text;
 }
 
 void Layout::add_layer(LayerLayout layer) {
@@ -110,19 +132,26 @@ void Layouts::add(Layout layout) {
 }
 
 std::size_t Layout::parameter_count() const {
-  std::size_t count = 0;
+  std::size_t count = text_ ? text_->embedding_count() + text_->weight_count() : 0;
   for (const LayerLayout& layer : layers_) count += (layer.inputs + std::size_t{1}) * layer.outputs;
   return count;
 }
 
 std::size_t Layout::activation_count() const {
-  std::size_t count = 0;
+  std::size_t count = factors_ ? factors_->outputs() : 0;
+  if (text_) {
+    const kernels::LstmShape lstm = text_->lstm;
+    count += static_cast<std::size_t>(text_->steps) *
+             (lstm.inputs + lstm.joined() + lstm.gates() + 2 * lstm.units);
+  }
   for (const LayerLayout& layer : layers_) count += layer.output_size();
   return count;
 }
 
 double Layout::multiply_adds() const {
   double count = 0;
+  if (text_)
+    count = 1.0 * text_->steps * (text_->lstm.inputs + text_->lstm.units) * text_->lstm.gates();
   for (const LayerLayout& layer : layers_) count += 1.0 * layer.inputs * layer.output_size();
   return count;
 }

@@ -7,7 +7,8 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
     : device_(device),
       input_shape_(layout.input()),
       outputs_(layout.outputs()),
-      dueling_(layout.dueling()) {
+      dueling_(layout.dueling()),
+      factors_(layout.factors()) {
   const std::size_t forward_rows = rows;
   const std::size_t backward_rows = gradients != nullptr ? rows : 0;
   const auto gradient = [&](std::size_t offset) {
@@ -20,6 +21,11 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
   if (type == ElementType::uint8 && !layers.front().convolution) {
     bytes_to_scale_ = static_cast<const std::uint8_t*>(input);
     dense_.input.data = take(forward_rows * input_shape_.size());
+  }
+  if (layout.text()) {
+    text_.emplace(device, *layout.text(), rows, static_cast<const std::int32_t*>(input), parameters,
+                  gradients);
+    dense_.input = {text_->output(), layers.front().inputs};
   }
   for (; layers.front().convolution; layers = layers.subspan(1)) {
     const LayerLayout& layer = layers.front();
@@ -36,8 +42,10 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
   dense_.output = {take(forward_rows * width), width};
   dense_.output_delta = {take(backward_rows * width), width};
   dense_pass_.emplace(device, layers, rows, dense_, parameters, gradients);
-  output_ = dueling_ ? take(forward_rows * outputs_) : dense_.output.data;
-  output_delta_ = dueling_ ? take(backward_rows * outputs_) : dense_.output_delta.data;
+  streams_ = factors_ ? take(forward_rows * factors_->outputs()) : dense_.output.data;
+  streams_delta_ = factors_ ? take(backward_rows * factors_->outputs()) : dense_.output_delta.data;
+  output_ = dueling_ ? take(forward_rows * outputs_) : streams_;
+  output_delta_ = dueling_ ? take(backward_rows * outputs_) : streams_delta_;
 }
 
 float* Pass::take(std::size_t floats) { return buffers_.emplace_back(device_, floats).data(); }
@@ -47,24 +55,32 @@ void Pass::forward(int rows, const std::int32_t* only_column) {
     device_.run(kernels::ScaleBytes{bytes_to_scale_, dense_.input.data,
                                     static_cast<std::size_t>(rows) * input_shape_.size()});
   }
+  if (text_) text_->forward(rows);
   for (const kernels::ConvolutionLayer& layer : convolutions_) {
     device_.run(kernels::ConvolutionForward{layer, rows});
   }
-  dense_pass_->forward(rows,
-                       dueling_ ? nullptr : only_column);  // A dueling head mixes its columns.
-  if (dueling_) device_.run(kernels::DuelingForward{dense_.output.data, output_, rows, outputs_});
+  dense_pass_->forward(rows, mixes_columns() ? nullptr : only_column);
+  if (factors_)
+    device_.run(kernels::FactoredForward{*factors_, rows, dense_.output.data, streams_});
+  if (dueling_) device_.run(kernels::DuelingForward{streams_, output_, rows, outputs_});
 }
 
 void Pass::backward(int rows, const std::int32_t* only_column) {
   if (dueling_) {
-    device_.run(kernels::DuelingBackward{output_delta_, dense_.output_delta.data, rows, outputs_});
+    device_.run(kernels::DuelingBackward{output_delta_, streams_delta_, rows, outputs_});
+  }
+  if (factors_) {
+    device_.run(
+        kernels::FactoredBackward{*factors_, rows, streams_delta_, dense_.output_delta.data});
   }
   DensePass::InputDelta below = {};
+  const int features = dense_.input.stride;
+  if (text_) below = {{text_->output_delta(), features}, 0, features, Activation::identity};
   if (!convolutions_.empty()) {
-    const int features = dense_.input.stride;
     below = {{convolutions_.back().delta, features}, 0, features, convolutions_.back().activation};
   }
-  dense_pass_->backward(rows, below, dueling_ ? nullptr : only_column);
+  dense_pass_->backward(rows, below, mixes_columns() ? nullptr : only_column);
+  if (text_) text_->backward(rows);
   for (std::size_t i = convolutions_.size(); i-- > 0;) {
     kernels::ConvolutionBackward convolution = {convolutions_[i], rows};
     if (i > 0) {

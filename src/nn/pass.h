@@ -7,6 +7,7 @@
 #include "kernels/buffer.h"
 #include "nn/dense_pass.h"
 #include "nn/layout.h"
+#include "nn/text_encoder.h"
 
 namespace qflint {
 
@@ -32,15 +33,22 @@ class Pass {
  private:
   float* take(std::size_t floats);
 
+  /// A head that mixes the last layer's columns needs all of them.
+  [[nodiscard]] bool mixes_columns() const { return dueling_ || factors_; }
+
   kernels::Device& device_;
   FrameShape input_shape_;
   int outputs_;
   bool dueling_;
+  std::optional<kernels::Factors> factors_;
+  std::optional<TextEncoder> text_;
   std::vector<kernels::Buffer<float>> buffers_;
   std::vector<kernels::ConvolutionLayer> convolutions_;
   DensePass::Ends dense_;
   std::optional<DensePass> dense_pass_;
   const std::uint8_t* bytes_to_scale_ = nullptr;  ///< The input, if dense layers are given bytes.
+  float* streams_;  ///< What follows any factored head, and comes before any dueling one.
+  float* streams_delta_;
   float* output_;
   float* output_delta_;
 };

@@ -14,6 +14,9 @@ namespace {
 FrameShape raw_shape(const ObservationSpace& space) {
   check(space);
   const std::vector<int>& shape = space.shape;
+  if (space.type == ElementType::text) {
+    return {.type = space.type, .width = shape[0], .words = Tokeniser(space.vocabulary).size()};
+  }
   if (shape.size() == 2) return {space.type, true, 1, shape[0], shape[1], 1};
   if (shape.size() != 3) return {space.type, false, 1, 1, static_cast<int>(space.size()), 1};
   if (space.channels == Channels::first) return {space.type, true, shape[0], shape[1], shape[2], 1};
@@ -31,6 +34,9 @@ std::size_t FrameShape::bytes() const { return size() * element_bytes(type); }
 
 FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings) {
   FrameShape shape = raw_shape(space);
+  require(shape.type != ElementType::text ||
+              (!settings.grey && settings.resize.empty() && settings.stack == 1),
+          "frames.grey, frames.resize and frames.stack do not apply to text");
   if (!settings.grey && settings.resize.empty()) return shape;
   require(shape.picture && shape.type == ElementType::uint8,
           "frames.grey and frames.resize need pictures of uint8, but observations are {} {}",
@@ -76,6 +82,7 @@ Preprocessor::Preprocessor(const ObservationSpace& space, const FrameSettings& s
       frame_(frame_shape(space, settings)),
       greys_(raw_.planes != frame_.planes || raw_.channels != frame_.channels),
       resizes_(raw_.height != frame_.height || raw_.width != frame_.width) {
+  if (space.type == ElementType::text) tokeniser_.emplace(space.vocabulary);
   if (!resizes_) return;
   rows_ = Areas(raw_.height, frame_.height);
   columns_ = Areas(raw_.width, frame_.width);
@@ -84,6 +91,10 @@ Preprocessor::Preprocessor(const ObservationSpace& space, const FrameSettings& s
 }
 
 void Preprocessor::apply(const Observation& observation, std::byte* frame) {
+  if (tokeniser_) {
+    return tokeniser_->encode(observation.text(), {reinterpret_cast<std::int32_t*>(frame),
+                                                   static_cast<std::size_t>(frame_.width)});
+  }
   if (!greys_ && !resizes_) {
     std::memcpy(frame, observation.bytes().data(), observation.bytes().size());
     return;

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "core/tokeniser.h"
 #include "qflint/settings.hpp"
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
@@ -12,7 +14,8 @@
 namespace qflint {
 
 /// A frame, or a stack of them, as [planes][height][width][channels]. A channels-first picture has
-/// one channel in each of its planes, and anything that is not a picture is a single row.
+/// one channel in each of its planes, and anything that is not a picture is a single row. Text is a
+/// row of 32-bit tokens.
 struct FrameShape {
   ElementType type = ElementType::float32;
   bool picture = false;
@@ -20,6 +23,7 @@ struct FrameShape {
   int height = 1;
   int width = 1;
   int channels = 1;
+  int words = 0;  ///< Of text: every token is below this.
 
   [[nodiscard]] int size() const { return planes * height * width * channels; }
   [[nodiscard]] std::size_t bytes() const;
@@ -62,6 +66,7 @@ class Preprocessor {
   Areas columns_;
   std::vector<std::uint8_t> grey_;
   std::vector<float> row_;
+  std::optional<Tokeniser> tokeniser_;
 };
 
 }  // namespace qflint

@@ -35,7 +35,7 @@ Layouts lay_out(const PolicySettings& settings) {
   if (!settings.action.continuous()) {
     require(!settings.normalise, "only continuous actions come with normalised observations");
     layouts.add({stack_shape(settings.observation, settings.frames), settings.network,
-                 settings.action.count});
+                 settings.action.count, Activation::identity, settings.action.factors});
     return layouts;
   }
   require(!settings.network.dueling, "an actor has no dueling head");
@@ -54,6 +54,7 @@ Policy::Model::Model(PolicySettings policy_settings, std::span<const float> bloc
       memory(kernels::open_inference_device()->allocate(block.size_bytes())),
       normalisation(statistics.begin(), statistics.end()) {
   settings.observation.goal.reset();
+  settings.observation.vocabulary = known_words(settings.observation);
   std::ranges::copy(block, static_cast<float*>(memory.get()));
 }
 

@@ -19,6 +19,7 @@ Recorder::Recorder(Store& store, const ObservationSpace& observations, const Act
       clip_rewards_(clip_rewards),
       preprocessor_(observations, frames),
       scratch_(observations, frames),
+      tokens_(observations.type == ElementType::text ? scratch_.frames().size() : 0),
       episodes_(store.shape().rings,
                 {scratch_,
                  std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
@@ -52,7 +53,7 @@ void Recorder::check(const Transition& transition) const {
 
 void Recorder::add(int environment, const Transition& transition) {
   Episode& episode = episodes_[environment];
-  if (!episode.is_at(transition.observation)) {
+  if (!is_at(episode, transition.observation)) {
     episode.stack.clear();
     episode.stack.push(transition.observation, preprocessor_);
     store_.begin_episode(environment,
@@ -60,7 +61,7 @@ void Recorder::add(int environment, const Transition& transition) {
   }
   const Observation& next = transition.next_observation;
   episode.stack.push(next, preprocessor_);
-  std::ranges::copy(next.bytes(), episode.latest.begin());
+  std::ranges::copy(identity(next), episode.latest.begin());
 
   store_.add(environment, outcome_of(transition), {episode.stack.newest(), learnt_mask(next)});
   episode.open = !transition.terminated && !transition.truncated;
@@ -99,12 +100,19 @@ std::span<const std::uint8_t> Recorder::learnt_mask(const Observation& observati
   return observation.mask().empty() ? all_legal_ : observation.mask();
 }
 
-bool Recorder::Episode::is_at(const Observation& observation) const {
-  return open && std::memcmp(observation.bytes().data(), latest.data(), latest.size()) == 0;
+std::span<const std::byte> Recorder::identity(const Observation& observation) {
+  if (tokens_.empty()) return observation.bytes();
+  preprocessor_.apply(observation, tokens_.data());
+  return tokens_;
+}
+
+bool Recorder::is_at(const Episode& episode, const Observation& observation) {
+  return episode.open && std::memcmp(identity(observation).data(), episode.latest.data(),
+                                     episode.latest.size()) == 0;
 }
 
 const FrameStack& Recorder::stack_for(int environment, const Observation& observation) {
-  if (episodes_[environment].is_at(observation)) return episodes_[environment].stack;
+  if (is_at(episodes_[environment], observation)) return episodes_[environment].stack;
   scratch_.clear();
   scratch_.push(observation, preprocessor_);
   return scratch_;

@@ -38,11 +38,14 @@ class Recorder {
  private:
   struct Episode {
     FrameStack stack;
-    std::vector<std::byte> latest;  ///< The raw observation on top of the stack.
+    std::vector<std::byte> latest;  ///< The identity of the observation on top of the stack.
     bool open = false;
-
-    [[nodiscard]] bool is_at(const Observation& observation) const;
   };
+
+  /// What tells observations apart: their bytes, or for text, whose length has no bound, its
+  /// tokens.
+  std::span<const std::byte> identity(const Observation& observation);
+  bool is_at(const Episode& episode, const Observation& observation);
 
   Outcome outcome_of(const Transition& transition);
   const FrameStack& stack_for(int environment, const Observation& observation);
@@ -53,6 +56,7 @@ class Recorder {
   bool clip_rewards_;
   Preprocessor preprocessor_;
   FrameStack scratch_;
+  std::vector<std::byte> tokens_;
   std::vector<Episode> episodes_;
   std::vector<std::uint8_t> all_legal_;
   std::vector<std::uint32_t> action_;

@@ -45,6 +45,9 @@ struct Replay::State {
     if (type == ElementType::float32) {
       download(source.observations, rows, source.rows, batch.observations);
       download(source.next_observations, rows, source.rows, batch.next_observations);
+    } else if (type == ElementType::text) {
+      download(source.observations, rows, source.rows, batch.tokens);
+      download(source.next_observations, rows, source.rows, batch.next_tokens);
     } else {
       download(source.observations, rows, source.rows, batch.pixels);
       download(source.next_observations, rows, source.rows, batch.next_pixels);

@@ -17,9 +17,15 @@ Observation Rollout::ObservationCopy::keep(const Observation& observation) {
     kept.assign(values.begin(), values.end());
     return std::span(std::as_const(kept));
   };
-  const Observation values = observation.type() == ElementType::float32
-                                 ? Observation(copy(observation.floats(), floats_))
-                                 : Observation(copy(observation.pixels(), pixels_));
+  Observation values;
+  switch (observation.type()) {
+    case ElementType::float32: values = copy(observation.floats(), floats_); break;
+    case ElementType::uint8: values = copy(observation.pixels(), pixels_); break;
+    case ElementType::text:
+      text_.reserve(4096);  // Lengths vary, and few texts will outgrow this.
+      values = text_.assign(observation.text());
+      break;
+  }
   return values.with_mask(copy(observation.mask(), mask_)).with_shape(observation.shape());
 }
 

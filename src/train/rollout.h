@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "qflint/train.hpp"
@@ -34,6 +35,7 @@ class Rollout {
    private:
     std::vector<float> floats_;
     std::vector<std::uint8_t> pixels_;
+    std::string text_;
     std::vector<std::uint8_t> mask_;
   };
 

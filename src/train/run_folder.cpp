@@ -27,6 +27,10 @@ std::string cells(const std::optional<Score>& score) {
                      cell(score->success_rate));
 }
 
+std::string invalid_cell(const std::optional<Score>& score) {
+  return score ? cell(score->invalid_mean) : "";
+}
+
 }  // namespace
 
 RunFolder::RunFolder(const TrainSettings& settings) : settings_(settings) {
@@ -38,7 +42,7 @@ RunFolder::RunFolder(const TrainSettings& settings) : settings_(settings) {
           settings.folder.string());
   write_file(settings.folder / metrics_file,
              "steps,updates,episodes,seconds,return,length,success_rate,loss,q,exploration,"
-             "eval_return,eval_length,eval_success_rate\n");
+             "eval_return,eval_length,eval_success_rate,invalid,eval_invalid\n");
 }
 
 std::filesystem::path RunFolder::claim(const std::string& name) {
@@ -56,9 +60,10 @@ void RunFolder::write_config(const std::string& toml) const {
 void RunFolder::write(const Metrics& row) const {
   if (settings_.folder.empty()) return;
   append_file(settings_.folder / metrics_file,
-              fmt::format("{},{},{},{:.3f},{},{},{},{},{}\n", row.counts.steps, row.counts.updates,
-                          row.counts.episodes, row.seconds, cells(row.training), cell(row.loss),
-                          cell(row.q), cell(row.exploration), cells(row.evaluation)));
+              fmt::format("{},{},{},{:.3f},{},{},{},{},{},{},{}\n", row.counts.steps,
+                          row.counts.updates, row.counts.episodes, row.seconds, cells(row.training),
+                          cell(row.loss), cell(row.q), cell(row.exploration), cells(row.evaluation),
+                          invalid_cell(row.training), invalid_cell(row.evaluation)));
 }
 
 void RunFolder::save_best(const Policy& policy) const {

@@ -16,6 +16,7 @@ struct EpisodeTotals {
   std::vector<double> returns;  ///< Of each agent.
   std::int64_t length = 0;
   std::optional<bool> success = {};
+  std::optional<std::int64_t> invalid = {};  ///< Commands.
 
   void add(const Step& step) {
     returns.resize(std::max<std::size_t>(step.rewards.size(), 1));
@@ -23,6 +24,7 @@ struct EpisodeTotals {
       returns[i] += step.rewards.empty() ? step.reward : step.rewards[i];
     ++length;
     success = step.success;
+    if (step.invalid) invalid = invalid.value_or(0) + (*step.invalid ? 1 : 0);
   }
 };
 
@@ -42,6 +44,10 @@ class Tally {
     successes_ += episode.success.value_or(false) ? 1 : 0;
     if (episode.success || score_.success_rate)
       score_.success_rate = static_cast<double>(successes_) / count;
+    invalid_ += episode.invalid.value_or(0);
+    if (episode.invalid || score_.invalid_mean) {
+      score_.invalid_mean = static_cast<double>(invalid_) / count;
+    }
     episode.returns.clear();
     episode = {.returns = std::move(episode.returns)};
   }
@@ -56,6 +62,7 @@ class Tally {
   double squared_deviations_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t successes_ = 0;
+  std::int64_t invalid_ = 0;
 };
 
 }  // namespace qflint

@@ -12,7 +12,8 @@ Settings declare(TrainSettings& settings) {
   Settings list;
   list.add("steps", settings.steps, {1, max_count},
            "The run's length, over all environments. Schedules do not stretch with it.");
-  list.add("log_every", settings.log_every, {1, max_count}, "Steps between rows of metrics.csv.");
+  list.add("log_every", settings.log_every, {0, max_count},
+           "Steps between rows of metrics.csv; 0 is a row at the end of each episode.");
   list.add("evaluation.every", settings.evaluation.every, {0, max_count},
            "Steps between greedy evaluations. There is one at the end in any case.");
   list.add("evaluation.episodes", settings.evaluation.episodes, {1, 1e6},
@@ -40,12 +41,12 @@ TrainResult Trainer::run(const std::function<bool(const Progress&)>& report) {
   bool finished = agent_.counts().steps >= settings_.steps;
   if (finished) log(true);
   while (!finished) {
-    const std::int64_t before = progress_.counts.steps;
+    const Counts before = progress_.counts;
     agent_.step(rollout_.step(agent_));
     progress_.counts = agent_.counts();
     progress_.seconds = seconds();
     const auto due = [&](std::int64_t every) {
-      return crossings(before, progress_.counts.steps, every) > 0;
+      return crossings(before.steps, progress_.counts.steps, every) > 0;
     };
 
     finished = progress_.counts.steps >= settings_.steps;
@@ -54,7 +55,9 @@ TrainResult Trainer::run(const std::function<bool(const Progress&)>& report) {
       finished = !report(progress_) || finished;
     }
     const bool evaluation_due = finished || due(settings_.evaluation.every);
-    if (evaluation_due || due(settings_.log_every)) log(evaluation_due);
+    const bool log_due = settings_.log_every > 0 ? due(settings_.log_every)
+                                                 : progress_.counts.episodes > before.episodes;
+    if (evaluation_due || log_due) log(evaluation_due);
     if (due(settings_.snapshots.every))
       folder_.save_snapshot(agent_.policy(), progress_.counts.steps);
     finished =

@@ -1,5 +1,7 @@
-// Whole agents against PyTorch in double precision. tests/oracles/torch_parity.py makes the
-// fixtures, and says what they hold.
+// Whole agents against PyTorch in double precision. tests/oracles/torch_parity.py and torch_text.py
+// make the fixtures, and say what they hold.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -46,6 +48,12 @@ class Fixture {
     const std::size_t size = observations.size();
     if (observations.type == ElementType::float32) {
       floats_ = (*this)["frames"];
+    } else if (observations.type == ElementType::text) {
+      const std::vector<float> tokens = (*this)["frames"];
+      texts_.resize(tokens.size() / size);
+      for (std::size_t i = 0; i < tokens.size(); ++i) {
+        if (tokens[i] != 0) texts_[i / size] += fmt::format("w{} ", tokens[i]);
+      }
     } else {
       const std::vector<float> steps = (*this)["steps"];
       pixels_.resize((static_cast<std::size_t>(steps[steps.size() - 5]) + 2) * size);
@@ -61,7 +69,8 @@ class Fixture {
 
   [[nodiscard]] Observation frame(std::size_t index) const {
     const std::size_t size = observations.size();
-    const Observation view = pixels_.empty()
+    const Observation view = !texts_.empty() ? Observation(texts_[index])
+                             : pixels_.empty()
                                  ? Observation(std::span(floats_).subspan(index * size, size))
                                  : Observation(std::span(pixels_).subspan(index * size, size));
     if (!actions.masked) return view;
@@ -84,6 +93,10 @@ class Fixture {
     const Layouts layout = lay_out(description);
     std::vector<Tensor> tensors = export_weights(layout, std::vector<float>(layout.size()));
     for (std::size_t t = 0; t < tensors.size(); ++t) {
+      if (!texts_.empty()) {
+        tensors[t].values = (*this)["first." + tensors[t].name];
+        continue;
+      }
       const auto bound =
           static_cast<float>(1 / std::sqrt(layout.networks()[0].layers()[t / 2].inputs));
       std::uint32_t index = 0;
@@ -103,6 +116,7 @@ class Fixture {
   std::string bytes_;
   Safetensors file_;
   std::vector<float> floats_;
+  std::vector<std::string> texts_;
   std::vector<std::uint8_t> pixels_, masks_;
 };
 
@@ -180,6 +194,13 @@ TEST_P(Parity, EpisodeGoals) { expect_parity("hindsight_episode", compute()); }
 TEST_P(Parity, ChannelsLast) { expect_parity_of_pictures("channels_last", compute()); }
 TEST_P(Parity, ChannelsFirst) { expect_parity_of_pictures("channels_first", compute()); }
 TEST_P(Parity, UnevenSamePadding) { expect_parity_of_pictures("uneven_same", compute()); }
+TEST_P(Parity, TextGradients) { expect_parity("text_gradient", compute()); }
+TEST_P(Parity, Text) { expect_parity("text", compute()); }
+TEST_P(Parity, TextWithDoubleTargetsMasksAndPriorities) {
+  expect_parity("text_double_masked", compute());
+}
+TEST_P(Parity, TextWithThreeFactorsAndDueling) { expect_parity("text_dueling", compute()); }
+TEST_P(Parity, TextWithOneHead) { expect_parity("text_unfactored", compute()); }
 
 QFLINT_ON_REAL_DEVICES(FullSizeParity);
 

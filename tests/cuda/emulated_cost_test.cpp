@@ -63,6 +63,17 @@ TEST(CudaCost, ANatureUpdateIsAtMost40Nodes) {
   EXPECT_LE(calls_to_learn(frames, frame, 6, nature).graph_nodes, 40);
 }
 
+TEST(CudaCost, TextTakesTheSameNodesAtAnyLength) {
+  const auto nodes = [](int words) {
+    const ObservationSpace text = {.shape = {words}, .type = ElementType::text, .vocabulary = "go"};
+    const DqnSettings reader = {.batch_size = 2,
+                                .network = {.hidden = {8}, .embedding = 3, .lstm = 5}};
+    return calls_to_learn(text, "go go go", 4, reader).graph_nodes;
+  };
+  EXPECT_EQ(nodes(30), nodes(3));
+  EXPECT_LE(nodes(30), 20);
+}
+
 TEST(CudaCost, AReplayThatCannotFitIsRefusedWithItsSize) {
   const simt::Configured small({.memory_bytes = 50'000'000});
   const std::string message = error_of([] {

@@ -5,8 +5,9 @@ fills, so a transition's slot is the number of its frame.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -48,6 +49,14 @@ class Task:
         if len(shape) == 3 and self.space["channels"] == "last":
             return np.concatenate([frame.reshape(shape).transpose(2, 0, 1) for frame in frames])
         return np.concatenate([frame.reshape(shape) for frame in frames])
+
+
+class Values(Protocol):
+    """A Q-network."""
+
+    parameters: list[torch.Tensor]
+
+    def __call__(self, x: torch.Tensor, /) -> torch.Tensor: ...
 
 
 class Network:
@@ -105,12 +114,15 @@ class Sample:
 
 
 class Dqn:
-    def __init__(self, task: Task, settings: Table) -> None:
+    def __init__(
+        self, task: Task, settings: Table, network: Callable[[], Values] | None = None
+    ) -> None:
         self.task = task
         self.settings = settings
         self.replay = settings["replay"]
         self.online, self.target = (
-            Network(settings["network"], self.stack(0, 0), task.actions) for _ in range(2)
+            network() if network else Network(settings["network"], self.stack(0, 0), task.actions)
+            for _ in range(2)
         )
         adam = settings["optimizer"]
         self.optimizer = torch.optim.Adam(

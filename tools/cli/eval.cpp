@@ -62,10 +62,13 @@ int eval(const Arguments& arguments) {
   GifWriter gif;
   Screen screen;
   const auto watch = [&](const Env& playing) {
-    if (!arguments.render && !recording) return;
+    const std::optional<std::string> story = arguments.render ? playing.narrate() : std::nullopt;
+    if (story) fmt::print(stderr, "{}\n\n", *story);
+    const bool show = arguments.render && !story;
+    if (!show && !recording) return;
     const std::optional<Picture> picture = playing.render();
     require(picture.has_value(), "the environment {} has no picture", settings.env.name);
-    if (arguments.render) screen.show(*picture);
+    if (show) screen.show(*picture);
     if (recording) gif.add(*picture);
   };
   const Score score = evaluate(policy, *env, settings.episodes, settings.seed, watch);

@@ -7,10 +7,11 @@ namespace {
 
 double forward(const Layouts& layouts) { return layouts.sum(&Layout::multiply_adds); }
 
-/// Carrying a delta down through every layer but the first.
+/// Carrying a delta down through every layer but the first. An embedding needs even that one's.
 double carry_back(const Layouts& layouts) {
   double count = forward(layouts);
   for (const Layout& layout : layouts.networks()) {
+    if (layout.text()) continue;
     count -= 1.0 * layout.layers().front().inputs * layout.layers().front().output_size();
   }
   return count;

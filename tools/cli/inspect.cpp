@@ -33,9 +33,9 @@ int inspect(const Arguments& arguments) {
   }
   fmt::print("A qflint policy of {} parameters.\n\n", with_commas(parameters));
   for (const Tensor& tensor : tensors)
-    fmt::print("{:<18}{}\n", tensor.name, fmt::join(tensor.shape, " x "));
+    fmt::print("{:<23}{}\n", tensor.name, fmt::join(tensor.shape, " x "));
   for (const auto& [key, text] : model.notes)
-    fmt::print("{:<18}{}\n", printable(key), printable(text));
+    fmt::print("{:<23}{}\n", printable(key), printable(text));
   fmt::print("{}", to_toml(description));
   return 0;
 }

@@ -11,6 +11,8 @@ std::string describe(const Score& score) {
   std::string text = fmt::format("{:.4g} ± {:.3g} over {} episode{}", score.return_mean,
                                  score.return_std, score.episodes, score.episodes == 1 ? "" : "s");
   if (score.success_rate) text += fmt::format(", {:.1f}% successful", 100 * *score.success_rate);
+  if (score.invalid_mean)
+    text += fmt::format(", {:.3g} invalid commands an episode", *score.invalid_mean);
   return text;
 }
 
@@ -20,6 +22,7 @@ void put_score(Value& object, const Score& score) {
   object.put("return_std", {score.return_std});
   object.put("length_mean", {score.length_mean});
   if (score.success_rate) object.put("success_rate", {*score.success_rate});
+  if (score.invalid_mean) object.put("invalid_mean", {*score.invalid_mean});
 }
 
 void print_json(const Value& object) { fmt::print("{}\n", to_json(object)); }

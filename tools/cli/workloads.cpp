@@ -1,8 +1,11 @@
 #include "cli/workloads.h"
 
 #include <algorithm>
+#include <iterator>
+#include <sstream>
 #include <vector>
 
+#include "core/space.h"
 #include "io/toml.h"
 #include "kernels/random.h"
 
@@ -21,6 +24,7 @@ class Noise final : public Env {
       floats_.push_back(static_cast<float>(random_.uniform(-1, 1)));
       pixels_.push_back(static_cast<std::uint8_t>(random_.index(256)));
     }
+    if (observations_.type == ElementType::text) write_text(pool);
   }
 
   [[nodiscard]] ObservationSpace observation_space() const override { return observations_; }
@@ -38,8 +42,21 @@ class Noise final : public Env {
  private:
   static constexpr int places = 1 << 16;
 
+  void write_text(std::size_t length) {
+    std::istringstream vocabulary(known_words(observations_));
+    const std::vector<std::string> words(std::istream_iterator<std::string>(vocabulary), {});
+    for (std::size_t i = 0; i < length; ++i) {
+      word_starts_.push_back(text_.size());
+      text_.append(words[random_.index(static_cast<int>(words.size()))]).append(" ");
+    }
+  }
+
   Observation observe() {
     const std::size_t start = random_.index(places);
+    if (observations_.type == ElementType::text) {
+      const std::size_t end = word_starts_[start + observations_.size()];
+      return std::string_view(text_).substr(word_starts_[start], end - word_starts_[start]);
+    }
     if (observations_.type == ElementType::uint8)
       return std::span(pixels_).subspan(start, observations_.size());
     return std::span(floats_).subspan(start, observations_.size());
@@ -50,6 +67,8 @@ class Noise final : public Env {
   kernels::Random random_;
   std::vector<float> floats_;
   std::vector<std::uint8_t> pixels_;
+  std::string text_;
+  std::vector<std::size_t> word_starts_;
   std::int64_t steps_ = 0;
 };
 
@@ -70,6 +89,8 @@ std::vector<Standard> standard_workloads() {
   const std::string upkeep = "target = { every = 1000, unit = 'updates' }\n";
   const std::string pixels =
       upkeep + "double_q = true \n batch_size = 32 \n replay.capacity = 5000 \n";
+  std::string hundred_words;
+  for (int i = 0; i < 100; ++i) hundred_words.append("w").append(std::to_string(i)).append(" ");
   return {
       {"mlp", {{8}}, {4}, upkeep + "network.hidden = [64, 64]"},
       {"her", {{100}}, {50}, upkeep + "network.hidden = [256]"},
@@ -87,6 +108,10 @@ std::vector<Standard> standard_workloads() {
        {.low = std::vector(4, -1.0F), .high = std::vector(4, 1.0F), .agents = {2, 2}},
        "agent = 'maddpg' \n actor.hidden = [256, 128] \n critic.hidden = [256, 128] \n target.tau "
        "= 1e-3"},
+      {"text",
+       {.shape = {30}, .type = ElementType::text, .vocabulary = hundred_words},
+       {.count = 40, .factors = {5, 8}},
+       upkeep + "network = { embedding = 20, lstm = 100, hidden = [100], factored = true }"},
       {"sac",
        {{3}},
        {.low = {-2}, .high = {2}},

@@ -1,0 +1,9 @@
+# Each example is a program, and a test that passes if it exits with 0.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE qflint_train qflint_cuda)
+  add_test(NAME example_${name} COMMAND example_${name})
+  add_dependencies(qflint_tests example_${name})
+endforeach()

@@ -1,0 +1,39 @@
+// From UTF-8 to the ids of words. docs/text.md gives the rules.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace qflint {
+
+/// Refuses bytes that are not UTF-8, and says where. `what` names them in the message.
+void check_utf8(std::string_view text, const char* what);
+
+class Tokeniser {
+ public:
+  static constexpr std::int32_t padding = 0;
+  static constexpr std::int32_t unknown = 1;
+  static constexpr std::int32_t first_word = 2;
+
+  /// Knows the words of `vocabulary`, which is any text, and numbers them as they first appear.
+  explicit Tokeniser(std::string_view vocabulary);
+
+  /// Fills `tokens` with the first words of checked text, and then padding. It allocates nothing.
+  void encode(std::string_view text, std::span<std::int32_t> tokens) const;
+
+  /// Every token is below this.
+  [[nodiscard]] int size() const { return first_word + static_cast<int>(ids_.size()); }
+
+  /// The words in the order of their ids, with a space between them.
+  [[nodiscard]] const std::string& vocabulary() const { return vocabulary_; }
+
+ private:
+  std::map<std::u32string, std::int32_t, std::less<>> ids_;
+  std::string vocabulary_;
+};
+
+}  // namespace qflint
