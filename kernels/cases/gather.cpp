@@ -64,7 +64,7 @@ std::vector<Moment> random_history(Trial& trial, const GatherCase& c) {
                        steps - age,
                        trial.bytes(c.frame_bytes),
                        trial.bytes(c.mask_size, 2),
-                       trial.bytes(c.agents, age == steps - 1 ? 2 : 1),
+                       trial.bytes(c.agents, age == steps - 1 || c.agents > 1 ? 2 : 1),
                        {action.begin(), action.end()},
                        trial.floats(c.agents)};
       if (c.hindsight()) {
@@ -217,13 +217,15 @@ struct Gathered {
     int m = 1;
     while (m < std::min(c.n_step, row.now->remaining) && !ends_in_success(m - 1)) ++m;
     for (int agent = 0; agent < c.agents; ++agent) {
+      int last = 0;  // Of the agent's own steps.
+      while (last < m - 1 && row.now[last].terminated[agent] == 0) ++last;
       Sum sum;
-      for (int k = 0; k < m; ++k) {
+      for (int k = 0; k <= last; ++k) {
         const double reward = relabelled ? verdicts.rewards[pairs + k] : row.now[k].rewards[agent];
         sum.add(within(k, std::pow(gamma, k) * reward));
       }
       const bool terminated = ends_in_success(m - 1) ||
-                              (row.now[m - 1].terminated[agent] != 0 && !ends_in_success(c.n_step));
+                              (row.now[last].terminated[agent] != 0 && !ends_in_success(c.n_step));
       returns.push_back(sum.total());
       discounts.push_back(within(m, terminated ? 0 : std::pow(gamma, m)));
     }

@@ -105,15 +105,16 @@ QFLINT_HOST_DEVICE Verdict judge(const Selection& selection, const Window& windo
 /// Writes a row's returns and discounts from the stored rewards.
 QFLINT_HOST_DEVICE void sum_real_rewards(const Gather& op, const Window& window, int row) {
   const ReplayView& replay = op.selection.replay;
-  const std::ptrdiff_t last = slot_at(replay, window, window.length - 1);
   for (int agent = 0; agent < replay.agents; ++agent) {
     float sum = 0;
     float discount = 1;
-    for (int k = 0; k < window.length; ++k) {
-      sum += discount * replay.rewards[slot_at(replay, window, k) * replay.agents + agent];
+    bool terminated = false;  // One agent's task may end before the episode does.
+    for (int k = 0; k < window.length && !terminated; ++k) {
+      const std::ptrdiff_t at = slot_at(replay, window, k) * replay.agents + agent;
+      sum += discount * replay.rewards[at];
       discount *= op.gamma;
+      terminated = replay.terminated[at] != 0;
     }
-    const bool terminated = replay.terminated[last * replay.agents + agent] != 0;
     op.returns[row * replay.agents + agent] = sum;
     op.discounts[row * replay.agents + agent] = terminated ? 0 : discount;
   }

@@ -6,6 +6,8 @@
 //   return             sum over k < m of gamma^k r[t + k]
 //   discount           terminated[t + m - 1] ? 0 : gamma^m
 //
+// With several agents each has a return and a discount, which stop at its own termination.
+//
 // Hindsight (Andrychowicz et al., 2017) relabels a share of the rows: every frame's desired goal
 // becomes a goal that the episode achieved, and the rewards are those of that goal. Where success
 // terminates, the first success ends the window, and a real termination stands only if it was not a
