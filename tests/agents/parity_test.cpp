@@ -2,45 +2,24 @@
 // make the fixtures, and say what they hold.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cfloat>
 #include <cmath>
-#include <filesystem>
 
 #include "agents/declare.h"
-#include "core/declarations.h"
-#include "io/file.h"
-#include "io/json.h"
-#include "io/safetensors.h"
 #include "kernels/math/philox.h"
 #include "nn/weights.h"
 #include "policy/model.h"
 #include "qflint/dqn.hpp"
 #include "support/devices.h"
+#include "support/parity.h"
 
 namespace qflint {
 namespace {
 
 using kernels::Stream;
 
-/// Of the size of a loss or a value: about a hundred roundings.
-constexpr double value_tolerance = 1e-5;
-/// Of the furthest that a tensor's weights have moved. Adam divides by the gradient's size, which
-/// magnifies the rounding of a gradient that is nearly 0.
-constexpr double movement_tolerance = 1e-3;
-constexpr std::size_t sample_stride = 1'000'003;
-
-class Fixture {
+class Fixture : public test::TorchFixture {
  public:
-  explicit Fixture(const std::string& name)
-      : bytes_(read_file(std::filesystem::path(QFLINT_FIXTURES) / "torch" / (name + ".safetensors"),
-                         1 << 20)),
-        file_(Safetensors::parse(bytes_)) {
-    Settings list;
-    list.nest("agent", declare(settings));
-    list.nest("observation", declare(observations));
-    list.nest("action", declare(actions));
-    list.read(parse_json(file_.metadata.at("settings")));
+  Fixture(const std::string& name, DqnSettings& settings) : TorchFixture(name, declare(settings)) {
     if (settings.replay.hindsight != Hindsight::none) {
       observations.goal = {.size = actions.count, .achieved = 0, .desired = actions.count};
     }
@@ -65,8 +44,6 @@ class Fixture {
     for (const float legal : (*this)["masks"]) masks_.push_back(legal != 0 ? 1 : 0);
   }
 
-  std::vector<float> operator[](const std::string& name) const { return file_.floats(name).values; }
-
   [[nodiscard]] Observation frame(std::size_t index) const {
     const std::size_t size = observations.size();
     const Observation view = !texts_.empty() ? Observation(texts_[index])
@@ -88,7 +65,7 @@ class Fixture {
     return result;
   }
 
-  [[nodiscard]] Policy first_policy() const {
+  [[nodiscard]] Policy first_policy(const DqnSettings& settings) const {
     const PolicySettings description = {observations, actions, settings.frames, settings.network};
     const Layouts layout = lay_out(description);
     std::vector<Tensor> tensors = export_weights(layout, std::vector<float>(layout.size()));
@@ -97,8 +74,7 @@ class Fixture {
         tensors[t].values = (*this)["first." + tensors[t].name];
         continue;
       }
-      const auto bound =
-          static_cast<float>(1 / std::sqrt(layout.networks()[0].layers()[t / 2].inputs));
+      const auto bound = static_cast<float>(1 / std::sqrt(layout[0].layers()[t / 2].inputs));
       std::uint32_t index = 0;
       for (float& value : tensors[t].values) {
         const std::uint32_t word = kernels::random_bits(0, Stream::weights, t, index++).x;
@@ -108,71 +84,23 @@ class Fixture {
     return Policy(std::make_shared<Policy::Model>(description, import_weights(layout, tensors)));
   }
 
-  DqnSettings settings;
-  ObservationSpace observations;
-  ActionSpace actions;
-
  private:
-  std::string bytes_;
-  Safetensors file_;
   std::vector<float> floats_;
   std::vector<std::string> texts_;
   std::vector<std::uint8_t> pixels_, masks_;
 };
 
-void expect_values(std::span<const float> got, std::span<const float> expected) {
-  ASSERT_EQ(got.size(), expected.size());
-  const double size = std::abs(std::ranges::max(expected, {}, [](float x) { return std::abs(x); }));
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    EXPECT_NEAR(got[i], expected[i], value_tolerance * size) << "value " << i;
-  }
-}
-
-std::vector<Tensor> weights_of(const Policy& policy) { return policy.model().tensors(); }
-
-void expect_weights(const Tensor& first, const Tensor& got, const std::vector<float>& sample,
-                    double updates) {
-  const auto index = [&](std::size_t i) { return i * sample_stride % got.values.size(); };
-  double movement = 0;
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    movement = std::max<double>(movement, std::abs(sample[i] - first.values[index(i)]));
-  }
-  ASSERT_GT(movement, 0) << got.name;
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    const double roundings = updates * FLT_EPSILON * std::abs(sample[i]);
-    ASSERT_NEAR(got.values[index(i)], sample[i], movement_tolerance * movement + roundings)
-        << got.name << "[" << index(i) << "]";
-  }
-}
-
 void expect_parity(const std::string& name, const ComputeSettings& compute) {
   SCOPED_TRACE(name);
-  Fixture fixture(name);
-  fixture.settings.compute = compute;
-  Policy first = fixture.first_policy();
-  expect_values(first.values(fixture.frame(0)), fixture["first_values"]);
+  DqnSettings settings;
+  const Fixture fixture(name, settings);
+  settings.compute = compute;
+  Policy first = fixture.first_policy(settings);
+  test::expect_values(first.values(fixture.frame(0)), fixture["first_values"]);
 
-  Dqn agent(fixture.observations, fixture.actions, fixture.settings);
+  Dqn agent(fixture.observations, fixture.actions, settings);
   agent.set_weights(first);
-  const std::vector<float> statistics = fixture["statistics"];
-  std::size_t updates = 0;
-  for (const Transition& transition : fixture.transitions()) {
-    agent.step(transition);
-    if (std::cmp_equal(agent.counts().updates, updates)) continue;
-    ++updates;
-    SCOPED_TRACE(testing::Message() << "the loss, Q and |td_error| of update " << updates);
-    ASSERT_LE(3 * updates, statistics.size());
-    const Statistics got = agent.stats();
-    expect_values(std::array{got.loss, got.q, got.td_error},
-                  std::span(statistics).subspan(3 * updates - 3, 3));
-  }
-  ASSERT_EQ(3 * agent.counts().updates, statistics.size());
-
-  const std::vector<Tensor> before = weights_of(first);
-  const std::vector<Tensor> after = weights_of(agent.policy());
-  for (std::size_t t = 0; t < after.size(); ++t) {
-    expect_weights(before[t], after[t], fixture[after[t].name], static_cast<double>(updates));
-  }
+  expect_updates(agent, fixture.transitions(), fixture);
 }
 
 void expect_parity_of_pictures(const std::string& name, const ComputeSettings& compute) {

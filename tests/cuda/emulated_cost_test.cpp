@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "gpu.h"
+#include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 #include "simt/simt.h"
 
@@ -11,25 +12,29 @@ namespace {
 const ObservationSpace eight_values = {.shape = {8}};
 const std::vector<float> zeros(8);
 
-/// The calls of the first step that learns.
-simt::Counts calls_to_learn(const ObservationSpace& space, const Observation& observation,
-                            int actions, DqnSettings settings) {
-  const simt::Configured h100({.multiprocessors = 132});
-  settings.replay.capacity = 200;
-  settings.compute.device = "cuda";
-  Dqn agent(space, {.count = actions}, settings);
+/// The calls of the first step that learns, which must make `updates` updates.
+simt::Counts calls_of_first_round(Agent& agent, const Transition& transition, int updates) {
   while (agent.counts().updates == 0) {
     simt::take_counts();
-    agent.step({observation, 0, 1, observation});
+    agent.step({&transition, 1});
   }
   const simt::Counts counts = simt::take_counts();
-  EXPECT_EQ(agent.counts().updates, settings.updates);
+  EXPECT_EQ(agent.counts().updates, updates);
   EXPECT_GT(agent.stats().loss, 0);
   EXPECT_EQ(counts.graph_launches, 1);
   EXPECT_EQ(counts.synchronisations, 0);
   EXPECT_EQ(counts.allocations, 0);
   testing::Test::RecordProperty("graph_nodes", counts.graph_nodes);
   return counts;
+}
+
+simt::Counts calls_to_learn(const ObservationSpace& space, const Observation& observation,
+                            int actions, DqnSettings settings) {
+  const simt::Configured h100({.multiprocessors = 132});
+  settings.replay.capacity = 200;
+  settings.compute.device = "cuda";
+  Dqn agent(space, {.count = actions}, settings);
+  return calls_of_first_round(agent, {observation, 0, 1, observation}, settings.updates);
 }
 
 TEST(CudaCost, AnMlpUpdateIsAtMost12Nodes) {
@@ -42,6 +47,31 @@ TEST(CudaCost, TheUpdatesThatAreDueAreOneLaunch) {
   EXPECT_EQ(five.graph_nodes, 5 * one.graph_nodes);
   EXPECT_EQ(five.kernel_launches, one.kernel_launches);
   EXPECT_EQ(five.copies, one.copies);
+}
+
+TEST(CudaCost, TheUpdatesThatAreDueOfAnActorCriticAreOneLaunch) {
+  using enum ActorCritic::Algorithm;
+  const std::vector<float> action(2);
+  for (const ActorCritic::Algorithm algorithm : {maddpg, ddpg, td3, sac}) {
+    const auto calls = [&](int updates) {
+      const int agents = algorithm == maddpg ? 2 : 1;
+      ActorCritic agent(algorithm, {.shape = {8}, .agents = std::vector(agents, 8 / agents)},
+                        {.low = {0, 0}, .high = {1, 1}, .agents = std::vector(agents, 2 / agents)},
+                        {.batch_size = 4,
+                         .updates = updates,
+                         .normalise = true,
+                         .actor = {.hidden = {8}},
+                         .critic = {.hidden = {8}},
+                         .replay = {.capacity = 200, .sampler = Sampler::proportional},
+                         .compute = {.device = "cuda"}});
+      return calls_of_first_round(agent, {zeros, action, 1, zeros}, updates);
+    };
+    const simt::Counts two = calls(2);  // A whole period of TD3.
+    const simt::Counts six = calls(6);
+    EXPECT_EQ(six.graph_nodes, 3 * two.graph_nodes);
+    EXPECT_EQ(six.kernel_launches, two.kernel_launches);
+    EXPECT_EQ(six.copies, two.copies);
+  }
 }
 
 TEST(CudaCost, PrioritiesStayInTheGraph) {

@@ -15,6 +15,8 @@ class Stream(IntEnum):
     SAMPLING = 2
     HINDSIGHT = 3
     ENVIRONMENT = 4
+    ACTIONS = 6
+    NEXT_ACTIONS = 7
 
 
 def random_bits(seed: int, stream: Stream, draw: int, count: int) -> tuple[Words, Words, Words]:
@@ -35,3 +37,8 @@ def uniform_index(x: np.uint64, y: np.uint64, count: int) -> int:
 
 def uniform_unit(words: Words) -> NDArray[np.float64]:
     return (words >> np.uint64(8)).astype(np.float64) / 2**24
+
+
+def standard_normal(x: Words, y: Words) -> NDArray[np.float64]:
+    """Box and Muller's transform."""
+    return np.sqrt(-2 * np.log1p(-uniform_unit(x))) * np.cos(2 * np.pi * uniform_unit(y))

@@ -5,6 +5,7 @@ fills, so a transition's slot is the number of its frame.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -22,10 +23,11 @@ Floats = NDArray[np.float64]
 @dataclass
 class Step:
     frame: int  # The next observation is the next frame.
-    action: int
-    reward: float
+    action: Any  # A choice, or an array of real values.
+    reward: Any  # A number, or an array with one for each agent.
     terminated: bool
     truncated: bool
+    own_ends: Any = False  # For each agent, whether its own task has ended.
 
 
 @dataclass
@@ -106,34 +108,41 @@ def pad(x: torch.Tensor, convolution: Table) -> torch.Tensor:
 @dataclass
 class Sample:
     observation: Floats
-    action: int
-    reward: float
-    discount: float
+    action: Any
+    reward: Any
+    discount: Any
     next_observation: Floats
     next_mask: NDArray[np.bool_]
 
 
-class Dqn:
-    def __init__(
-        self, task: Task, settings: Table, network: Callable[[], Values] | None = None
-    ) -> None:
+def column(batch: list[Sample], name: str) -> torch.Tensor:
+    return torch.from_numpy(np.array([getattr(sample, name) for sample in batch]))
+
+
+class Learner(ABC):
+    """The replay, and when things are due."""
+
+    def __init__(self, task: Task, settings: Table) -> None:
         self.task = task
         self.settings = settings
         self.replay = settings["replay"]
-        self.online, self.target = (
-            network() if network else Network(settings["network"], self.stack(0, 0), task.actions)
-            for _ in range(2)
-        )
-        adam = settings["optimizer"]
-        self.optimizer = torch.optim.Adam(
-            self.online.parameters, adam["learning_rate"], eps=adam["epsilon"]
-        )
         self.counts = {"steps": 0, "updates": 0, "episodes": 0}
         self.episode: list[Step] = []
         self.episode_of: dict[int, list[Step]] = {}  # By slot, for those that can be sampled.
         self.priorities: dict[int, float] = {}
         self.largest = 1.0
+        self.newcomers: list[int] = []
         self.statistics: list[list[float]] = []  # Mean loss, Q(s, a) and |td_error|, by update.
+
+    @abstractmethod
+    def td_errors(self, batch: list[Sample]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Q(s, a), and Q(s, a) - y."""
+
+    @abstractmethod
+    def learn(self) -> None: ...
+
+    @abstractmethod
+    def blend(self, tau: float) -> None: ...
 
     def step(self, step: Step) -> None:
         self.episode.append(step)
@@ -147,6 +156,7 @@ class Dqn:
             self.counts["episodes"] += 1
         self.counts["steps"] += 1
         if len(self.episode_of) > self.settings["batch_size"]:
+            self.measure_newcomers()
             self.learn()
         self.update_target("steps")
 
@@ -154,7 +164,14 @@ class Dqn:
         self.episode_of[slot] = self.episode
         self.priorities[slot] = self.largest
         if self.replay["first_priority"] == "td_error":
-            self.prioritise([slot], self.td_errors([self.sample(slot)])[1])
+            self.newcomers.append(slot)
+
+    def measure_newcomers(self) -> None:
+        """Their first TD errors are taken just before an update, a batch at a time."""
+        size = self.settings["batch_size"]
+        while self.newcomers:
+            slots, self.newcomers = self.newcomers[:size], self.newcomers[size:]
+            self.prioritise(slots, self.td_errors(list(map(self.sample, slots)))[1])
 
     def prioritise(self, slots: list[int], td_errors: torch.Tensor) -> None:
         for slot, error in zip(slots, td_errors.tolist(), strict=True):
@@ -216,7 +233,7 @@ class Dqn:
                 terminated = np.array_equal(self.task.frames[step.frame + 1, : len(goal)], goal)
                 reward = 0 if terminated else -1
             total += discount * reward
-            discount *= 0 if terminated else self.settings["gamma"]
+            discount *= self.settings["gamma"] * (1 - (terminated | step.own_ends))
             end = step.frame + 1
             if terminated:
                 break
@@ -225,20 +242,37 @@ class Dqn:
         observation, following = (self.stack(start, slot, goal), self.stack(start, end, goal))
         return Sample(observation, window[0].action, total, discount, following, mask)
 
+    def update_target(self, unit: str) -> None:
+        settings = self.settings["target"]
+        if settings["unit"] == unit and self.counts[unit] % settings["every"] == 0:
+            self.blend(settings["tau"])
+
+
+class Dqn(Learner):
+    def __init__(
+        self, task: Task, settings: Table, network: Callable[[], Values] | None = None
+    ) -> None:
+        super().__init__(task, settings)
+        self.online, self.target = (
+            network() if network else Network(settings["network"], self.stack(0, 0), task.actions)
+            for _ in range(2)
+        )
+        adam = settings["optimizer"]
+        self.optimizer = torch.optim.Adam(
+            self.online.parameters, adam["learning_rate"], eps=adam["epsilon"]
+        )
+
     def td_errors(self, batch: list[Sample]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Q(s, a), and Q(s, a) - y."""
-
-        def column(name: str) -> torch.Tensor:
-            return torch.from_numpy(np.array([getattr(sample, name) for sample in batch]))
-
         with torch.no_grad():
-            following = column("next_observation")
+            following = column(batch, "next_observation")
             chooser = self.online if self.settings["double_q"] else self.target
-            best = chooser(following).masked_fill(~column("next_mask"), -math.inf).argmax(1)
+            best = chooser(following).masked_fill(~column(batch, "next_mask"), -math.inf).argmax(1)
             value = self.target(following).gather(1, best[:, None])[:, 0]
-            y = column("reward") + column("discount") * value
+            y = column(batch, "reward") + column(batch, "discount") * value
             y = y.clamp(self.settings["target"]["min"], self.settings["target"]["max"])
-        q = self.online(column("observation")).gather(1, column("action")[:, None])[:, 0]
+        q = self.online(column(batch, "observation")).gather(1, column(batch, "action")[:, None])[
+            :, 0
+        ]
         return q, q - y
 
     def learn(self) -> None:
@@ -257,8 +291,6 @@ class Dqn:
         self.update_target("updates")
         self.statistics.append([loss.item(), q.mean().item(), errors.abs().mean().item()])
 
-    def update_target(self, unit: str) -> None:
-        settings = self.settings["target"]
-        if settings["unit"] == unit and self.counts[unit] % settings["every"] == 0:
-            for target, online in zip(self.target.parameters, self.online.parameters, strict=True):
-                target.data = settings["tau"] * online.data + (1 - settings["tau"]) * target.data
+    def blend(self, tau: float) -> None:
+        for target, online in zip(self.target.parameters, self.online.parameters, strict=True):
+            target.data = tau * online.data + (1 - tau) * target.data

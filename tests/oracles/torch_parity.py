@@ -57,7 +57,7 @@ BASE: Table = {
 
 def merged(base: Table, changes: Table) -> Table:
     return base | {
-        key: merged(base[key], value) if isinstance(value, dict) else value
+        key: merged(base.get(key, {}), value) if isinstance(value, dict) else value
         for key, value in changes.items()
     }
 
@@ -237,6 +237,12 @@ def picture_scenarios() -> Iterator[tuple[str, Task, Table]]:
     )
 
 
+def sample_of(parameter: torch.Tensor) -> list[float]:
+    size = parameter.numel()
+    indices = torch.arange(min(size, SAMPLE_SIZE)) * SAMPLE_STRIDE % size
+    return list(parameter.flatten()[indices].tolist())
+
+
 def write(name: str, task: Task, settings: Table, updates: int) -> None:
     agent = Dqn(task, settings)
     first_values = agent.online(torch.from_numpy(agent.stack(0, 0)[None]))[0]
@@ -254,9 +260,7 @@ def write(name: str, task: Task, settings: Table, updates: int) -> None:
     if task.masks is not None:
         tensors["masks"] = task.masks[: steps[-1].frame + 2].tolist()
     for i, parameter in enumerate(agent.online.parameters):
-        size = parameter.numel()
-        sample = parameter.flatten()[torch.arange(min(size, SAMPLE_SIZE)) * SAMPLE_STRIDE % size]
-        tensors[f"layers.{i // 2}.{('weight', 'bias')[i % 2]}"] = sample.tolist()
+        tensors[f"layers.{i // 2}.{('weight', 'bias')[i % 2]}"] = sample_of(parameter)
 
     description = {
         "agent": settings,
