@@ -16,13 +16,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from workloads import WORKLOADS, Dqn, Priorities
+from workloads import WORKLOADS, ActorCritic, Dqn, Priorities, Sac
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass(frozen=True)
 class Peer:
+    engine: str
     module: str  # In peers/.
     runs: type  # The kind of workload.
     packages: tuple[str, ...]
@@ -30,11 +31,15 @@ class Peer:
     skips: tuple[str, ...] = ()  # Workloads of that kind which it lacks.
 
 
-PEERS = {
-    "pytorch": Peer("torch_dqn", Dqn, ("torch", "numpy"), ("cpu", "cuda")),
-    "jax": Peer("jax_dqn", Dqn, ("jax", "optax"), skips=("text",)),
-    "cpprb": Peer("cpprb_priorities", Priorities, ("cpprb",)),
-}
+PEERS = (
+    Peer("pytorch", "torch_dqn", Dqn, ("torch", "numpy"), ("cpu", "cuda")),
+    Peer("pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda")),
+    Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text",)),
+    Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax")),
+    Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy")),
+    Peer("cpprb", "cpprb_priorities", Priorities, ("cpprb",)),
+)
+ENGINES = sorted({peer.engine for peer in PEERS})
 
 
 def say(message: str) -> None:
@@ -92,8 +97,9 @@ def time_peer(process: subprocess.Popen[str], seconds: float) -> dict[str, float
 def peers_for(name: str, options: argparse.Namespace) -> list[Peer]:
     return [
         peer
-        for peer in map(PEERS.__getitem__, options.peers)
-        if isinstance(WORKLOADS[name], peer.runs)
+        for peer in PEERS
+        if peer.engine in options.peers
+        and isinstance(WORKLOADS[name], peer.runs)
         and options.device in peer.devices
         and name not in peer.skips
     ]
@@ -146,7 +152,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1.0, help="for each turn of a round")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--peers", nargs="+", choices=ENGINES, default=ENGINES)
     program = parser.add_mutually_exclusive_group()
     program.add_argument("--qflint", type=Path, help="the program; by default tools/run builds it")
     program.add_argument("--peers-only", action="store_true", help="leave qflint out")

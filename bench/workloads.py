@@ -64,7 +64,40 @@ class Priorities:
     observation: int = 8
 
 
-Workload = Dqn | Priorities
+@dataclass(frozen=True)
+class ActorCritic:
+    """One update of the critics, then of the actors, then a soft update of the targets."""
+
+    agents: int
+    observation: int  # These two are for each agent.
+    action: int
+    batch: int
+    hidden: tuple[int, ...]
+    tau: float
+    capacity: int
+
+    @property
+    def actor_widths(self) -> list[int]:
+        return [self.observation, *self.hidden, self.action]
+
+    @property
+    def critic_widths(self) -> list[int]:
+        return [self.agents * (self.observation + self.action), *self.hidden, 1]
+
+
+class Maddpg(ActorCritic):
+    """With one shared critic."""
+
+
+class Sac(ActorCritic):
+    """With twin critics and a learnt temperature."""
+
+    @property
+    def actor_widths(self) -> list[int]:
+        return [self.observation, *self.hidden, 2 * self.action]
+
+
+Workload = Dqn | ActorCritic | Priorities
 
 WORKLOADS: dict[str, Workload] = {
     "mlp": Dqn((8,), actions=4, batch=64, hidden=(64, 64)),
@@ -91,6 +124,8 @@ WORKLOADS: dict[str, Workload] = {
         capacity=5000,
     ),
     "text": Dqn((30,), actions=40, batch=64, hidden=(100,), text=Text(102, 20, 100, (5, 8))),
+    "maddpg": Maddpg(2, 24, 2, batch=128, hidden=(256, 128), tau=1e-3, capacity=100_000),
+    "sac": Sac(1, 3, 1, batch=100, hidden=(64, 64), tau=5e-3, capacity=10_000),
     "priorities": Priorities(1_000_000),
     "priorities-100k": Priorities(100_000),
 }

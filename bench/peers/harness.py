@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workloads import WORKLOADS, Dqn
+from workloads import WORKLOADS, ActorCritic, Dqn
 
 # Runs some steps, waits until they have finished, and says how many there were.
 Run = Callable[[], int]
@@ -40,6 +40,18 @@ def random_replay(workload: Dqn) -> Replay:
         random.integers(workload.actions, size=workload.capacity),
         random.standard_normal(workload.capacity, dtype=np.float32),
         (random.random(workload.capacity) > 0.01).astype(np.float32),
+    )
+
+
+def continuous_replay(workload: ActorCritic) -> Replay:
+    """Rewards have a column for each agent, and `continues` has one for all."""
+    random = np.random.default_rng(0)
+    rows, agents = workload.capacity, workload.agents
+    return Replay(
+        random.standard_normal((rows + 1, agents * workload.observation), dtype=np.float32),
+        2 * random.random((rows, agents * workload.action), dtype=np.float32) - 1,
+        random.standard_normal((rows, agents), dtype=np.float32),
+        (random.random((rows, 1)) > 0.01).astype(np.float32),
     )
 
 

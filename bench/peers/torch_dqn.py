@@ -25,6 +25,29 @@ class Reader(nn.Module):
         return hidden.mean(0)
 
 
+def prepare(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise SystemExit("PyTorch finds no GPU")
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
+
+
+def captured(update: Callable[[], None]) -> Callable[[], object]:
+    """An update as a CUDA graph. Capture needs a few eager updates on a side stream first."""
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(3):
+            update()
+    torch.cuda.current_stream().wait_stream(stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        update()
+    return lambda: graph.replay()
+
+
 def make_network(workload: Dqn) -> nn.Sequential:
     layers: list[nn.Module] = []
     channels = workload.stack
@@ -91,22 +114,8 @@ class Learner:
         loss.backward()
         self.adam.step()
 
-    def captured_update(self) -> Callable[[], object]:
-        """The update as a CUDA graph. Capture needs a few eager updates on a side stream first."""
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(3):
-                self.update()
-        torch.cuda.current_stream().wait_stream(stream)
-        self.adam.zero_grad()
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            self.update()
-        return lambda: graph.replay()
-
     def runner(self, graphed: bool = False) -> Run:
-        update = self.captured_update() if graphed else self.update
+        update = captured(self.update) if graphed else self.update
         steps = 1 if self.device == "cpu" else 50  # A GPU is waited for only now and then.
 
         def run() -> int:
@@ -123,13 +132,7 @@ class Learner:
 
 
 def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise SystemExit("PyTorch finds no GPU")
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    torch.backends.cudnn.benchmark = True
-
+    prepare(device)
     layouts = {f"PyTorch {torch.__version__}": torch.contiguous_format}
     if workload.convolutions:
         layouts[f"PyTorch {torch.__version__}, channels last"] = torch.channels_last
