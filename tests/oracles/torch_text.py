@@ -16,7 +16,7 @@ import torch
 from safetensors.numpy import save_file
 from torch import nn
 from torch_dqn import Dqn, Table, Task
-from torch_parity import BASE, FOLDER, SAMPLE_SIZE, SAMPLE_STRIDE, merged, random_task
+from torch_parity import BASE, FOLDER, merged, random_task, sample_of
 
 WORDS = 14  # With padding and the unknown word.
 STEPS = 9
@@ -90,9 +90,7 @@ def write(name: str, factors: list[int], settings: Table, updates: int, masked: 
     if task.masks is not None:
         tensors["masks"] = task.masks[: steps[-1].frame + 2].tolist()
     for key, parameter in zip(reader.state_dict(), agent.online.parameters, strict=True):
-        size = parameter.numel()
-        sample = torch.arange(min(size, SAMPLE_SIZE)) * SAMPLE_STRIDE % size
-        tensors[key] = parameter.flatten()[sample].tolist()
+        tensors[key] = sample_of(parameter)
 
     vocabulary = " ".join(f"w{word}" for word in range(2, WORDS))
     description = {
