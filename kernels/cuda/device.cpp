@@ -82,7 +82,10 @@ class CudaDevice final : public Device {
                       static_cast<const std::byte*>(source));
   }
 
-  void synchronize() override { check(cudaStreamSynchronize(stream_.get()), "finish its work"); }
+  void synchronize() override {
+    const CurrentGpu current(index_);
+    check(cudaStreamSynchronize(stream_.get()), "finish its work");
+  }
 
  private:
   std::size_t prepare(const Operation& operation) override {

@@ -23,22 +23,17 @@ struct Destroy {
 template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
 
-/// The current GPU belongs to the calling thread, so it is changed only while this lives.
+/// The current GPU belongs to the calling thread, so it is put back afterwards, if the program has
+/// been using it. Selecting an unused GPU would start a context there, which takes its memory.
 class CurrentGpu {
  public:
-  explicit CurrentGpu(int index) : index_(index) {
-    check(cudaGetDevice(&previous_), "find the current GPU");
-    if (previous_ != index_) check(cudaSetDevice(index_), "select the GPU");
-  }
+  explicit CurrentGpu(int index);
   CurrentGpu(const CurrentGpu&) = delete;
   CurrentGpu& operator=(const CurrentGpu&) = delete;
-  ~CurrentGpu() {
-    if (previous_ != index_) static_cast<void>(cudaSetDevice(previous_));
-  }
+  ~CurrentGpu();
 
  private:
-  int index_;
-  int previous_ = 0;
+  int restored_ = -1;  ///< Or none.
 };
 
 }  // namespace qflint::kernels::cuda

@@ -1,4 +1,6 @@
 // What an update asks of the CUDA runtime, as the emulator counts it.
+#include <cuda_runtime.h>
+
 #include <vector>
 
 #include "gpu.h"
@@ -115,6 +117,19 @@ TEST(CudaCost, AReplayThatCannotFitIsRefusedWithItsSize) {
   });
   EXPECT_PRED_FORMAT2(testing::IsSubstring, " GB, but cuda:0 has", message);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "needs 3", message);
+}
+
+TEST(CudaCost, AnotherGpuIsLeftAlone) {
+  const simt::Configured two({.gpus = 2});
+  kernels::open_cuda_device(1, false)->synchronize();
+  EXPECT_TRUE(simt::has_context(1));
+  EXPECT_FALSE(simt::has_context(0));
+
+  ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
+  kernels::open_cuda_device(1, false)->synchronize();
+  int current = -1;
+  ASSERT_EQ(cudaGetDevice(&current), cudaSuccess);
+  EXPECT_EQ(current, 0);
 }
 
 }  // namespace

@@ -111,8 +111,12 @@ Configured::~Configured() {
   machine->run_everything();
   machine->settings = previous_;
   machine->fault = nullptr;
+  machine->current_gpu = 0;
+  machine->contexts.clear();
 }
 
 Counts take_counts() { return std::exchange(Locked()->counts, {}); }
+
+bool has_context(int gpu) { return Locked()->contexts.contains(gpu); }
 
 }  // namespace simt

@@ -61,6 +61,8 @@ struct Machine {
   std::map<const std::byte*, std::vector<std::byte>> pinned;
   std::map<cudaStream_t, std::shared_ptr<Stream>> streams;
   std::map<const void*, std::size_t> shared_limits;  ///< Of kernels that opted in.
+  int current_gpu = 0;
+  std::set<int> contexts;
   std::uint64_t kernels_run = 0;
   const char* fault = nullptr;  ///< Sticky, as on a GPU.
 };

@@ -28,16 +28,22 @@ const char* cudaGetErrorString(cudaError_t error) {
 // The device
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
+  *count = Locked()->settings.gpus;
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDevice(int* index) {
-  *index = 0;
+  *index = Locked()->current_gpu;
   return cudaSuccess;
 }
 
-cudaError_t cudaSetDevice(int index) { return index == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+cudaError_t cudaSetDevice(int index) {
+  const Locked machine;
+  if (index < 0 || index >= machine->settings.gpus) return cudaErrorInvalidDevice;
+  machine->current_gpu = index;
+  machine->contexts.insert(index);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   *properties = {};
@@ -45,7 +51,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   properties->major = 7;
   properties->minor = 5;
   properties->multiProcessorCount = Locked()->settings.multiprocessors;
-  return cudaSetDevice(index);
+  return index < Locked()->settings.gpus ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {

@@ -12,9 +12,10 @@ struct Settings {
   /// What a device sees when it opens. With few, small problems are cut up as large ones would be.
   int multiprocessors = 4;
   std::size_t memory_bytes = std::size_t{2} << 30;  ///< At most this.
+  int gpus = 1;  ///< They differ only in which is current, and which have a context.
 };
 
-/// Changes the settings while it lives, and afterwards clears any fault.
+/// Changes the settings while it lives, and afterwards clears any fault and every context.
 class Configured {
  public:
   explicit Configured(const Settings& settings);
@@ -38,5 +39,8 @@ struct Counts {
 
 /// Since the previous call.
 Counts take_counts();
+
+/// Whether the GPU has been selected. On a real one, that costs hundreds of megabytes.
+bool has_context(int gpu);
 
 }  // namespace simt
