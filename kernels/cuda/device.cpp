@@ -49,6 +49,7 @@ class CudaDevice final : public Device {
     void* pointer = nullptr;
     const cudaError_t status = cudaMalloc(&pointer, bytes);
     if (status == cudaErrorMemoryAllocation) {
+      forget_error();
       fail("out of memory on {}: {} were needed, and {} are free", name(),
            format_bytes(static_cast<double>(bytes)),
            format_bytes(static_cast<double>(available_memory())));

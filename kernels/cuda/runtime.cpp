@@ -24,6 +24,7 @@ bool has_context(int index) {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
+  forget_error();
   fail("CUDA could not {}: {} (error {})", action, cudaGetErrorString(status),
        static_cast<int>(status));
 }

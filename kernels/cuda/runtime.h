@@ -11,6 +11,9 @@ namespace qflint::kernels::cuda {
 /// Throws "CUDA could not <action>: <why>" unless the call succeeded.
 void check(cudaError_t status, const char* action);
 
+/// The runtime keeps a thread's last error, and would blame it on the host program's next launch.
+inline void forget_error() { static_cast<void>(cudaGetLastError()); }
+
 /// A destructor cannot throw. A fault that it meets is sticky, so the next call reports it.
 template <auto destroy>
 struct Destroy {

@@ -1,3 +1,5 @@
+#include <cuda_runtime.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -46,6 +48,7 @@ TEST_F(CudaDevice, MemoryOutlivesTheWorkQueuedOnIt) {
 TEST_F(CudaDevice, RunningOutOfMemoryGivesTheSizeAndIsSurvived) {
   const std::string message = error_of([&] { Buffer<std::byte>(*device, 7'060'000'000'000); });
   EXPECT_TRUE(message.starts_with("out of memory on cuda:0: 7.06 TB were needed")) << message;
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_EQ(Buffer<float>(*device, 1).get(), 0);
 }
 

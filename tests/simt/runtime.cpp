@@ -8,6 +8,10 @@
 
 using simt::Locked;
 
+namespace {
+thread_local cudaError_t last_error = cudaSuccess;  // Only cudaMalloc sets it.
+}  // namespace
+
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 struct CUevent_st {
   std::shared_ptr<simt::Stream> stream;
@@ -24,6 +28,8 @@ const char* cudaGetErrorString(cudaError_t error) {
   const char* fault = Locked()->fault;
   return error == cudaErrorLaunchFailure && fault != nullptr ? fault : "the emulator refused";
 }
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 
 // The device
 
@@ -85,7 +91,9 @@ cudaError_t cudaMalloc(void** pointer, std::size_t bytes) {
   if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   ++machine->counts.allocations;
   *pointer = bytes <= free ? machine->memory.allocate(bytes) : nullptr;
-  return *pointer != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+  if (*pointer != nullptr) return cudaSuccess;
+  last_error = cudaErrorMemoryAllocation;
+  return last_error;
 }
 
 /// It does not wait for queued work, since CUDA says only that it may.
