@@ -115,7 +115,10 @@ class CudaDevice final : public Device {
   template <class Op>
   void dispatch(Queue& queue, const Op& op) {
     if constexpr (requires { vendor_->run(queue, op); }) {
-      if (vendor_) return vendor_->run(queue, op);
+      if (vendor_) {
+        const RelaxedCapture relaxed;
+        return vendor_->run(queue, op);
+      }
     }
     if constexpr (requires { cuda::run(queue, op); }) {
       cuda::run(queue, op);

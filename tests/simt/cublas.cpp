@@ -21,6 +21,10 @@ cublasStatus_t sgemm(cublasHandle_t handle, cublasOperation_t a_form, cublasOper
       handle->workspace == nullptr) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
+  // Any product might be the first to use its kernel, and allocate.
+  if (capture_mode != cudaStreamCaptureModeRelaxed && Locked()->breaks_capture()) {
+    return CUBLAS_STATUS_NOT_INITIALIZED;
+  }
   const cudaError_t status = Locked()->submit(handle->stream, [=, scale = *alpha, keep = *beta] {
     for (int j = 0; j < n; ++j) {
       for (int i = 0; i < m; ++i) {

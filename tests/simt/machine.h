@@ -28,6 +28,8 @@ struct Capture {
   bool invalidated = false;
 };
 
+inline thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
 struct Stream {
   std::deque<Work> queue;
   std::uint64_t done = 0;  ///< Pieces of work, since the stream was made.
