@@ -28,7 +28,8 @@ struct StackMemory {
 
 /// A block takes four rows through every layer, and their activations stay in shared memory. A
 /// layer with fewer outputs than the block has threads is summed in parts, each over some inputs.
-__global__ void __launch_bounds__(block_size)
+/// Unless it is told that few blocks will do, nvcc 12.0 spills to fit eight on a multiprocessor.
+__global__ void __launch_bounds__(block_size, 2)
     stack_kernel(const __grid_constant__ Stack stack, Matrix input, int rows) {
   auto& [units, partials] = shared<StackMemory>();
   const int thread = thread_index();
