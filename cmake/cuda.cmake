@@ -36,13 +36,14 @@ elseif(QFLINT_TESTS)
 endif()
 
 function(qflint_add_cuda_library target)
-  # Machine code also runs on later chips of its generation: sm_86's on sm_89, for one.
+  # Machine code also runs on later chips of its generation: sm_86's on sm_89, for one. PTX runs
+  # only on its own chip and later ones, so it is sm_100's: sm_110 has no machine code here.
   if(QFLINT_CUDA_ARCHITECTURES)
     set(architectures ${QFLINT_CUDA_ARCHITECTURES})
   elseif(CUDAToolkit_VERSION VERSION_LESS 12.8)
     set(architectures 75-real 80-real 86-real 90)
   else()
-    set(architectures 75-real 80-real 86-real 90-real 100-real 120)
+    set(architectures 75-real 80-real 86-real 90-real 100 120-real)
   endif()
 
   qflint_cuda_sources(sources includes)
