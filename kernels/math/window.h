@@ -76,15 +76,17 @@ QFLINT_HOST_DEVICE GoalPair goal_pair(const Selection& selection, const Window& 
           real ? frame + selection.relabelling.desired : window.goal};
 }
 
+/// A float's square is exact as a double, so the verdict is the same whether or not the compiler
+/// fuses the multiplication with the sum. nvcc does, and most host builds do not.
 QFLINT_HOST_DEVICE bool goals_match(const Relabelling& relabelling, GoalPair pair) {
-  float squared_distance = 0;
+  double squared_distance = 0;
   for (int i = 0; i < relabelling.size; ++i) {
-    const float difference = pair.achieved[i] - pair.desired[i];
+    const double difference = pair.achieved[i] - pair.desired[i];
     if (relabelling.match == Goal::Match::exact && pair.achieved[i] != pair.desired[i])
       return false;
     squared_distance += difference * difference;
   }
-  return squared_distance <= relabelling.threshold * relabelling.threshold;
+  return squared_distance <= double{relabelling.threshold} * relabelling.threshold;
 }
 
 struct Verdict {
