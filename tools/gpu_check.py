@@ -121,10 +121,10 @@ def execute(command: Command, seconds: float) -> tuple[str, str]:
     return "passed" if process.returncode == 0 else f"FAILED with {process.returncode}", output
 
 
-def build(report: Report, folder: Path, architecture: str, jobs: int) -> bool:
+def build(report: Report, folder: Path, architectures: str, jobs: int) -> bool:
     configure: Command = ["cmake", "-S", ROOT, "-B", folder, "-DQFLINT_CUDA=ON"]
     configure += ["-DQFLINT_TESTS=ON", "-DQFLINT_EMULATOR=OFF"]
-    configure += [f"-DQFLINT_CUDA_ARCHITECTURES={architecture}-real"]
+    configure += [f"-DQFLINT_CUDA_ARCHITECTURES={architectures}"]
     if shutil.which("ninja"):
         configure += ["-GNinja"]
     if (ROOT / PACKED).is_dir():
@@ -139,6 +139,7 @@ def train_briefly(report: Report, qflint: Path) -> None:
     with tempfile.TemporaryDirectory() as runs:
         for preset in sorted(path.stem for path in ROOT.glob("presets/*.toml")):
             command: Command = [qflint, "train", preset, "--steps", "2000", "--device", "cuda"]
+            command += ["--set", "learning_starts=1000"]  # Some would not have begun to learn.
             report.step(f"train {preset}", [*command, "--json", "--out", Path(runs, preset)], 30)
 
 
@@ -169,11 +170,13 @@ def check(report: Report, jobs: int) -> int:
     query = "--query-gpu=compute_cap,name,memory.total,driver_version"
     gpus = output_of("nvidia-smi", query, "--format=csv,noheader").strip()
     report.write("GPU", gpus.splitlines()[0] if gpus else "none", output_of("nvcc", "--version"))
-    architecture = gpus.split(",")[0].replace(".", "") if gpus else "90"
+    # CUDA need not number the GPUs as nvidia-smi does, so the build is for all of them.
+    chips = {line.split(",")[0].replace(".", "") for line in gpus.splitlines()} or {"90"}
+    architectures = ";".join(f"{chip}-real" for chip in sorted(chips))
 
     folder = ROOT / "build" / "gpu-check"
     qflint = folder / "qflint"
-    if build(report, folder, architecture, jobs):
+    if build(report, folder, architectures, jobs):
         report.step("with the GPU hidden", [ROOT / "tests" / "cuda" / "no_gpu.sh", qflint], 30)
         # With no GPU the tests skip themselves, so only the doctor shows that one was used.
         if gpus:
