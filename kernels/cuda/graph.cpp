@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "qflint/error.hpp"
+
 namespace qflint::kernels::cuda {
 namespace {
 
@@ -18,7 +20,7 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture() {
     cudaGraph_t graph = nullptr;
-    if (stream_ != nullptr) static_cast<void>(cudaStreamEndCapture(stream_, &graph));
+    if (stream_ != nullptr && cudaStreamEndCapture(stream_, &graph) != cudaSuccess) forget_error();
     const Graph abandoned(graph);
   }
 
@@ -31,6 +33,21 @@ class Capture {
  private:
   cudaStream_t stream_;
 };
+
+/// In any mode, a capture is spoilt if another thread waits for the whole GPU meanwhile, as
+/// destroying a cuBLAS handle does. Capturing runs nothing, so it can simply be done again.
+Graph capture_patiently(cudaStream_t stream, const std::function<void()>& work) {
+  constexpr int most_attempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      Capture capture(stream);
+      work();
+      return capture.finish();
+    } catch (const Error&) {
+      if (attempt == most_attempts) throw;
+    }
+  }
+}
 
 class GraphRecording final : public Recording {
  public:
@@ -67,9 +84,8 @@ class GraphRecording final : public Recording {
 std::unique_ptr<Recording> capture_graph(int index, cudaStream_t stream,
                                          std::shared_ptr<void> workspace,
                                          const std::function<void()>& work) {
-  Capture capture(stream);
-  work();
-  return std::make_unique<GraphRecording>(index, stream, capture.finish(), std::move(workspace));
+  return std::make_unique<GraphRecording>(index, stream, capture_patiently(stream, work),
+                                          std::move(workspace));
 }
 
 }  // namespace qflint::kernels::cuda

@@ -22,7 +22,7 @@ class RelaxedCapture {
 };
 
 /// Captures what `work` queues on `stream`, which is on GPU `index`, as one CUDA graph. The
-/// recording keeps `workspace` alive.
+/// recording keeps `workspace` alive. `work` may be called more than once.
 std::unique_ptr<Recording> capture_graph(int index, cudaStream_t stream,
                                          std::shared_ptr<void> workspace,
                                          const std::function<void()>& work);

@@ -6,6 +6,7 @@
 
 #include "gpu.h"
 #include "kernels/buffer.h"
+#include "kernels/cuda/graph.h"
 
 namespace qflint::test {
 namespace {
@@ -50,6 +51,28 @@ TEST_F(CudaDevice, RunningOutOfMemoryGivesTheSizeAndIsSurvived) {
   EXPECT_TRUE(message.starts_with("out of memory on cuda:0: 7.06 TB were needed")) << message;
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_EQ(Buffer<float>(*device, 1).get(), 0);
+}
+
+TEST_F(CudaDevice, CapturesAgainIfACaptureIsSpoilt) {
+  using kernels::cuda::check;
+  const Buffer<std::uint8_t> byte(*device, 1);
+  device->synchronize();
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  const kernels::cuda::Owned<cudaStream_t, cudaStreamDestroy> owner(stream);
+
+  int spoilers = 0;
+  const auto capture = [&] {
+    return kernels::cuda::capture_graph(0, stream, nullptr, [&] {
+      if (spoilers-- > 0) static_cast<void>(cudaStreamSynchronize(stream));
+      check(cudaMemsetAsync(byte.data(), 7, 1, stream), "fill");
+    });
+  };
+  spoilers = 1000;
+  EXPECT_TRUE(error_of(capture).starts_with("CUDA could not fill"));
+  spoilers = 2;
+  capture()->launch();
+  EXPECT_EQ(byte.get(), 7);
 }
 
 TEST_F(CudaDevice, RefusesAGpuThatIsNotThere) {
