@@ -32,13 +32,14 @@ struct Rows {
 struct Columns {
   static constexpr Walk walk = Walk::lines;
   using Line = const float*;
+  using Step = std::ptrdiff_t;
 
   const float* data;
   std::ptrdiff_t stride;
 
   [[nodiscard]] __device__ Line line(int column) const { return data + column; }
-  [[nodiscard]] __device__ std::ptrdiff_t step(int row) const { return row * stride; }
-  __device__ float operator()(Line column, std::ptrdiff_t row) const { return __ldg(column + row); }
+  [[nodiscard]] __device__ Step step(int row) const { return row * stride; }
+  __device__ float operator()(Line column, Step row) const { return __ldg(column + row); }
 };
 
 /// An operand's `lines`, and then a line of ones. A bias is the weight of an input that is always
@@ -46,6 +47,7 @@ struct Columns {
 template <class Operand>
 struct WithOnes {
   static constexpr Walk walk = Operand::walk;
+  using Step = typename Operand::Step;
   struct Line {
     typename Operand::Line inner;
     bool ones;
@@ -55,8 +57,7 @@ struct WithOnes {
   int lines;
 
   [[nodiscard]] __device__ Line line(int i) const { return {operand.line(i), i == lines}; }
-  [[nodiscard]] __device__ auto step(int k) const { return operand.step(k); }
-  template <class Step>
+  [[nodiscard]] __device__ Step step(int k) const { return operand.step(k); }
   __device__ float operator()(const Line& line, const Step& step) const {
     return line.ones ? 1 : operand(line.inner, step);
   }

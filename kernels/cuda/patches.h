@@ -120,15 +120,15 @@ class Patches {
 /// The transpose: a line is a tap, and the sum runs over pixels.
 template <class Element>
 struct PatchColumns {
-  using Corner = typename Patches<Element>::Corner;
   using Line = typename Patches<Element>::Tap;
+  using Step = typename Patches<Element>::Corner;
   static constexpr Walk walk = Walk::lines;
 
   Patches<Element> patches;
 
   [[nodiscard]] __device__ Line line(int tap) const { return patches.step(tap); }
-  [[nodiscard]] __device__ Corner step(int pixel) const { return patches.line(pixel); }
-  __device__ float operator()(const Line& tap, const Corner& corner) const {
+  [[nodiscard]] __device__ Step step(int pixel) const { return patches.line(pixel); }
+  __device__ float operator()(const Line& tap, const Step& corner) const {
     return patches(corner, tap);
   }
 };

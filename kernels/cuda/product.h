@@ -224,7 +224,8 @@ void multiply(Queue& queue, Products... products) {
   ((products.plan = plan_product(queue, products.size, blocks), blocks += products.plan.blocks),
    ...);
   if (blocks == 0) return;
-  queue.launch(product::multiply_kernel<Products...>, {.blocks = blocks}, products...);
+  // Within a template, nvcc 12.0 garbles a designated initialiser.
+  queue.launch(product::multiply_kernel<Products...>, Grid{dim3(blocks)}, products...);
 }
 
 }  // namespace qflint::kernels::cuda
