@@ -16,7 +16,7 @@ std::string column(const std::string& csv, int index) {
   std::istringstream lines(csv);
   std::string cells;
   for (std::string line; std::getline(lines, line);) {
-    EXPECT_EQ(std::ranges::count(line, ','), 12) << line;
+    EXPECT_EQ(std::ranges::count(line, ','), 14) << line;
     std::istringstream row(line + ',');
     std::string cell;
     for (int i = 0; i <= index; ++i) std::getline(row, cell, ',');
