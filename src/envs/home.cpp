@@ -12,7 +12,7 @@ namespace qflint::envs {
 namespace {
 
 constexpr int time_limit = 20;
-constexpr int most_words = 30;
+constexpr int most_words = 24;
 constexpr float quest_reward = 1;
 constexpr float step_reward = -0.01F;
 constexpr float invalid_reward = -0.1F;
@@ -48,11 +48,9 @@ constexpr std::array<Room, Home::rooms> house = {{
 
 /// {0} is the quest's need and {1} the distractor's. Swapping them leaves the same words, and
 /// either may come first, so only what stands beside "not" tells them apart.
-constexpr std::array<std::string_view, 4> wordings = {
+constexpr std::array<std::string_view, 2> wordings = {
     "You are {0} now, not {1}.",
     "You are not {1} now, but {0}.",
-    "You feel {0}, and you do not feel {1}.",
-    "You do not feel {1}, but you do feel {0}.",
 };
 
 constexpr std::array<std::string_view, Home::verbs> verb_names = {"watch", "ride", "sleep", "eat",

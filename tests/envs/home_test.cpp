@@ -38,7 +38,7 @@ int best_command(const Home::State& state) {
 
 TEST(Home, ABagOfWordsCannotTellTheQuestFromItsDistractor) {
   const auto texts = every_text();
-  ASSERT_EQ(texts.size(), 12 * 12 * 4);  // Descriptions, pairs of needs, and wordings.
+  ASSERT_EQ(texts.size(), 12 * 12 * 2);  // Descriptions, pairs of needs, and wordings.
   std::map<Tokens, std::multiset<std::pair<int, int>>> bags;
   for (const auto& [tokens, needs] : texts) {
     Tokens bag = tokens;
