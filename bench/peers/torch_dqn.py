@@ -12,7 +12,7 @@ from peers.harness import Replay, Run, random_replay, serve
 from workloads import GAMMA, TARGET_EVERY, Dqn, Text
 
 
-class Reader(nn.Module):
+class Reader(nn.Module):  # type: ignore[misc]
     """Every sentence of the workload is full, so this spends nothing on masks or packing."""
 
     def __init__(self, text: Text) -> None:

@@ -22,7 +22,7 @@ WORDS = 14  # With padding and the unknown word.
 STEPS = 9
 
 
-class Reader(nn.Module):
+class Reader(nn.Module):  # type: ignore[misc]
     def __init__(self, settings: Table, factors: list[int]) -> None:
         super().__init__()
         self.factors = factors if settings["factored"] else [math.prod(factors)]
