@@ -60,7 +60,8 @@ TASKS = {
     "pendulum-td3": Task("pendulum", -175, settings=("agent=td3",)),
     "pendulum-ddpg": Task("pendulum", -175, settings=("agent=ddpg",)),
     "reach": Task("reach", 0.95, "success_rate"),
-    "tennis": Task("tennis", 0.5, stop_at=1),
+    "spread": Task("spread", (-25.5 - 6.1) / 2),  # Halfway from random play to the script.
+    "tennis": Task("tennis", 0.5),
     "recipe-maddpg": Task("recipe-maddpg", 0.5, stop_at=1),
 }
 
