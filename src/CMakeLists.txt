@@ -14,3 +14,11 @@ qflint_embed_presets(qflint_train)
 add_library(qflint_gif STATIC io/gif.cpp)
 qflint_expose(qflint_gif src/io)
 target_link_libraries(qflint_gif PUBLIC qflint_core PRIVATE GIF::GIF)
+
+# What programs link: the public headers, and none of the layers' own.
+add_library(qflint_library INTERFACE)
+add_library(qflint::qflint ALIAS qflint_library)
+target_include_directories(qflint_library INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(qflint_library INTERFACE cxx_std_20)
+target_link_libraries(qflint_library INTERFACE
+  $<TARGET_OBJECTS:qflint_cuda> $<LINK_ONLY:qflint_cuda> $<LINK_ONLY:qflint_train>)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/require.h"
 #include "core/schedule.h"
@@ -105,8 +106,8 @@ void Learner::step(std::span<const Transition> transitions) {
   // An interval in updates is kept by the device, within Adam's pass.
   const TargetSettings& target = settings_.target;
   if (target.unit == Unit::updates) return;
-  const std::int64_t syncs =
-      crossings(count_of(target.unit, before), count_of(target.unit, counts_), target.every);
+  const std::int64_t now = count_of(target.unit, counts_);
+  const std::int64_t syncs = crossings(std::exchange(target_clock_, now), now, target.every);
   if (syncs > 0) update_target(syncs == 1 ? target.tau : 1 - std::pow(1 - target.tau, syncs));
 }
 

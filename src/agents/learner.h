@@ -95,6 +95,8 @@ class Learner {
   Experience experience_;
   kernels::Buffer<kernels::LossStatistics> statistics_;
   Counts counts_;
+  /// The count that targets have caught up with. It lags after a step whose judge threw.
+  std::int64_t target_clock_ = 0;
   std::vector<Burst> bursts_;  ///< The longest first. The last is of one update.
   /// With a judge on the host, the part of an update that comes before it.
   std::unique_ptr<kernels::Recording> selection_;

@@ -16,8 +16,6 @@ struct NotAllowed {
   std::string hint = {};
 };
 
-std::string place(const Value& value) { return value.origin.empty() ? "" : value.origin + ": "; }
-
 std::string describe(Range range) {
   const std::string low = fmt::format("{:.15g}", range.low);
   const std::string high = fmt::format("{:.15g}", range.high);

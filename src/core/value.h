@@ -34,6 +34,11 @@ struct Value::Member {
   Value value;
 };
 
+/// The start of a message about a value: "run.toml:12: ".
+inline std::string place(const Value& value) {
+  return value.origin.empty() ? "" : value.origin + ": ";
+}
+
 /// A value as TOML writes it on one line.
 std::string to_string(const Value& value);
 

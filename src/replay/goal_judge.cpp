@@ -29,7 +29,7 @@ void GoalJudge::judge() {
   std::ranges::fill(successes_, 0);
   const std::span<const float> goals = goals_;
   function_(goals.first(goals.size() / 2), goals.last(goals.size() / 2), rewards_, successes_);
-  require(all_finite(rewards_), "the goal's judge gave a reward that is not finite");
+  if (!all_finite(rewards_)) fail("the goal's judge gave a reward that is not finite");
   if (clip_rewards_) {
     for (float& reward : rewards_) reward = std::clamp(reward, -1.0F, 1.0F);
   }

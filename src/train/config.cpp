@@ -110,7 +110,13 @@ std::string to_toml(RunConfig config) { return to_toml(declare(config).write());
 EnvSettings read_env(const Value& document) {
   EnvSettings env;
   read_first(document, "env.name", declare_env(env));
-  read_first(document, "env", declare_env(env));
+  Settings of_this_env;
+  try {
+    of_this_env = declare_env(env);
+  } catch (const InputError& unknown_name) {
+    refuse("{}{}", place(*document.find("env.name")), unknown_name.what());
+  }
+  read_first(document, "env", of_this_env);
   return env;
 }
 
