@@ -56,9 +56,8 @@ int eval(const Arguments& arguments) {
   const EvalSettings settings = read_settings(arguments, policy);
   const std::unique_ptr<Env> env = make_env(settings.env);
 
-  // Opened first, so that a bad path is found before the play.
-  std::optional<AtomicFile> recording;
-  if (arguments.record) recording.emplace(*arguments.record);
+  const bool recording = arguments.record.has_value();
+  if (recording) (void)AtomicFile(*arguments.record);  // A bad path is found before the play.
   GifWriter gif;
   Screen screen;
   const auto watch = [&](const Env& playing) {
@@ -74,8 +73,7 @@ int eval(const Arguments& arguments) {
   const Score score = evaluate(policy, *env, settings.episodes, settings.seed, watch);
   if (recording) {
     const std::vector<std::uint8_t> bytes = gif.finish();
-    recording->write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-    recording->commit();
+    write_file(*arguments.record, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
 
   if (arguments.json) {
