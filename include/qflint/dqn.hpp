@@ -19,6 +19,7 @@ struct DqnSettings {
   std::int64_t learning_starts = 0;  ///< In steps. More than a batch must be stored, too.
   int learn_every = 1;               ///< After this many steps...
   int updates = 1;                   ///< ...come this many updates.
+  int hold_random = 1;               ///< A random action is held for 1 to this many steps.
   NetworkSettings network = {};
   FrameSettings frames = {};
   OptimizerSettings optimizer = {};

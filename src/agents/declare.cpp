@@ -77,6 +77,9 @@ Settings declare(DqnSettings& settings) {
   list.nest("network", declare(settings.network));
   list.nest("optimizer", declare(settings.optimizer));
   list.nest("epsilon", declare(settings.epsilon));
+  list.add(
+      "hold_random", settings.hold_random, {1, 1e6},
+      "A random action is held for 1 to this many steps, which explores further than dithering.");
   return list;
 }
 

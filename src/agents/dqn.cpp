@@ -72,6 +72,10 @@ struct Dqn::State final : Learner {
                         .statistics = statistics});
   }
 
+  void observe(int environment, const Transition& transition) override {
+    if (transition.terminated || transition.truncated) actor.end_episode(environment);
+  }
+
   void evaluate(int rows) override { temporal_difference(rows, nullptr); }
   void follow_schedules() override { parameters.follow_schedule(counts()); }
   void blend_targets(float tau) override { parameters.update_target(tau); }
@@ -92,8 +96,12 @@ struct Dqn::State final : Learner {
               parameters.gradients()};
   Pass target{device(), layout, batch.rows, batch.next_observations.data(), parameters.target()};
   std::optional<Pass> online_on_next;  ///< Chooses a* in double DQN.
-  EpsilonGreedy actor{device(), layout, parameters.online(), settings.environments,
-                      static_cast<std::uint64_t>(settings.seed)};
+  EpsilonGreedy actor{device(),
+                      layout,
+                      parameters.online(),
+                      settings.environments,
+                      static_cast<std::uint64_t>(settings.seed),
+                      settings.hold_random};
 };
 
 Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,

@@ -22,8 +22,10 @@ int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> 
 }  // namespace
 
 EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Layout& layout, const float* parameters,
-                             int environments, std::uint64_t seed)
-    : action_count_(layout.outputs()),
+                             int environments, std::uint64_t seed, int longest_hold)
+    : longest_hold_(longest_hold),
+      holds_(environments),
+      action_count_(layout.outputs()),
       seed_(seed),
       inputs_(environments * layout.input().bytes()),
       q_(static_cast<std::size_t>(environments) * action_count_),
@@ -32,13 +34,28 @@ EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Layout& layout, cons
       pass_(device, layout, environments, device_inputs_.data(), parameters),
       forward_(device.record([&] { pass_.forward(environments); })) {}
 
+std::optional<int> EpsilonGreedy::explore(int environment, std::span<const std::uint8_t> mask,
+                                          double epsilon) {
+  if (epsilon == 0) return {};
+  Hold& hold = holds_[environment];
+  if (!mask.empty() && mask[hold.action] == 0) hold = {};
+  if (hold.steps_left == 0) {
+    const kernels::RandomBits bits =
+        random_bits(seed_, kernels::Stream::exploration, draws_, environment);
+    if (kernels::uniform_unit(bits.z) >= epsilon) return {};
+    hold = {random_legal_action(bits, mask, action_count_),
+            1 + static_cast<int>(bits.w % longest_hold_)};
+  }
+  --hold.steps_left;
+  return hold.action;
+}
+
 void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& recorder,
                         double epsilon, std::span<Action> actions) {
   bool needs_values = false;
   for (int i = 0; i < std::ssize(observations); ++i) {
-    const kernels::RandomBits bits = random_bits(seed_, kernels::Stream::exploration, draws_, i);
-    if (kernels::uniform_unit(bits.z) < epsilon) {
-      actions[i] = random_legal_action(bits, observations[i].mask(), action_count_);
+    if (const std::optional<int> action = explore(i, observations[i].mask(), epsilon)) {
+      actions[i] = *action;
     } else {
       const std::span<const std::byte> stack = recorder.stack_at(i, observations[i]);
       std::ranges::copy(stack, &inputs_[i * stack.size()]);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,13 +16,26 @@ namespace qflint {
 class EpsilonGreedy {
  public:
   EpsilonGreedy(kernels::Device& device, const Layout& layout, const float* parameters,
-                int environments, std::uint64_t seed);
+                int environments, std::uint64_t seed, int longest_hold);
 
   /// The observations have been checked. `recorder` has the frames that came before them.
   void act(std::span<const Observation> observations, Recorder& recorder, double epsilon,
            std::span<Action> actions);
 
+  void end_episode(int environment) { holds_[environment] = {}; }
+
  private:
+  /// A random action that is still being repeated (Dabney et al., 2021).
+  struct Hold {
+    int action = 0;
+    int steps_left = 0;
+  };
+
+  /// A random action, if it is time for one.
+  std::optional<int> explore(int environment, std::span<const std::uint8_t> mask, double epsilon);
+
+  int longest_hold_;
+  std::vector<Hold> holds_;
   int action_count_;
   std::uint64_t seed_;
   std::uint64_t draws_ = 0;

@@ -209,6 +209,35 @@ TEST_P(DqnAgent, CarriesOnAfterItsJudgeThrows) {
   EXPECT_TRUE(bits_of(agent.policy()) == bits_of(plain.agent.policy()));
 }
 
+TEST(DqnExploration, HoldsARandomActionUntilItsTimeAMaskOrTheEpisodeEndsIt) {
+  constexpr int choices = 1000;
+  const std::array<float, 1> state = {0};
+  const Exploration always = {.epsilon = 1};
+  const auto make = [](int hold) {
+    return Dqn({{1}}, {choices},
+               {.hold_random = hold, .network = {.hidden = {}}, .compute = {.device = "cpu"}});
+  };
+  Dqn agent = make(9);
+  int changes = 0;
+  for (int i = 0, last = -1; i < 10'000; ++i) {
+    const int action = agent.act(state, always).index;
+    changes += std::exchange(last, action) != action ? 1 : 0;
+  }
+  EXPECT_NEAR(changes, 2000, 100);  // Holds of 5 steps on average; 4 standard deviations.
+
+  Dqn stubborn = make(1'000'000);
+  const int first = stubborn.act(state, always).index;
+  EXPECT_NE(stubborn.act(state, {.explore = false}).index, first);
+  EXPECT_EQ(stubborn.act(state, always).index, first);
+  stubborn.step(
+      {.observation = state, .action = first, .next_observation = state, .truncated = true});
+  const int second = stubborn.act(state, always).index;
+  EXPECT_NE(second, first);
+  std::vector<std::uint8_t> mask(choices, 1);
+  mask[second] = 0;
+  EXPECT_NE(stubborn.act(Observation(state).with_mask(mask), always).index, second);
+}
+
 TEST(DqnMemory, RefusesAReplayThatCannotFitWithItsSize) {
   const DqnSettings settings = {
       .frames = {.stack = 4}, .replay = {.capacity = 1'000'000'000}, .compute = {.device = "cpu"}};
