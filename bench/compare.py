@@ -110,8 +110,7 @@ def measure(name: str, python: str, options: argparse.Namespace) -> dict[str, li
     times: dict[str, list[float]] = defaultdict(list)
     with ExitStack() as stack:
         processes: dict[Peer, subprocess.Popen[str]] = {}
-        for round_index in range(options.rounds):
-            say(f"{name}, round {round_index + 1} of {options.rounds}")
+        for _ in range(options.rounds):
             if options.qflint:
                 figures = time_qflint(name, options)
                 times["qflint"].append(figures["median_us"])
@@ -189,13 +188,10 @@ def main() -> None:
     else:
         say("this system cannot pin a process, so a peer may use several cores")
 
-    rows = [
-        "| workload | engine | microseconds | rounds | floor / time | times the fastest peer |",
-        "|---|---|--:|--:|--:|--:|",
-    ]
+    print("| workload | engine | microseconds | rounds | floor / time | times the fastest peer |")
+    print("|---|---|--:|--:|--:|--:|")
     for name in options.workloads:
-        rows += table_rows(name, measure(name, python, options))
-    print("\n".join(rows))
+        print("\n".join(table_rows(name, measure(name, python, options))), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the peers share: their data, and the loop that times them for compare.py."""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -69,7 +70,10 @@ def median_microseconds(run: Run, seconds: float) -> float:
 def serve(set_ups: Callable[[Any, str], dict[str, Run]]) -> None:
     """Takes WORKLOAD and DEVICE as arguments. Answers each line of seconds with a line of times."""
     name, device = sys.argv[1:]
+    # A peer's native code may print, so the answers get a copy of stdout, and the rest stderr.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     runs = set_ups(WORKLOADS[name], device)
     for line in sys.stdin:
         times = {label: median_microseconds(run, float(line)) for label, run in runs.items()}
-        print(json.dumps(times), flush=True)
+        print(json.dumps(times), file=answers, flush=True)

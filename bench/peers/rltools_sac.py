@@ -5,8 +5,6 @@ Its step cannot be split, so this time includes one action and one step of the e
 
 import os
 import shlex
-import sys
-from contextlib import redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 
@@ -36,19 +34,18 @@ def compiler() -> str:
 
 def set_ups(workload: Sac, device: str) -> dict[str, Run]:
     os.environ["RL_TOOLS_COMPILER"] = compiler()
-    with redirect_stdout(sys.stderr):
-        loop = rltools.SAC(
-            {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
-            interface_name="qflint_peer",
-            enable_evaluation=False,
-            enable_blas=False,
-            GAMMA=GAMMA,
-            ACTOR_BATCH_SIZE=workload.batch,
-            CRITIC_BATCH_SIZE=workload.batch,
-            ACTOR_HIDDEN_DIM=workload.hidden[0],
-            CRITIC_HIDDEN_DIM=workload.hidden[0],
-            STEP_LIMIT=workload.capacity,
-        )
+    loop = rltools.SAC(
+        {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
+        interface_name="qflint_peer",
+        enable_evaluation=False,
+        enable_blas=False,
+        GAMMA=GAMMA,
+        ACTOR_BATCH_SIZE=workload.batch,
+        CRITIC_BATCH_SIZE=workload.batch,
+        ACTOR_HIDDEN_DIM=workload.hidden[0],
+        CRITIC_HIDDEN_DIM=workload.hidden[0],
+        STEP_LIMIT=workload.capacity,
+    )
     state = None
     steps = workload.capacity
 

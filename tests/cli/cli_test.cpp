@@ -146,6 +146,11 @@ TEST_F(Program, AnswersBadInputWithOneLineAndCode2) {
   EXPECT_FALSE(exists(folder / "runs"));
 }
 
+TEST_F(Program, PrintsTheReferenceThatTheManualHolds) {
+  const std::string page = contents(QFLINT_FIXTURES "/../../docs/settings.md");
+  EXPECT_EQ(page.substr(page.find("\n### ")), run({"settings"}).out);
+}
+
 TEST_F(Program, FailsWithCode1WhenLearningDiverges) {
   const Outcome outcome = run({"train", "recipe-per", "--steps", "200", "--set",
                                "optimizer.learning_rate=1e6", "--set", "network.hidden=[9,9,9,9]"});
