@@ -18,6 +18,14 @@ function(qflint_expose target folder)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 
+# Compiles a target's sources a few at a time, since most of a short file's cost is the standard
+# headers. -DCMAKE_UNITY_BUILD=OFF compiles each by itself.
+function(qflint_compile_together target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+  endif()
+endfunction()
+
 # The static library qflint_<name>, from the sources in src/<name>.
 function(qflint_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCEPT")
@@ -25,5 +33,6 @@ function(qflint_layer name)
   list(REMOVE_ITEM sources ${arg_EXCEPT} "")
   add_library(qflint_${name} STATIC ${sources})
   qflint_expose(qflint_${name} src/${name})
+  qflint_compile_together(qflint_${name})
   target_link_libraries(qflint_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()

@@ -20,6 +20,12 @@ list(REMOVE_ITEM sources ${forward_sources})
 add_library(qflint_kernels STATIC devices.cpp ${sources})
 target_link_libraries(qflint_kernels PUBLIC qflint_forward PRIVATE Eigen3::Eigen hwy::hwy)
 
+# Highway includes a tuned source once for each instruction set, so those are compiled apart.
+qflint_compile_together(qflint_forward)
+qflint_compile_together(qflint_kernels)
+file(GLOB tuned_sources CONFIGURE_DEPENDS simd/*.cpp)
+set_source_files_properties(${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A program links one library that defines open_cuda_device. The tests have another: the emulator's.
 if(QFLINT_CUDA)
   qflint_add_cuda_library(qflint_cuda)

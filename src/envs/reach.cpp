@@ -10,8 +10,8 @@ namespace qflint::envs {
 namespace {
 
 constexpr float threshold = 0.05F;
-constexpr float success_reward = 0;
-constexpr float failure_reward = -1;
+constexpr float arrival_reward = 0;
+constexpr float step_reward = -1;
 
 }  // namespace
 
@@ -22,8 +22,8 @@ ObservationSpace Reach::observation_space() const {
                        .desired = 4,
                        .match = Goal::Match::distance,
                        .threshold = threshold,
-                       .success_reward = success_reward,
-                       .failure_reward = failure_reward}};
+                       .success_reward = arrival_reward,
+                       .failure_reward = step_reward}};
 }
 
 float Reach::distance() const {
@@ -47,9 +47,8 @@ Reach::Outcome Reach::advance(Action action, Random& /*random*/) {
     if (std::abs(position) == 1) velocity = 0;
   }
   const bool success = distance() <= threshold;
-  return {.reward = success ? success_reward : failure_reward,
-          .terminated = success,
-          .success = success};
+  return {
+      .reward = success ? arrival_reward : step_reward, .terminated = success, .success = success};
 }
 
 Observation Reach::observe() {

@@ -20,7 +20,7 @@ constexpr double nearest = 0.15;  // Where a racket may stand.
 constexpr double middle = 0.55;
 constexpr double farthest = 0.95;
 constexpr double rest_height = 0.1;
-constexpr double reach = 0.125;  // Half a racket's width.
+constexpr double racket_reach = 0.125;  // Half a racket's width.
 constexpr double run_speed = 0.12;
 constexpr double jump_speed = 0.14;
 
@@ -56,7 +56,7 @@ std::optional<Body> shot(Body ball, Body before, Body after, Random& random) {
 
   const double time = above / (above + below);
   const Point contact{flown(ball, time).at.x, std::lerp(before.at.y, after.at.y, time)};
-  const double offset = (contact.x - std::lerp(before.at.x, after.at.x, time)) / reach;
+  const double offset = (contact.x - std::lerp(before.at.x, after.at.x, time)) / racket_reach;
   if (std::abs(offset) > 1) return {};
 
   const double aim = middle + random.uniform(-0.3, 0.3) - 0.1 * offset - 0.4 * after.velocity.x;
@@ -175,7 +175,7 @@ std::optional<Picture> Tennis::render() const {
     const Colour colour = player == 0 ? palette::sky : palette::ember;
     const Point face = on_court(mirrored(state_.rackets[player], player).at);
     canvas.line(face, {face.x, face.y + 15}, 3, colour.faded(0.5));
-    canvas.box(face, {scale * reach, 4}, 4, colour);
+    canvas.box(face, {scale * racket_reach, 4}, 4, colour);
   }
   for (int i = 3; i >= 0; --i) {
     const Point ball = on_court(flown(state_.ball, -0.2 * i).at);
