@@ -11,7 +11,7 @@ namespace {
 
 constexpr float threshold = 0.05F;
 constexpr float arrival_reward = 0;
-constexpr float step_reward = -1;
+constexpr float waiting_reward = -1;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ ObservationSpace Reach::observation_space() const {
                        .match = Goal::Match::distance,
                        .threshold = threshold,
                        .success_reward = arrival_reward,
-                       .failure_reward = step_reward}};
+                       .failure_reward = waiting_reward}};
 }
 
 float Reach::distance() const {
@@ -47,8 +47,9 @@ Reach::Outcome Reach::advance(Action action, Random& /*random*/) {
     if (std::abs(position) == 1) velocity = 0;
   }
   const bool success = distance() <= threshold;
-  return {
-      .reward = success ? arrival_reward : step_reward, .terminated = success, .success = success};
+  return {.reward = success ? arrival_reward : waiting_reward,
+          .terminated = success,
+          .success = success};
 }
 
 Observation Reach::observe() {
