@@ -79,8 +79,8 @@ class ActorCritic : public Agent {
   ActorCritic& operator=(ActorCritic&& other) noexcept;
   ~ActorCritic() override;
 
-  /// For one environment. An action's values are valid until the next `act`. An epsilon is the chance
-  /// of a uniformly random action.
+  /// For one environment. An action's values are valid until the next `act`. An epsilon is the
+  /// chance of a uniformly random action.
   Action act(const Observation& observation, Exploration exploration = {});
   void step(const Transition& transition);
 

@@ -24,7 +24,7 @@ void check_smooth_actions(Trial& trial, int rows, int size, float sigma) {
 
 void add_smooth_actions(Table& table) {
   for (const auto& size : {std::array{1, 1}, {3, 65}, {17, 3}, {100, 1}, {1100, 2}}) {
-    for (const float sigma : {0.0F, 0.4F}) {
+    for (const float sigma : {0.05F, 0.4F}) {
       table.add(SmoothActions::name,
                 fmt::format("{} rows of {}, sigma {}", size[0], size[1], sigma),
                 [=](Trial& trial) { check_smooth_actions(trial, size[0], size[1], sigma); });

@@ -19,7 +19,8 @@ void run(const CriticInputs& op) {
     for (int i = 0; i < op.action_size; ++i) input[size + i] = op.actions[row * op.action_size + i];
   }
   const std::ptrdiff_t copy_size = op.rows * width;
-  for (int copy = 1; copy < op.copies; ++copy) std::copy_n(op.inputs, copy_size, op.inputs + copy * copy_size);
+  for (int copy = 1; copy < op.copies; ++copy)
+    std::copy_n(op.inputs, copy_size, op.inputs + copy * copy_size);
 }
 
 }  // namespace qflint::kernels::eigen

@@ -14,7 +14,8 @@ void run(const SquashedBackward& op) {
     squashed_backward_row(op, row, temperature);
     log_probability += op.sample.log_probabilities[row];
   }
-  *op.temperature_gradient = -static_cast<float>(log_probability / op.sample.rows + op.target_entropy);
+  *op.temperature_gradient =
+      -static_cast<float>(log_probability / op.sample.rows + op.target_entropy);
 }
 
 }  // namespace qflint::kernels::eigen

@@ -16,10 +16,13 @@ QFLINT_HOST_DEVICE float standard_normal(RandomBits bits) {
   return sqrtf(-2 * logf(1 - uniform_unit(bits.x))) * cosf(6.28318531F * uniform_unit(bits.y));
 }
 
-QFLINT_HOST_DEVICE float clamp_to(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+QFLINT_HOST_DEVICE float clamp_to(float x, float low, float high) {
+  return x < low ? low : x > high ? high : x;
+}
 
 QFLINT_HOST_DEVICE void smooth_action(const SmoothActions& op, int row, int column) {
-  const float noise = standard_normal(random_bits(op.draw, Stream::next_actions, row * op.size + column));
+  const float noise =
+      standard_normal(random_bits(op.draw, Stream::next_actions, row * op.size + column));
   float& action = op.actions.row(row)[column];
   action = clamp_to(action + clamp_to(op.sigma * noise, -op.limit, op.limit), -1, 1);
 }
@@ -30,15 +33,16 @@ struct Squashed {
   float log_probability;
 };
 
-/// With e = exp(-2 |u|): tanh |u| = (1 - e) / (1 + e) and 1 - tanh^2 u = 4 e / (1 + e)^2. The log of
-/// that is exact even where tanh u has rounded to 1.
+/// With e = exp(-2 |u|): tanh |u| = (1 - e) / (1 + e) and 1 - tanh^2 u = 4 e / (1 + e)^2. The log
+/// of that is exact even where tanh u has rounded to 1.
 QFLINT_HOST_DEVICE Squashed squash(float mean, float unclamped_log_std, float noise) {
   const float log_std = clamp_to(unclamped_log_std, min_log_std, max_log_std);
   const float spread = expf(log_std) * noise;
   const float u = mean + spread;
   const float e = expf(-2 * fabsf(u));
   const float log_slope = 2 * (0.69314718F - fabsf(u) - logf(1 + e));
-  return {copysignf((1 - e) / (1 + e), u), spread, -0.5F * noise * noise - log_std - 0.91893853F - log_slope};
+  return {copysignf((1 - e) / (1 + e), u), spread,
+          -0.5F * noise * noise - log_std - 0.91893853F - log_slope};
 }
 
 QFLINT_HOST_DEVICE void squashed_sample_row(const SquashedSample& op, int row) {
@@ -56,7 +60,8 @@ QFLINT_HOST_DEVICE void squashed_sample_row(const SquashedSample& op, int row) {
 }
 
 /// Writes a row of `head_delta`.
-QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int row, float temperature) {
+QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int row,
+                                              float temperature) {
   const SquashedSample& sample = op.sample;
   const std::ptrdiff_t size = sample.size;
   const int twin = op.q[sample.rows + row] < op.q[row] ? 1 : 0;
@@ -69,7 +74,8 @@ QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int ro
     const float u_delta = g[column] * (1 - a * a) + 2 * a * entropy_weight;
     const bool clamped = log_std[column] < min_log_std || log_std[column] > max_log_std;
     delta[column] = u_delta;
-    delta[size + column] = clamped ? 0 : u_delta * sample.spreads[row * size + column] - entropy_weight;
+    delta[size + column] =
+        clamped ? 0 : u_delta * sample.spreads[row * size + column] - entropy_weight;
   }
 }
 

@@ -28,7 +28,16 @@ QFLINT_HOST_DEVICE RandomBits philox(std::uint64_t key, RandomBits counter) {
 }
 
 /// Each use of randomness has a stream of its own, so that one never shifts another.
-enum class Stream : std::uint32_t { weights, exploration, sampling, hindsight, environment, seeds, actions, next_actions };
+enum class Stream : std::uint32_t {
+  weights,
+  exploration,
+  sampling,
+  hindsight,
+  environment,
+  seeds,
+  actions,
+  next_actions
+};
 
 /// The bits for element `index` of the `draw`th draw from a stream.
 QFLINT_HOST_DEVICE RandomBits random_bits(std::uint64_t seed, Stream stream, std::uint64_t draw,

@@ -12,7 +12,8 @@ struct Normalisation {
 
 /// With x' = clamp((x - mean) * inverse_std, -5, 5), or x itself if there is no normalisation:
 ///
-///   each copy of `inputs` = [observations' | actions]        next_inputs = [next_observations' | ...]
+///   each copy of inputs = [observations' | actions]
+///   next_inputs         = [next_observations' | ...]
 ///
 /// The action columns of `next_inputs` are left for the actors.
 struct CriticInputs {

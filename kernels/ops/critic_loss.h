@@ -1,7 +1,7 @@
 // The target, the loss and its gradient, for every critic of an actor-critic learner.
 //
-// A team is the agents that one critic values: all of them, or each by itself. A team has one critic,
-// or twins. For each team, with the mean over its agents i:
+// A team is the agents that one critic values: all of them, or each by itself. A team has one
+// critic, or twins. For each team, with the mean over its agents i:
 //
 //   V    = min over twins of next_q  -  exp(log_temperature) * next_log_probability
 //   y    = clamp(mean_i(R_i + (discount_i = 0 ? 0 : discount_i * V)), target_min, target_max)
@@ -17,14 +17,14 @@ struct CriticLoss {
 
   int rows;
   int agents;
-  int teams;   ///< 1, or `agents`.
-  int twins;   ///< 1 or 2.
-  int stride;  ///< From one critic's values to the next's; at least `rows`.
-  const float* q;                       ///< [teams * twins][stride]
-  const float* next_q;                  ///< Likewise.
-  const float* returns;                 ///< [rows][agents]
-  const float* discounts;               ///< [rows][agents]
-  const float* weights;                 ///< [rows], optional.
+  int teams;               ///< 1, or `agents`.
+  int twins;               ///< 1 or 2.
+  int stride;              ///< From one critic's values to the next's; at least `rows`.
+  const float* q;          ///< [teams * twins][stride]
+  const float* next_q;     ///< Likewise.
+  const float* returns;    ///< [rows][agents]
+  const float* discounts;  ///< [rows][agents]
+  const float* weights;    ///< [rows], optional.
   const float* next_log_probabilities;  ///< [rows], optional: SAC's entropy bonus.
   const float* log_temperature;         ///< [1], with it.
   float target_min;

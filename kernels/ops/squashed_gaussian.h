@@ -29,7 +29,8 @@ struct SquashedSample {
 };
 
 /// The gradients of the actor's loss, mean(alpha log pi - min(q1, q2)), and of the temperature's,
-/// -log alpha * mean(log pi + target_entropy). With g from the twin of lower q (the first, if equal):
+/// -log alpha * mean(log pi + target_entropy). With g from the twin of lower q (the first, if
+/// equal):
 ///
 ///   dL/du       = g (1 - a^2) + 2 a alpha / rows       as d(-log(1 - a^2))/du = 2 a
 ///   dL/dmean    = dL/du

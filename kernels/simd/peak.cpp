@@ -23,11 +23,10 @@ double spin(volatile float& opaque) {
   for (Vector& sum : sums) sum = broadcast(opaque);
   for (int round = 0; round < rounds; ++round) {
     HWY_UNROLL(24)
-    for (int chain = 0; chain < chains; ++chain)
-      sums[chain] = hn::MulAdd(sums[chain], factor, factor);
+    for (Vector& sum : sums) sum = hn::MulAdd(sum, factor, factor);
   }
   HWY_UNROLL(24)
-  for (int chain = 0; chain < chains; ++chain) opaque = 0.5F * hn::GetLane(sums[chain]);
+  for (const Vector& sum : sums) opaque = 0.5F * hn::GetLane(sum);
   return 2.0 * lanes * chains * rounds;
 }
 

@@ -58,10 +58,9 @@ HWY_NOINLINE static Vector load_ragged(const float* source, int count) {
   return load_first(source, count);
 }
 
-// The sums stay in registers only if every loop over them is unrolled.
-#define QFLINT_FOR_TILE(r, v) \
-  HWY_UNROLL(8)               \
-  for (int r = 0; (r) < Rows; ++(r)) HWY_UNROLL(4) for (int v = 0; (v) < Vectors; ++(v))
+// Each row r and vector v of the tile. The sums stay in registers only if these loops are unrolled.
+#define QFLINT_FOR_TILE \
+  HWY_UNROLL(8) for (int r = 0; r < Rows; ++r) HWY_UNROLL(4) for (int v = 0; v < Vectors; ++v)
 
 /// `Rows` rows of C from `row` on, across some panels of `Vectors` vectors each.
 template <int Rows, int Vectors, bool DepthTable>
@@ -83,36 +82,36 @@ HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row
 
     Vector sums[Rows][Vectors];
     if (p.start == Product::Start::resume) {
-      QFLINT_FOR_TILE(r, v) sums[r][v] = load_part(c[r], v);
+      QFLINT_FOR_TILE sums[r][v] = load_part(c[r], v);
     } else if (p.start == Product::Start::bias) {
-      QFLINT_FOR_TILE(r, v) sums[r][v] = r == 0 ? load_part(p.bias, v) : sums[0][v];
+      QFLINT_FOR_TILE sums[r][v] = r == 0 ? load_part(p.bias, v) : sums[0][v];
     } else {
-      QFLINT_FOR_TILE(r, v) sums[r][v] = zero();
+      QFLINT_FOR_TILE sums[r][v] = zero();
     }
 
     const float* b = panels.data + panel * panels.next;
     HWY_UNROLL(2)
     for (std::ptrdiff_t k = 0; k < p.depth; ++k, b += panels.step) {
       const std::ptrdiff_t offset = DepthTable ? p.a_depth.table[k] : k * p.a_depth.stride;
-      QFLINT_FOR_TILE(r, v)
+      QFLINT_FOR_TILE
       sums[r][v] = hn::MulAdd(broadcast(a[r][offset]), load(b + v * lanes), sums[r][v]);
     }
 
     if (width < Vectors * lanes || p.activation == Activation::tanh) {
       HWY_ALIGN float spilled[Rows * Vectors * lanes];
-      QFLINT_FOR_TILE(r, v) store(sums[r][v], spilled + (r * Vectors + v) * lanes);
+      QFLINT_FOR_TILE store(sums[r][v], spilled + (r * Vectors + v) * lanes);
       finish_slowly(p, spilled, row, Rows, column, Vectors);
     } else if (p.start == Product::Start::add) {
-      QFLINT_FOR_TILE(r, v)
+      QFLINT_FOR_TILE
       store(sums[r][v] + load(c[r] + column + v * lanes), c[r] + column + v * lanes);
     } else if (p.activation == Activation::identity) {
-      QFLINT_FOR_TILE(r, v) store(sums[r][v], c[r] + column + v * lanes);
+      QFLINT_FOR_TILE store(sums[r][v], c[r] + column + v * lanes);
     } else if (p.y == nullptr) {
-      QFLINT_FOR_TILE(r, v) store(relu(sums[r][v]), c[r] + column + v * lanes);
+      QFLINT_FOR_TILE store(relu(sums[r][v]), c[r] + column + v * lanes);
     } else {
       const float* y = p.y + row * p.y_stride + column;
       const std::ptrdiff_t y_stride = p.y_stride;
-      QFLINT_FOR_TILE(r, v) {
+      QFLINT_FOR_TILE {
         store(back_through(Activation::relu, load(y + r * y_stride + v * lanes), sums[r][v]),
               c[r] + column + v * lanes);
       }

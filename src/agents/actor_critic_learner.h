@@ -13,8 +13,8 @@ namespace qflint {
 
 /// An algorithm's networks, worked out before any memory is taken.
 struct ActorCriticPlan {
-  ActorCriticPlan(ActorCritic::Algorithm algorithm, const ObservationSpace& observations,
-                  const ActionSpace& actions, ActorCriticSettings settings);
+  ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& observations,
+                  const ActionSpace& actions, ActorCriticSettings given);
 
   [[nodiscard]] double network_bytes() const;
 

@@ -16,7 +16,7 @@ namespace qflint::test {
 namespace {
 
 using Algorithm = ActorCritic::Algorithm;
-using enum Algorithm;
+using enum ActorCritic::Algorithm;
 using Values = std::vector<float>;
 
 constexpr std::array algorithms = {maddpg, ddpg, td3, sac};

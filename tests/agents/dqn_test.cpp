@@ -209,6 +209,32 @@ TEST_P(DqnAgent, CarriesOnAfterItsJudgeThrows) {
   EXPECT_TRUE(bits_of(agent.policy()) == bits_of(plain.agent.policy()));
 }
 
+TEST_P(DqnAgent, MakesUpATargetUpdateThatAThrowingJudgeCutOff) {
+  settings.replay.hindsight = Hindsight::future;
+  settings.learn_every = 40;
+  settings.target = {.every = 40};
+  Player source(toy(false, Goal::Match::custom), settings);
+  bool throws = false;
+  ObservationSpace space = ToyEnv(false, Goal::Match::custom).observation_space();
+  space.goal.value().judge = [&](auto... arguments) {
+    if (throws) throw std::domain_error("the judge's own error");
+    ToyEnv::judge(arguments...);
+  };
+  Dqn agent(space, {3}, settings);
+  const auto step = [&] { agent.step(source.rollout.step(source.agent)); };
+  while (agent.counts().steps < 39) step();
+  agent.learn();
+  throws = true;
+  EXPECT_THROW(step(), std::domain_error);
+  step();
+
+  const std::vector<float> state(space.size(), 1);
+  const Transition probe = {.observation = state, .action = 0, .next_observation = state};
+  const float td_error = agent.td_error(probe);
+  agent.update_target();
+  EXPECT_EQ(agent.td_error(probe), td_error);
+}
+
 TEST(DqnExploration, HoldsARandomActionUntilItsTimeAMaskOrTheEpisodeEndsIt) {
   constexpr int choices = 1000;
   const std::array<float, 1> state = {0};

@@ -123,6 +123,7 @@ TEST_F(Program, AnswersBadInputWithOneLineAndCode2) {
       {{"train", "cartpol"}, "did you mean 'cartpole'"},
       {{"train", "cartpole", "--set", "replay.capacity=1e-5"}, "replay.capacity must be"},
       {{"train", "cartpole", "--set", "gamma"}, "key=value"},
+      {{"train", "cartpole", "--set", "env.name=pong"}, "--set: unknown environment 'pong'"},
       {{"train", "cartpole", "--set", "a\nb=1"}, "unknown setting 'a\\x0ab'"},
       {{"train", "cartpole", "--set", "replay.hindsight=final"}, "goal"},
       {{"train", "cartpole", "--steps", "0"}, "--steps: steps must be"},

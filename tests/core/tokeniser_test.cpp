@@ -1,5 +1,6 @@
 #include "core/tokeniser.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <vector>
@@ -45,8 +46,8 @@ TEST(Tokeniser, DefinesUnknownEmptyAndOverlongText) {
   EXPECT_EQ(tokens_of("", "a b", 2), (Tokens{0, 0}));
   EXPECT_EQ(tokens_of(" ?! ", "a b", 2), (Tokens{0, 0}));
   EXPECT_EQ(tokens_of("b a a a a", "a b", 2), (Tokens{3, 2}));
-  EXPECT_EQ(tokens_of(std::string(10'000, 'x') + " a", std::string(64, 'x') + " a", 2),
-            (Tokens{2, 3}));
+  const auto then_a = [](std::size_t letters) { return fmt::format("{:x<{}} a", "", letters); };
+  EXPECT_EQ(tokens_of(then_a(10'000), then_a(64), 2), (Tokens{2, 3}));
 }
 
 // A policy file holds `vocabulary()`, and must read back as the same ids.

@@ -135,9 +135,10 @@ TEST(Presets, OfMaddpgHasItsFixedSettings) {
   Value fixed = load_document("recipe-maddpg");
   const std::string preset = to_toml(read_config(fixed));
   for (const char* assignment :
-       {"agent=maddpg", "env.name=tennis", "maddpg.shared_critic=true", "gamma=0.99", "batch_size=128",
-        "learning_starts=512", "learn_every=5", "updates=10", "replay.capacity=1e6", "replay.n_step=1",
-        "replay.sampler=uniform", "target={tau=1e-3, every=1, unit='updates'}",
+       {"agent=maddpg", "env.name=tennis", "maddpg.shared_critic=true", "gamma=0.99",
+        "batch_size=128", "learning_starts=512", "learn_every=5", "updates=10",
+        "replay.capacity=1e6", "replay.n_step=1", "replay.sampler=uniform",
+        "target={tau=1e-3, every=1, unit='updates'}",
         "critic.optimizer={learning_rate=3e-4, epsilon=1e-3}",
         "actor.optimizer={learning_rate=8e-4, epsilon=1e-3}", "noise.kind=ornstein_uhlenbeck"}) {
     override_setting(fixed, assignment);
