@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(qflint VERSION 0.1.0 LANGUAGES CXX
+project(qflint VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Reinforcement learning in C++ and CUDA, from the kernels up")
 
 set(QFLINT_CUDA OFF CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where the toolkit is found")

@@ -146,7 +146,7 @@ def compare_scores(episodes: int) -> None:
         policy, _ = train_preset(preset)
         real: Any = f"gym:{twin}"
         if not twin:
-            spread = importlib.import_module("mpe2.simple_spread_v3")
+            spread = importlib.import_module("mpe2.simple_spread_v4")
             real = partial(spread.parallel_env, continuous_actions=True)
         scores = [qflint.evaluate(policy, env, episodes, seed=1000) for env in (preset, real)]
         cells = [f"{one.return_mean:.1f} ± {one.return_std / episodes**0.5:.1f}" for one in scores]

@@ -2,7 +2,7 @@
 """Trains the presets from several seeds, scores them on fresh episodes, and prints a table.
 
 The score is the median over the seeds. Time is the processor's, summed over a run's threads, so a
-busy machine hardly changes it. The exit code is 1 if a task misses its goal.
+busy machine hardly changes it. The exit code is 1 if a task misses its goal, or a run warns.
 """
 
 import argparse
@@ -29,6 +29,7 @@ class Task:
     seeds: int = 5
     episodes: int = 100
     must_fail: bool = False  # A control: the score must stay below the goal.
+    final: bool = False  # Score the last policy, and not the best.
     stop_at: float | None = None  # An evaluation at which --quick ends the run.
 
     def is_met_by(self, score: float) -> bool:
@@ -44,6 +45,7 @@ NO_HINDSIGHT = ("replay.hindsight=none",)
 
 TASKS = {
     "cartpole": Task("cartpole", 475, seeds=10),
+    "cartpole-final": Task("cartpole", 475, seeds=10, final=True),
     "recipe-per": Task("recipe-per", recipe_goal(22, 475)),
     "recipe-her": Task("recipe-her", recipe_goal(0, 0.95), "success_rate"),
     "bitflip": Task("bitflip", 0.95, "success_rate"),
@@ -63,7 +65,7 @@ TASKS = {
     "reach": Task("reach", 0.95, "success_rate"),
     "spread": Task("spread", (-25.5 - 6.1) / 2),  # Halfway from random play to the script.
     "tennis": Task("tennis", 0.5),
-    "recipe-maddpg": Task("recipe-maddpg", 0.5, stop_at=1),
+    "recipe-maddpg": Task("recipe-maddpg", 0.5, seeds=8, stop_at=1),
 }
 
 
@@ -73,12 +75,18 @@ class Run:
     steps: int
     seconds: float
     megabytes: float
+    warnings: list[str]
 
 
 def train_and_score(qflint: str, task: Task, quick: bool, seed: int) -> Run:
     settings = list(task.settings)
     if quick and task.stop_at is not None:
         settings.append(f"evaluation.stop_at={task.stop_at}")
+    if task.final:
+        steps = json.loads(subprocess.check_output([qflint, "presets", task.preset, "--json"]))[
+            "steps"
+        ]
+        settings.append(f"snapshots.every={steps}")
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as messages:
         command = [qflint, "train", task.preset, f"--seed={seed}", "--out", folder, "--json"]
         command += ["--device=cpu", "--threads=1", *(f"--set={one}" for one in settings)]
@@ -88,16 +96,18 @@ def train_and_score(qflint: str, task: Task, quick: bool, seed: int) -> Run:
         if status != 0:
             messages.seek(0)
             sys.exit(f"{task.preset}, seed {seed}: {messages.read().decode().splitlines()[-1]}")
-        command = [qflint, "eval", folder, f"--episodes={task.episodes}", f"--seed={1000 + seed}"]
+        policy = str(max(Path(folder).glob("snapshots/*"))) if task.final else folder
+        command = [qflint, "eval", policy, f"--episodes={task.episodes}", f"--seed={1000 + seed}"]
         scores = json.loads(subprocess.check_output([*command, "--json"]))
-    seconds = usage.ru_utime + usage.ru_stime
-    return Run(scores[task.metric], json.loads(output)["steps"], seconds, usage.ru_maxrss / 1000)
+    result, seconds = json.loads(output), usage.ru_utime + usage.ru_stime
+    warnings = [f"{task.preset}, seed {seed}: {warning}" for warning in result["warnings"]]
+    return Run(scores[task.metric], result["steps"], seconds, usage.ru_maxrss / 1000, warnings)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TASKS)} [all]")
-    parser.add_argument("--seeds", type=int, help="how many, from 0 [5; 10 for cartpole]")
+    parser.add_argument("--seeds", type=int, help="how many, from 0 [5, or the task's own]")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at once")
     parser.add_argument("--quick", action="store_true", help="end long runs once they score well")
     parser.add_argument("--qflint", default=str(ROOT / "tools" / "run"), help="the program")
@@ -117,7 +127,9 @@ def main() -> int:
         with ThreadPoolExecutor(arguments.jobs) as pool:
             runs = list(pool.map(one_run, range(arguments.seeds or task.seeds)))
         score = median(run.score for run in runs)
-        all_met = all_met and task.is_met_by(score)
+        warnings = [warning for run in runs for warning in run.warnings]
+        sys.stderr.writelines(f"{warning}\n" for warning in warnings)
+        all_met = all_met and task.is_met_by(score) and not warnings
         cells = [
             f"`{name}`",
             f"{'<' if task.must_fail else '≥'} {task.goal:.3g}",

@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 project(qflint_examples LANGUAGES C CXX)
 
 if(NOT TARGET qflint::qflint)
-  find_package(qflint 0.1 REQUIRED)
+  find_package(qflint 0.2 REQUIRED)
 endif()
 
 add_executable(control_loop control_loop.c)

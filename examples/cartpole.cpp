@@ -1,7 +1,8 @@
 #include <qflint/qflint.hpp>
 
 int main() {
-  const auto make = [] { return qflint::make_env({.name = "cartpole"}); };
-  qflint::Dqn agent(make()->observation_space(), make()->action_space(), {.double_q = true});
-  qflint::train(agent, make, {.steps = 50'000}).policy.save("policy.safetensors");
+  const qflint::PresetSettings preset("cartpole");
+  const auto make = [&] { return qflint::make_env(preset.env()); };
+  qflint::Dqn agent(make()->observation_space(), make()->action_space(), preset.dqn());
+  qflint::train(agent, make, preset.train()).policy.save("policy.safetensors");
 }

@@ -38,6 +38,11 @@ class Device {
   [[nodiscard]] virtual std::string name() const = 0;
   /// What it runs on: "AVX2, 2 threads".
   [[nodiscard]] virtual std::string description() const = 0;
+  /// All that decides the last bits of its results, as threads do not: "AVX2".
+  [[nodiscard]] virtual std::string arithmetic() const { return description(); }
+  /// Whether it should be compared with the CPU before an agent relies on it. A GPU's results
+  /// depend on its chip and its driver, which the tests may never have seen.
+  [[nodiscard]] virtual bool needs_self_check() const { return false; }
   /// What it may round the operands of dense and convolutional products to, to the nearest.
   [[nodiscard]] virtual Precision precision() const { return Precision::fp32; }
 

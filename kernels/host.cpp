@@ -40,7 +40,7 @@ std::shared_ptr<void> take_from_heap(std::size_t bytes) {
 }
 
 /// The number after `label` in a file, or at its start if there is no label.
-std::optional<std::size_t> read_number(const char* path, std::string_view label = "") {
+std::optional<std::size_t> read_number(const std::string& path, std::string_view label = "") {
   std::ifstream file(path);
   for (std::string word; !label.empty() && file >> word && word != label;) {
   }
@@ -61,14 +61,29 @@ std::shared_ptr<void> HostDevice::allocate(std::size_t bytes) { return allocate_
 
 std::size_t HostDevice::available_memory() const {
   const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::size_t bytes =
+  const std::size_t bytes =
       read_number("/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
-  // A container's limit, under either version of control groups.
-  for (const char* limit :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    bytes = std::min(bytes, read_number(limit).value_or(bytes));
+  return std::min(bytes, control_group_memory_limit());
+}
+
+std::size_t control_group_memory_limit(const std::string& root) {
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  std::ifstream groups(root + "/proc/self/cgroup");
+  // A line is ID:CONTROLLERS:PATH. Version 2 names no controller.
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    const bool unified = controllers.empty();
+    if (!unified && controllers.find("memory") == std::string::npos) continue;
+    // A container sees its own group at the top, whatever the path says.
+    for (path += '/'; path.starts_with('/'); path.erase(path.rfind('/'))) {
+      const std::string file =
+          fmt::format("{}/sys/fs/cgroup/{}{}memory.{}", root, controllers,
+                      path.substr(0, path.rfind('/') + 1), unified ? "max" : "limit_in_bytes");
+      least = std::min(least, read_number(file).value_or(least));
+    }
   }
-  return bytes;
+  return least;
 }
 
 void HostDevice::upload(void* destination, const void* source, std::size_t bytes) {

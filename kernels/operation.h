@@ -17,6 +17,7 @@
 #include "kernels/ops/lstm.h"
 #include "kernels/ops/mean_pool.h"
 #include "kernels/ops/sample_uniform.h"
+#include "kernels/ops/saturation_penalty.h"
 #include "kernels/ops/scale_bytes.h"
 #include "kernels/ops/scatter.h"
 #include "kernels/ops/smooth_actions.h"
@@ -39,7 +40,7 @@ using Operation = std::variant<
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
     // Actors and critics
-    CriticInputs, CriticLoss, SmoothActions, SquashedSample, SquashedBackward,
+    CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
     // Replay
     Scatter, SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
     GatherGoals, Gather>;

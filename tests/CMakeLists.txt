@@ -61,6 +61,7 @@ add_subdirectory(cuda)
 # A program with no sanitizer cannot link a library with one.
 if(QFLINT_INSTALL AND NOT QFLINT_SANITIZE)
   add_subdirectory(install)
+  add_subdirectory(frozen)
 endif()
 if(QFLINT_PYTHON)
   add_subdirectory(python)

@@ -88,6 +88,14 @@ SmoothActions smooth_actions(Arena& arena, const Shapes& shapes) {
           .draw = {.counter = arena.zeros<std::uint64_t>(1)}};
 }
 
+SaturationPenalty saturation_penalty(Arena& arena, const Shapes& shapes) {
+  return {.actions = {arena.uniform(shapes.values(shapes.action_size)), shapes.action_size},
+          .delta = {arena.zeros(shapes.values(shapes.action_size)), shapes.action_size},
+          .rows = shapes.rows,
+          .size = shapes.action_size,
+          .weight = 1e-3F};
+}
+
 }  // namespace
 
 void add_actor_critic() {
@@ -101,6 +109,7 @@ void add_actor_critic() {
     add_one(critic_inputs, shapes);
     add_one(critic_loss, shapes);
   }
+  add_one(saturation_penalty, maddpg);
   add_one(smooth_actions, sac);
   add_one(squashed_sample, sac);
   add_one(squashed_backward, sac);

@@ -69,6 +69,8 @@ struct ActorCriticSettings {
   Td3Settings td3 = {};
   SacSettings sac = {};
   ComputeSettings compute = {};
+  /// Not for Sac. The weight of mean z^2 in an actor's loss, where its action is tanh z.
+  double saturation_penalty = 0;
 };
 
 /// Any of the four agents below, chosen at run time.

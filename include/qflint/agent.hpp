@@ -7,12 +7,14 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "qflint/counts.hpp"
 #include "qflint/policy.hpp"
 #include "qflint/settings.hpp"
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
+#include "qflint/warning.hpp"
 
 namespace qflint {
 
@@ -83,6 +85,10 @@ class QFLINT_API Agent {
   /// This waits for the device.
   [[nodiscard]] Statistics stats();
   [[nodiscard]] Counts counts() const;
+
+  /// What is amiss as things stand, for the end of a loop of your own. It waits for the device, and
+  /// changes nothing that is learnt. `train` reports these by itself.
+  [[nodiscard]] std::vector<Warning> warnings();
 
   /// Where exploration stands: Dqn's epsilon, Sac's temperature, which waits for the device, or the
   /// scale of the others' noise.

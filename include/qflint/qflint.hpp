@@ -8,5 +8,6 @@
 #include "qflint/error.hpp"
 #include "qflint/export.hpp"
 #include "qflint/policy.hpp"
+#include "qflint/preset.hpp"
 #include "qflint/replay.hpp"
 #include "qflint/train.hpp"

@@ -9,6 +9,7 @@
 #include "qflint/settings.hpp"
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
+#include "qflint/warning.hpp"
 
 namespace qflint {
 
@@ -64,6 +65,9 @@ class QFLINT_API Replay {
   /// Makes priorities from the TD errors of a batch, or of a copy of an earlier one. A transition
   /// that has been overwritten since is skipped.
   void update_priorities(const Batch& batch, std::span<const float> td_errors);
+
+  /// What has been found amiss so far.
+  [[nodiscard]] std::vector<Warning> warnings() const;
 
  private:
   struct QFLINT_HIDDEN State;

@@ -50,6 +50,9 @@ struct QFLINT_API ObservationSpace {
   std::vector<int> agents = {};
   /// For text: any UTF-8 that holds the words to be known, such as all of a game's prose.
   std::string vocabulary = {};
+  /// For floats: a promise that each is a whole number from 0 to 255, as flags are. A replay then
+  /// keeps it in a byte. Nothing else changes.
+  bool compact = false;
 
   /// Values in one observation.
   [[nodiscard]] std::size_t size() const;

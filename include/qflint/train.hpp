@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "qflint/agent.hpp"
 #include "qflint/env.hpp"
@@ -23,16 +24,23 @@ struct Score {
   double length_mean = 0;
   std::optional<double> success_rate = {};  ///< Where the task has a goal.
   std::optional<double> invalid_mean = {};  ///< Commands an episode, where the task rejects some.
+  std::vector<double> agent_returns = {};   ///< With several agents, each one's own mean return.
+  std::int64_t cut_episodes = 0;            ///< Those that were cut short at `max_steps`.
 };
 
-/// Plays whole episodes greedily. `watch` is called after each reset and each step.
+/// Plays whole episodes greedily. `watch` is called after each reset and each step. `max_steps` is
+/// as in EvaluationSettings.
 QFLINT_API Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
-                          const std::function<void(const Env&)>& watch = {});
+                          const std::function<void(const Env&)>& watch = {},
+                          std::int64_t max_steps = 0);
 
 struct EvaluationSettings {
   std::int64_t every = 10'000;  ///< Steps. There is one at the end in any case.
   int episodes = 10;
   double stop_at = std::numeric_limits<double>::infinity();  ///< A mean return that ends the run.
+  /// Cuts each episode after this many steps. With 0, one that reaches 120,000 is taken to have no
+  /// end, and is the evaluation's last.
+  std::int64_t max_steps = 0;
 };
 
 /// Numbered copies of the policy as it trains.
@@ -58,7 +66,7 @@ struct TrainSettings {
   /// For metrics, policies and the checkpoint: new or empty, unless `resume`. Optional.
   std::filesystem::path folder = {};
   /// If the folder holds a run, carry it on: the agent takes on the state of its checkpoint. It
-  /// must have the run's spaces and settings, but for the device and the optimisers'.
+  /// must have the run's task, spaces and settings, but for the device and the optimisers'.
   bool resume = false;
   std::map<std::string, std::string> notes = {};  ///< Extra metadata for the policy files.
 };
@@ -70,8 +78,11 @@ struct Progress {
   std::optional<Score> best = {};      ///< The best evaluation so far.
   /// Why this resumed run will not equal an unbroken one. Empty if it will.
   std::string inexact = {};
+  std::optional<Score> final = {};  ///< Once the run has ended, the evaluation of its last policy.
+  std::vector<Warning> warnings = {};  ///< So far, and one of each kind.
 };
 
+/// It keeps just these two members, so `auto [progress, policy] = train(...)` works for good.
 struct TrainResult {
   Progress progress;
   Policy policy;  ///< The one that made `progress.best`.
@@ -80,7 +91,8 @@ struct TrainResult {
 using EnvFactory = std::function<std::unique_ptr<Env>()>;
 
 /// Trains on one environment for each that the agent expects, and evaluates on one more. `report`
-/// is called about ten times a second, and ends the run in good order by returning false.
+/// is called about ten times a second, and ends the run in good order by returning false. An
+/// evaluation is then given up if it takes more than three seconds.
 QFLINT_API TrainResult train(Agent& agent, const EnvFactory& make_env,
                              const TrainSettings& settings,
                              const std::function<bool(const Progress&)>& report = {});

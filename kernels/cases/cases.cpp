@@ -31,13 +31,28 @@ std::vector<Case> all_cases(Precision precision) {
   using namespace cases;
   Table table;
   table.precision = precision;
-  for (const auto add_cases : {add_scale_bytes,    add_convolution,       add_dense,
-                               add_dueling,        add_factored,          add_embedding,
-                               add_lstm,           add_mean_pool,         add_tick,
-                               add_td_loss,        add_clip_gradient,     add_adam,
-                               add_update_target,  add_critic_inputs,     add_critic_loss,
-                               add_smooth_actions, add_squashed_gaussian, add_scatter,
-                               add_sample_uniform, add_sum_tree,          add_gather}) {
+  for (const auto add_cases : {add_scale_bytes,
+                               add_convolution,
+                               add_dense,
+                               add_dueling,
+                               add_factored,
+                               add_embedding,
+                               add_lstm,
+                               add_mean_pool,
+                               add_tick,
+                               add_td_loss,
+                               add_clip_gradient,
+                               add_adam,
+                               add_update_target,
+                               add_critic_inputs,
+                               add_critic_loss,
+                               add_smooth_actions,
+                               add_squashed_gaussian,
+                               add_scatter,
+                               add_sample_uniform,
+                               add_sum_tree,
+                               add_gather,
+                               add_saturation_penalty}) {
     add_cases(table);
   }
   return std::move(table.cases);

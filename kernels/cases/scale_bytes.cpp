@@ -12,6 +12,12 @@ void add_scale_bytes(Table& table) {
       std::vector<Expected> expected;
       for (const std::uint8_t byte : input.values()) expected.push_back(within(2, byte / 255.0));
       expect(output, expected);
+
+      const auto whole = trial.output("whole", size);
+      trial.run(ScaleBytes{input.data(), whole.data(), size, 1});
+      expected.clear();
+      for (const std::uint8_t byte : input.values()) expected.push_back({1.0 * byte});
+      expect(whole, expected);
     });
   }
 }

@@ -51,6 +51,7 @@ void add_sample_uniform(Table& table);
 void add_scale_bytes(Table& table);
 void add_scatter(Table& table);
 void add_smooth_actions(Table& table);
+void add_saturation_penalty(Table& table);
 void add_squashed_gaussian(Table& table);
 void add_sum_tree(Table& table);
 void add_td_loss(Table& table);

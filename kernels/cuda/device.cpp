@@ -52,6 +52,7 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] std::string name() const override { return fmt::format("cuda:{}", index_); }
   [[nodiscard]] std::string description() const override { return description_; }
+  [[nodiscard]] bool needs_self_check() const override { return true; }
   [[nodiscard]] Precision precision() const override { return gpu_.precision; }
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) override {

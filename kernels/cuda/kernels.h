@@ -32,6 +32,7 @@ void run(Queue& queue, const UpdateTarget& op);
 void run(Queue& queue, const CriticInputs& op);
 void run(Queue& queue, const CriticLoss& op);
 void run(Queue& queue, const SmoothActions& op);
+void run(Queue& queue, const SaturationPenalty& op);
 void run(Queue& queue, const SquashedSample& op);
 void run(Queue& queue, const SquashedBackward& op);
 

@@ -1,13 +1,12 @@
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/threads.h"
-#include "kernels/math/activation.h"
 
 namespace qflint::kernels::cuda {
 namespace {
 
 __global__ void scale_bytes_kernel(ScaleBytes op) {
-  for_each_index(
-      op.size, [&](std::size_t i) { op.output[i] = static_cast<float>(op.input[i]) * byte_scale; });
+  for_each_index(op.size,
+                 [&](std::size_t i) { op.output[i] = static_cast<float>(op.input[i]) * op.scale; });
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ void run(const UpdateTarget& op);
 void run(const CriticInputs& op);
 void run(const CriticLoss& op);
 void run(const SmoothActions& op);
+void run(const SaturationPenalty& op);
 void run(const SquashedSample& op);
 void run(const SquashedBackward& op);
 

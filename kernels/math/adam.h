@@ -53,7 +53,8 @@ QFLINT_HOST_DEVICE void adam_update(const AdamStep& step, float gradient, float&
   const float g = gradient * step.gradient_scale;
   m = flush_denormal(step.beta1 * m + step.rest1 * g);
   v = flush_denormal(step.beta2 * v + step.rest2 * g * g);
-  parameter -= step.step_size * m / (sqrtf(v) * step.correction2 + step.epsilon);
+  // 0 * v is NaN if v has overflowed, and otherwise nothing.
+  parameter -= step.step_size * m / (sqrtf(v) * step.correction2 + step.epsilon) + 0 * v;
 }
 
 /// tau * online + (1 - tau) * target, in the form that leaves equal values exactly equal.
@@ -61,8 +62,9 @@ QFLINT_HOST_DEVICE float blend(float target, float online, float tau) {
   return tau == 1 ? online : target + tau * (online - target);
 }
 
-/// ClipGradient's scale. A NaN norm gives a NaN scale.
+/// ClipGradient's scale.
 QFLINT_HOST_DEVICE float clip_scale(float sum_of_squares, float max_norm) {
+  if (sum_of_squares > FLT_MAX) return NAN;
   const float scale = max_norm / (sqrtf(sum_of_squares) + 1e-6F);
   return scale > 1 ? 1 : scale;
 }

@@ -4,7 +4,8 @@
 //   p = p - rate * (m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + epsilon)
 //   if t % target_every = 0:  target = tau p + (1 - tau) target
 //
-// A moment too small for a normal float becomes 0.
+// A moment too small for a normal float becomes 0. A v too large for one would hold its parameter
+// still for ever, so it makes that NaN, and the divergence shows.
 #pragma once
 
 #include <cstddef>

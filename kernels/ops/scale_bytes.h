@@ -3,15 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/math/activation.h"
+
 namespace qflint::kernels {
 
-/// output = input / 255, for a dense network that sees bytes. Convolutions read bytes themselves.
+/// output = input * scale. By default it is for a dense network that sees bytes, which convolutions
+/// read themselves.
 struct ScaleBytes {
   static constexpr const char* name = "scale_bytes";
 
   const std::uint8_t* input;
   float* output;
   std::size_t size;
+  float scale = byte_scale;
 };
 
 }  // namespace qflint::kernels

@@ -40,8 +40,8 @@ HWY_FLATTEN void adam_range(const Adam op, const AdamStep step, std::size_t begi
                                 broadcast(step.rest2) * g * g);
     const Vector scale =
         hn::MulAdd(hn::Sqrt(v), broadcast(step.correction2), broadcast(step.epsilon));
-    const Vector p =
-        hn::NegMulAdd(broadcast(step.step_size), m / scale, load_first(op.parameters + i, count));
+    const Vector old = hn::MulAdd(zero(), v, load_first(op.parameters + i, count));
+    const Vector p = hn::NegMulAdd(broadcast(step.step_size), m / scale, old);
     store_first(m, op.first_moments + i, count);
     store_first(v, op.second_moments + i, count);
     store_first(p, op.parameters + i, count);

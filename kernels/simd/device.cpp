@@ -38,8 +38,11 @@ class CpuDevice final : public HostDevice {
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
   [[nodiscard]] std::string description() const override {
-    return fmt::format("{}{}, {} thread{}", simd::instruction_set(), bf16_ ? ", bf16" : "",
-                       pool_.threads(), pool_.threads() == 1 ? "" : "s");
+    return fmt::format("{}, {} thread{}", arithmetic(), pool_.threads(),
+                       pool_.threads() == 1 ? "" : "s");
+  }
+  [[nodiscard]] std::string arithmetic() const override {
+    return fmt::format("{}{}", simd::instruction_set(), bf16_ ? ", bf16" : "");
   }
   [[nodiscard]] Precision precision() const override {
     return bf16_ ? Precision::bf16 : Precision::fp32;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 #include "core/require.h"
 #include "kernels/devices.h"
@@ -23,23 +24,28 @@ int usable_cores() {
 
 namespace qflint::kernels::simd {
 
-ThreadPool::ThreadPool(int threads) {
-  if (threads == 0) threads = usable_cores();
+ThreadPool::ThreadPool(int threads) : threads_(threads == 0 ? usable_cores() : threads) {
   try {
-    for (int thread = 1; thread < threads; ++thread)
-      workers_.emplace_back([this, thread] { serve(thread); });
+    for (int thread = 1; thread < threads_; ++thread)
+      crew_->workers.emplace_back([this, thread] { serve(thread); });
   } catch (const std::system_error& error) {
     stop();
-    fail("cannot start {} threads: {}", threads, error.what());
+    fail("cannot start {} threads: {}", threads_, error.what());
   }
 }
 
-ThreadPool::~ThreadPool() { stop(); }
+ThreadPool::~ThreadPool() {
+  if (threads_ > 1 && process_.is_forked()) {
+    std::ignore = crew_.release();
+  } else {
+    stop();
+  }
+}
 
 void ThreadPool::stop() {
   stopping_ = true;
   wake_sleepers();
-  for (std::thread& worker : workers_) worker.join();
+  for (std::thread& worker : crew_->workers) worker.join();
 }
 
 /// Waking a sleeper takes tens of microseconds, so a thread first polls for about as long as the
@@ -50,16 +56,18 @@ void ThreadPool::await(const Ready& ready) {
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
   while (!ready() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
   if (ready()) return;
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(crew_->mutex);
   ++sleepers_;
-  changed_.wait(lock, ready);
+  crew_->changed.wait(lock, ready);
   --sleepers_;
 }
 
 void ThreadPool::wake_sleepers() {
-  if (sleepers_ == 0) return;
-  { const std::lock_guard lock(mutex_); }  // Now each sleeper either waits or will see the change.
-  changed_.notify_all();
+  if (sleepers_ == 0 || process_.is_forked()) return;
+  {
+    const std::lock_guard lock(crew_->mutex);
+  }  // Now each sleeper either waits or will see the change.
+  crew_->changed.notify_all();
 }
 
 void ThreadPool::share(int tasks, const void* work, Call call) {

@@ -3,14 +3,18 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "core/process.h"
 
 namespace qflint::kernels::simd {
 
 /// Runs the tasks of a loop on several threads, the caller's among them. Tasks are claimed, not
 /// dealt out, so the caller never waits for a thread that has no core: it does that work itself.
+/// So it does in a forked child, which has no other thread.
 class ThreadPool {
  public:
   /// 0 is one thread for each core that this process may use.
@@ -19,12 +23,12 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  [[nodiscard]] int threads() const { return static_cast<int>(workers_.size()) + 1; }
+  [[nodiscard]] int threads() const { return threads_; }
 
   /// Calls work(task, thread) for each task, and returns when all are done. It allocates nothing.
   template <class Work>
   void run(int tasks, const Work& work) {
-    if (tasks == 1 || workers_.empty()) {
+    if (tasks == 1 || threads_ == 1) {
       for (int task = 0; task < tasks; ++task) work(task, 0);
       return;
     }
@@ -54,9 +58,17 @@ class ThreadPool {
   std::atomic<int> unfinished_ = 0;
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<std::thread> workers_;
+
+  /// What a forked child can neither use nor destroy.
+  struct Crew {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::vector<std::thread> workers;
+  };
+
+  int threads_;
+  Process process_;
+  std::unique_ptr<Crew> crew_ = std::make_unique<Crew>();
 };
 
 }  // namespace qflint::kernels::simd

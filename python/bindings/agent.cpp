@@ -10,17 +10,40 @@
 #include "bindings/steps.h"
 #include "core/declarations.h"
 #include "core/require.h"
+#include "train/config.h"
 
 namespace qflint::python {
 namespace {
 
+/// The preset's, with `given` laid over them as by --set.
+AgentSettings with_preset(const std::string& preset, const AgentSettings& chosen,
+                          const Value& given) {
+  Value document = load_document(preset);
+  const AgentSettings meant = read_config(document).agent;
+  require(meant.index() == chosen.index(), "the preset {:.80} is for {}, not {}", preset,
+          agent_name(meant), agent_name(chosen));
+  Value changes;
+  changes.put("agent", {agent_name(chosen)});
+  changes.put("env.name", {std::string("python:")});  // The spaces need not be its environment's.
+  for (const auto& [key, value] : leaves(given)) {
+    if (value.as<Value::Table>() == nullptr) changes.put(key, value);
+  }
+  override_settings(document, changes);
+  return read_config(document).agent;
+}
+
 void construct_agent(BoundAgent* place, const std::string& kind, nb::handle tables,
-                     nb::handle judge, nb::handle given) {
+                     nb::handle judge, nb::handle given, const std::optional<std::string>& preset) {
   AgentSettings settings;
   declare_kind(settings).read({Value::Table{{"agent", {kind}}}});
-  read_settings(given, declare_agent(settings));
+  if (preset) {
+    declare_agent(settings).read(to_value(given));  // To refuse what is no agent's setting.
+    settings = with_preset(*preset, settings, to_value(given));
+  } else {
+    read_settings(given, declare_agent(settings));
+  }
   const Spaces spaces = read_spaces(tables, judge);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   new (place) BoundAgent(make_agent({settings, spaces.observations, spaces.actions}));
 }
 
@@ -30,7 +53,7 @@ std::unique_ptr<BoundAgent> load_agent(const Checkpoint& checkpoint, const std::
   read_settings(compute, declare(options.compute));
   const std::optional<Goal>& goal = checkpoint.blueprint().observations.goal;
   if (goal && goal->match == Goal::Match::custom) options.judge = make_judge(judge);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return std::make_unique<BoundAgent>(checkpoint.load(options, {kind}));
 }
 
@@ -43,9 +66,17 @@ nb::object agent_act(BoundAgent& bound, nb::handle values, nb::handle mask, bool
   return observations.is_batch() ? to_python(actions, bound.spaces.actions) : to_python(actions[0]);
 }
 
-void agent_step(BoundAgent& bound, const nb::tuple& parts, nb::handle skip) {
+/// Gives what the agent has noticed so far. `own_rewards` are a team's that has one choice.
+nb::list agent_step(BoundAgent& bound, const nb::tuple& parts, nb::handle skip,
+                    nb::handle own_rewards) {
   const Transitions transitions(parts, skip, bound.spaces);
-  bound.run([&](Agent& agent) { agent.step(transitions.all()); });
+  const Array<float> rewards =
+      own_rewards.is_none() ? Array<float>() : read_floats(own_rewards, "the rewards");
+  return to_python(bound.run([&](Agent& agent) {
+    agent.step(transitions.all());
+    Learner::of(agent).watch_rewards(0, rewards.values);
+    return Learner::of(agent).noticed();
+  }));
 }
 
 nb::object agent_td_error(BoundAgent& bound, const nb::tuple& parts) {
@@ -92,11 +123,12 @@ void save_agent(BoundAgent& bound, const std::filesystem::path& path, bool repla
 void bind_agent(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<BoundAgent>(module, "Agent")
-      .def("__init__", construct_agent)
+      .def("__init__", construct_agent, "kind"_a, "spaces"_a, "judge"_a, "settings"_a,
+           "preset"_a = nb::none())
       .def("save", save_agent)
       .def("act", agent_act, "observation"_a.none(), "mask"_a.none(), "explore"_a,
            "epsilon"_a.none())
-      .def("step", agent_step, "transitions"_a, "skip"_a.none())
+      .def("step", agent_step, "transitions"_a, "skip"_a.none(), "own_rewards"_a.none())
       .def("td_error", agent_td_error)
       .def("learn", agent_learn)
       .def("update_target",
@@ -104,6 +136,10 @@ void bind_agent(nb::module_& module) {
              bound.run([&](Agent& agent) { agent.update_target(tau); });
            })
       .def("stats", agent_stats)
+      .def("warnings",
+           [](BoundAgent& bound) {
+             return to_python(bound.run([](Agent& agent) { return agent.warnings(); }));
+           })
       .def("counts", agent_counts)
       .def("exploration",
            [](BoundAgent& bound) {

@@ -17,7 +17,7 @@ struct BoundAgent {
   template <class Work>
   auto run(Work work) {
     const Turn turn = take_turn(mutex, "agent");
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return work(*agent);
   }
 

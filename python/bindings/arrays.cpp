@@ -5,6 +5,7 @@
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <type_traits>
 
@@ -32,7 +33,7 @@ nb::object convert(nb::handle object, int type, std::string_view kinds, const ch
   if (is_ready(object, type)) return nb::borrow(object);
   require(std::string_view(Py_TYPE(object.ptr())->tp_name) != "MaskedArray",
           "{} is a MaskedArray, which is not supported", what);
-  PyObject* made = PyArray_FROM_O(object.ptr());
+  PyObject* made = enter_python([&] { return PyArray_FROM_O(object.ptr()); });
   if (made == nullptr && PyErr_ExceptionMatches(PyExc_ValueError) != 0) {
     const nb::python_error ragged;
     refuse("{} is no array: {}", what, nb::str(ragged.value()).c_str());
@@ -43,8 +44,9 @@ nb::object convert(nb::handle object, int type, std::string_view kinds, const ch
     refuse("{} must hold {}numbers, but is {} of {}", what, kinds.ends_with('f') ? "" : "whole ",
            Py_TYPE(object.ptr())->tp_name, nb::str(nb::handle(dtype)).c_str());
   }
-  return checked_result(
-      PyArray_FROM_OTF(given.ptr(), type, NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST));
+  return checked_result(enter_python([&] {
+    return PyArray_FROM_OTF(given.ptr(), type, NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST);
+  }));
 }
 
 template <class T>
@@ -75,6 +77,16 @@ Array<float> read_floats(nb::handle object, const char* what) {
 
 Array<std::int64_t> read_integers(nb::handle object, const char* what) {
   return view_of<std::int64_t>(convert(object, NPY_INT64, "biu", what));
+}
+
+Array<std::int64_t> read_choices(nb::handle object, const char* what) {
+  if (PyLong_Check(object.ptr()) || is_ready(object, NPY_INT64)) return read_integers(object, what);
+  const Array<double> real = view_of<double>(convert(object, NPY_FLOAT64, "biuf", what));
+  for (const double value : real.values) {
+    require(value == std::trunc(value) && std::abs(value) < 0x1p53,
+            "{} must hold whole numbers, but has the value {}", what, value);
+  }
+  return view_of<std::int64_t>(convert(real.owner, NPY_INT64, "f", what));
 }
 
 Array<std::uint8_t> read_bytes(nb::handle object, const char* what) {
@@ -108,6 +120,16 @@ template nb::object make_array(std::span<const std::uint8_t>, std::span<const st
 template nb::object make_array(std::span<const std::int32_t>, std::span<const std::intptr_t>);
 template nb::object make_array(std::span<const std::uint32_t>, std::span<const std::intptr_t>);
 template nb::object make_array(std::span<const std::int64_t>, std::span<const std::intptr_t>);
+
+std::string_view view_utf8(nb::handle text, std::string_view what) {
+  Py_ssize_t size = 0;
+  const char* utf8 = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (utf8 != nullptr) return {utf8, static_cast<std::size_t>(size)};
+  if (PyErr_ExceptionMatches(PyExc_UnicodeEncodeError) == 0) throw nb::python_error();
+  const nb::python_error error;
+  refuse("{} has a lone surrogate at position {}, which no UTF-8 can hold", what,
+         nb::cast<std::int64_t>(error.value().attr("start")));
+}
 
 std::string spell_shape(std::span<const std::intptr_t> shape) {
   return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");

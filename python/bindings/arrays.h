@@ -7,7 +7,10 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "bindings/gil.h"
 
 namespace qflint::python {
 
@@ -29,7 +32,9 @@ struct Array {
 Array<float> read_floats(nb::handle object, const char* what);
 /// Refuses real numbers, which would be rounded.
 Array<std::int64_t> read_integers(nb::handle object, const char* what);
-/// Refuses real numbers too, and whole ones beyond 0 to 255.
+/// Takes real numbers too, if they are whole.
+Array<std::int64_t> read_choices(nb::handle object, const char* what);
+/// Refuses real numbers, which may have been scaled, and whole ones beyond 0 to 255.
 Array<std::uint8_t> read_bytes(nb::handle object, const char* what);
 /// Nonzero where the values are.
 Array<std::uint8_t> read_flags(nb::handle object, const char* what);
@@ -43,6 +48,9 @@ nb::object make_row(std::span<const T> values) {
   const auto size = static_cast<std::intptr_t>(values.size());
   return make_array(values, std::span(&size, 1));
 }
+
+/// A string's bytes, which last as long as it does.
+std::string_view view_utf8(nb::handle text, std::string_view what);
 
 /// As Python writes it: "(84, 84)".
 std::string spell_shape(std::span<const std::intptr_t> shape);

@@ -1,11 +1,13 @@
 #include "bindings/environment.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "bindings/module.h"
 #include "bindings/steps.h"
 #include "core/require.h"
+#include "core/space.h"
 #include "train/config.h"
 #include "train/hosted_env.h"
 
@@ -15,16 +17,19 @@ namespace {
 class PythonEnv final : public HostedEnv {
  public:
   explicit PythonEnv(nb::handle task)
-      : spaces_(read_spaces(task.attr("spaces").attr("for_engine")(),
+      : spaces_(read_spaces(call(task.attr("spaces").attr("for_engine")),
                             task.attr("spaces").attr("judge"))),
-        note_(nb::cast<std::string>(task.attr("spaces").attr("note")())),
-        held_(Held{task.attr("reset"), task.attr("step"), task.attr("render"),
-                   nb::getattr(task, "send", nb::none())}) {}
+        note_(nb::cast<std::string>(call(task.attr("spaces").attr("note")))),
+        team_size_(std::max(static_cast<int>(nb::tuple(task.attr("spaces").attr("team")).size()),
+                            agent_count(spaces_.actions))),
+        held_(Held{task.attr("describe"), task.attr("warnings"), task.attr("reset"),
+                   task.attr("step"), task.attr("render"), nb::getattr(task, "send", nb::none())}) {
+  }
   PythonEnv(const PythonEnv&) = delete;
   PythonEnv& operator=(const PythonEnv&) = delete;
 
   ~PythonEnv() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     held_.reset();
   }
 
@@ -32,32 +37,51 @@ class PythonEnv final : public HostedEnv {
   [[nodiscard]] ActionSpace action_space() const override { return spaces_.actions; }
   [[nodiscard]] std::string spaces_note() const override { return note_; }
   [[nodiscard]] bool restarted() const override { return restarted_; }
+  [[nodiscard]] int team_size() const override { return team_size_; }
+
+  [[nodiscard]] std::map<std::string, std::string> task() const override {
+    const WithGil gil;
+    return nb::cast<std::map<std::string, std::string>>(call(held_->describe));
+  }
+
+  [[nodiscard]] std::vector<Warning> warnings() const override {
+    const WithGil gil;
+    std::vector<Warning> found;
+    for (const auto [kind, message] : nb::borrow<nb::dict>(held_->warnings)) {
+      found.push_back({nb::cast<std::string>(kind), nb::cast<std::string>(message)});
+    }
+    return found;
+  }
 
   Observation reset(std::optional<std::uint64_t> seed) override {
-    const nb::gil_scoped_acquire gil;
-    return see(nb::tuple(held_->reset(seed)));
+    const WithGil gil;
+    return see(nb::tuple(call(held_->reset, seed)));
   }
 
   void send(Action action) override {
     if (held_->send.is_none()) return;
-    const nb::gil_scoped_acquire gil;
-    held_->send(to_python(action));
+    const WithGil gil;
+    call(held_->send, to_python(action));
   }
 
   Step step(Action action) override {
-    const nb::gil_scoped_acquire gil;
-    const nb::tuple result(held_->step(to_python(action)));
+    const WithGil gil;
+    const nb::tuple result(call(held_->step, to_python(action)));
     Step step = {see(result)};
     restarted_ = result.size() == 2;
     if (restarted_) return step;
     held_->outcomes.emplace(result[2], result[3], result[4], 1, spaces_.actions).fill(0, step);
     step.success = nb::cast<std::optional<bool>>(result[5]);
+    if (result.size() > 6) {
+      held_->own_rewards = read_floats(result[6], "the rewards");
+      step.rewards = held_->own_rewards.values;
+    }
     return step;
   }
 
   [[nodiscard]] std::optional<Picture> render() const override {
-    const nb::gil_scoped_acquire gil;
-    const nb::object picture = held_->render();
+    const WithGil gil;
+    const nb::object picture = call(held_->render);
     if (picture.is_none()) return {};
     const Array<std::uint8_t> pixels = read_bytes(picture, "the environment's picture");
     require(pixels.shape.size() == 3 && pixels.shape[2] == 3 && !pixels.values.empty(),
@@ -70,14 +94,16 @@ class PythonEnv final : public HostedEnv {
  private:
   /// What may be touched only with the GIL.
   struct Held {
-    nb::object reset, step, render, send;
+    nb::object describe, warnings, reset, step, render, send;
     std::optional<Observations> latest = {};
     std::optional<Outcomes> outcomes = {};
+    Array<float> own_rewards = {};
   };
 
   Observation see(const nb::tuple& result) {
     const Observations& seen = held_->latest.emplace(result[0], result[1], spaces_.observations);
-    require(!seen.is_batch(), "the environment gave a batch of observations where one was due");
+    require(seen.all().size() == 1,
+            "the environment gave a batch of observations where one was due");
     // An evaluation that borrows the environment may write over its mask.
     const Observation& observation = seen.all()[0];
     mask_.assign(observation.mask().begin(), observation.mask().end());
@@ -86,6 +112,7 @@ class PythonEnv final : public HostedEnv {
 
   Spaces spaces_;
   std::string note_;
+  int team_size_;
   std::optional<Held> held_;
   std::vector<std::uint8_t> mask_;
   bool restarted_ = false;
@@ -140,6 +167,15 @@ void bind_env(nb::module_& module) {
             return to_python(bound.env->reset(seed), bound.spaces.observations);
           },
           nb::arg("seed").none())
+      .def("save_state",
+           [](const BoundEnv& bound) {
+             const std::string state = bound.env->save_state().value();
+             return nb::bytes(state.data(), state.size());
+           })
+      .def("restore_state",
+           [](BoundEnv& bound, const nb::bytes& state) {
+             bound.env->restore_state({state.c_str(), state.size()});
+           })
       .def("step", &BoundEnv::step)
       .def("render", &BoundEnv::render);
 }

@@ -31,7 +31,7 @@ Turn take_turn(std::recursive_mutex& mutex, const char* what) {
 }
 
 void check_signals() {
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 

@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <cstring>
+
 #include "bindings/module.h"
 #include "bindings/steps.h"
 #include "core/require.h"
@@ -72,8 +74,30 @@ nb::object policy_settings(const Policy& policy) {
 void save_policy(const Policy& policy, const std::filesystem::path& path, const std::string& note) {
   PolicyModel noted = *model_of(policy);
   noted.notes = with_spaces_note(std::move(noted.notes), note);
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   write_policy(noted, path);
+}
+
+/// What each row has stacked so far.
+nb::list policy_frames(Policy& policy) {
+  nb::list rows;
+  for (int row = 0; row < policy.rows(); ++row) {
+    const std::span<std::byte> frames = frames_of(policy, row);
+    rows.append(nb::bytes(frames.data(), frames.size()));
+  }
+  return rows;
+}
+
+Policy with_frames(const Policy& policy, const nb::list& rows) {
+  Policy copy = policy.batched(static_cast<int>(rows.size()));
+  if (model_of(policy)->settings.frames.stack == 1) return copy;
+  for (int row = 0; row < copy.rows(); ++row) {
+    const auto given = nb::cast<nb::bytes>(rows[row]);
+    const std::span<std::byte> frames = frames_of(copy, row);
+    require(given.size() == frames.size(), "the frames are not this policy's");
+    std::memcpy(frames.data(), given.data(), frames.size());
+  }
+  return copy;
 }
 
 void export_to(const Policy& policy, const std::filesystem::path& path, const std::string& format,
@@ -87,7 +111,7 @@ void export_to(const Policy& policy, const std::filesystem::path& path, const st
 void bind_policy(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Policy>(module, "Policy")
-      .def_static("load", &Policy::load, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("load", &Policy::load, nb::call_guard<WithoutGil>())
       .def_static("from_bytes",
                   [](const nb::bytes& contents) {
                     return Policy::from_bytes(
@@ -105,6 +129,8 @@ void bind_policy(nb::module_& module) {
           [](Policy& policy, std::optional<int> row) { row ? policy.reset(*row) : policy.reset(); },
           "row"_a.none())
       .def("batched", &Policy::batched)
+      .def("frames", policy_frames)
+      .def("with_frames", with_frames)
       .def("rows", &Policy::rows)
       .def("publish", &Policy::publish)
       .def("quantised", &Policy::quantised)

@@ -33,8 +33,9 @@ class BoundReplay {
     if (!td_errors.is_none()) {
       options_.td_errors = [this, function = share(td_errors)](const Batch& batch,
                                                                std::span<float> errors) {
-        const nb::gil_scoped_acquire gil;
-        const Array<float> given = read_floats((*function)(fields(batch)), "what td_errors gave");
+        const WithGil gil;
+        const Array<float> given =
+            read_floats(call(*function, fields(batch)), "what td_errors gave");
         require(given.values.size() == errors.size(), "td_errors gave {} values for {} transitions",
                 given.values.size(), errors.size());
         std::ranges::copy(given.values, errors.begin());
@@ -58,10 +59,15 @@ class BoundReplay {
     return replay_->size();
   }
 
+  nb::list warnings() {
+    const Turn turn = take_turn(mutex_, "replay");
+    return to_python(replay_->warnings());
+  }
+
   nb::dict sample() {
     const Turn turn = take_turn(mutex_, "replay");
     return fields([&]() -> const Batch& {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       return replay_->sample();
     }());
   }
@@ -126,6 +132,7 @@ void bind_replay(nb::module_& module) {
            "settings"_a, "td_errors"_a.none())
       .def("add", &BoundReplay::add, "transitions"_a, "skip"_a.none(), "environment"_a)
       .def("size", &BoundReplay::size)
+      .def("warnings", &BoundReplay::warnings)
       .def("sample", &BoundReplay::sample)
       .def("update_priorities", &BoundReplay::update_priorities);
 }

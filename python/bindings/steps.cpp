@@ -13,21 +13,22 @@ namespace {
 Observation view_text(nb::handle text) {
   require(PyUnicode_Check(text.ptr()), "expected an observation of text, but got {}",
           Py_TYPE(text.ptr())->tp_name);
-  Py_ssize_t size = 0;
-  const char* utf8 = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
-  if (utf8 == nullptr) throw nb::python_error();
-  return std::string_view(utf8, size);
+  return view_utf8(text, "the observation");
+}
+
+/// A 1 in a shape says nothing about the order of the values.
+template <class Extents>
+Shape without_ones(const Extents& shape) {
+  Shape extents(shape.begin(), shape.end());
+  std::erase(extents, 1);
+  return extents;
 }
 
 /// One value for each step, or with several agents a row of them. Lone 1s in a shape do not matter.
 void expect_rows(std::span<const std::intptr_t> shape, std::size_t steps, std::size_t columns,
                  const char* what) {
-  const auto without_ones = [](Shape extents) {
-    std::erase(extents, 1);
-    return extents;
-  };
-  const Shape given = without_ones({shape.begin(), shape.end()});
-  const Shape wanted = without_ones({std::intptr_t(steps), std::intptr_t(columns)});
+  const Shape given = without_ones(shape);
+  const Shape wanted = without_ones(Shape{std::intptr_t(steps), std::intptr_t(columns)});
   if (given == wanted) return;
   refuse("expected {} of shape {}, but got {}", what, spell_shape(wanted), spell_shape(shape));
 }
@@ -61,8 +62,13 @@ template <class T>
 void Observations::view_arrays(Array<T> array, const ObservationSpace& space) {
   is_batch_ = array.shape.size() == space.shape.size() + 1;
   if (!std::ranges::equal(array.shape.subspan(is_batch_ ? 1 : 0), space.shape)) {
-    refuse("expected an observation of shape {}, or a batch of them, but got {}",
-           spell_shape(Shape(space.shape.begin(), space.shape.end())), spell_shape(array.shape));
+    // A row of numbers for a space of one is more often a mistake than a batch.
+    const Shape wanted = without_ones(space.shape);
+    is_batch_ = without_ones(array.shape) != wanted;
+    if (is_batch_ && (array.shape.size() < 2 || without_ones(array.shape.subspan(1)) != wanted)) {
+      refuse("expected an observation of shape {}, or a batch of them, but got {}",
+             spell_shape(Shape(space.shape.begin(), space.shape.end())), spell_shape(array.shape));
+    }
   }
   single_ = array.values;
   for (std::intptr_t row = 0; is_batch_ && row < array.shape[0]; ++row) {
@@ -85,8 +91,8 @@ void Observations::view_texts(nb::handle texts) {
 void Observations::add_masks(nb::handle masks) {
   Array<std::uint8_t> legal = read_flags(masks, "the mask");
   const std::size_t rows = all().size();
-  const bool fits = is_batch_ ? legal.shape.size() == 2 && std::cmp_equal(legal.shape[0], rows)
-                              : legal.shape.size() == 1;
+  const bool fits = rows > 1 ? legal.shape.size() == 2 && std::cmp_equal(legal.shape[0], rows)
+                             : !legal.shape.empty() && without_ones(legal.shape).size() <= 1;
   if (!fits || legal.values.empty()) {
     refuse("expected a mask for each of {} observations, but got one of shape {}", rows,
            spell_shape(legal.shape));
@@ -125,7 +131,7 @@ Actions::Actions(nb::handle actions, std::size_t count, const ActionSpace& space
     values_ = std::move(values.owner);
     return;
   }
-  const Array<std::int64_t> choices = read_integers(actions, "the action");
+  const Array<std::int64_t> choices = read_choices(actions, "the action");
   expect_rows(choices.shape, count, 1, "actions");
   for (const std::int64_t choice : choices.values) {
     require(std::in_range<int>(choice), "action {} is not among 0 to {}", choice, space.count - 1);

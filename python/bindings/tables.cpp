@@ -6,6 +6,7 @@
 
 #include "agents/blueprint.h"
 #include "core/require.h"
+#include "core/text.h"
 
 namespace qflint::python {
 namespace {
@@ -15,8 +16,9 @@ constexpr std::size_t longest_key = 200;
 Value to_table(nb::handle mapping, const std::string& key) {
   Value::Table members;
   for (const nb::handle item : mapping.attr("items")()) {
-    std::string name;
-    require(nb::try_cast(item[0], name), "the keys of {} must be strings", key);
+    const nb::object given = item[0];
+    require(PyUnicode_Check(given.ptr()), "the keys of {} must be strings", key);
+    const std::string name(view_utf8(given, "a key"));
     members.push_back(
         {name, to_value(item[1], fmt::format("{}{}{}", key, key.empty() ? "" : ".", name))});
   }
@@ -28,7 +30,7 @@ Value to_table(nb::handle mapping, const std::string& key) {
 Value to_value(nb::handle object, const std::string& key) {
   require(key.size() <= longest_key, "{:.40}... is nested too deep", key);
   if (PyBool_Check(object.ptr())) return {object.ptr() == Py_True};
-  if (PyUnicode_Check(object.ptr())) return {nb::cast<std::string>(object)};
+  if (PyUnicode_Check(object.ptr())) return {std::string(view_utf8(object, key))};
   if (PyFloat_Check(object.ptr())) return {PyFloat_AsDouble(object.ptr())};
   if (PyLong_Check(object.ptr())) {
     std::int64_t whole = 0;
@@ -83,6 +85,13 @@ Spaces read_spaces(nb::handle tables, nb::handle judge) {
   return {read.observations, read.actions};
 }
 
+nb::list to_python(std::span<const Warning> warnings) {
+  nb::list pairs;
+  for (const auto& [kind, message] : warnings)
+    pairs.append(nb::make_tuple(kind, printable(message)));
+  return pairs;
+}
+
 nb::object to_python(const ObservationSpace& observations, const ActionSpace& actions) {
   return to_python(describe({{}, observations, actions}));
 }
@@ -90,9 +99,10 @@ nb::object to_python(const ObservationSpace& observations, const ActionSpace& ac
 Goal::Judge make_judge(nb::handle function) {
   return [judge = share(function)](std::span<const float> achieved, std::span<const float> desired,
                                    std::span<float> rewards, std::span<std::uint8_t> successes) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const Shape shape = {std::ssize(rewards), std::ssize(achieved) / std::ssize(rewards)};
-    const nb::object answers = (*judge)(make_array(achieved, shape), make_array(desired, shape));
+    const nb::object answers =
+        call(*judge, make_array(achieved, shape), make_array(desired, shape));
     const Array<float> paid = read_floats(answers[0], "what compute_reward gave");
     const Array<std::uint8_t> ended = read_flags(answers[1], "what compute_terminated gave");
     require(paid.values.size() == rewards.size() && ended.values.size() == rewards.size(),
@@ -104,7 +114,7 @@ Goal::Judge make_judge(nb::handle function) {
 
 std::shared_ptr<nb::object> share(nb::handle object) {
   return {new nb::object(nb::borrow(object)), [](nb::object* held) {
-            const nb::gil_scoped_acquire gil;
+            const WithGil gil;
             delete held;
           }};
 }

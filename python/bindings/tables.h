@@ -6,12 +6,16 @@
 #include "bindings/arrays.h"
 #include "core/setting.h"
 #include "qflint/space.hpp"
+#include "qflint/warning.hpp"
 
 namespace qflint::python {
 
 /// Keys may be dotted. NumPy's numbers and arrays count as Python's numbers and lists.
 Value to_value(nb::handle object, const std::string& key = "");
 nb::object to_python(const Value& value);
+
+/// Pairs of a kind and a message.
+nb::list to_python(std::span<const Warning> warnings);
 
 /// Refuses keys that are unknown, and those that would have no effect.
 void read_settings(nb::handle table, const Settings& settings);

@@ -2,11 +2,15 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <climits>
 
 #include "agents/learner.h"
 #include "bindings/agent.h"
 #include "bindings/environment.h"
 #include "cli/program.h"
+#include "core/declarations.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "train/config.h"
@@ -25,6 +29,8 @@ nb::object score_fields(const std::optional<Score>& score) {
   fields["length_mean"] = score->length_mean;
   fields["success_rate"] = score->success_rate;
   fields["invalid_mean"] = score->invalid_mean;
+  fields["agent_returns"] = nb::tuple(nb::cast(score->agent_returns));
+  fields["cut_episodes"] = score->cut_episodes;
   return fields;
 }
 
@@ -44,22 +50,26 @@ nb::dict row_fields(const Metrics& row, const std::optional<Score>& best) {
 }
 
 /// An exception from Python arrives as it was, once what has been learnt is saved.
-TrainResult run_trainer(Trainer& trainer, nb::handle on_row) {
+TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warning) {
   const auto report = [](const Progress& /*progress*/) {
     check_signals();
     return true;
   };
   const auto tell = [&](const Metrics& row) {
-    const nb::gil_scoped_acquire gil;
-    return nb::cast<bool>(on_row(row_fields(row, trainer.progress().best)));
+    const WithGil gil;
+    return nb::cast<bool>(call(on_row, row_fields(row, trainer.progress().best)));
+  };
+  const auto warn = [&](const Warning& warning) {
+    const WithGil gil;
+    call(on_warning, to_python(std::span(&warning, 1)));
   };
   try {
-    return trainer.run(report, tell);
+    return trainer.run({report, tell, warn});
   } catch (const nb::python_error& raised) {
     try {
       trainer.save_checkpoint();
     } catch (const Error& error) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       raised.value().attr("add_note")(
           fmt::format("qflint saved no checkpoint: {}", printable(error.what())));
     }
@@ -67,12 +77,19 @@ TrainResult run_trainer(Trainer& trainer, nb::handle on_row) {
   }
 }
 
+nb::object train_settings_of(const std::string& preset) {
+  RunConfig config = read_config(load_document(preset));
+  return to_python(declare(config.train).write());
+}
+
 /// `tasks` are the agent's environments, and then the one to evaluate on.
-nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle settings,
-                      nb::handle env_table, const std::optional<std::filesystem::path>& folder,
-                      bool resume, nb::handle on_row) {
+nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle defaults,
+                      nb::handle settings, nb::handle env_table,
+                      const std::optional<std::filesystem::path>& folder, bool resume,
+                      nb::handle on_row, nb::handle on_warning) {
   RunConfig config = {
       Learner::of(*bound.agent).blueprint().settings, read_env_table(env_table), {}};
+  declare(config.train).read(to_value(defaults));
   read_settings(settings, declare(config.train));
   complete_train_settings(config);
   require(!folder || !folder->empty(), "the folder needs a name");
@@ -86,45 +103,55 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle setti
   TrainResult result = bound.run([&](Agent& agent) {
     Trainer trainer(
         agent, [&] { return std::move(envs.at(taken++)); }, config.train);
-    trainer.folder().write_config(to_toml(config));
-    TrainResult ended = run_trainer(trainer, on_row);
+    trainer.write_config(to_toml(config));
+    TrainResult ended = run_trainer(trainer, on_row, on_warning);
     exploration = agent.exploration();
     return ended;
   });
   const Progress& end = result.progress;
   const Metrics row = {end.counts, end.seconds, end.training, {}, {}, exploration, {}};
-  return nb::make_tuple(row_fields(row, end.best), std::move(result.policy), end.inexact);
+  return nb::make_tuple(row_fields(row, end.best), score_fields(end.final),
+                        std::move(result.policy), end.inexact);
 }
 
 /// It plays a copy, so the policy's own frames stay as they are.
-nb::object evaluate_policy(Policy policy, nb::handle task, int episodes, std::uint64_t seed) {
+nb::tuple evaluate_policy(Policy policy, nb::handle task, std::uint64_t seed, nb::handle settings) {
+  Episodes episodes = {.seed = seed};
+  Settings list;
+  list.add("episodes", episodes.count, {1, INT_MAX}, "");
+  list.add("max_steps", episodes.max_steps, {0, max_count}, "");
+  read_settings(settings, list);
+
   const std::unique_ptr<Env> env = env_of(task);
   std::int64_t steps = 0;
   const auto watch = [&](const Env& /*env*/) {
     if (++steps % 256 == 0) check_signals();
+    return true;
   };
-  return score_fields([&] {
-    const nb::gil_scoped_release released;
-    return evaluate(policy, *env, episodes, seed, watch);
-  }());
+  const Score score = [&] {
+    const WithoutGil released;
+    return play(policy, *env, episodes, watch);
+  }();
+  return nb::make_tuple(score_fields(score),
+                        to_python(warnings_on(score, episodes.max_steps, *env)));
 }
 
 int run_command_line(const nb::list& arguments, nb::handle make_task) {
   std::vector<char*> argv;
   for (const nb::handle argument : arguments) argv.push_back(PyBytes_AsString(argument.ptr()));
   const cli::Host host = [&](const EnvChoice& env, bool pictures) {
-    const nb::gil_scoped_acquire gil;
-    return env_of(make_task(env.name, to_python(kwargs_of(env)), pictures));
+    const WithGil gil;
+    return env_of(call(make_task, env.name, to_python(env.kwargs), pictures));
   };
   const nb::object input_error = nb::module_::import_("qflint._errors").attr("InputError");
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return cli::exit_code_of([&] {
     try {
       return cli::run_command(static_cast<int>(argv.size()), argv.data(), host);
     } catch (const nb::python_error& error) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       if (error.matches(input_error)) refuse("{}", nb::str(error.value()).c_str());
-      nb::module_::import_("traceback").attr("print_exception")(error.value());
+      PyErr_Display(nullptr, error.value().ptr(), nullptr);
       return 1;
     }
   });
@@ -134,8 +161,9 @@ int run_command_line(const nb::list& arguments, nb::handle make_task) {
 
 void bind_train(nb::module_& module) {
   using namespace nb::literals;
-  module.def("train", train_agent, "agent"_a, "tasks"_a, "settings"_a, "env"_a, "folder"_a.none(),
-             "resume"_a, "on_row"_a);
+  module.def("train", train_agent, "agent"_a, "tasks"_a, "defaults"_a, "settings"_a, "env"_a,
+             "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
+  module.def("train_settings_of", train_settings_of);
   module.def("evaluate", evaluate_policy);
   module.def("run_command", run_command_line);
 }

@@ -1,7 +1,7 @@
 """Reinforcement learning in C++ and CUDA, from the kernels up.
 
-    agent = qflint.Dqn(env.observation_space, env.action_space, seed=0)
-    policy = qflint.train(agent, env, steps=50_000).policy
+    agent = qflint.Dqn(env.observation_space, env.action_space, preset="cartpole", seed=0)
+    policy = qflint.train(agent, env).policy
     action = policy.act(observation)
 
 Settings are keyword arguments, named as in the TOML files. `qflint settings` lists them.
@@ -15,6 +15,7 @@ from qflint._errors import Error, InputError
 from qflint._policy import Policy
 from qflint._replay import Batch, Replay
 from qflint._train import Progress, Score, TrainResult, evaluate, train
+from qflint._warnings import QflintWarning
 from qflint._weights.from_keras import import_keras
 from qflint._weights.from_sb3 import import_sb3
 from qflint._weights.from_torch import import_torch
@@ -34,6 +35,7 @@ __all__ = [
     "ObservationSpace",
     "Policy",
     "Progress",
+    "QflintWarning",
     "Replay",
     "Sac",
     "Score",

@@ -36,7 +36,10 @@ def main() -> int:
             vocabulary = getattr(env.unwrapped, "vocabulary", None)
             spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary)
             spaces.judge.consult(env)
-            return Task(env, spaces.with_masks() if Task(env, spaces).gives_masks() else spaces)
+            task = Task(env, spaces.with_masks() if Task(env, spaces).gives_masks() else spaces)
+            task.watch_training()
+            task.watch_scores()
+            return task
 
         return _core.run_command([os.fsencode(argument) for argument in sys.argv], make_task)
 

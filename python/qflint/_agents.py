@@ -7,8 +7,12 @@ from typing import Any, ClassVar, Self
 from qflint import _core
 from qflint._engine_spaces import Channels, Vocabulary
 from qflint._errors import InputError
+from qflint._pickling import loaded_by, saved_by
 from qflint._policy import Policy
 from qflint._spaces import HasSpaces, Spaces
+from qflint._warnings import QflintWarning, Warner
+
+COMPUTE_KEYS = ("device", "threads", "vendor", "precision")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Agent(HasSpaces):
         observation_space: Any,
         action_space: Any,
         *,
+        preset: str | os.PathLike[str] | None = None,
         vocabulary: Vocabulary | None = None,
         channels: Channels | None = None,
         masked: bool = False,
@@ -58,6 +63,8 @@ class Agent(HasSpaces):
         Args:
             observation_space, action_space: Gymnasium's; dictionaries of them, by agent; or
                 qflint's own `ObservationSpace` and `ActionSpace`.
+            preset: A preset's name or a TOML file. Its settings come first, and then yours. Its
+                `steps`, `evaluation` and the like become what `train` does by default.
             vocabulary: For a Text space, the words to be known, or any text that holds them.
             channels: Where a picture's are, if its shape would mislead.
             masked: Keep room for masks. That is done anyway if the very first step has one.
@@ -66,7 +73,7 @@ class Agent(HasSpaces):
         """
         if not self._kind:
             raise InputError("make a Dqn, Maddpg, Ddpg, Td3 or Sac")
-        self._spaces = Spaces.of(
+        spaces = Spaces.of(
             observation_space,
             action_space,
             vocabulary=vocabulary,
@@ -74,9 +81,17 @@ class Agent(HasSpaces):
             masked=masked,
             goal_env=goal_env,
         )
+        self._begin(spaces, preset, settings)
+
+    def _begin(
+        self, spaces: Spaces, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
+    ) -> None:
+        name = None if preset is None else os.fspath(preset)
         self._engine = _core.Agent(
-            self._kind, self._spaces.for_engine(), self._spaces.judge, settings
+            self._kind, spaces.for_engine(), spaces.weak_judge(), settings, name
         )
+        self._spaces, self._warn = spaces, Warner()
+        self._train_defaults = {} if name is None else _core.train_settings_of(name)
 
     @classmethod
     def from_policy(cls, policy: Policy, *, goal_env: Any = None, **settings: Any) -> Self:
@@ -94,9 +109,8 @@ class Agent(HasSpaces):
         for key, value in inherited.items():
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value
         agent = cls.__new__(cls)
-        agent._spaces = spaces
         spaces.judge.consult(goal_env)
-        agent._engine = _core.Agent(cls._kind, spaces.for_engine(), spaces.judge, settings)
+        agent._begin(spaces, settings.pop("preset", None), settings)
         agent.set_weights(policy)
         return agent
 
@@ -112,8 +126,26 @@ class Agent(HasSpaces):
         agent: Self = chosen.__new__(chosen)
         agent._spaces = Spaces.from_engine(checkpoint.spaces(), checkpoint.note())
         agent._spaces.judge.consult(goal_env)
-        agent._engine = checkpoint.load(chosen._kind, agent._spaces.judge, compute)
+        agent._engine = checkpoint.load(chosen._kind, agent._spaces.weak_judge(), compute)
+        agent._warn, agent._train_defaults = Warner(), {}
         return agent
+
+    def __copy__(self) -> Self:
+        """Another name for the same learner. `copy.deepcopy` gives one that learns by itself."""
+        other = type(self).__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {key: value for key, value in vars(self).items() if key not in ("_spaces", "_warn")}
+        compute = {key: self.settings[key] for key in COMPUTE_KEYS}
+        return state | {"_engine": (saved_by(self.save), compute, self._spaces.judge.env)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        contents, compute, goal_env = state["_engine"]
+        loaded = loaded_by(lambda path: Agent.load(path, **compute), contents)
+        vars(self).update(vars(loaded), **state | {"_engine": loaded._engine})
+        self._spaces.judge.consult(goal_env)
 
     def save(self, path: str | os.PathLike[str], *, replay: bool = True) -> None:
         """Writes the whole learner, whole or not at all. Without `replay` the file is small."""
@@ -156,7 +188,9 @@ class Agent(HasSpaces):
         parts = self._spaces.encode_step(step, mask, next_mask)
         if parts[1] is not None or parts[4] is not None:
             self._make_room_for_masks()
-        self._engine.step(parts, skip)
+        own_rewards = self._spaces.own_rewards(reward) if self._spaces.team else None
+        if noticed := self._engine.step(parts, skip, own_rewards):
+            self._warn(noticed)
 
     def _make_room_for_masks(self) -> None:
         """Spaces do not say whether masks will come, so an agent with no steps is made again."""
@@ -165,13 +199,15 @@ class Agent(HasSpaces):
         if self.counts().steps:
             raise InputError("this agent's first steps had no masks: make it with masked=True")
         spaces = self._spaces.with_masks()
-        engine = _core.Agent(self._kind, spaces.for_engine(), spaces.judge, self.settings)
+        engine = _core.Agent(self._kind, spaces.for_engine(), spaces.weak_judge(), self.settings)
         engine.set_weights(self._engine.policy())
         self._spaces, self._engine = spaces, engine
 
     def learn(self, updates: int = 1) -> None:
         """Updates now, whatever is due."""
-        self._engine.learn(updates)
+        self._engine.learn(
+            int(updates) if isinstance(updates, float) and updates % 1 == 0 else updates
+        )
 
     def update_target(self, tau: float = 1) -> None:
         """target = tau * online + (1 - tau) * target, now."""
@@ -180,6 +216,10 @@ class Agent(HasSpaces):
     def stats(self) -> Statistics:
         """How the latest update went. This waits for the device."""
         return Statistics(*self._engine.stats())
+
+    def warnings(self) -> list[QflintWarning]:
+        """What is amiss as things stand, for the end of a loop of your own."""
+        return [QflintWarning(message, kind) for kind, message in self._engine.warnings()]
 
     def counts(self) -> Counts:
         """The steps, updates and episodes so far."""

@@ -7,6 +7,7 @@ Importing this needs the extra `atari`. Grey-scaling, resizing and stacking are 
 import difflib
 import inspect
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import ale_py
@@ -98,6 +99,7 @@ class Atari(gymnasium.Env):  # type: ignore[misc]
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self._rom = _find_rom(game)
+        self.rom_name = Path(self._rom).stem
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", sticky_actions)
         ale.setInt("max_num_frames_per_episode", max_frames)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -42,6 +42,7 @@ class ObservationSpace:
 
     Bytes are divided by 255. For text, `shape` is the most words that are read, and `vocabulary` is
     any text that holds the words to be known. `agents` says how many of the values each one sees.
+    `compact` promises floats that are whole numbers from 0 to 255, which a replay keeps as bytes.
     """
 
     shape: Sequence[int]
@@ -50,6 +51,7 @@ class ObservationSpace:
     vocabulary: str = ""
     agents: Sequence[int] = ()
     goal: Goal | None = None
+    compact: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,14 @@ def goal_of(layout: Layout) -> Goal | None:
     return Goal(sizes[achieved], sum(sizes[:achieved]), sum(sizes[:desired]), "custom")
 
 
+def is_compact(layout: Layout) -> bool:
+    """Whether the engine sees only zeros and ones."""
+    return all(
+        isinstance(leaf, Choice) or (isinstance(leaf, Real) and leaf.dtype == "bool")
+        for leaf in _layouts.leaves(layout)
+    )
+
+
 def observation_space_of(
     layout: Layout, vocabulary: Vocabulary | None, channels: Channels | None
 ) -> ObservationSpace:
@@ -98,12 +108,17 @@ def observation_space_of(
         shape = only.shape if 0 < len(only.shape) <= MAX_DIMENSIONS else (only.features,)
         if channels is None and len(shape) == 3 and shape[0] != shape[1]:
             channels = "first" if shape[1] == shape[2] or shape[0] < shape[2] else "last"
-        return ObservationSpace(shape, "uint8" if only.pixels else "float32", channels or "last")
+        return ObservationSpace(
+            shape,
+            "uint8" if only.pixels else "float32",
+            channels or "last",
+            compact=is_compact(only),
+        )
     for leaf in _layouts.leaves(layout):
         if isinstance(leaf, Text) or (isinstance(leaf, Real) and leaf.pixels and leaf.shape[1:]):
             what = "Text" if isinstance(leaf, Text) else f"a picture of {leaf.shape}"
             raise InputError(f"observations hold {what} beside other parts, which is not supported")
-    return ObservationSpace((layout.features,), goal=goal_of(layout))
+    return ObservationSpace((layout.features,), goal=goal_of(layout), compact=is_compact(layout))
 
 
 def action_space_of(layout: Layout) -> ActionSpace:

@@ -1,6 +1,7 @@
 """Making environments by name, and finding their spaces."""
 
 import importlib
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,22 @@ class Env:
     def __init__(self, name: str, **settings: Any) -> None:
         self.settings: dict[str, Any] = {"name": name, **settings}
         self._engine = _core.Env(self.settings)
+        self._has_begun = False
         spaces = Spaces.from_engine(self._engine.spaces())
         self.observation_space: ObservationSpace = spaces.observation
         self.action_space: ActionSpace = spaces.action
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_engine": self._engine.save_state() if self._has_begun else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _engine=_core.Env(state["settings"]))
+        if self._has_begun:
+            self._engine.restore_state(state["_engine"])
+
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
         """Starts an episode. A seed restarts the random sequence; without one it carries on."""
+        self._has_begun = True
         return self._engine.reset(seed), {}
 
     def step(self, action: Any) -> tuple[Any, Any, Any, bool, dict[str, Any]]:
@@ -80,11 +91,30 @@ def _make_atari(name: str, settings: dict[str, Any]) -> Any:
     return make_atari(name.removeprefix(ATARI), settings)
 
 
+def is_maker(env: Any) -> bool:
+    return isinstance(env, str | type) or (callable(env) and not hasattr(env, "step"))
+
+
+def instance_of(env: Any, closing: ExitStack) -> Any:
+    """What is made here is closed with `closing`."""
+    if not is_maker(env):
+        return env
+    made = make_env(env) if isinstance(env, str) else env()
+    if is_maker(made):
+        raise InputError(f"the function gave a {type(made).__name__}, which is no environment")
+    if hasattr(made, "close"):
+        closing.callback(made.close)
+    return made
+
+
 def spaces_of(env: Any) -> tuple[Any, Any]:
     """The observation space and the action space of any environment that `train` takes.
 
     They are one lane's for a vector environment, and dictionaries by agent for PettingZoo's.
     """
+    if is_maker(env):
+        with ExitStack() as closing:
+            return spaces_of(instance_of(env, closing))
     if is_vector(env):
         return env.single_observation_space, env.single_action_space
     if hasattr(env, "agent_iter"):

@@ -7,15 +7,9 @@ import numpy as np
 
 from qflint._errors import InputError
 from qflint._layouts import Array, Group, Layout, Text
+from qflint._wrappers import method_of
 
 GOAL_KEYS = ("achieved_goal", "desired_goal")
-
-
-def _method(env: Any, name: str) -> Callable[..., Any] | None:
-    """Gymnasium's wrappers do not pass attributes on."""
-    while env is not None and not hasattr(env, name):
-        env = getattr(env, "env", None)
-    return getattr(env, name, None)
 
 
 class Judge:
@@ -23,25 +17,35 @@ class Judge:
 
     def __init__(self, layout: Layout | None) -> None:
         self._layout = layout
-        self._reward: Callable[..., Any] | None = None
-        self._terminated: Callable[..., Any] | None = None
+        self.consult(None)
 
     @property
     def ready(self) -> bool:
-        return self._reward is not None
+        return self._methods()[0] is not None
 
     def consult(self, env: Any) -> None:
-        self._reward = _method(env, "compute_reward")
-        self._terminated = _method(env, "compute_terminated")
+        self.env = env
+        self._found: tuple[Callable[..., Any] | None, ...] = ()
+
+    def _methods(self) -> tuple[Callable[..., Any] | None, ...]:
+        """Not sooner than they are needed, since an environment may be half unpickled."""
+        names = ("compute_reward", "compute_terminated")
+        self._found = self._found or tuple(method_of(self.env, name) for name in names)
+        return self._found
 
     def __call__(self, achieved: Array, desired: Array) -> tuple[Array, Array]:
         """The rewards, and whether each pair would have ended the episode."""
-        if self._reward is None:
+        reward, terminated = self._methods()
+        if reward is None:
             raise InputError("hindsight needs `compute_reward`: give the agent a `goal_env`")
-        rewards = self._ask(self._reward, achieved, desired)
-        if self._terminated is None:
-            return rewards, np.zeros(len(rewards), bool)
-        return rewards, self._ask(self._terminated, achieved, desired)
+        try:
+            rewards = self._ask(reward, achieved, desired)
+            if terminated is None:
+                return rewards, np.zeros(len(rewards), bool)
+            return rewards, self._ask(terminated, achieved, desired)
+        except LookupError as error:
+            error.add_note("Hindsight gives an empty `info`, since a replay keeps none.")
+            raise
 
     def _ask(self, function: Callable[..., Any], achieved: Array, desired: Array) -> Array:
         goals = self._restore(achieved, desired)

@@ -17,15 +17,21 @@ Array: TypeAlias = NDArray[Any]
 MASK_KEY = "action_mask"
 
 
-def _rows(value: Any, shape: tuple[int, ...], kinds: str) -> Array:
-    """A value with the dimensions of `shape` joined into one."""
+def _without_ones(shape: tuple[int, ...]) -> list[int]:
+    return [extent for extent in shape if extent != 1]
+
+
+def _rows(value: Any, shape: tuple[int, ...]) -> Array:
+    """A value with the dimensions of `shape` joined into one. A 1 in a shape may be left out."""
     array = np.asarray(value)
-    if array.dtype.kind not in kinds:
-        wanted = "numbers" if "f" in kinds else "whole numbers"
-        raise InputError(f"expected {wanted}, but got {type(value).__name__} of {array.dtype}")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"expected numbers, but got {type(value).__name__} of {array.dtype}")
     lead = array.ndim - len(shape)
     if lead not in (0, 1) or array.shape[lead:] != shape:
-        raise InputError(f"expected a value of shape {shape}, but got {array.shape}")
+        wanted = _without_ones(shape)
+        lead = int(_without_ones(array.shape) != wanted)
+        if lead and (array.ndim < 2 or _without_ones(array.shape[1:]) != wanted):
+            raise InputError(f"expected a value of shape {shape}, but got {array.shape}")
     return array.reshape(*array.shape[:lead], math.prod(shape))
 
 
@@ -46,7 +52,7 @@ class Real:
     features = width
 
     def pack(self, value: Any) -> Array:
-        return _rows(value, self.shape, "biuf")
+        return _rows(value, self.shape)
 
     def unpack(self, row: Array) -> Any:
         values = row.astype(self.dtype)
@@ -78,13 +84,18 @@ class Choice:
 
     def pack(self, value: Any) -> Array:
         """Each choice, counted from 0."""
-        given = _rows(value, self.shape, "biuf" if self.binary else "biu")
+        given = _rows(value, self.shape)
+        if given.dtype.kind == "f" and not (whole := np.abs(given) < 2**53).all():
+            raise InputError(f"expected whole numbers, but got {given[~whole][0]}")
         digits: Array = given.astype(np.int64) - self.starts
         wrong = (digits < 0) | (digits >= self.counts) | (digits + self.starts != given)
         if wrong.any():
             where = tuple(np.argwhere(wrong)[0])
             start, count = self.starts[where[-1]], self.counts[where[-1]]
-            raise InputError(f"{given[where]} is not among {start} to {start + count - 1}")
+            among = f"{start} to {start + count - 1}" + (
+                ", as whole numbers" if given[where] % 1 else ""
+            )
+            raise InputError(f"{given[where]} is not among {among}")
         return digits
 
     def unpack(self, row: Array) -> Any:
@@ -116,7 +127,7 @@ class Choice:
             parts = [inner for part in parts for inner in part]
         if len(parts) != self.width:
             raise InputError(f"expected a mask for each of {self.width} choices, not {len(parts)}")
-        return [_rows(part, (n,), "biuf") != 0 for part, n in zip(parts, self.counts, strict=True)]
+        return [_rows(part, (n,)) != 0 for part, n in zip(parts, self.counts, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -150,6 +161,8 @@ class Group:
             else getattr(part, method)(self.member(value, key))
             for key, part in zip(self.keys, self.parts, strict=True)
         ]
+        if len({row.shape[:-1] for row in rows}) > 1:  # A part may look like a batch of one.
+            rows = [row[0] if row.shape[:-1] == (1,) else row for row in rows]
         if len({row.shape[:-1] for row in rows}) > 1:
             raise InputError(f"the parts of a {self.kind} are batches of different lengths")
         return np.concatenate(rows, axis=-1)

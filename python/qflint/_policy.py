@@ -6,6 +6,7 @@ from typing import Any, Literal, final
 from qflint import _core
 from qflint._errors import InputError
 from qflint._layouts import Array
+from qflint._pickling import saved_by
 from qflint._spaces import HasSpaces, Spaces
 
 
@@ -14,7 +15,8 @@ class Policy(HasSpaces):
     """Acts greedily on the CPU, from observations as the environment gives them.
 
     It comes from `Policy.load`, an agent's `policy()`, `train` or an importer. `copy.copy` gives
-    one that shares the weights and starts a new episode.
+    one that shares the weights and starts a new episode. `copy.deepcopy` and `pickle` give one with
+    weights of its own, at the same point of its episode.
     """
 
     _engine: _core.Policy
@@ -77,6 +79,13 @@ class Policy(HasSpaces):
 
     def __copy__(self) -> "Policy":
         return self.batched(self._engine.rows())
+
+    def __getstate__(self) -> tuple[bytes, list[bytes]]:
+        return saved_by(self.save), self._engine.frames()
+
+    def __setstate__(self, state: tuple[bytes, list[bytes]]) -> None:
+        contents, frames = state
+        vars(self).update(vars(self._of(_core.Policy.from_bytes(contents).with_frames(frames))))
 
     def publish(self, weights: "Policy") -> None:
         """Gives this policy and its copies the weights of another of the same shape."""

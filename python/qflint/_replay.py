@@ -1,5 +1,6 @@
 """The agents' replay, for a learner of your own."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from qflint import _core
 from qflint._engine_spaces import Channels, Vocabulary
 from qflint._layouts import Array
 from qflint._spaces import HasSpaces, Spaces
+from qflint._warnings import Warner
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,13 @@ class Replay(HasSpaces):
             masked=masked,
             goal_env=goal_env,
         )
-        judge_batch = (lambda fields: td_errors(Batch(**fields))) if td_errors else None
+        self._td_errors = (lambda fields: td_errors(Batch(**fields))) if td_errors else None
+        self._warn = Warner()
         self._engine = _core.Replay(
-            self._spaces.for_engine(), self._spaces.judge, settings, judge_batch
+            self._spaces.for_engine(),
+            self._spaces.weak_judge(),
+            settings,
+            self._td_errors and weakref.proxy(self._td_errors),
         )
 
     def add(
@@ -96,7 +102,9 @@ class Replay(HasSpaces):
 
     def sample(self) -> Batch:
         """Draws a batch. A schedule counts each as an update."""
-        return Batch(**self._engine.sample())
+        batch = Batch(**self._engine.sample())
+        self._warn(self._engine.warnings())
+        return batch
 
     def update_priorities(self, batch: Batch, td_errors: ArrayLike) -> None:
         """Makes priorities from a batch's TD errors. What has been overwritten since is skipped."""

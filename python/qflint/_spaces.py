@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+import weakref
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, Self
@@ -19,6 +20,7 @@ from qflint._engine_spaces import (
     action_space_of,
     counts_of,
     goal_of,
+    is_compact,
     observation_space_of,
     only_part,
 )
@@ -134,6 +136,10 @@ class Spaces:
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"the file's Gymnasium spaces cannot be read: {error}") from error
 
+    def weak_judge(self) -> Any:
+        """Python cannot see what the engine holds, so a cycle through that would never be freed."""
+        return weakref.proxy(self.judge)
+
     def for_engine(self) -> dict[str, Any]:
         observation = asdict(self.observation)
         goal = observation.pop("goal") or {"size": 0}
@@ -147,7 +153,9 @@ class Spaces:
     def for_learning(self) -> "Spaces":
         """A policy's spaces, with the goal that its file leaves out."""
         goal = self.observation.goal or (goal_of(self.seen) if self.seen else None)
-        return Spaces(replace(self.observation, goal=goal), self.action, self.seen, self.done)
+        compact = self.seen is not None and is_compact(self.seen)
+        observation = replace(self.observation, goal=goal, compact=compact)
+        return Spaces(observation, self.action, self.seen, self.done)
 
     def with_masks(self) -> "Spaces":
         masked = copy.copy(self)
@@ -210,11 +218,18 @@ class Spaces:
         """PettingZoo's dictionaries as arrays. An agent that is not in them has left for good."""
         if not self.team or not isinstance(reward, Mapping):
             return reward, terminated, truncated
-        rewards: Array = np.array([reward.get(agent, 0) for agent in self.team], np.float32)
+        rewards = self._rewards(reward)
         ends: Array = np.array([terminated.get(agent, True) for agent in self.team], bool)
         cuts: Array = np.array([truncated.get(agent, False) for agent in self.team], bool)
         cut = bool(cuts.any() and (ends | cuts).all())
         return (rewards.mean(), ends.all(), cut) if self._counts else (rewards, ends, cut)
+
+    def own_rewards(self, reward: Any) -> Array | None:
+        """Each agent's, where `encode_outcome` gives only their mean."""
+        return self._rewards(reward) if self._counts and isinstance(reward, Mapping) else None
+
+    def _rewards(self, reward: Mapping[Any, Any]) -> Array:
+        return np.array([np.squeeze(reward.get(agent, 0)) for agent in self.team], np.float32)
 
     def encode_step(
         self, step: tuple[Any, Any, Any, Any, Any, Any], mask: Any, next_mask: Any

@@ -1,7 +1,8 @@
 """Python's environments, in the form that the C++ training loop calls.
 
 `reset` gives (observation, mask). `step` adds (reward, terminated, truncated, success) to those,
-unless it ignored its action and began an episode instead.
+unless it ignored its action and began an episode instead. A team with one choice, and so one
+reward, adds each agent's own at the end.
 """
 
 from collections.abc import Mapping
@@ -12,14 +13,30 @@ import numpy as np
 from qflint._errors import InputError
 from qflint._layouts import MASK_KEY
 from qflint._spaces import Spaces
+from qflint._wrappers import changing_wrappers, describe_task, method_of, warnings_about
 
 SUCCESS_KEYS = ("is_success", "success")
 
 
 def _results(given: Any, count: int, method: str) -> Any:
-    if not isinstance(given, tuple | list) or len(given) != count or not hasattr(given[-1], "get"):
-        raise InputError(f"the environment's {method} must give {count} values, as in Gymnasium")
-    return given
+    if isinstance(given, tuple | list) and len(given) == count:
+        if hasattr(given[-1], "get"):
+            return given
+        if given[-1] is None:
+            return *given[:-1], {}
+    raise InputError(f"the environment's {method} must give {count} values, as in Gymnasium")
+
+
+def reset_with_seed(env: Any, seed: int | None) -> Any:
+    try:
+        return _results(env.reset(seed=seed), 2, "reset")
+    except TypeError as error:
+        if "reset() got an unexpected keyword argument" not in str(error):
+            raise
+        raise InputError(
+            "the environment must have Gymnasium's `reset(self, *, seed=None, options=None)`, "
+            f"which gives an observation and an info: {error}"
+        ) from error
 
 
 def success_in(info: Mapping[str, Any]) -> bool | None:
@@ -32,16 +49,48 @@ def success_in(info: Mapping[str, Any]) -> bool | None:
 class Seeds:
     """Seeds an environment, and again whenever an evaluation has borrowed it."""
 
-    def __init__(self) -> None:
+    def __init__(self, env: Any) -> None:
         self.borrowed = False
+        self.has_ended = False  # Whether an episode has, since the latest seed.
+        self._steps = 0  # Until then.
+        self._was_cut = False  # Whether none had, at the latest borrowing.
+        self.warnings: dict[str, str] = {}
+        self._env = env
+        self._paused: list[Any] = []
         self._random = np.random.default_rng(0)
+
+    def count(self, ended: bool) -> None:
+        self._steps, self.has_ended = self._steps + 1, ended
+
+    def lend(self) -> None:
+        """An evaluation must not change the statistics that training goes by."""
+        if self.borrowed:
+            return
+        self.borrowed, self._paused = True, changing_wrappers(self._env)
+        for wrapper in self._paused:
+            wrapper.update_running_mean = False
+
+    def take_back(self) -> None:
+        for wrapper in self._paused:
+            wrapper.update_running_mean = True
+        self.borrowed, self._paused = False, []
 
     def take(self, seed: int | None) -> int | None:
         if seed is not None:
             self._random = np.random.default_rng(seed)
         elif self.borrowed:
             seed = int(self._random.integers(1 << 30))
-        self.borrowed = False
+            # The first evaluation may come at any time after a resume.
+            if not self.has_ended and (self._was_cut or self._steps >= 1000):
+                self.warnings["borrowed_episodes"] = (
+                    "evaluations borrow the training environment and restart it, and no episode "
+                    "reached its end between two of them, so the agent never sees the rest of the "
+                    "task. Give an `evaluation_env`, or a function that makes environments"
+                )
+            self._was_cut = not self.has_ended
+        if seed is not None:
+            self.has_ended, self._steps = False, 0
+        self.take_back()
         # Many environments take only 31 bits, and a vector environment adds to its seed.
         return None if seed is None else seed % (1 << 30)
 
@@ -50,15 +99,37 @@ class Task:
     """A Gymnasium environment. `lender` is the training task whose environment it shares."""
 
     def __init__(self, env: Any, spaces: Spaces, lender: Seeds | None = None) -> None:
-        self.env, self.spaces, self.seeds, self._lender = env, spaces, Seeds(), lender
+        self.env, self.spaces, self.seeds, self._lender = env, spaces, Seeds(env), lender
+        self.warnings = self.seeds.warnings  # By their kinds. The engine passes them on.
+
+    def watch_training(self) -> None:
+        self.warnings |= warnings_about(self.env, "obs_rms")
+        if method_of(self.env, "action_masks") and not self.gives_masks():
+            self.warnings["unread_masks"] = (
+                "the environment has `action_masks()`, which is not called, so illegal actions "
+                f"will be taken. Give the mask as info[{MASK_KEY!r}]"
+            )
+
+    def watch_scores(self) -> None:
+        for statistics in ("obs_rms", "return_rms"):
+            self.warnings |= warnings_about(self.env, statistics)
+
+    def describe(self) -> dict[str, str]:
+        return describe_task(self.env)
 
     def reset(self, seed: int | None) -> tuple[Any, ...]:
         if self._lender:
-            self._lender.borrowed = True
+            self._lender.lend()
         return self._reset(self.seeds.take(seed))
 
     def step(self, action: Any) -> tuple[Any, ...]:
-        return self.reset(None) if self.seeds.borrowed else self._step(action)
+        if self.seeds.borrowed:
+            return self.reset(None)
+        result = self._step(action)
+        if not self.seeds.has_ended and len(result) > 2:
+            ended = result[3].all() if isinstance(result[3], np.ndarray) else result[3]
+            self.seeds.count(bool(ended or result[4]))
+        return result
 
     def gives_masks(self) -> bool:
         """It starts an episode to find out."""
@@ -68,7 +139,7 @@ class Task:
         return self.env.render() if getattr(self.env, "render_mode", None) == "rgb_array" else None
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
-        return self._see(*_results(self.env.reset(seed=seed), 2, "reset"))
+        return self._see(*reset_with_seed(self.env, seed))
 
     def _step(self, action: Any) -> tuple[Any, ...]:
         result = self.env.step(self.spaces.decode_action(action))
@@ -97,7 +168,8 @@ class TeamTask(Task):
         reward, terminated, _ = self.spaces.encode_outcome(rewards, ends, {})
         if not over and np.all(terminated):  # Others are about to join.
             terminated = False
-        return *self._see(observations, infos), reward, terminated, over and not ended, None
+        step = *self._see(observations, infos), reward, terminated, over and not ended, None
+        return (*step, self.spaces.own_rewards(rewards)) if self.spaces.action.count else step
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
         present = [agent for agent in self.env.agents if MASK_KEY in info.get(agent, ())]

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from qflint import _core
 from qflint._agents import Agent
-from qflint._environments import Env, fitted_spaces, make_env, settings_of
+from qflint._environments import Env, fitted_spaces, instance_of, is_maker, settings_of
 from qflint._errors import InputError
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 from qflint._tasks import Seeds, Task, task_of
 from qflint._vectors import FirstLane, Vector, is_vector
+from qflint._warnings import QflintWarning, Warner
+from qflint._wrappers import sharing_statistics
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Score:
     """Where the task has a goal: `info["is_success"]` at an episode's last step."""
     invalid_mean: float | None
     """Commands an episode, where a built-in task rejects some."""
+    agent_returns: tuple[float, ...] = ()
+    """With several agents, each one's own mean return."""
+    cut_episodes: int = 0
+    """Those that were cut short at `max_steps`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Progress:
     loss: float | None
     q: float | None
     exploration: float
+    final: Score | None = None
+    """Once the run has ended, the evaluation of its last policy."""
 
     @classmethod
     def _of(cls, row: dict[str, Any]) -> "Progress":
@@ -63,20 +72,16 @@ class TrainResult:
     """The one that made `progress.best`."""
     inexact: str
     """Why this resumed run does not equal an unbroken one. Empty if it does."""
+    warnings: tuple[QflintWarning, ...] = ()
+    """Those that the run has issued."""
 
 
-def _is_maker(env: Any) -> bool:
-    return isinstance(env, str | type) or (callable(env) and not hasattr(env, "step"))
+Callback: TypeAlias = Callable[[Progress], object]
 
 
-def _instance(env: Any, closing: ExitStack) -> Any:
-    """What is made here is closed here."""
-    if not _is_maker(env):
-        return env
-    made = make_env(env) if isinstance(env, str) else env()
-    if hasattr(made, "close"):
-        closing.callback(made.close)
-    return made
+def _says_stop(answer: Any) -> bool:
+    """Only False does, be it Python's, NumPy's or PyTorch's. A 0 may be any function's result."""
+    return answer is False or (str(getattr(answer, "dtype", "")).endswith("bool") and not answer)
 
 
 def _task(env: Any, learnt: Spaces, lender: Seeds | None = None) -> Task | dict[str, Any]:
@@ -97,12 +102,12 @@ def _lanes(
             raise InputError(f"the agent needs environments={first.num_envs}, but has {count}")
         vector = Vector(first, fitted_spaces(first, agent._spaces))
         return vector.lanes, vector.seeds
-    if count > 1 and not _is_maker(source) and not isinstance(first, Env):
+    if count > 1 and not is_maker(source) and not isinstance(first, Env):
         raise InputError(
             f"the agent has environments={count}, so it needs a vector environment, or a function "
             "that makes environments"
         )
-    envs = [first] + [_instance(source, closing) for _ in range(count - 1)]
+    envs = [first] + [instance_of(source, closing) for _ in range(count - 1)]
     if not isinstance(first, Env) and len({id(env) for env in envs}) < count:
         raise InputError("the function gave the same environment twice")
     tasks = [_task(env, agent._spaces) for env in envs]
@@ -116,7 +121,8 @@ def train(
     folder: str | os.PathLike[str] | None = None,
     resume: bool = False,
     evaluation_env: Any = None,
-    callbacks: Iterable[Callable[[Progress], bool | None]] = (),
+    callbacks: Callback | Iterable[Callback] | None = (),
+    preset: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> TrainResult:
     """Trains until the agent has taken `steps` steps in all, and gives the best evaluated policy.
@@ -128,22 +134,32 @@ def train(
         resume: Carry on the run in `folder`, if there is one.
         evaluation_env: What the policy is scored on. By default another is made where that is
             possible. Otherwise evaluations borrow `env`, and cut its running episodes short.
-        callbacks: Each is called with every row of metrics, and ends the run by returning False.
+        callbacks: A function, or several. Each is called with every row of metrics, and ends the
+            run by returning False.
+        preset: Gives the defaults of `settings`, in place of the preset that made the agent.
         settings: Such as `steps=50_000`, `log_every=500` and `evaluation={"episodes": 20}`.
 
     An exception from the environment or a callback, and Ctrl-C, arrive unchanged once the folder's
     checkpoint is saved. The agent stays usable.
     """
-    listeners = list(callbacks)
+    listeners = (
+        list(callbacks) if isinstance(callbacks, Iterable) else [callbacks] if callbacks else []
+    )
+    defaults = (
+        agent._train_defaults if preset is None else _core.train_settings_of(os.fspath(preset))
+    )
+    if folder is not None and os.fspath(folder):
+        folder = Path(os.fsdecode(folder)).absolute()  # Making an environment may change directory.
+    warn = Warner()
     rows: list[Progress] = []
 
     def on_row(row: dict[str, Any]) -> bool:
         rows[:] = [Progress._of(row)]
         answers = [listener(rows[0]) for listener in listeners]
-        return all(answer is None or answer for answer in answers)
+        return not any(map(_says_stop, answers))
 
     with ExitStack() as closing:
-        first = _instance(env, closing)
+        first = instance_of(env, closing)
         lanes, seeds = _lanes(env, first, agent, closing)
         if isinstance(lanes[0], Task) and not agent.action_space.masked and lanes[0].gives_masks():
             agent._make_room_for_masks()
@@ -151,31 +167,53 @@ def train(
         if evaluation_env is None:
             bare_vector = makers and first.unwrapped is first
             evaluation_env = makers[0] if makers and bare_vector else env
-        examiner = _instance(evaluation_env, closing)
+        examiner = instance_of(evaluation_env, closing)
 
         judge = agent._spaces.judge
         lent = agent._spaces.observation.goal is not None and not judge.ready
         if lent:
-            judge.consult(_instance(makers[0], closing) if makers else first)
-            if _is_maker(env) or makers:
+            judge.consult(instance_of(makers[0], closing) if makers else first)
+            if is_maker(env) or makers:
                 closing.callback(judge.consult, None)
 
-        row, policy, inexact = _core.train(
+        exam = _task(examiner, agent._spaces, seeds if examiner is first else None)
+        if isinstance(lanes[0], Task):
+            lanes[0].watch_training()
+        if isinstance(exam, Task):
+            exam.watch_scores()
+        closing.enter_context(sharing_statistics(first, examiner))
+        if seeds:
+            closing.callback(seeds.take_back)
+
+        row, final, policy, inexact = _core.train(
             agent._engine,
-            [*lanes, _task(examiner, agent._spaces, seeds if examiner is first else None)],
+            [*lanes, exam],
+            defaults,
             settings,
             settings_of(examiner if makers and not is_vector(examiner) else first),
             os.fspath(folder) if folder is not None else None,
             resume,
             on_row,
+            warn,
         )
-    return TrainResult(
-        rows[0] if rows else Progress._of(row), Policy._of(policy, agent._spaces), inexact
-    )
+    end = Progress._of(row)
+    end = replace(rows[0] if rows else end, best=end.best, final=Score(**final) if final else None)
+    return TrainResult(end, Policy._of(policy, agent._spaces), inexact, (*warn.issued.values(),))
 
 
-def evaluate(policy: Policy, env: Any, episodes: int = 100, seed: int = 0) -> Score:
-    """Plays whole episodes greedily. `env` is anything that `train` takes."""
+def evaluate(
+    policy: Policy, env: Any, episodes: int = 100, seed: int = 0, *, max_steps: int = 0
+) -> Score:
+    """Plays whole episodes greedily. `env` is anything that `train` takes.
+
+    An episode is cut after `max_steps`. With 0, one that reaches 120,000 steps is taken to have no
+    end, and is the last.
+    """
     with ExitStack() as closing:
-        task = _task(_instance(env, closing), policy._spaces)
-        return Score(**_core.evaluate(policy._engine, task, episodes, seed))
+        task = _task(instance_of(env, closing), policy._spaces)
+        if isinstance(task, Task):
+            task.watch_scores()
+        settings = {"episodes": episodes, "max_steps": max_steps}
+        score, found = _core.evaluate(policy._engine, task, seed, settings)
+    Warner()(found)
+    return Score(**score)

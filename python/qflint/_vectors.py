@@ -11,7 +11,7 @@ import numpy as np
 from qflint._errors import InputError
 from qflint._layouts import MASK_KEY
 from qflint._spaces import Spaces
-from qflint._tasks import SUCCESS_KEYS, Seeds, Task, success_in
+from qflint._tasks import SUCCESS_KEYS, Seeds, Task, reset_with_seed, success_in
 
 
 def is_vector(env: Any) -> bool:
@@ -43,7 +43,7 @@ def _info_of(lane: int, infos: Mapping[str, Any], keys: Any = (MASK_KEY, *SUCCES
 
 class Vector:
     def __init__(self, env: Any, spaces: Spaces) -> None:
-        self.env, self.spaces, self.seeds = env, spaces, Seeds()
+        self.env, self.spaces, self.seeds = env, spaces, Seeds(env)
         self.lanes = [Lane(self, index) for index in range(env.num_envs)]
         self.actions: list[Any] = [None] * env.num_envs
         self.sent = False
@@ -54,7 +54,7 @@ class Vector:
 
     def restart(self, seed: int | None) -> None:
         self._ended[:] = False
-        self._seen = self._steps = self._see(*self.env.reset(seed=self.seeds.take(seed)))
+        self._seen = self._steps = self._see(*reset_with_seed(self.env, self.seeds.take(seed)))
 
     def first(self, lane: int) -> tuple[Any, ...]:
         """What a lane whose episode has ended acts on."""
@@ -83,6 +83,8 @@ class Vector:
             raise InputError("vector environments from before Gymnasium 1.0 are not supported")
         self._seen, self._steps = self._see(observations, infos), []
         restarted, ended = self._ended, np.logical_or(terminated, truncated)
+        if not self.seeds.has_ended:
+            self.seeds.count(bool(ended.any()))
         for lane, seen in enumerate(self._seen):
             info = _info_of(lane, infos)
             if self._mode == "SameStep" and ended[lane]:
@@ -105,6 +107,7 @@ class Lane(Task):
     def __init__(self, vector: Vector, index: int) -> None:
         super().__init__(vector.env, vector.spaces)
         self._vector, self.index = vector, index
+        self.warnings = vector.seeds.warnings
 
     def reset(self, seed: int | None) -> tuple[Any, ...]:
         if seed is not None and self.index == 0:  # Lanes are seeded in order.

@@ -1,21 +1,14 @@
 #include "qflint/actor_critic.hpp"
 
 #include "agents/actor_critic_learner.h"
+#include "agents/self_check.h"
 
 namespace qflint {
 
-namespace {
-
-std::unique_ptr<Learner> make_learner(const ActorCriticPlan& plan) {
-  return plan.algorithm == ActorCritic::Algorithm::sac ? make_sac_learner(plan)
-                                                       : make_deterministic_learner(plan);
-}
-
-}  // namespace
-
 ActorCritic::ActorCritic(Algorithm algorithm, const ObservationSpace& observations,
                          const ActionSpace& actions, const ActorCriticSettings& settings)
-    : Agent(make_learner({algorithm, observations, actions, settings})) {}
+    : Agent(make_checked_learner({ActorCriticChoice{settings, algorithm}, observations, actions})) {
+}
 
 ActorCritic::Algorithm ActorCritic::algorithm() const {
   return Learner::of<ActorCriticLearner>(*this).plan().algorithm;

@@ -109,6 +109,15 @@ Blueprint ActorCriticLearner::blueprint() const {
           plan_.policy.action};
 }
 
+const char* ActorCriticLearner::cure_for_rivals() const {
+  return plan_.settings.maddpg.shared_critic ? "Set maddpg.shared_critic to false" : nullptr;
+}
+
+void ActorCriticLearner::examine_networks(std::vector<Warning>& found) {
+  examine_rate(plan_.settings.actor.optimizer, "actor.optimizer", found);
+  examine_rate(plan_.settings.critic.optimizer, "critic.optimizer", found);
+}
+
 void ActorCriticLearner::visit_algorithm(const Archive& archive) {
   actors_.visit(archive.in("actor"), &plan_.actors);
   if (plan_.delay > 1) visit_counter(archive, "actor.updates", actor_steps_);

@@ -47,6 +47,8 @@ class ActorCriticLearner : public Learner {
     return block;
   }
 
+  [[nodiscard]] const char* cure_for_rivals() const final;
+  void examine_networks(std::vector<Warning>& found) override;
   void visit_algorithm(const Archive& archive) override;
   void end_episode(int environment) final { exploring_.end_episode(environment); }
   void observe(int environment, const Transition& transition) final;

@@ -31,6 +31,7 @@ void Agent::update_target(double tau) { learner_->update_target(tau); }
 void Agent::set_weights(const Policy& policy) { learner_->set_weights(policy); }
 
 Statistics Agent::stats() { return learner_->stats(); }
+std::vector<Warning> Agent::warnings() { return learner_->examine({}); }
 Counts Agent::counts() const { return learner_->counts(); }
 double Agent::exploration() const { return learner_->exploration(); }
 Policy Agent::policy() { return learner_->policy(); }

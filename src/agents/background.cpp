@@ -4,12 +4,14 @@
 #include <chrono>
 #include <exception>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "agents/epsilon_greedy.h"
 #include "agents/transition_queue.h"
 #include "core/bounds.h"
 #include "core/declarations.h"
+#include "core/process.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "kernels/math/gaussian.h"
@@ -105,6 +107,7 @@ struct BackgroundLearner::State {
 
   Agent& agent;
   const BackgroundSettings settings;
+  const Process process;
   Policy policy = agent.policy();
   const ObservationSpace& observations = policy.observation_space();
   const ActionSpace& actions = policy.action_space();
@@ -135,8 +138,16 @@ struct BackgroundLearner::State {
 BackgroundLearner::BackgroundLearner(Agent& agent, const BackgroundSettings& settings)
     : state_(std::make_unique<State>(agent, settings)) {}
 BackgroundLearner::BackgroundLearner(BackgroundLearner&& other) noexcept = default;
-BackgroundLearner& BackgroundLearner::operator=(BackgroundLearner&& other) noexcept = default;
-BackgroundLearner::~BackgroundLearner() = default;
+
+BackgroundLearner& BackgroundLearner::operator=(BackgroundLearner&& other) noexcept {
+  BackgroundLearner replaced(std::move(other));
+  std::swap(state_, replaced.state_);
+  return *this;
+}
+
+BackgroundLearner::~BackgroundLearner() {
+  if (state_ && state_->process.is_forked()) std::ignore = state_.release();
+}
 
 Action BackgroundLearner::act(const Observation& observation, Exploration exploration) {
   const double epsilon = exploration.epsilon.value_or(0);
@@ -170,6 +181,7 @@ BackgroundStatus BackgroundLearner::status() const {
 }
 
 void BackgroundLearner::stop() {
+  if (state_->process.is_forked()) fail("the learner's thread was left behind by a fork");
   state_->end(State::Order::finish);
   if (state_->failure) std::rethrow_exception(state_->failure);
 }

@@ -28,6 +28,7 @@ struct StoredBlueprint {
     constexpr Range position = {0, max_observation_size};
     Settings list = declare_kind(blueprint.settings);
     list.nest("observation", declare(blueprint.observations));
+    list.add("observation.compact", blueprint.observations.compact, "");
     list.nest("action", declare(blueprint.actions));
     list.add("goal.size", goal.size, position, "");
     list.add("goal.achieved", goal.achieved, position, "");
@@ -94,6 +95,16 @@ std::unique_ptr<Agent> make_agent(const Blueprint& blueprint) {
   return std::make_unique<Dqn>(observations, actions, std::get<DqnSettings>(settings));
 }
 
+std::unique_ptr<Learner> make_learner(const Blueprint& blueprint) {
+  const auto& [settings, observations, actions] = blueprint;
+  const auto* choice = std::get_if<ActorCriticChoice>(&settings);
+  if (choice == nullptr)
+    return make_dqn_learner(std::get<DqnSettings>(settings), observations, actions);
+  const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
+  return plan.algorithm == ActorCritic::Algorithm::sac ? make_sac_learner(plan)
+                                                       : make_deterministic_learner(plan);
+}
+
 double network_size(const Blueprint& blueprint) {
   const auto& [settings, observations, actions] = blueprint;
   if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
@@ -144,7 +155,9 @@ std::vector<Difference> differences(const Blueprint& before, const Blueprint& no
   if (kind_of(before.settings) != kind_of(now.settings)) {
     return {{"agent", agent_name(before.settings), agent_name(now.settings)}};
   }
-  const Value::Table old_values = flat_description(before);
+  Blueprint earlier = before;
+  earlier.observations.compact = now.observations.compact;  // It changes only how they are stored.
+  const Value::Table old_values = flat_description(earlier);
   const Value::Table new_values = flat_description(now);
   std::vector<Difference> found;
   for (std::size_t i = 0; i < old_values.size(); ++i) {

@@ -19,6 +19,10 @@ struct ActorCriticChoice : ActorCriticSettings {
 
 using AgentSettings = std::variant<DqnSettings, ActorCriticChoice>;
 
+inline ComputeSettings& compute_of(AgentSettings& agent) {
+  return std::visit([](auto& settings) -> ComputeSettings& { return settings.compute; }, agent);
+}
+
 /// What the key `agent` takes: dqn, and then ActorCritic's algorithms in order.
 std::vector<std::string> agent_names();
 std::string agent_name(const AgentSettings& agent);

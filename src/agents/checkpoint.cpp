@@ -18,6 +18,12 @@ const std::string& metadata_of(const SafetensorsHeader& header, const std::strin
   return entry->second;
 }
 
+/// Another release or another compiler may add the same sums in another order.
+std::string arithmetic_of(const Learner& learner) {
+  return fmt::format("{}; qflint {}, compiler {}", learner.device().arithmetic(), QFLINT_VERSION,
+                     __VERSION__);
+}
+
 /// A function cannot be saved. Without hindsight it is never called, and need not be given.
 void give_judge(Blueprint& blueprint, const Goal::Judge& judge) {
   std::optional<Goal>& goal = blueprint.observations.goal;
@@ -41,7 +47,8 @@ void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
       {"format", checkpoint_format},
       {"format_version", std::to_string(checkpoint_format_version)},
       {"agent", to_json(describe(learner.blueprint()))},
-      {"device", learner.device_name()}};
+      {"device", learner.device().name()},
+      {arithmetic_note_key, arithmetic_of(learner)}};
   metadata.insert(options.notes.begin(), options.notes.end());
   write_archive(path, std::move(metadata), [&](const Archive& archive) {
     learner.visit(archive, options.replay);
@@ -74,6 +81,11 @@ bool Checkpoint::is_one(const std::filesystem::path& path) {
   }
 }
 
+std::optional<std::string> Checkpoint::note(const std::string& key) const {
+  const auto entry = header().metadata.find(key);
+  return entry != header().metadata.end() ? std::optional(entry->second) : std::nullopt;
+}
+
 void Checkpoint::read(const std::function<void(const Archive&)>& visit) const {
   naming_the_file([&] { visit(Archive(*reader_)); });
 }
@@ -87,7 +99,7 @@ std::unique_ptr<Agent> Checkpoint::load(const LoadOptions& options,
     require(std::ranges::find(kinds, kind) != kinds.end(), "its agent is {}, not {}", kind,
             format_choices(kinds));
     give_judge(blueprint, options.judge);
-    std::visit([&](auto& settings) { settings.compute = options.compute; }, blueprint.settings);
+    compute_of(blueprint.settings) = options.compute;
     // So that a small file cannot have a huge network made before it is found wanting.
     require(network_size(blueprint) * sizeof(float) <= static_cast<double>(reader_->size()),
             "it is too small to hold the networks that it describes");
@@ -115,9 +127,13 @@ std::vector<std::string> Checkpoint::restore(Agent& agent) const {
     for (const auto& [key, before, now] : differences(blueprint_, learner.blueprint())) {
       inexact.push_back(fmt::format("{} was {}", key, before));
     }
-    if (device_ != learner.device_name()) {
+    const std::optional<std::string> arithmetic = note(arithmetic_note_key);
+    if (device_ != learner.device().name()) {
       inexact.push_back(
           fmt::format("it ran on {:.20}, and devices agree only to rounding", printable(device_)));
+    } else if (arithmetic && *arithmetic != arithmetic_of(learner)) {
+      inexact.push_back(fmt::format("its precision and kernels were ({:.200}), and are now ({})",
+                                    printable(*arithmetic), arithmetic_of(learner)));
     }
     const bool has_replay = learner.visit(archive);
     if (!has_replay && learner.counts().steps > 0) inexact.emplace_back("the replay was not saved");

@@ -15,6 +15,7 @@ namespace qflint {
 
 inline constexpr const char* checkpoint_format = "qflint.checkpoint";
 inline constexpr int checkpoint_format_version = 1;
+inline constexpr const char* arithmetic_note_key = "qflint.arithmetic";
 
 /// `more` lists whatever is saved beside the agent.
 void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
@@ -33,6 +34,8 @@ class Checkpoint {
   [[nodiscard]] const SafetensorsHeader& header() const { return reader_->header(); }
   /// The one that it was saved from.
   [[nodiscard]] const std::string& device() const { return device_; }
+
+  [[nodiscard]] std::optional<std::string> note(const std::string& key) const;
 
   /// Whether a trainer saved its own state beside the agent's.
   [[nodiscard]] bool has_run() const { return header().tensors.contains("run.seconds"); }

@@ -48,7 +48,12 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
            "Scale observations by their running mean and deviation, within [-5, 5].");
   list.nest("actor", declare_role(settings.actor));
   list.nest("critic", declare_role(settings.critic));
-  if (algorithm != sac) list.nest("noise", declare_noise(settings.noise));
+  if (algorithm != sac) {
+    list.nest("noise", declare_noise(settings.noise));
+    list.add("saturation_penalty", settings.saturation_penalty, {0, 1e6},
+             "The weight of mean z^2 in an actor's loss, where its action is tanh z. It keeps the "
+             "actor off its bounds, where there is no gradient.");
+  }
   if (algorithm == maddpg) {
     list.add("maddpg.shared_critic", settings.maddpg.shared_critic,
              "One critic of the mean reward, or else one for each agent's own.");

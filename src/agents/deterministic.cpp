@@ -1,6 +1,7 @@
 // Deterministic policy gradients: MADDPG. DDPG is its case with one agent, and TD3 is DDPG with
 // twin critics, smoothed target actions and delayed actors.
 #include "agents/actor_critic_learner.h"
+#include "agents/saturation.h"
 
 namespace qflint {
 namespace {
@@ -36,13 +37,21 @@ class DeterministicLearner final : public ActorCriticLearner {
     if (phase != plan_.delay - 1) return;
 
     // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
-    for (DensePass& actor : online_) actor.forward(rows_);
-    const auto [teams, twins] = plan_.critic_shape;
-    for (int team = 0; team < teams; ++team) critics_.appraise(team * twins);
-    for (int team = 0; team < teams; ++team) critics_.differentiate(team * twins, actions_of(team));
+    policy_gradient(Activation::tanh);
+    if (plan_.settings.saturation_penalty > 0) penalise_saturation();
     for (DensePass& actor : online_) actor.backward(rows_);
     if (plan_.delay > 1) device().run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();
+  }
+
+  /// Writes the gradient of -mean Q(s, actor(s)) into `action_deltas`, back through `last`.
+  void policy_gradient(Activation last) {
+    for (DensePass& actor : online_) actor.forward(rows_);
+    const auto [teams, twins] = plan_.critic_shape;
+    for (int team = 0; team < teams; ++team) critics_.appraise(team * twins);
+    for (int team = 0; team < teams; ++team) {
+      critics_.differentiate(team * twins, actions_of(team, last));
+    }
   }
 
   /// y = R + discount * Qtarget(s', target_actor(s'))
@@ -59,7 +68,34 @@ class DeterministicLearner final : public ActorCriticLearner {
     critics_.measure(rows, {}, statistics);
   }
 
+  void penalise_saturation() {
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const Share& share = plan_.team.shares[agent];
+      device().run(kernels::SaturationPenalty{
+          online_[agent].output(), action_deltas().from(share.action_start), rows_,
+          share.action_size, static_cast<float>(plan_.settings.saturation_penalty)});
+    }
+  }
+
   void evaluate(int rows) override { temporal_difference(rows, nullptr); }
+
+  void examine_networks(std::vector<Warning>& found) override {
+    ActorCriticLearner::examine_networks(found);
+    read_batch(rows_);
+    policy_gradient(Activation::identity);
+    const std::vector<float> gradients = action_deltas_.to_vector();
+    Saturation saturation;
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const Share& share = plan_.team.shares[agent];
+      std::vector<float> actions(share.action_size);
+      for (int row = 0; row < rows_; ++row) {
+        device().download(actions.data(), online_[agent].output().row(row),
+                          actions.size() * sizeof(float));
+        saturation.add(actions, &gradients[row * plan_.team.action_size + share.action_start]);
+      }
+    }
+    if (const std::optional<Warning> warning = saturation.warning()) found.push_back(*warning);
+  }
 
   [[nodiscard]] kernels::Matrix action_deltas() const {
     return {action_deltas_.data(), plan_.team.action_size};
@@ -67,12 +103,10 @@ class DeterministicLearner final : public ActorCriticLearner {
 
   /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
   /// replayed actions.
-  [[nodiscard]] DensePass::InputDelta actions_of(int team) const {
-    if (plan_.critic_shape.teams == 1)
-      return {action_deltas(), 0, plan_.team.action_size, Activation::tanh};
+  [[nodiscard]] DensePass::InputDelta actions_of(int team, Activation last) const {
+    if (plan_.critic_shape.teams == 1) return {action_deltas(), 0, plan_.team.action_size, last};
     const Share& share = plan_.team.shares[team];
-    return {action_deltas().from(share.action_start), share.action_start, share.action_size,
-            Activation::tanh};
+    return {action_deltas().from(share.action_start), share.action_start, share.action_size, last};
   }
 
   kernels::Buffer<float> action_deltas_;

@@ -5,6 +5,7 @@
 #include "agents/declare.h"
 #include "agents/epsilon_greedy.h"
 #include "agents/learner.h"
+#include "agents/self_check.h"
 #include "core/declarations.h"
 #include "core/require.h"
 #include "core/schedule.h"
@@ -116,6 +117,14 @@ struct DqnLearner final : Learner {
     return {settings, policy_settings.observation, policy_settings.action};
   }
 
+  [[nodiscard]] const char* cure_for_rivals() const override {
+    return "One Dqn chooses for a whole team, so give each side an agent of its own";
+  }
+
+  void examine_networks(std::vector<Warning>& found) override {
+    examine_rate(settings.optimizer, "optimizer", found);
+  }
+
   void end_episode(int environment) override { actor.end_episode(environment); }
 
   void evaluate(int rows) override { temporal_difference(rows, nullptr); }
@@ -148,11 +157,16 @@ struct DqnLearner final : Learner {
 
 }  // namespace
 
+std::unique_ptr<Learner> make_dqn_learner(const DqnSettings& settings,
+                                          const ObservationSpace& observations,
+                                          const ActionSpace& actions) {
+  return std::make_unique<DqnLearner>(
+      checked(settings), PolicySettings{observations, actions, settings.frames, settings.network});
+}
+
 Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,
          const DqnSettings& settings)
-    : Agent(std::make_unique<DqnLearner>(
-          checked(settings),
-          PolicySettings{observations, actions, settings.frames, settings.network})) {}
+    : Agent(make_checked_learner({settings, observations, actions})) {}
 
 float Dqn::td_error(const Transition& transition) {
   return Learner::of<DqnLearner>(*this).td_error(transition);

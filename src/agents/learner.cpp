@@ -7,6 +7,7 @@
 
 #include "core/require.h"
 #include "core/schedule.h"
+#include "core/space.h"
 #include "core/text.h"
 #include "nn/state.h"
 
@@ -46,7 +47,8 @@ Learner::Learner(const ObservationSpace& observations, const ActionSpace& action
       opened_(open_with_room(settings, cost)),
       experience_(device(), observations, actions, settings.experience),
       statistics_(device(), 1),
-      restarted_(environments()) {}
+      restarted_(environments()),
+      rivalry_(environments(), agent_count(actions)) {}
 
 void Learner::record(int period) {
   device().reserve([&] { evaluate(experience_.batch().rows); });
@@ -101,16 +103,16 @@ void Learner::notice_restarts(std::span<const Observation> observations) {
 void Learner::step(std::span<const Transition> transitions) {
   expect_whole();
   expect_one_each(transitions.size(), "transitions");
-  Recorder& recorder = experience_.recorder();
   for (const Transition& transition : transitions) {
-    if (!transition.skipped) recorder.check(transition);
+    if (!transition.skipped) experience_.recorder().check(transition);
   }
 
   const Counts before = counts_;
   for (int i = 0; i < environments(); ++i) {
     if (transitions[i].skipped) continue;
     observe(i, transitions[i]);
-    const bool abandoned = recorder.add(i, transitions[i]);
+    watch_rewards(i, transitions[i].rewards);
+    const bool abandoned = experience_.add(i, transitions[i]);
     const bool ended = transitions[i].terminated || transitions[i].truncated;
     if (ended || (abandoned && restarted_[i] == 0)) end_episode(i);
     restarted_[i] = 0;
@@ -145,6 +147,7 @@ void Learner::learn(std::int64_t updates) {
       }
       burst.from_phase[counts_.updates % burst.from_phase.size()]->launch();
       counts_.updates += burst.updates;
+      has_batch_ = true;
     }
   }
 }
@@ -172,6 +175,7 @@ void visit_counts(const Archive& archive, Counts& counts) {
 bool Learner::visit(const Archive& archive, bool with_replay) {
   expect_whole();
   half_loaded_ = archive.loading();
+  has_batch_ = has_batch_ && !archive.loading();
   visit_counts(archive.in("counts"), counts_);
   archive.number("counts.target_clock", target_clock_);
   archive.number("counts.replay_start", replay_start_);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agents/blueprint.h"
+#include "agents/rivalry.h"
 #include "io/archive.h"
 #include "kernels/devices.h"
 #include "qflint/agent.hpp"
@@ -73,12 +74,26 @@ class Learner {
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] int environments() const { return settings_.experience.environments; }
   [[nodiscard]] std::string describe_device() const;
-  [[nodiscard]] std::string device_name() const { return device().name(); }
+  [[nodiscard]] kernels::Device& device() const { return *opened_.device; }
+  [[nodiscard]] double replay_bytes(std::int64_t steps) const {
+    return experience_.bytes_for(steps);
+  }
   [[nodiscard]] virtual Blueprint blueprint() const = 0;
 
   /// Saves or loads all that decides what the agent does next, and gives whether that included the
   /// replay. After a load that failed part-way, the agent refuses all work.
   bool visit(const Archive& archive, bool with_replay = true);
+
+  /// What has shown itself in the transitions so far. It is cheap, and leaves the device alone.
+  [[nodiscard]] std::vector<Warning> noticed() const;
+
+  /// Those, and what is amiss with the learning since `start`, taken as finished.
+  [[nodiscard]] std::vector<Warning> examine(const Counts& start);
+
+  /// For a team that has one choice, and so one reward: each agent's own.
+  void watch_rewards(int environment, std::span<const float> rewards) {
+    rivalry_.add(environment, rewards);
+  }
 
   /// Refuses arguments that `act` cannot use.
   void check_acting(std::span<const Observation> observations, std::size_t actions,
@@ -102,6 +117,16 @@ class Learner {
   /// Forgets an environment's exploration so far.
   virtual void end_episode(int environment) = 0;
 
+  /// What to do if the agents are rivals, or null if each learns from its own reward.
+  [[nodiscard]] virtual const char* cure_for_rivals() const = 0;
+
+  /// Adds what is amiss with the networks. The batch is that of the latest update.
+  virtual void examine_networks(std::vector<Warning>& found) = 0;
+
+  /// For that: whether a learning rate has been 0 for a good part of the steps. `key` is its table.
+  void examine_rate(const OptimizerSettings& optimizer, const char* key,
+                    std::vector<Warning>& found) const;
+
   virtual void visit_algorithm(const Archive& archive) = 0;
   virtual void follow_schedules() = 0;
   virtual void blend_targets(float tau) = 0;
@@ -110,7 +135,6 @@ class Learner {
   /// after `period` of them.
   void record(int period = 1);
 
-  [[nodiscard]] kernels::Device& device() const { return *opened_.device; }
   [[nodiscard]] Experience& experience() { return experience_; }
   [[nodiscard]] kernels::LossStatistics* loss_statistics() const { return statistics_.data(); }
 
@@ -127,6 +151,7 @@ class Learner {
   void expect_one_each(std::size_t count, const char* things) const;
 
   void expect_whole() const;
+  [[nodiscard]] std::string why_no_update() const;
 
   LearnerSettings settings_;
   kernels::OpenedDevice opened_;
@@ -139,10 +164,18 @@ class Learner {
   std::int64_t replay_start_ = 0;
   /// For each environment, whether `notice_restarts` has ended its episode since its last step.
   std::vector<std::uint8_t> restarted_;
+  Rivalry rivalry_;
+  bool has_batch_ = false;  ///< Whether there has been an update since it was made or loaded.
   bool half_loaded_ = false;
   std::vector<Burst> bursts_;  ///< The longest first. The last is of one update.
   /// With a judge on the host, the part of an update that comes before it.
   std::unique_ptr<kernels::Recording> selection_;
 };
+
+/// Whichever the settings name, on a device that has not been checked: see self_check.h.
+std::unique_ptr<Learner> make_learner(const Blueprint& blueprint);
+std::unique_ptr<Learner> make_dqn_learner(const DqnSettings& settings,
+                                          const ObservationSpace& observations,
+                                          const ActionSpace& actions);
 
 }  // namespace qflint

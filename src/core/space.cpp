@@ -101,6 +101,8 @@ void check(const ObservationSpace& space) {
     size *= extent;
   }
   check_shares(space.agents, size, "observation");
+  require(!space.compact || space.type == ElementType::float32,
+          "only floats can be compact, but observations are {}", name(space.type));
   if (space.goal) check(*space.goal, space);
   if (space.type == ElementType::text) {
     require(space.shape.size() == 1 && size <= max_text_words,

@@ -11,7 +11,7 @@ namespace qflint {
 
 /// A built-in environment, or one that Python makes.
 struct EnvChoice : EnvSettings {
-  std::string kwargs = "{}";  ///< For Python's: a TOML table on one line.
+  Value kwargs = {};  ///< For Python's.
 };
 
 std::vector<std::string> env_names();

@@ -7,7 +7,7 @@
 
 namespace qflint::envs {
 
-/// simple_spread_v3 (Lowe et al., 2017), with continuous actions: three agents must cover three
+/// simple_spread_v4 (Lowe et al., 2017), with continuous actions: three agents must cover three
 /// landmarks without colliding. Each gives five values: nothing, left, right, down and up.
 class Spread final : public BuiltinEnv {
  public:

@@ -47,6 +47,8 @@ class Archive {
     [[nodiscard]] virtual bool loading() const { return false; }
     /// When loading, the size of a tensor.
     [[nodiscard]] virtual std::uint64_t bytes_of(const std::string& /*name*/) const { return 0; }
+    /// When loading, its type, or nothing if it is absent.
+    [[nodiscard]] virtual std::string type_of(const std::string& /*name*/) const { return ""; }
     virtual void tensor(const std::string& name, const std::string& type, const Shape& shape,
                         const Contents& contents) = 0;
   };
@@ -63,6 +65,14 @@ class Archive {
       : medium_(&medium), prefix_(std::move(prefix)) {}
 
   [[nodiscard]] bool loading() const { return medium_->loading(); }
+
+  /// False for a field that is not in the file being loaded, because an earlier release wrote that.
+  [[nodiscard]] bool has(std::string_view name) const {
+    return !loading() || !type_of(name).empty();
+  }
+  [[nodiscard]] std::string type_of(std::string_view name) const {
+    return medium_->type_of(whole(name));
+  }
 
   /// The same archive, for a part whose names start with `name.`.
   [[nodiscard]] Archive in(std::string_view name) const {

@@ -12,9 +12,6 @@
 namespace qflint {
 namespace {
 
-/// Room for the most tensors that an agent can have: 256 actors and critics of 16 layers.
-constexpr std::uint64_t max_archive_header_bytes = 16'000'000;
-
 /// The XXH3 of bytes that come in pieces.
 class RunningHash {
  public:
@@ -43,7 +40,7 @@ class ArchiveWriter final : public Archive::Medium {
   ArchiveWriter(const std::filesystem::path& path, SafetensorsHeader plan)
       : file_(path), header_(std::move(plan)) {
     header_.metadata["checksum"] = std::string(16, '0');
-    data_start_ = header_.lay_out(max_archive_header_bytes).size();
+    data_start_ = header_.lay_out(Safetensors::max_header_bytes).size();
   }
 
   void tensor(const std::string& name, const std::string& /*type*/, const Archive::Shape& /*shape*/,
@@ -66,7 +63,7 @@ class ArchiveWriter final : public Archive::Medium {
     header_.metadata["checksum"] =
         header_.checksum([&](const std::string& name) { return hashes_.at(name); });
     file_.seek(0);
-    file_.write(header_.lay_out(max_archive_header_bytes));
+    file_.write(header_.lay_out(Safetensors::max_header_bytes));
     file_.commit();
   }
 
@@ -97,7 +94,7 @@ void write_archive(const std::filesystem::path& path, std::map<std::string, std:
 }
 
 ArchiveReader::ArchiveReader(const std::filesystem::path& path) : file_(path) {
-  header_ = SafetensorsHeader::read(file_, max_archive_header_bytes);
+  header_ = SafetensorsHeader::read(file_, Safetensors::max_header_bytes);
   data_start_ = size();
   for (const auto& [name, entry] : header_.tensors) data_start_ -= entry.size;
 }
@@ -118,6 +115,10 @@ std::string ArchiveReader::checksum() const {
 }
 
 std::uint64_t ArchiveReader::bytes_of(const std::string& name) const { return find(name).size; }
+
+std::string ArchiveReader::type_of(const std::string& name) const {
+  return header_.tensors.contains(name) ? find(name).type : "";
+}
 
 void ArchiveReader::tensor(const std::string& name, const std::string& type,
                            const Archive::Shape& shape, const Archive::Contents& contents) {

@@ -31,6 +31,7 @@ class ArchiveReader final : public Archive::Medium {
 
   [[nodiscard]] bool loading() const override { return true; }
   [[nodiscard]] std::uint64_t bytes_of(const std::string& name) const override;
+  [[nodiscard]] std::string type_of(const std::string& name) const override;
   void tensor(const std::string& name, const std::string& type, const Archive::Shape& shape,
               const Archive::Contents& contents) override;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,13 @@
 
 namespace qflint {
 namespace {
+
+/// A folder need not be readable to be written in.
+#ifdef O_PATH
+constexpr int search_only = O_PATH;
+#else
+constexpr int search_only = O_RDONLY;
+#endif
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -70,8 +78,24 @@ FolderLock::FolderLock(const std::filesystem::path& folder)
   }
 }
 
-// Closing would not be enough while a forked child shares the descriptor.
-FolderLock::~FolderLock() { flock(folder_.number, LOCK_UN); }
+// Closing would not be enough while a forked child shares the descriptor. For the same reason, such
+// a child must leave the lock alone.
+FolderLock::~FolderLock() {
+  if (!process_.is_forked()) flock(folder_.number, LOCK_UN);
+}
+
+bool FolderLock::holds(const std::filesystem::path& folder) const {
+  struct stat held = {};
+  struct stat named = {};
+  return fstat(folder_.number, &held) == 0 && stat(folder.c_str(), &named) == 0 &&
+         held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+std::uint64_t largest_file_allowed() {
+  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
 
 std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   const Descriptor file(path, O_RDONLY);
@@ -97,15 +121,19 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   return bytes;
 }
 
-AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(std::filesystem::path path)
+    : path_(std::move(path)),
+      folder_(path_.has_parent_path() ? path_.parent_path() : ".", search_only | O_DIRECTORY) {
+  if (folder_.number < 0) refuse("cannot write {}: {}", path_.string(), last_error());
   // Renaming would fail on a folder only at the end, and would replace a device or a pipe.
   std::error_code absent;
   const std::filesystem::file_status status = std::filesystem::status(path_, absent);
   require(path_.has_filename() && (!exists(status) || is_regular_file(status)),
           "cannot write '{}': it is not the name of an ordinary file", path_.string());
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    draft_ = fmt::format("{}.{}.partial", path_.string(), attempt);
-    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    draft_ = fmt::format("{}.{}.partial", path_.filename().string(), attempt);
+    descriptor_ =
+        openat(folder_.number, draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ >= 0 || errno == EEXIST) continue;
     if (errno == ENOSPC) fail("cannot write {}: {}", path_.string(), last_error());
     refuse("cannot write {}: {}", path_.string(), last_error());
@@ -114,7 +142,7 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
 
 AtomicFile::~AtomicFile() {
   close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!draft_.empty()) unlinkat(folder_.number, draft_.c_str(), 0);
 }
 
 void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
@@ -134,13 +162,16 @@ std::optional<std::filesystem::path> AtomicFile::destination_of(const std::files
 }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(draft_.c_str(), path_.c_str()) != 0) {
+  if (fsync(descriptor_) != 0 ||
+      renameat(folder_.number, draft_.c_str(), folder_.number, path_.filename().c_str()) != 0) {
     fail("cannot write {}: {}", path_.string(), last_error());
   }
   draft_.clear();
   // The new name lasts through a power cut only once its folder is on the disk too.
-  const Descriptor folder(path_.has_parent_path() ? path_.parent_path() : ".", O_RDONLY);
-  if (folder.number >= 0) fsync(folder.number);
+  const int readable = openat(folder_.number, ".", O_RDONLY | O_CLOEXEC);
+  if (readable < 0) return;
+  fsync(readable);
+  close(readable);
 }
 
 void write_file(const std::filesystem::path& path, std::string_view bytes) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/process.h"
+
 namespace qflint {
 
 /// An open file, or -1.
@@ -43,15 +45,23 @@ class FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
 
+  /// Whether a path still leads to the folder that was locked.
+  [[nodiscard]] bool holds(const std::filesystem::path& folder) const;
+
  private:
   Descriptor folder_;
+  Process process_;
 };
+
+/// The limit that `ulimit -f` sets, in bytes.
+std::uint64_t largest_file_allowed();
 
 /// A whole file. One that is missing, unreadable or larger than `limit` is an InputError.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
 /// A file that appears whole or not at all. It is written beside its destination and renamed by
-/// `commit`, so that neither a crash nor a full disk can damage what was there.
+/// `commit`, so that neither a crash nor a full disk can damage what was there. It stays in the
+/// folder where it began, whatever that path comes to mean.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
@@ -68,7 +78,8 @@ class AtomicFile {
 
  private:
   std::filesystem::path path_;
-  std::filesystem::path draft_;
+  Descriptor folder_;
+  std::string draft_;
   int descriptor_ = -1;
 };
 

@@ -49,6 +49,7 @@ class Builder final : public Json::json_sax_t {
   };
 
   bool add(Value value) {
+    require(++values_ <= max_values, "the JSON has more than {} values", max_values);
     if (open_.empty()) {
       root = std::move(value);
     } else if (auto* list = std::get_if<Value::List>(&open_.back().value.data)) {
@@ -71,7 +72,10 @@ class Builder final : public Json::json_sax_t {
     return add(std::move(value));
   }
 
+  static constexpr int max_values = 2'000'000;
+
   std::vector<Open> open_;
+  int values_ = 0;
 };
 
 Json convert(const Value& value) {

@@ -218,6 +218,12 @@ void Safetensors::write(const std::filesystem::path& path) const {
   file.commit();
 }
 
+std::uint64_t Safetensors::size() const {
+  std::uint64_t bytes = header_of(*this).lay_out(max_header_bytes).size();
+  for (const auto& [name, tensor] : tensors) bytes += tensor.bytes.size();
+  return bytes;
+}
+
 void Safetensors::add(const Tensor& tensor) {
   tensors[tensor.name] = {
       "F32",

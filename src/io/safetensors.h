@@ -70,7 +70,9 @@ struct SafetensorsHeader {
 
 /// A file's contents. The tensors' bytes must outlive it.
 struct Safetensors {
-  static constexpr std::uint64_t max_header_bytes = 1'000'000;
+  /// Room for the largest vocabulary, which takes 17 MB, beside the most tensors that an agent can
+  /// have: those of 256 actors and critics of 16 layers.
+  static constexpr std::uint64_t max_header_bytes = 32'000'000;
   std::map<std::string, std::string> metadata;
   std::map<std::string, TensorView> tensors;
 
@@ -79,6 +81,9 @@ struct Safetensors {
 
   /// Whole or not at all. Refuses metadata that `parse` could not give back.
   void write(const std::filesystem::path& path) const;
+
+  /// Of the file. It refuses what `write` would.
+  [[nodiscard]] std::uint64_t size() const;
 
   void add(const Tensor& tensor);
 

@@ -3,6 +3,8 @@
 //   length (8 bytes), masked CRC of the length (4), message, masked CRC of the message (4)
 #include "io/tensorboard.h"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <chrono>
 #include <cstring>
@@ -11,7 +13,6 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <string>
-#include <utility>
 
 #include "io/file.h"
 
@@ -26,11 +27,14 @@ enum EventField : protozero::pbf_tag_type {
   event_step = 2,
   event_file_version = 3,
   event_summary = 5,
+  event_session_log = 7,
+  session_status = 1,
   summary_value = 1,
   value_tag = 1,
   value_simple_value = 2,
 };
 
+constexpr int session_start = 1;
 constexpr std::size_t record_frame_size = 16;
 constexpr std::uint64_t max_event_size = 1 << 16;
 
@@ -61,10 +65,41 @@ std::optional<std::string> read_record(std::istream& file) {
   return message;
 }
 
-std::int64_t step_of(const std::string& message) {
-  protozero::pbf_reader event(message);
-  return event.next(event_step, protozero::pbf_wire_type::varint) ? event.get_int64() : 0;
+std::string event_file_name(int number) {
+  return number == 0 ? EventLog::first_file : fmt::format("{}.{:04}", EventLog::first_file, number);
 }
+
+/// What TensorBoard makes of a folder's files.
+struct Reading {
+  explicit Reading(const std::filesystem::path& folder) {
+    for (; exists(folder / event_file_name(files)); ++files) {
+      std::ifstream file(folder / event_file_name(files), std::ios::binary);
+      ends_well = false;
+      while (const std::optional<std::string> message = read_record(file)) {
+        take(*message);
+        ends_well = file.peek() == std::ifstream::traits_type::eof();
+      }
+    }
+  }
+
+  void take(const std::string& message) {
+    std::int64_t step = 0;
+    for (protozero::pbf_reader event(message); event.next();) {
+      const protozero::pbf_tag_type field = event.tag();
+      if (field == event_step && event.wire_type() == protozero::pbf_wire_type::varint) {
+        step = event.get_int64();
+        continue;
+      }
+      event.skip();
+      if (field == event_summary) steps.push_back(step);
+      while (field == event_session_log && !steps.empty() && steps.back() >= step) steps.pop_back();
+    }
+  }
+
+  int files = 0;
+  bool ends_well = false;
+  std::vector<std::int64_t> steps;
+};
 
 /// An Event that has only its time so far.
 std::string event_now() {
@@ -86,23 +121,33 @@ std::uint32_t crc32c(std::string_view bytes) {
   return ~crc;
 }
 
-EventFile::EventFile(std::filesystem::path path, std::int64_t last_step) : path_(std::move(path)) {
-  std::ifstream file(path_, std::ios::binary);
-  std::uintmax_t kept = 0;
-  while (const std::optional<std::string> message = read_record(file)) {
-    if (kept > 0 && step_of(*message) > last_step) break;
-    kept += record_frame_size + message->size();
+EventLog::EventLog(const std::filesystem::path& folder, std::int64_t last_step) {
+  const Reading found(folder);
+  file_ = event_file_name(found.files - (found.ends_well ? 1 : 0));
+  if (!found.ends_well) {
+    std::string first = event_now();
+    protozero::pbf_writer(first).add_string(event_file_version, "brain.Event:2");
+    write_file(folder / file_, to_record(first));
   }
-  if (kept > 0) {
-    truncate_file(path_, kept);
-    return;
+  // A reader may have seen events that a damaged file has since lost.
+  const bool may_be_ahead = found.files > 0 && !found.ends_well;
+  if (!may_be_ahead && (found.steps.empty() || found.steps.back() <= last_step)) return;
+  std::string restart = event_now();
+  {
+    protozero::pbf_writer event(restart);
+    event.add_int64(event_step, last_step + 1);
+    protozero::pbf_writer(event, event_session_log).add_enum(session_status, session_start);
   }
-  std::string first = event_now();
-  protozero::pbf_writer(first).add_string(event_file_version, "brain.Event:2");
-  write_file(path_, to_record(first));
+  // Twice, because TensorBoard takes the first that it sees for the start of the run.
+  append_file(folder / file_, to_record(restart) + to_record(restart));
 }
 
-void EventFile::append(std::int64_t step, std::span<const Scalar> scalars) const {
+std::vector<std::int64_t> EventLog::steps_in(const std::filesystem::path& folder) {
+  return Reading(folder).steps;
+}
+
+void EventLog::append(const std::filesystem::path& folder, std::int64_t step,
+                      std::span<const Scalar> scalars) const {
   std::string message = event_now();
   {
     protozero::pbf_writer event(message);
@@ -114,7 +159,7 @@ void EventFile::append(std::int64_t step, std::span<const Scalar> scalars) const
       value.add_float(value_simple_value, static_cast<float>(scalar.value));
     }
   }  // The writers fill in their lengths as they go out of scope.
-  append_file(path_, to_record(message));
+  append_file(folder / file_, to_record(message));
 }
 
 }  // namespace qflint

@@ -37,23 +37,24 @@ void refuse_endless_keys(std::string_view text, const std::string& name) {
 /// TOML takes `seed` and `Seed` for two keys, and "replay.alpha" in quotes for one outside
 /// [replay]. This gives one table for each name, in the order of the lines, and refuses a key given
 /// twice.
-Value join_spellings(const Value& table) {
-  const Value::Table given = leaves(table);
+Value join_spellings(const Value& table, bool verbatim) {
+  const Value::Table given = leaves(table, verbatim);
   require(given.size() <= max_keys, "{}: there are more than {} keys", table.origin, max_keys);
   Value joined = {Value::Table(), table.origin};
   for (const auto& [key, value] : given) {
     require(std::ranges::count(key, '.') < max_depth, "{}: settings are nested at most {} deep",
             value.origin, max_depth);
-    if (const Value* earlier = joined.find(key)) {
+    if (const Value* earlier = joined.find(key, verbatim)) {
       refuse("{}: {:.80} is given twice, here and at {}", value.origin, fold(key), earlier->origin);
     }
-    joined.put(key, value);
+    joined.put(key, value, verbatim);
   }
   return joined;
 }
 
 /// `name` is followed by the line number if `numbered`.
-Value convert(const toml::node& node, const std::string& name, bool numbered, int depth = 0) {
+Value convert(const toml::node& node, const std::string& name, bool numbered, bool verbatim,
+              int depth = 0) {
   Value value;
   value.origin = numbered ? fmt::format("{}:{}", name, node.source().begin.line) : name;
   require(depth <= max_depth, "{}: settings are nested at most {} deep", value.origin, max_depth);
@@ -61,15 +62,18 @@ Value convert(const toml::node& node, const std::string& name, bool numbered, in
   if (const auto* table = node.as_table()) {
     std::multimap<toml::source_position, Value::Member> in_order;
     for (const auto& [key, member] : *table) {
-      in_order.insert({member.source().begin,
-                       {std::string(key.str()), convert(member, name, numbered, depth + 1)}});
+      const bool inside = verbatim || ends_in_verbatim_table(key.str());
+      in_order.insert(
+          {member.source().begin,
+           {std::string(key.str()), convert(member, name, numbered, inside, depth + 1)}});
     }
     Value::Table members;
     for (auto& [position, member] : in_order) members.push_back(std::move(member));
-    value = join_spellings({std::move(members), value.origin});
+    value = join_spellings({std::move(members), value.origin}, verbatim);
   } else if (const auto* array = node.as_array()) {
     Value::List items;
-    for (const toml::node& item : *array) items.push_back(convert(item, name, numbered, depth + 1));
+    for (const toml::node& item : *array)
+      items.push_back(convert(item, name, numbered, verbatim, depth + 1));
     value.data = std::move(items);
   } else if (const auto* flag = node.as_boolean()) {
     value.data = flag->get();
@@ -117,19 +121,21 @@ std::string suggest_spelling(std::string_view line) {
 
 void write_table(const Value::Table& table, const std::string& path, std::string& text) {
   for (const auto& [key, value] : table) {
+    if (value.as<Value::Table>() != nullptr) continue;
+    const std::string line = to_string(value);
     const auto* list = value.as<Value::List>();
-    if (list != nullptr && !list->empty() && list->front().as<Value::Table>() != nullptr) {
-      text += key + " = [\n";
-      for (const Value& item : *list) text += "  " + to_string(item) + ",\n";
-      text += "]\n";
-    } else if (value.as<Value::Table>() == nullptr) {
-      text += key + " = " + to_string(value) + "\n";
-    }
+    const bool item_by_item = list != nullptr && !list->empty() &&
+                              (list->front().as<Value::Table>() != nullptr ||
+                               std::ranges::count(line, '.') > max_dots_in_a_line / 2);
+    text += spell_key(key) + " = " + (item_by_item ? "[" : line) + "\n";
+    if (!item_by_item) continue;
+    for (const Value& item : *list) text += "  " + to_string(item) + ",\n";
+    text += "]\n";
   }
   for (const auto& [key, value] : table) {
     if (const auto* inner = value.as<Value::Table>()) {
-      text += fmt::format("\n[{}{}]\n", path, key);
-      write_table(*inner, path + key + ".", text);
+      text += fmt::format("\n[{}{}]\n", path, spell_key(key));
+      write_table(*inner, path + spell_key(key) + ".", text);
     }
   }
 }
@@ -140,7 +146,7 @@ Value parse_toml(std::string_view text, const std::string& name) {
   const std::string utf8 = to_utf8(text, name);
   refuse_endless_keys(utf8, name);
   try {
-    return convert(toml::parse(utf8), name, true);
+    return convert(toml::parse(utf8), name, true, false);
   } catch (const toml::parse_error& error) {
     const std::size_t number = error.source().begin.line;
     const std::string line = line_of(utf8, number);
@@ -150,16 +156,16 @@ Value parse_toml(std::string_view text, const std::string& name) {
 }
 
 Value read_toml(const std::filesystem::path& path) {
-  Value document = parse_toml(read_file(path, 1'000'000), path.string());
+  Value document = parse_toml(read_file(path, max_toml_bytes), path.string());
   require(!document.as<Value::Table>()->empty(), "{} holds no settings", path.string());
   return document;
 }
 
-Value parse_toml_value(std::string_view text, const std::string& origin) {
+Value parse_toml_value(std::string_view text, const std::string& origin, bool verbatim) {
   refuse_endless_keys(text, origin);
   try {
     const toml::table table = toml::parse(fmt::format("value = {}", text));
-    if (table.size() == 1) return convert(*table.get("value"), origin, false);
+    if (table.size() == 1) return convert(*table.get("value"), origin, false, verbatim);
   } catch (const toml::parse_error& error) {
     const bool bare_word = text.find_first_of("[{\"") != 0;
     require(bare_word, "{}: cannot read '{:.80}'. {}", origin, text, error.description());

@@ -38,6 +38,8 @@ class DensePass {
   DensePass(kernels::Device& device, std::span<const LayerLayout> layers, int rows, Ends ends,
             const float* parameters, float* gradients = nullptr);
 
+  [[nodiscard]] kernels::Matrix output() const { return layers_.back().output; }
+
   /// Reads the block `to` in place of the block `from`.
   void use(const float* from, const float* to);
 

@@ -30,6 +30,8 @@ class PolicyContext {
   [[nodiscard]] std::span<const float> outputs() const { return {outputs_, seen_ * width_}; }
   [[nodiscard]] Action action(std::size_t row) const;
 
+  [[nodiscard]] std::span<std::byte> frames(int row) { return stacks_[row].writable_frames(); }
+
   /// Values that each row gives.
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] int rows() const { return static_cast<int>(stacks_.size()); }

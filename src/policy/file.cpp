@@ -104,6 +104,31 @@ std::string read_if_policy(const std::filesystem::path& path) {
   return file.read(0, file.size());
 }
 
+/// The file's tensors are views, which last only for the call.
+void with_file_of(const PolicyModel& model, const std::function<void(const Safetensors&)>& use) {
+  const std::vector<Tensor> tensors = model.tensors();
+  std::deque<Levels> levels;
+  PolicySettings settings = model.settings;
+  Safetensors file = {.metadata = model.notes, .tensors = {}};
+  for (const Tensor& tensor : tensors) {
+    if (!all_finite(tensor.values))
+      fail("the policy has diverged: '{}' is not finite", tensor.name);
+    if (settings.int8 && tensor.name.ends_with(".weight")) {
+      const Levels& own = levels.emplace_back(tensor);
+      file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes};
+      file.add(own.scales);
+    } else {
+      file.add(tensor);
+    }
+  }
+  file.metadata["format"] = format_name;
+  file.metadata["format_version"] = std::to_string(policy_format_version);
+  file.metadata["policy"] = to_json(declare(settings).write());
+  file.metadata["checksum"] = file.checksum();
+  require_size(file.size());
+  use(file);
+}
+
 }  // namespace
 
 std::shared_ptr<const PolicyModel> read_policy(const std::filesystem::path& path) {
@@ -144,26 +169,11 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
 }
 
 void write_policy(const PolicyModel& model, const std::filesystem::path& path) {
-  const std::vector<Tensor> tensors = model.tensors();
-  std::deque<Levels> levels;
-  PolicySettings settings = model.settings;
-  Safetensors file = {.metadata = model.notes, .tensors = {}};
-  for (const Tensor& tensor : tensors) {
-    if (!all_finite(tensor.values))
-      fail("the policy has diverged: '{}' is not finite", tensor.name);
-    if (settings.int8 && tensor.name.ends_with(".weight")) {
-      const Levels& own = levels.emplace_back(tensor);
-      file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes};
-      file.add(own.scales);
-    } else {
-      file.add(tensor);
-    }
-  }
-  file.metadata["format"] = format_name;
-  file.metadata["format_version"] = std::to_string(policy_format_version);
-  file.metadata["policy"] = to_json(declare(settings).write());
-  file.metadata["checksum"] = file.checksum();
-  file.write(path);
+  with_file_of(model, [&](const Safetensors& file) { file.write(path); });
+}
+
+void check_savable(const PolicyModel& model) {
+  with_file_of(model, [](const Safetensors& /*file*/) {});
 }
 
 }  // namespace qflint

@@ -82,6 +82,7 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, std::span<const float> 
       layouts(lay_out(settings)),
       normalisation(statistics.begin(), statistics.end()) {
   settings.observation.goal.reset();
+  settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
   if (settings.int8) {
     for (const Layout& layout : layouts.networks()) {

@@ -69,6 +69,9 @@ struct PolicyModel {
 Policy policy_of(std::shared_ptr<const PolicyModel> model);
 std::shared_ptr<const PolicyModel> model_of(const Policy& policy);
 
+/// The frames that a row has stacked so far.
+std::span<std::byte> frames_of(Policy& policy, int row);
+
 /// The policy file, which docs/files.md describes.
 inline constexpr int policy_format_version = 1;
 inline constexpr const char* normalisation_tensor = "normalisation";
@@ -77,5 +80,7 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes);
 std::shared_ptr<const PolicyModel> read_policy(const std::filesystem::path& path);
 std::shared_ptr<const PolicyModel> read_policy(std::span<const std::byte> bytes);
 void write_policy(const PolicyModel& model, const std::filesystem::path& path);
+/// Refuses a model that is past the limits of a file, as `write_policy` would.
+void check_savable(const PolicyModel& model);
 
 }  // namespace qflint

@@ -12,7 +12,7 @@ struct PolicyAccess {
   static Policy reading(std::shared_ptr<Channel> channel) {
     return Policy(std::make_unique<PolicyContext>(std::move(channel), 1));
   }
-  static const PolicyContext& context(const Policy& policy) { return *policy.context_; }
+  static PolicyContext& context(const Policy& policy) { return *policy.context_; }
 };
 
 Policy policy_of(std::shared_ptr<const PolicyModel> model) {
@@ -21,6 +21,10 @@ Policy policy_of(std::shared_ptr<const PolicyModel> model) {
 
 std::shared_ptr<const PolicyModel> model_of(const Policy& policy) {
   return PolicyAccess::context(policy).reader().channel()->latest();
+}
+
+std::span<std::byte> frames_of(Policy& policy, int row) {
+  return PolicyAccess::context(policy).frames(row);
 }
 
 Policy Policy::load(const std::filesystem::path& path) { return policy_of(read_policy(path)); }

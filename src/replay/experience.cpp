@@ -4,6 +4,7 @@
 #include "core/schedule.h"
 #include "core/space.h"
 #include "core/text.h"
+#include "kernels/math/round.h"
 #include "nn/state.h"
 
 namespace qflint {
@@ -17,16 +18,21 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   check(replay.beta, "replay.beta");
   require(replay.hindsight == Hindsight::none || observations.goal,
           "replay.hindsight needs a task with a goal, and this one has none");
+  // Goals are read as floats, and a picture that is resized or turned grey has fractions.
+  const bool compact = observations.compact && replay.hindsight == Hindsight::none &&
+                       !settings.frames.grey && settings.frames.resize.empty();
+  const FrameShape frame = frame_shape(observations, settings.frames);
   const StoreShape shape = {
       .rings = settings.environments,
       .ring_size = static_cast<int>(replay.capacity / settings.environments),
-      .frame_bytes = static_cast<int>(frame_shape(observations, settings.frames).bytes()),
+      .frame_bytes = compact ? frame.size() : static_cast<int>(frame.bytes()),
       .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
       .agents = agent_count(actions),
       .mask_size = actions.masked ? actions.count : 0,
       .stack = settings.frames.stack,
       .n_step = replay.n_step,
-      .whole_episodes = replay.hindsight != Hindsight::none};
+      .whole_episodes = replay.hindsight != Hindsight::none,
+      .compact = compact};
   const std::int64_t window = shape.stack + shape.n_step;
   require(shape.ring_size >= window,
           "replay.capacity must be at least {} to hold one transition of each environment, not {}",
@@ -34,7 +40,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
 
   const double tree_bytes = replay.sampler == Sampler::uniform ? 0 : sizeof(float) * 16 / 15.0;
   const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
-  const double batch_bytes = 2.0 * settings.batch_size * shape.stack * shape.frame_bytes;
+  const double batch_bytes = 2.0 * settings.batch_size * shape.stack * frame.bytes();
   const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
   const auto available = static_cast<double>(device.available_memory());
   require(needed <= available,
@@ -59,6 +65,7 @@ Experience::Experience(kernels::Device& device, const ObservationSpace& observat
                {static_cast<std::uint64_t>(settings.seed), draws()}),
       batch_(device, store_.shape(), settings.batch_size,
              settings.replay.sampler == Sampler::proportional),
+      compact_batch_(device, store_.shape().compact ? 2 * compact_stride() : 0),
       selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
   newcomers_.reserve(batch_.rows);
   const ReplaySettings& replay = settings.replay;
@@ -81,6 +88,41 @@ Experience::Experience(kernels::Device& device, const ObservationSpace& observat
                             .success_terminates = goal.success_terminates,
                             .judged_rewards = judge_ ? judge_->rewards() : nullptr,
                             .judged_successes = judge_ ? judge_->successes() : nullptr};
+}
+
+bool Experience::add(int environment, const Transition& transition) {
+  const kernels::Relabelling& goal = selection_.relabelling;
+  if (goal.strategy != Hindsight::none) {
+    const float* seen = transition.next_observation.floats().data();
+    const kernels::GoalPair pair = {seen + goal.achieved, seen + goal.desired};
+    const float paid = recorder_.learnt_reward(transition.rewards.empty() ? transition.reward
+                                                                          : transition.rewards[0]);
+    if (judge_) {
+      judge_->submit(pair, paid);
+    } else {
+      audit_.compare(paid, goals_match(goal, pair) ? goal.success_reward : goal.failure_reward);
+    }
+  }
+  return recorder_.add(environment, transition);
+}
+
+std::vector<Warning> Experience::warnings() const {
+  std::vector<Warning> found;
+  if (store_.was_outgrown()) {
+    found.push_back(
+        {"episode_too_long",
+         fmt::format(
+             "an episode is longer than the {} slots that replay.capacity gives each "
+             "environment. Hindsight learns only from episodes that have ended, and this one "
+             "has lost its start already. Raise replay.capacity, or give the task a time limit",
+             store_.shape().ring_size)});
+  }
+  if (const std::optional<Warning> warning = audit_.warning()) found.push_back(*warning);
+  return found;
+}
+
+double Experience::bytes_for(std::int64_t steps) const {
+  return std::min<double>(steps, store_.shape().slots()) * Store::slot_bytes(store_.shape());
 }
 
 void Experience::commit(const std::function<void(int rows)>& evaluate) {
@@ -113,7 +155,7 @@ void Experience::select() {
 
 void Experience::judge_goals() {
   try {
-    if (judge_) judge_->judge();
+    if (judge_) judge_->judge(audit_);
   } catch (...) {
     draws_.set(draws_.get() -
                1);  // The count is Adam's step too, and this draw will not be learnt.
@@ -141,16 +183,31 @@ bool Experience::visit(const Archive& archive, bool with_contents) {
 void Experience::gather() { gather(selection_); }
 
 void Experience::gather(const kernels::Selection& selection) {
+  const StoreShape& shape = store_.shape();
+  std::byte* now = shape.compact ? compact_batch_.data() : batch_.observations.data();
+  std::byte* next = shape.compact ? now + compact_stride() : batch_.next_observations.data();
   device_.run(kernels::Gather{.selection = selection,
-                              .stack = store_.shape().stack,
+                              .stack = shape.stack,
                               .gamma = gamma_,
-                              .observations = batch_.observations.data(),
-                              .next_observations = batch_.next_observations.data(),
+                              .observations = now,
+                              .next_observations = next,
                               .actions = batch_.actions.data(),
                               .returns = batch_.returns.data(),
                               .discounts = batch_.discounts.data(),
                               .next_masks = batch_.next_masks.data(),
                               .tickets = batch_.tickets.data()});
+  if (!shape.compact) return;
+  const auto widen = [&](const std::byte* bytes, const kernels::Buffer<std::byte>& floats) {
+    device_.run(kernels::ScaleBytes{
+        reinterpret_cast<const std::uint8_t*>(bytes), reinterpret_cast<float*>(floats.data()),
+        static_cast<std::size_t>(selection.rows) * shape.stack * shape.frame_bytes, 1});
+  };
+  widen(now, batch_.observations);
+  widen(next, batch_.next_observations);
+}
+
+std::size_t Experience::compact_stride() const {
+  return kernels::round_up(batch_.observations.size() / sizeof(float), std::size_t{64});
 }
 
 }  // namespace qflint

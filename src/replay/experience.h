@@ -46,6 +46,14 @@ class Experience {
   [[nodiscard]] SlotSampler& sampler() { return sampler_; }
   [[nodiscard]] int size() const { return store_.size(); }
 
+  /// As Recorder::add.
+  bool add(int environment, const Transition& transition);
+
+  [[nodiscard]] std::vector<Warning> warnings() const;
+
+  /// About how much the store holds after this many steps.
+  [[nodiscard]] double bytes_for(std::int64_t steps) const;
+
   /// The device's count of batches drawn.
   [[nodiscard]] const std::uint64_t* draws() const { return draws_.data(); }
 
@@ -67,6 +75,7 @@ class Experience {
  private:
   void gather(const kernels::Selection& selection);
   void evaluate_newcomers(const std::function<void(int rows)>& evaluate);
+  [[nodiscard]] std::size_t compact_stride() const;
 
   kernels::Device& device_;
   float gamma_;
@@ -76,7 +85,10 @@ class Experience {
   Recorder recorder_;
   SlotSampler sampler_;
   DeviceBatch batch_;
+  /// A compact store's observations and next observations, before they are made floats again.
+  kernels::Buffer<std::byte> compact_batch_;
   std::optional<GoalJudge> judge_;
+  RewardAudit audit_;
   kernels::Selection selection_;
   std::vector<std::int32_t> newcomers_;
 };

@@ -12,29 +12,49 @@ GoalJudge::GoalJudge(kernels::Device& device, const Goal& goal, std::size_t pair
     : device_(device),
       function_(goal.judge),
       clip_rewards_(clip_rewards),
-      goals_(2 * pairs * goal.size),
-      rewards_(pairs),
-      successes_(pairs),
-      device_goals_(device, goals_.size()),
+      pairs_(pairs),
+      goal_size_(goal.size),
+      goals_(2 * (pairs + most_real_steps) * goal_size_),
+      rewards_(pairs + most_real_steps),
+      successes_(rewards_.size()),
+      device_goals_(device, 2 * pairs * goal_size_),
       device_rewards_(device, pairs),
-      device_successes_(device, pairs) {}
+      device_successes_(device, pairs) {
+  paid_.reserve(most_real_steps);
+}
 
 void GoalJudge::list_pairs(const kernels::Selection& selection) {
   device_.run(kernels::GatherGoals{selection, device_goals_.data(),
-                                   device_goals_.data() + goals_.size() / 2});
+                                   device_goals_.data() + pairs_ * goal_size_});
 }
 
-void GoalJudge::judge() {
-  device_goals_.download(goals_);
+void GoalJudge::submit(kernels::GoalPair pair, float paid) {
+  if (paid_.size() == most_real_steps) return;
+  float* place = &goals_[(pairs_ + paid_.size()) * goal_size_];
+  std::copy_n(pair.achieved, goal_size_, place);
+  std::copy_n(pair.desired, goal_size_, place + goals_.size() / 2);
+  paid_.push_back(paid);
+}
+
+void GoalJudge::judge(RewardAudit& audit) {
+  const std::size_t count = pairs_ + paid_.size();
+  const std::span achieved = std::span(goals_).first(count * goal_size_);
+  const std::span desired = std::span(goals_).subspan(goals_.size() / 2, count * goal_size_);
+  const std::size_t bytes = pairs_ * goal_size_ * sizeof(float);
+  device_.download(achieved.data(), device_goals_.data(), bytes);
+  device_.download(desired.data(), device_goals_.data() + pairs_ * goal_size_, bytes);
+
+  const std::span rewards = std::span(rewards_).first(count);
   std::ranges::fill(successes_, 0);
-  const std::span<const float> goals = goals_;
-  function_(goals.first(goals.size() / 2), goals.last(goals.size() / 2), rewards_, successes_);
-  if (!all_finite(rewards_)) fail("the goal's judge gave a reward that is not finite");
+  function_(achieved, desired, rewards, std::span(successes_).first(count));
+  if (!all_finite(rewards)) fail("the goal's judge gave a reward that is not finite");
   if (clip_rewards_) {
-    for (float& reward : rewards_) reward = std::clamp(reward, -1.0F, 1.0F);
+    for (float& reward : rewards) reward = std::clamp(reward, -1.0F, 1.0F);
   }
-  device_rewards_.upload(rewards_);
-  device_successes_.upload(successes_);
+  for (std::size_t i = 0; i < paid_.size(); ++i) audit.compare(paid_[i], rewards[pairs_ + i]);
+  paid_.clear();
+  device_rewards_.upload(rewards.first(pairs_));
+  device_successes_.upload(std::span(successes_).first(pairs_));
 }
 
 }  // namespace qflint

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "kernels/buffer.h"
+#include "kernels/math/window.h"
 #include "qflint/space.hpp"
+#include "replay/reward_audit.h"
 
 namespace qflint {
 
@@ -17,16 +19,24 @@ class GoalJudge {
   /// Queues the listing of the pairs that a selection needs judged.
   void list_pairs(const kernels::Selection& selection);
 
+  /// Has a real step judged along with the next batch, if there is room for it.
+  void submit(kernels::GoalPair pair, float paid);
+
   /// Waits for the pairs, calls the function once, and queues its verdicts' upload.
-  void judge();
+  void judge(RewardAudit& audit);
 
   [[nodiscard]] const float* rewards() const { return device_rewards_.data(); }
   [[nodiscard]] const std::uint8_t* successes() const { return device_successes_.data(); }
 
  private:
+  static constexpr std::size_t most_real_steps = 8;
+
   kernels::Device& device_;
   Goal::Judge function_;
   bool clip_rewards_;
+  std::size_t pairs_;
+  std::size_t goal_size_;
+  std::vector<float> paid_;   ///< For the real steps, whose pairs follow the batch's.
   std::vector<float> goals_;  ///< All the achieved goals, then all the desired ones.
   std::vector<float> rewards_;
   std::vector<std::uint8_t> successes_;

@@ -9,6 +9,7 @@
 #include "core/require.h"
 #include "core/space.h"
 #include "nn/state.h"
+#include "replay/compact.h"
 
 namespace qflint {
 
@@ -25,6 +26,7 @@ Recorder::Recorder(Store& store, const ObservationSpace& observations, const Act
       episodes_(store.shape().rings,
                 {scratch_,
                  std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
+      compact_frame_(store.shape().compact ? store.shape().frame_bytes : 0),
       all_legal_(store.shape().mask_size, 1),
       action_(store.shape().action_size),
       rewards_(store.shape().agents),
@@ -37,6 +39,9 @@ void Recorder::check(const Observation& observation) const {
 
 void Recorder::check(const Transition& transition) const {
   qflint::check(transition, observations_, actions_);
+  require(compact_frame_.empty() || (are_bytes(transition.observation.floats()) &&
+                                     are_bytes(transition.next_observation.floats())),
+          "an observation is not all whole numbers from 0 to 255, as its space of flags promises");
 }
 
 bool Recorder::add(int environment, const Transition& transition) {
@@ -46,14 +51,13 @@ bool Recorder::add(int environment, const Transition& transition) {
   if (starts) {
     episode.stack.clear();
     episode.stack.push(transition.observation, preprocessor_);
-    store_.begin_episode(environment,
-                         {episode.stack.newest(), learnt_mask(transition.observation)});
+    store_.begin_episode(environment, newest_frame(episode, transition.observation));
   }
   const Observation& next = transition.next_observation;
   episode.stack.push(next, preprocessor_);
   std::ranges::copy(identity(next), episode.latest.begin());
 
-  store_.add(environment, outcome_of(transition), {episode.stack.newest(), learnt_mask(next)});
+  store_.add(environment, outcome_of(transition), newest_frame(episode, next));
   episode.open = !transition.terminated && !transition.truncated;
   if (!episode.open) store_.end_episode(environment);
   return cuts;
@@ -82,6 +86,12 @@ void Recorder::visit(const Archive& archive) {
 
 void Recorder::forget_episodes() {
   for (Episode& episode : episodes_) episode.open = false;
+}
+
+Frame Recorder::newest_frame(const Episode& episode, const Observation& observation) {
+  if (compact_frame_.empty()) return {episode.stack.newest(), learnt_mask(observation)};
+  narrow_to_bytes(view_as<float>(episode.stack.newest()), compact_frame_);
+  return {compact_frame_, learnt_mask(observation)};
 }
 
 Outcome Recorder::outcome_of(const Transition& transition) {

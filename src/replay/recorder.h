@@ -60,6 +60,7 @@ class Recorder {
   std::span<const std::byte> identity(const Observation& observation);
   bool is_at(const Episode& episode, const Observation& observation);
 
+  Frame newest_frame(const Episode& episode, const Observation& observation);
   Outcome outcome_of(const Transition& transition);
   const FrameStack& stack_for(int environment, const Observation& observation);
 
@@ -72,6 +73,7 @@ class Recorder {
   FrameStack scratch_;
   std::vector<std::byte> tokens_;
   std::vector<Episode> episodes_;
+  std::vector<std::byte> compact_frame_;
   std::vector<std::uint8_t> all_legal_;
   std::vector<std::uint32_t> action_;
   std::vector<float> rewards_;

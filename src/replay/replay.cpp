@@ -101,14 +101,15 @@ void Replay::add(const Transition& transition, int environment) {
   require(environment >= 0 && environment < state_->options.environments,
           "environment {} is not among 0 to {}", environment, state_->options.environments - 1);
   if (transition.skipped) return;
-  Recorder& recorder = state_->experience.recorder();
-  recorder.check(transition);
-  recorder.add(environment, transition);
+  state_->experience.recorder().check(transition);
+  state_->experience.add(environment, transition);
   ++state_->counts.steps;
   if (transition.terminated || transition.truncated) ++state_->counts.episodes;
 }
 
 int Replay::size() const { return state_->experience.size(); }
+
+std::vector<Warning> Replay::warnings() const { return state_->experience.warnings(); }
 
 const Batch& Replay::sample() {
   require(size() > 0, "the replay has no complete transition to sample yet");

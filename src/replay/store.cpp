@@ -57,6 +57,7 @@ void Store::add(int ring, const Outcome& outcome, Frame next) {
   journal_.write(rewards_.data() + slot * shape_.agents, outcome.rewards);
   journal_.write(terminated_.data() + slot * shape_.agents, outcome.terminated);
   write_frame(ring, next);
+  outgrown_ |= shape_.whole_episodes && state.newest - state.episode_start >= shape_.ring_size;
   if (!shape_.whole_episodes && state.newest - state.waiting == shape_.n_step) {
     admit(ring, state.waiting++, shape_.n_step);
   }

@@ -27,6 +27,7 @@ struct StoreShape {
   int stack;
   int n_step;
   bool whole_episodes;  ///< Nothing is sampled until its episode has ended, as hindsight needs.
+  bool compact;         ///< Its frames are bytes that stand for floats.
 
   [[nodiscard]] std::size_t slots() const { return static_cast<std::size_t>(rings) * ring_size; }
 };
@@ -73,6 +74,9 @@ class Store {
   [[nodiscard]] bool has_changed(int slot) const { return books_[slot].changed; }
   [[nodiscard]] bool has_begun(int ring) const { return rings_[ring].newest >= 0; }
 
+  /// Whether a whole episode was to be kept, and was longer than its ring.
+  [[nodiscard]] bool was_outgrown() const { return outgrown_; }
+
   [[nodiscard]] const StoreShape& shape() const { return shape_; }
   [[nodiscard]] kernels::ReplayView view() const;
   [[nodiscard]] const std::int32_t* usable() const { return device_usable_.data(); }
@@ -90,6 +94,7 @@ class Store {
     std::string type;
     int width;
     std::size_t bytes;
+    bool from_floats = false;  ///< They are bytes, which an earlier release saved as floats.
   };
   using SlotCheck = std::function<void(int first_slot, std::span<const std::byte> rows)>;
 
@@ -131,6 +136,7 @@ class Store {
   std::vector<std::int32_t> changes_;
   std::uint32_t last_ticket_ = 0;
   int flushed_size_ = 0;
+  bool outgrown_ = false;
 
   kernels::Buffer<std::byte> observations_;
   kernels::Buffer<std::uint32_t> actions_;

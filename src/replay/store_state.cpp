@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nn/state.h"
+#include "replay/compact.h"
 #include "replay/store.h"
 
 namespace qflint {
@@ -26,8 +27,16 @@ void Store::visit(const Archive& archive, const FrameShape& frame, int action_co
                 check);
   };
   using Bytes = std::span<const std::byte>;
-  visit_rows("observations", observations_, frame.size(), tensor_type(frame),
-             [&](int, Bytes rows) { check_frames(archive, "observations", frame, rows); });
+  if (shape_.compact) {
+    const bool from_floats = archive.type_of("observations") == "F32";
+    visit_slots(archive, "observations",
+                {observations_.data(), from_floats ? "F32" : "U8", frame.size(),
+                 static_cast<std::size_t>(shape_.frame_bytes), from_floats},
+                {});
+  } else {
+    visit_rows("observations", observations_, frame.size(), tensor_type(frame),
+               [&](int, Bytes rows) { check_frames(archive, "observations", frame, rows); });
+  }
   if (action_count > 0) {
     visit_rows("actions", actions_, 1, "I32", [&](int, Bytes rows) {
       archive.check("actions", view_as<std::int32_t>(rows), {0, action_count - 1.0});
@@ -113,7 +122,14 @@ void Store::visit_slots(const Archive& archive, std::string_view name, const Slo
         std::byte* place = static_cast<std::byte*>(rows.data) + first * rows.bytes;
         piece.resize(std::min(piece_slots, filled(ring) - done) * rows.bytes);
         if (!archive.loading()) device_.download(piece.data(), place, piece.size());
-        pass(piece);
+        if (rows.from_floats) {
+          std::vector<float> floats(piece.size());
+          pass(std::as_writable_bytes(std::span(floats)));
+          archive.expect(are_bytes(floats), name);
+          narrow_to_bytes(floats, piece);
+        } else {
+          pass(piece);
+        }
         if (check) check(first, piece);
         if (archive.loading()) device_.upload(place, piece.data(), piece.size());
       }

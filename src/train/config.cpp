@@ -85,8 +85,6 @@ Value without_unused(const Value& document,
 
 }  // namespace
 
-Value kwargs_of(const EnvChoice& env) { return parse_toml_value(env.kwargs, "env.kwargs"); }
-
 void complete_train_settings(RunConfig& config) {
   config.train.seed = std::visit([](const auto& settings) { return settings.seed; }, config.agent);
   config.train.notes["env"] = to_json(*declare_env(config.env).write().find("env"));
@@ -97,8 +95,8 @@ Settings declare_env(EnvChoice& env) {
   list.nest("env", declare(env));
   if (!is_hosted(env)) return list;
   list.add_table(
-      "env.kwargs", "Keyword arguments of the environment.", [&env] { return kwargs_of(env); },
-      [&env](const Value& table) { env.kwargs = to_string(table); });
+      "env.kwargs", "Keyword arguments of the environment.", [&env] { return env.kwargs; },
+      [&env](const Value& table) { env.kwargs = table; });
   return list;
 }
 
@@ -130,8 +128,9 @@ Value parse_assignment(std::string_view assignment, const std::string& flag) {
           assignment);
   require(equals <= 200, "{}: no key is as long as '{:.40}...'", flag, assignment);
   Value document;
-  document.put(trim(assignment.substr(0, equals)),
-               parse_toml_value(trim(assignment.substr(equals + 1)), flag));
+  const std::string_view key = trim(assignment.substr(0, equals));
+  document.put(key, parse_toml_value(trim(assignment.substr(equals + 1)), flag,
+                                     ends_in_verbatim_table(key)));
   return document;
 }
 

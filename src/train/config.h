@@ -46,7 +46,6 @@ std::string to_toml(RunConfig config);
 /// The table [env] by itself.
 Settings declare_env(EnvChoice& env);
 EnvChoice read_env(const Value& document);
-Value kwargs_of(const EnvChoice& env);
 
 /// Gives the trainer the agent's seed, and the note of the environment for its files.
 void complete_train_settings(RunConfig& config);

@@ -16,6 +16,9 @@ Settings declare(TrainSettings& settings) {
            "Episodes in an evaluation.");
   list.add("evaluation.stop_at", settings.evaluation.stop_at, {},
            "The run ends early once an evaluation's mean return reaches this.");
+  list.add("evaluation.max_steps", settings.evaluation.max_steps, {0, max_count},
+           "Cuts an evaluation's episodes at this length, with a warning. With 0, one that reaches "
+           "120,000 steps is taken to have no end, and is the evaluation's last.");
   list.add("checkpoint.every", settings.checkpoint.every, {0, max_count},
            "Steps between checkpoints; 0 is never. There is one at the start and one at the end.");
   list.add("checkpoint.seconds", settings.checkpoint.seconds, {0, 1e9},

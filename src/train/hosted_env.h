@@ -1,9 +1,12 @@
 // Environments that a host program supplies, as Python does Gymnasium's.
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
 #include "qflint/env.hpp"
+#include "qflint/warning.hpp"
 
 namespace qflint {
 
@@ -21,6 +24,20 @@ class HostedEnv : public Env {
 
   /// The spaces in the host's own terms, or nothing.
   [[nodiscard]] virtual std::string spaces_note() const = 0;
+
+  /// What makes it the task that it is: see task.h.
+  [[nodiscard]] virtual std::map<std::string, std::string> task() const = 0;
+
+  /// How many rewards a step has. A team with discrete actions has several, but one choice.
+  [[nodiscard]] virtual int team_size() const = 0;
+
+  /// What the host has found amiss so far.
+  [[nodiscard]] virtual std::vector<Warning> warnings() const = 0;
 };
+
+inline std::vector<Warning> warnings_of(const Env& env) {
+  const auto* hosted = dynamic_cast<const HostedEnv*>(&env);
+  return hosted != nullptr ? hosted->warnings() : std::vector<Warning>();
+}
 
 }  // namespace qflint

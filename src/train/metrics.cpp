@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 #include <string>
@@ -13,32 +14,56 @@ namespace qflint {
 namespace {
 
 struct Cell {
-  const char* column;
-  const char* tag;  ///< In TensorBoard, which groups its charts by what precedes the slash.
+  std::string column;
+  std::string tag;  ///< In TensorBoard, which groups its charts by what precedes the slash.
   std::optional<double> value;
   const char* format = "{:.7g}";
 };
 
 /// All the columns after `steps`, in order.
-std::vector<Cell> cells(const Metrics& row) {
+std::vector<Cell> cells(const Metrics& row, int agents) {
   const auto of = [](const std::optional<Score>& score, auto field) -> std::optional<double> {
     if (!score) return {};
     return (*score).*field;
   };
-  return {{"updates", "progress/updates", row.counts.updates, "{:.0f}"},
-          {"episodes", "progress/episodes", row.counts.episodes, "{:.0f}"},
-          {"seconds", "progress/seconds", row.seconds, "{:.3f}"},
-          {"return", "train/return", of(row.training, &Score::return_mean)},
-          {"length", "train/length", of(row.training, &Score::length_mean)},
-          {"success_rate", "train/success_rate", of(row.training, &Score::success_rate)},
-          {"loss", "train/loss", row.loss},
-          {"q", "train/q", row.q},
-          {"exploration", "train/exploration", row.exploration},
-          {"eval_return", "eval/return", of(row.evaluation, &Score::return_mean)},
-          {"eval_length", "eval/length", of(row.evaluation, &Score::length_mean)},
-          {"eval_success_rate", "eval/success_rate", of(row.evaluation, &Score::success_rate)},
-          {"invalid", "train/invalid", of(row.training, &Score::invalid_mean)},
-          {"eval_invalid", "eval/invalid", of(row.evaluation, &Score::invalid_mean)}};
+  std::vector<Cell> all = {
+      {"updates", "progress/updates", row.counts.updates, "{:.0f}"},
+      {"episodes", "progress/episodes", row.counts.episodes, "{:.0f}"},
+      {"seconds", "progress/seconds", row.seconds, "{:.3f}"},
+      {"return", "train/return", of(row.training, &Score::return_mean)},
+      {"length", "train/length", of(row.training, &Score::length_mean)},
+      {"success_rate", "train/success_rate", of(row.training, &Score::success_rate)},
+      {"loss", "train/loss", row.loss},
+      {"q", "train/q", row.q},
+      {"exploration", "train/exploration", row.exploration},
+      {"eval_return", "eval/return", of(row.evaluation, &Score::return_mean)},
+      {"eval_length", "eval/length", of(row.evaluation, &Score::length_mean)},
+      {"eval_success_rate", "eval/success_rate", of(row.evaluation, &Score::success_rate)},
+      {"invalid", "train/invalid", of(row.training, &Score::invalid_mean)},
+      {"eval_invalid", "eval/invalid", of(row.evaluation, &Score::invalid_mean)}};
+  const auto add_each = [&](const char* column, const char* tag,
+                            const std::optional<Score>& score) {
+    for (int agent = 0; agents > 1 && agent < agents; ++agent) {
+      Cell& cell = all.emplace_back(
+          Cell{fmt::format("{}_{}", column, agent), fmt::format("{}_{}", tag, agent), {}});
+      if (score && agent < std::ssize(score->agent_returns))
+        cell.value = score->agent_returns[agent];
+    }
+  };
+  add_each("return", "train/return", row.training);
+  add_each("eval_return", "eval/return", row.evaluation);
+  return all;
+}
+
+/// If an earlier release wrote the file with fewer columns, its rows get blanks in the others.
+void add_new_columns(const std::filesystem::path& csv, const std::string& heading) {
+  std::ifstream file(csv, std::ios::binary);
+  std::string line;
+  if (!std::getline(file, line) || !heading.starts_with(line + ',')) return;
+  const std::string blanks(std::ranges::count(heading.substr(line.size()), ','), ',');
+  std::string text = heading + '\n';
+  while (std::getline(file, line)) text += line + blanks + '\n';
+  write_file(csv, text);
 }
 
 /// The bytes that come before the first line that is unfinished or is later than `last_step`.
@@ -55,32 +80,35 @@ std::uintmax_t size_through(const std::filesystem::path& csv, std::int64_t last_
 
 }  // namespace
 
-MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step)
-    : folder_(folder), events_(folder / event_file, last_step) {
+MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step, int agents)
+    : folder_(folder), agents_(agents), events_(folder, last_step) {
+  std::string heading = "steps";
+  for (const Cell& cell : cells({}, agents)) heading += fmt::format(",{}", cell.column);
   if (const std::uintmax_t size = size_through(folder / csv_file, last_step); size > 0) {
     truncate_file(folder / csv_file, size);
-    return;
+    add_new_columns(folder / csv_file, heading);
+  } else {
+    write_file(folder / csv_file, heading + '\n');
   }
-  std::string heading = "steps";
-  for (const Cell& cell : cells({})) heading += fmt::format(",{}", cell.column);
-  write_file(folder / csv_file, heading + '\n');
 }
 
 void MetricsLog::write(const Metrics& row) const {
   std::string line = std::to_string(row.counts.steps);
-  std::vector<EventFile::Scalar> scalars;
-  for (const Cell& cell : cells(row)) {
+  std::vector<EventLog::Scalar> scalars;
+  const std::vector<Cell> all = cells(row, agents_);
+  for (const Cell& cell : all) {
     line += ',';
     if (!cell.value) continue;
     line += fmt::format(fmt::runtime(cell.format), *cell.value);
     scalars.push_back({cell.tag, *cell.value});
   }
   append_file(folder_ / csv_file, line + '\n');
-  events_.append(row.counts.steps, scalars);
+  events_.append(folder_, row.counts.steps, scalars);
 }
 
 void MetricsLog::sync() const {
-  for (const char* name : {csv_file, event_file}) sync_file(folder_ / name);
+  sync_file(folder_ / csv_file);
+  sync_file(folder_ / events_.file());
 }
 
 }  // namespace qflint

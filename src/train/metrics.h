@@ -24,12 +24,16 @@ struct Metrics {
 class MetricsLog {
  public:
   static constexpr const char* csv_file = "metrics.csv";
-  static constexpr const char* event_file = "events.out.tfevents.qflint";
+  static constexpr const char* event_file = EventLog::first_file;
 
   /// Makes the files that are missing. Of those that are there, it keeps the rows up to and
   /// including `last_step`, and drops later rows and half-written ones: a resumed run gives the
-  /// steps of the last row that its checkpoint covers.
-  explicit MetricsLog(const std::filesystem::path& folder, std::int64_t last_step = 0);
+  /// steps of the last row that its checkpoint covers. With several `agents`, each has columns.
+  explicit MetricsLog(const std::filesystem::path& folder, std::int64_t last_step = 0,
+                      int agents = 1);
+
+  /// Gives the folder another path.
+  void follow(const std::filesystem::path& folder) { folder_ = folder; }
 
   void write(const Metrics& row) const;
 
@@ -39,7 +43,8 @@ class MetricsLog {
 
  private:
   std::filesystem::path folder_;
-  EventFile events_;
+  int agents_;
+  EventLog events_;
 };
 
 }  // namespace qflint

@@ -13,7 +13,7 @@ class Pace {
   /// `interval` is the steps from one evaluation to the next, or 0.
   explicit Pace(std::int64_t interval) : interval_(interval) {}
 
-  /// Takes the run's totals, which must have grown since the last call.
+  /// Takes the run's totals, of which the seconds must have grown since the last call.
   double steps_per_second(std::int64_t steps, double seconds);
 
  private:

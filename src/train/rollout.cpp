@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agents/learner.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "kernels/math/philox.h"
@@ -43,6 +44,7 @@ Rollout::Rollout(const EnvFactory& make_env, int environments, std::int64_t seed
     lane.copy.keep(first);
     lane.episode.returns.reserve(lane.env->action_space().agents.size() + 1);
   }
+  tally_ = Tally(team_size());
 }
 
 std::span<const Transition> Rollout::step(Agent& agent) {
@@ -65,13 +67,24 @@ std::span<const Transition> Rollout::step(Agent& agent) {
       lane.episode = {};
       continue;
     }
+    if (lane.hosted != nullptr && lane.has_one_choice) {
+      Learner::of(agent).watch_rewards(static_cast<int>(i), step.rewards);
+      transitions_[i].rewards = {};
+    }
     lane.episode.add(step);
     if (step.terminated || step.truncated) tally_.take(lane.episode, *lane.env);
   }
   return transitions_;
 }
 
-std::optional<Score> Rollout::take_score() { return std::exchange(tally_, {}).score(); }
+std::optional<Score> Rollout::take_score() {
+  return std::exchange(tally_, Tally(team_size())).score();
+}
+
+int Rollout::team_size() const {
+  const Lane& lane = lanes_.front();
+  return lane.hosted != nullptr ? lane.hosted->team_size() : agent_count(lane.env->action_space());
+}
 
 void RolloutState::visit(const Archive& archive) {
   archive.flag("restorable", restorable);

@@ -34,7 +34,7 @@ struct RolloutState {
 
   std::vector<Lane> lanes;
   bool restorable = true;  ///< Whether every environment gave its state.
-  Tally tally = {};
+  Tally tally = Tally();
 };
 
 /// Several environments that step side by side, each starting afresh when its episode ends.
@@ -47,6 +47,10 @@ class Rollout {
 
   /// The episodes that have ended since the last call.
   std::optional<Score> take_score();
+
+  /// The first, which the others are like.
+  [[nodiscard]] const Env& env() const { return *lanes_.front().env; }
+  [[nodiscard]] int team_size() const;
 
   [[nodiscard]] RolloutState save_state() const;
 
@@ -70,6 +74,7 @@ class Rollout {
     std::unique_ptr<Env> env;
     Step latest;
     HostedEnv* hosted = dynamic_cast<HostedEnv*>(env.get());
+    bool has_one_choice = !env->action_space().continuous();
     ObservationCopy copy = {};
     EpisodeTotals episode = {};
     ObservationCopy restored = {};  ///< What `latest` views, until the first step after a resume.

@@ -52,13 +52,20 @@ bool is_draft(const std::filesystem::path& path) {
   if (!destination) return false;
   const std::filesystem::path name = destination->filename();
   return name.extension() == ".safetensors" || name == RunFolder::config_file ||
-         name == MetricsLog::csv_file || name == MetricsLog::event_file;
+         name == MetricsLog::csv_file || name.string().starts_with(MetricsLog::event_file);
 }
 
 }  // namespace
 
-RunFolder::RunFolder(const TrainSettings& settings) : settings_(settings) {
-  const std::filesystem::path& folder = settings.folder;
+std::filesystem::path working_directory() {
+  std::error_code deleted;
+  return std::filesystem::current_path(deleted);
+}
+
+RunFolder::RunFolder(const TrainSettings& settings, const std::filesystem::path& base)
+    : settings_(settings), path_(settings.folder), absolute_path_(base / settings.folder) {
+  if (!path_.empty() && base != working_directory()) path_ = absolute_path_;
+  const std::filesystem::path& folder = path_;
   require(!settings.resume || !folder.empty(), "a run cannot be resumed without its folder");
   if (folder.empty()) return;
   make_folder(folder);
@@ -80,52 +87,67 @@ RunFolder::RunFolder(const TrainSettings& settings) : settings_(settings) {
   }
 }
 
-std::filesystem::path RunFolder::checkpoint_path() const {
-  return settings_.folder.empty() ? settings_.folder : settings_.folder / checkpoint_file;
+void RunFolder::confirm() {
+  if (!lock_ || lock_->holds(path_)) return;
+  if (!lock_->holds(absolute_path_)) {
+    fail("the folder {} has been deleted, moved or replaced, so this run stops and writes no more",
+         settings_.folder.string());
+  }
+  path_ = absolute_path_;
+  if (metrics_) metrics_->follow(path_);
 }
 
-void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot) {
-  if (settings_.folder.empty()) return;
-  metrics_.emplace(settings_.folder, last_row);
-  for (const std::filesystem::path& file : files_in(settings_.folder / "snapshots")) {
+std::filesystem::path RunFolder::checkpoint_path() const {
+  return path_.empty() ? path_ : path_ / checkpoint_file;
+}
+
+void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot, int agents) {
+  if (path_.empty()) return;
+  confirm();
+  metrics_.emplace(path_, last_row, agents);
+  for (const std::filesystem::path& file : files_in(path_ / "snapshots")) {
     const std::optional<std::int64_t> steps = steps_of_policy(file);
-    if (steps && *steps <= last_snapshot) snapshots_.push_back(file);
+    if (steps && *steps <= last_snapshot) snapshots_.push_back(*steps);
     if (steps > last_snapshot) remove_file(file);
   }
-  std::ranges::sort(snapshots_, {}, steps_of_policy);
+  std::ranges::sort(snapshots_);
 }
 
-void RunFolder::sync() const {
+void RunFolder::sync() {
+  confirm();
   if (metrics_) metrics_->sync();
 }
 
-std::filesystem::path RunFolder::claim(const std::string& name) {
-  make_folder("runs");
+std::filesystem::path RunFolder::claim(const std::string& name, const std::filesystem::path& base) {
+  make_folder(base / "runs");
   for (int number = 1;; ++number) {
     std::filesystem::path path = fmt::format("runs/{}-{}", name, number);
-    if (!std::filesystem::exists(path) && make_folder(path)) return path;
+    if (!std::filesystem::exists(base / path) && make_folder(base / path)) return path;
   }
 }
 
-void RunFolder::write_config(const std::string& toml) const {
-  if (!settings_.folder.empty()) write_file(settings_.folder / config_file, toml);
+void RunFolder::write_config(const std::string& toml) {
+  confirm();
+  if (!path_.empty()) write_file(path_ / config_file, toml);
 }
 
-void RunFolder::write(const Metrics& row) const {
+void RunFolder::write(const Metrics& row) {
+  confirm();
   if (metrics_) metrics_->write(row);
 }
 
-void RunFolder::save_best(const Policy& policy) const {
-  if (settings_.folder.empty()) return;
-  save(policy, settings_.folder / policy_file);
+void RunFolder::save_best(const Policy& policy) {
+  if (path_.empty()) return;
+  confirm();
+  save(policy, path_ / policy_file);
   for (int agent = 0; policy.agents() > 1 && agent < policy.agents(); ++agent) {
-    policy.actor(agent).save(settings_.folder / fmt::format("actor-{}.safetensors", agent));
+    policy.actor(agent).save(path_ / fmt::format("actor-{}.safetensors", agent));
   }
 }
 
 std::optional<Policy> RunFolder::read_best() const {
   try {
-    return Policy::load(settings_.folder / policy_file);
+    return Policy::load(path_ / policy_file);
   } catch (const InputError&) {
     return {};
   }
@@ -133,21 +155,23 @@ std::optional<Policy> RunFolder::read_best() const {
 
 void RunFolder::set_best_aside() {
   constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
-  const std::string bytes = read_file(settings_.folder / policy_file, no_limit);
+  const std::string bytes = read_file(path_ / policy_file, no_limit);
   for (int number = 1;; ++number) {
-    set_aside_ = settings_.folder / fmt::format("earlier-policy-{}.safetensors", number);
+    set_aside_ = path_ / fmt::format("earlier-policy-{}.safetensors", number);
     if (!exists(set_aside_)) return write_file(set_aside_, bytes);
     if (read_file(set_aside_, no_limit) == bytes) return;
   }
 }
 
 void RunFolder::save_snapshot(const Policy& policy, std::int64_t steps) {
-  if (settings_.folder.empty()) return;
-  make_folder(settings_.folder / "snapshots");
-  snapshots_.push_back(settings_.folder / "snapshots" / numbered_policy(steps));
-  save(policy, snapshots_.back());
+  if (path_.empty()) return;
+  confirm();
+  const std::filesystem::path folder = path_ / "snapshots";
+  make_folder(folder);
+  snapshots_.push_back(steps);
+  save(policy, folder / numbered_policy(steps));
   for (; std::ssize(snapshots_) > settings_.snapshots.keep; snapshots_.pop_front()) {
-    remove_file(snapshots_.front());
+    remove_file(folder / numbered_policy(snapshots_.front()));
   }
 }
 

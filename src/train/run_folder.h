@@ -12,6 +12,9 @@
 
 namespace qflint {
 
+/// Empty if it has been deleted.
+std::filesystem::path working_directory();
+
 /// The files of one run. With no folder in the settings it writes nothing.
 class RunFolder {
  public:
@@ -20,26 +23,34 @@ class RunFolder {
   static constexpr const char* checkpoint_file = "checkpoint.safetensors";
 
   /// Makes the folder and locks it. A run never overwrites another: anything in it is refused,
-  /// unless it is to be resumed and is a run.
-  explicit RunFolder(const TrainSettings& settings);
+  /// unless it is to be resumed and is a run. A relative path is from `base`.
+  explicit RunFolder(const TrainSettings& settings,
+                     const std::filesystem::path& base = working_directory());
 
-  /// Empty if there is no folder.
+  /// Stops a run whose folder has been deleted, moved or replaced: another run may have the name by
+  /// now. All that writes calls it. A change of the working directory does no harm.
+  void confirm();
+
+  /// As of the latest `confirm`. Empty if there is no folder.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path checkpoint_path() const;
+  [[nodiscard]] const FolderLock& lock() const { return lock_.value(); }
   [[nodiscard]] bool has_checkpoint() const { return has_checkpoint_; }
 
   /// Starts the metrics, and drops the rows and snapshots that came after these steps.
-  void open_at(std::int64_t last_row, std::int64_t last_snapshot);
+  void open_at(std::int64_t last_row, std::int64_t last_snapshot, int agents);
 
   /// Waits until the rows so far are on the disk.
-  void sync() const;
+  void sync();
 
   /// The first of runs/NAME-1, runs/NAME-2, ... that is free. It is made, so that no one else takes
   /// it.
-  static std::filesystem::path claim(const std::string& name);
+  static std::filesystem::path claim(const std::string& name,
+                                     const std::filesystem::path& base = working_directory());
 
-  void write_config(const std::string& toml) const;
-  void write(const Metrics& row) const;
-  void save_best(const Policy& policy) const;
+  void write_config(const std::string& toml);
+  void write(const Metrics& row);
+  void save_best(const Policy& policy);
 
   /// The best policy as the folder has it, if it has one that opens.
   [[nodiscard]] std::optional<Policy> read_best() const;
@@ -56,11 +67,13 @@ class RunFolder {
   void save(const Policy& policy, const std::filesystem::path& path) const;
 
   TrainSettings settings_;
+  std::filesystem::path path_;
+  std::filesystem::path absolute_path_;
   std::optional<FolderLock> lock_;
   bool has_checkpoint_ = false;
   std::filesystem::path set_aside_;
   std::optional<MetricsLog> metrics_;
-  std::deque<std::filesystem::path> snapshots_;
+  std::deque<std::int64_t> snapshots_;  ///< Their steps.
 };
 
 }  // namespace qflint

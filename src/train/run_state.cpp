@@ -37,6 +37,15 @@ void RunState::visit(const Archive& archive, const Policy& shape) {
   visit_optional_score(archive.in("best"), progress.best);
   if (progress.best)
     best_policy = visit_policy(archive.in("best.policy"), best_policy.value_or(shape));
+  if (!archive.has("inexact_at")) {
+    // All that the first release tells of the episodes.
+    if (progress.best) best_episodes.count = static_cast<int>(progress.best->episodes);
+    return;
+  }
+  archive.number("inexact_at", inexact_at, {.low = -1});
+  archive.number("best.played.count", best_episodes.count);
+  archive.number("best.played.seed", best_episodes.seed, {.high = 0x1p64});
+  archive.number("best.played.max_steps", best_episodes.max_steps);
 }
 
 }  // namespace qflint

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "io/archive.h"
-#include "qflint/train.hpp"
+#include "train/evaluate.h"
 
 namespace qflint {
 
@@ -19,7 +19,9 @@ struct RunState {
   std::int64_t logged_steps = 0;  ///< At the latest row, as are the next two.
   std::int64_t logged_updates = 0;
   double logged_loss_sum = 0;
-  std::optional<Policy> best_policy = {};  ///< The one that made `progress.best`.
+  std::optional<Policy> best_policy = {};  ///< The one that made `progress.best`...
+  Episodes best_episodes = {};             ///< ...and what it played.
+  std::int64_t inexact_at = -1;  ///< The step of the first resume that was not exact, if any.
 };
 
 }  // namespace qflint

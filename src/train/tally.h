@@ -21,6 +21,9 @@ inline void visit_score(const Archive& archive, Score& score) {
   archive.number("length_mean", score.length_mean);
   archive.optional("success_rate", score.success_rate);
   archive.optional("invalid_mean", score.invalid_mean);
+  if (!archive.has("agent_returns")) return;
+  archive.list("agent_returns", score.agent_returns);
+  archive.number("cut_episodes", score.cut_episodes);
 }
 
 /// One episode so far.
@@ -45,6 +48,9 @@ struct EpisodeTotals {
 /// Sums episodes up into a Score, with Welford's running variance.
 class Tally {
  public:
+  /// It takes its memory now.
+  explicit Tally(std::size_t agents = 0) { score_.agent_returns.reserve(agents); }
+
   /// Takes a finished episode, and leaves its totals ready for the next.
   void take(EpisodeTotals& episode, const Env& env) {
     const double reward = env.score(episode.returns);
@@ -63,6 +69,7 @@ class Tally {
     if (episode.invalid || score_.invalid_mean) {
       score_.invalid_mean = static_cast<double>(invalid_) / count;
     }
+    if (episode.returns.size() > 1) take_agents(episode.returns);
     episode.returns.clear();
     episode = {.returns = std::move(episode.returns)};
   }
@@ -78,14 +85,24 @@ class Tally {
     archive.number("steps", steps_);
     archive.number("successes", successes_);
     archive.number("invalid", invalid_);
+    if (archive.has("team_episodes")) archive.number("team_episodes", team_episodes_);
   }
 
  private:
+  void take_agents(const std::vector<double>& returns) {
+    const auto count = static_cast<double>(++team_episodes_);
+    score_.agent_returns.resize(returns.size());
+    for (std::size_t i = 0; i < returns.size(); ++i) {
+      score_.agent_returns[i] += (returns[i] - score_.agent_returns[i]) / count;
+    }
+  }
+
   Score score_;
   double squared_deviations_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t successes_ = 0;
   std::int64_t invalid_ = 0;
+  std::int64_t team_episodes_ = 0;
 };
 
 }  // namespace qflint

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "agents/checkpoint.h"
@@ -9,14 +10,39 @@
 #include "core/require.h"
 #include "core/schedule.h"
 #include "core/space.h"
+#include "io/toml.h"
 #include "policy/model.h"
 #include "train/declare.h"
+#include "train/foresight.h"
 
 namespace qflint {
 namespace {
 
 /// Looking at the loss waits for the device, so it is not done after every update.
 constexpr std::int64_t updates_between_checks = 32;
+
+/// How long an evaluation may go on once the run is to stop.
+constexpr double seconds_of_grace = 3;
+
+/// The first release's checkpoints do not tell their precision, but its config.toml does.
+std::optional<std::string> change_of_precision(const std::filesystem::path& folder,
+                                               const Agent& agent) {
+  if (!exists(folder / RunFolder::config_file)) return {};
+  AgentSettings settings = Learner::of(agent).blueprint().settings;
+  const Value now = declare(compute_of(settings)).write();
+  try {
+    const Value before = read_toml(folder / RunFolder::config_file);
+    for (const char* key : {"precision", "vendor"}) {
+      const Value* old = before.find(key);
+      if (old != nullptr && to_string(*old) != to_string(*now.find(key))) {
+        return fmt::format("{} was {:.20}", key, to_string(*old));
+      }
+    }
+    return {};
+  } catch (const InputError&) {
+    return "its precision is not known";
+  }
+}
 
 const TrainSettings& note_spaces(TrainSettings& settings, const Env* env) {
   const auto* hosted = dynamic_cast<const HostedEnv*>(env);
@@ -27,43 +53,86 @@ const TrainSettings& note_spaces(TrainSettings& settings, const Env* env) {
 
 }  // namespace
 
-Trainer::Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings)
+Trainer::Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
+                 const std::filesystem::path& base)
     : agent_(agent),
       settings_(checked(settings)),
       rollout_(make_env, agent.environments(), settings.seed),
       evaluation_env_(make_env()),
-      folder_(note_spaces(settings_, evaluation_env_.get())),
+      task_(task_of(rollout_.env(), settings_)),
+      unsavable_(
+          foresee_policy_file(agent.policy(), note_spaces(settings_, evaluation_env_.get()))),
+      folder_(settings_, base),
       state_{.progress = {agent.counts()},
              .settled = agent.counts(),
              .logged_updates = agent.counts().updates,
-             .logged_loss_sum = agent.stats().loss_sum} {
+             .logged_loss_sum = agent.stats().loss_sum,
+             .best_episodes = evaluation_episodes()} {
+  warn(unsavable_);
   if (folder_.has_checkpoint()) load_checkpoint();
   latest_sound_ = agent.counts();
 }
 
-TrainResult Trainer::run(const std::function<bool(const Progress&)>& report,
-                         const std::function<bool(const Metrics&)>& on_row) {
+void Trainer::write_config(const std::string& toml) {
+  if (!settings_.folder.empty()) warn(foresee_config_file(toml));
+  folder_.write_config(toml);
+}
+
+TrainResult Trainer::run(const Listeners& listeners) {
+  listeners_ = listeners;
   start_ = std::chrono::steady_clock::now();
-  open_folder();
   Progress& progress = state_.progress;
-  double reported = 0;
-  for (bool wanted = true;;) {
+  open_folder();
+  warn_of_an_idle_call();
+  pass_on_warnings();
+  if (!progress.warnings.empty())
+    reported_seconds_ = -1;  // So `report` hears before the first step.
+
+  for (bool wanted = tick(0);;) {
     const bool closing = !wanted || progress.counts.steps >= settings_.steps;
     if (closing || checkpoint_due()) save_checkpoint();
     const std::optional<Metrics> row = settle(closing);
-    if (row && on_row) wanted = on_row(*row);
+    wanted = !(row && listeners.on_row && !listeners.on_row(*row)) && !stopped_seconds_;
     if (closing || (progress.best && progress.best->return_mean >= settings_.evaluation.stop_at))
       break;
     if (!wanted) continue;
     step();
-    if (report && progress.seconds >= reported + 0.1) {
-      reported = progress.seconds;
-      wanted = report(progress);
-    }
+    wanted = tick(progress.seconds);
   }
   save_checkpoint();
-  progress.seconds = seconds();
+  close();
   return {progress, state_.best_policy.value()};
+}
+
+/// Leaves a score for the last policy and for the best, and says what is amiss.
+void Trainer::close() {
+  Progress& progress = state_.progress;
+  if (evaluated_steps_ != progress.counts.steps) evaluate_and_keep_best();
+  if (!progress.best) {
+    state_.best_policy = sound_policy();
+    progress.best = unfinished_score_;
+    folder_.save_best(*state_.best_policy);
+    warn(Warning{"unfinished_evaluation",
+                 "the run was stopped before any evaluation had finished, so its score is of part "
+                 "of one. Resume the run, or evaluate its policy"});
+  }
+  if (evaluated_steps_ == progress.counts.steps) progress.final = latest_score_;
+  if (!stopped_seconds_) {  // One that is stopped was not meant to be finished.
+    for (const Warning& warning : Learner::of(agent_).examine(first_counts_)) warn(warning);
+    warn_of_still_weights();
+  }
+  pass_on_warnings();
+  progress.seconds = seconds();
+}
+
+bool Trainer::tick(double now) {
+  if (stopped_seconds_ || now < reported_seconds_ + 0.1) return !stopped_seconds_;
+  reported_seconds_ = now;
+  state_.progress.seconds = seconds();
+  folder_.confirm();
+  pass_on_warnings();
+  if (listeners_.report && !listeners_.report(state_.progress)) stopped_seconds_ = seconds();
+  return !stopped_seconds_;
 }
 
 void Trainer::load_checkpoint() {
@@ -72,31 +141,42 @@ void Trainer::load_checkpoint() {
   RolloutState rollout = {std::vector<RolloutState::Lane>(agent_.environments())};
   checkpoint.read([&](const Archive& archive) {
     require(checkpoint.has_run(), "it holds an agent, but no run");
+    warn(compare_tasks(checkpoint, rollout_.env(), settings_));
     state_.visit(archive.in("run"), agent_.policy());
     rollout.visit(archive.in("run.environments"));
   });
   std::vector<std::string> inexact = checkpoint.restore(agent_);
   Progress& progress = state_.progress;
   progress.counts = agent_.counts();
+  if (!checkpoint.note(arithmetic_note_key)) {
+    if (const auto why = change_of_precision(folder_.path(), agent_)) inexact.push_back(*why);
+  }
   if (const auto why = rollout_.restore_state(rollout, progress.counts.steps))
     inexact.push_back(*why);
+
+  resumed_inexactly_ = !inexact.empty();
+  if (state_.inexact_at < 0 && resumed_inexactly_) state_.inexact_at = progress.counts.steps;
+  if (state_.inexact_at >= 0 && !resumed_inexactly_) {
+    inexact.push_back(
+        fmt::format("an earlier resume, at step {}, was not exact", state_.inexact_at));
+  }
   progress.inexact = fmt::to_string(fmt::join(inexact, "; "));
   saved_steps_ = progress.counts.steps;
-  earlier_seconds_ = saved_seconds_ = progress.seconds;
+  earlier_seconds_ = saved_seconds_ = reported_seconds_ = progress.seconds;
 }
 
 void Trainer::save_checkpoint() {
-  const std::filesystem::path path = folder_.checkpoint_path();
-  if (path.empty() || saved_steps_ == state_.progress.counts.steps) return;
+  if (settings_.folder.empty() || saved_steps_ == state_.progress.counts.steps) return;
   sound_statistics();
   const Policy policy = sound_policy();
   RolloutState rollout = rollout_.save_state();
   folder_.sync();
-  qflint::save_checkpoint(agent_, path, {settings_.checkpoint.replay, settings_.notes},
-                          [&](const Archive& archive) {
-                            state_.visit(archive.in("run"), policy);
-                            rollout.visit(archive.in("run.environments"));
-                          });
+  SaveOptions options = {settings_.checkpoint.replay, settings_.notes};
+  options.notes[task_note_key] = to_note(task_);
+  qflint::save_checkpoint(agent_, folder_.checkpoint_path(), options, [&](const Archive& archive) {
+    state_.visit(archive.in("run"), policy);
+    rollout.visit(archive.in("run.environments"));
+  });
   saved_steps_ = state_.progress.counts.steps;
   saved_seconds_ = seconds();
 }
@@ -110,8 +190,11 @@ bool Trainer::checkpoint_due() const {
 /// Makes the other files agree with the checkpoint.
 void Trainer::open_folder() {
   latest_sound_policy_ = sound_policy();
+  first_counts_ = agent_.counts();
+  first_weights_ = model_of(*latest_sound_policy_)->block();
   save_checkpoint();
-  folder_.open_at(state_.logged_steps, state_.settled.steps);
+  folder_.open_at(state_.logged_steps, state_.settled.steps, rollout_.team_size());
+  warn(foresee_last_checkpoint(agent_, settings_, folder_.checkpoint_path()));
   if (!folder_.has_checkpoint()) return;
   const std::optional<Policy> found = folder_.read_best();
   if (found && would_lose(*found)) folder_.set_best_aside();
@@ -126,7 +209,7 @@ bool Trainer::would_lose(const Policy& policy) const {
            model_of(policy)->normalisation == model_of(other)->normalisation;
   };
   if (state_.best_policy && is(*state_.best_policy)) return false;
-  if (!is(agent_.policy())) return !state_.progress.inexact.empty();
+  if (!is(agent_.policy())) return resumed_inexactly_;
   return state_.progress.counts.steps < settings_.steps && !due(settings_.evaluation.every);
 }
 
@@ -161,10 +244,13 @@ bool Trainer::due(std::int64_t every) const {
   return crossings(state_.settled.steps, state_.progress.counts.steps, every) > 0;
 }
 
+/// The evaluation comes first and leaves the sums alone, so a checkpoint can be saved within it.
 Metrics Trainer::log(bool with_evaluation) {
   const Counts& counts = state_.progress.counts;
   const Statistics statistics = sound_statistics();
-  Metrics row = {counts, seconds(), rollout_.take_score(), {}, {}, agent_.exploration(), {}};
+  Metrics row = {counts, seconds(), {}, {}, {}, agent_.exploration(), {}};
+  if (with_evaluation) row.evaluation = evaluate_and_keep_best();
+  row.training = rollout_.take_score();
   if (counts.updates > state_.logged_updates) {
     row.loss = (statistics.loss_sum - state_.logged_loss_sum) /
                static_cast<double>(counts.updates - state_.logged_updates);
@@ -174,24 +260,57 @@ Metrics Trainer::log(bool with_evaluation) {
   state_.logged_updates = counts.updates;
   state_.logged_loss_sum = statistics.loss_sum;
   if (row.training) state_.progress.training = row.training;
-  if (with_evaluation) row.evaluation = evaluate_and_keep_best();
   if (!state_.best_policy && !settings_.folder.empty()) latest_sound_policy_ = sound_policy();
   folder_.write(row);
   return row;
 }
 
 /// Every evaluation plays the same episodes, so that policies are compared on equal terms.
-Score Trainer::evaluate_and_keep_best() {
-  Policy policy = sound_policy();
-  const Score score = evaluate(policy, *evaluation_env_, settings_.evaluation.episodes,
-                               environment_seed(settings_.seed, agent_.environments()));
+Episodes Trainer::evaluation_episodes() const {
+  return {settings_.evaluation.episodes, environment_seed(settings_.seed, agent_.environments()),
+          settings_.evaluation.max_steps};
+}
+
+std::optional<Score> Trainer::evaluate_and_keep_best() {
   std::optional<Score>& best = state_.progress.best;
-  if (!best || score.return_mean >= best->return_mean) {
+  if (best && state_.best_episodes != evaluation_episodes()) {  // A resume has changed them.
+    const std::optional<Score> again = score_of(state_.best_policy.value());
+    if (!again) return {};
+    best = again;
+  }
+  state_.best_episodes = evaluation_episodes();
+
+  Policy policy = sound_policy();
+  const std::optional<Score> score = score_of(policy);
+  if (!score) return {};
+  evaluated_steps_ = state_.progress.counts.steps;
+  latest_score_ = *score;
+  if (!best || score->return_mean >= best->return_mean) {
     folder_.save_best(policy);
     best = score;
     state_.best_policy = std::move(policy);
   }
+  warn_of_still_weights();
   return score;
+}
+
+std::optional<Score> Trainer::score_of(Policy policy) {
+  if (unfinished_score_) return {};
+  bool given_up = false;
+  const Score score =
+      play(policy, *evaluation_env_, evaluation_episodes(), [&](const Env& /*env*/) {
+        const double now = seconds();
+        if (tick(now)) return true;
+        save_checkpoint();
+        given_up = now > stopped_seconds_.value() + seconds_of_grace;
+        return !given_up;
+      });
+  for (const Warning& warning :
+       warnings_on(score, settings_.evaluation.max_steps, *evaluation_env_))
+    warn(warning);
+  if (!given_up) return score;
+  unfinished_score_ = score;
+  return {};
 }
 
 Statistics Trainer::sound_statistics() {
@@ -232,7 +351,7 @@ double Trainer::seconds() const {
 
 TrainResult train(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
                   const std::function<bool(const Progress&)>& report) {
-  return Trainer(agent, make_env, settings).run(report);
+  return Trainer(agent, make_env, settings).run({report});
 }
 
 }  // namespace qflint

@@ -8,6 +8,7 @@
 #include "train/rollout.h"
 #include "train/run_folder.h"
 #include "train/run_state.h"
+#include "train/task.h"
 
 namespace qflint {
 
@@ -19,12 +20,20 @@ namespace qflint {
 /// one would have.
 class Trainer {
  public:
-  /// Locks the folder and, to resume, reads its checkpoint. It writes nothing yet.
-  Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings);
+  /// Each is optional, and the first two end the run by returning false.
+  struct Listeners {
+    std::function<bool(const Progress&)> report = {};  ///< As for `train`.
+    std::function<bool(const Metrics&)> on_row = {};
+    std::function<void(const Warning&)> on_warning = {};
+  };
 
-  /// `report` is as for `train`. `on_row` sees each row of metrics, and can end the run likewise.
-  TrainResult run(const std::function<bool(const Progress&)>& report,
-                  const std::function<bool(const Metrics&)>& on_row = {});
+  /// Locks the folder and, to resume, reads its checkpoint. It writes nothing yet. A relative
+  /// folder is from `base`, since making an environment may change the working directory.
+  Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
+          const std::filesystem::path& base = working_directory());
+
+  void write_config(const std::string& toml);
+  TrainResult run(const Listeners& listeners);
 
   /// `run` does this when it is due. After `run` has thrown, it keeps what was learnt since.
   void save_checkpoint();
@@ -36,15 +45,28 @@ class Trainer {
   void load_checkpoint();
   [[nodiscard]] bool checkpoint_due() const;
   void open_folder();
+  void close();
   [[nodiscard]] bool would_lose(const Policy& policy) const;
 
   void step();
+  /// Calls `report` if that is due. Gives whether the run is still wanted.
+  bool tick(double now);
 
   /// Sees to the row, the evaluation and the snapshot that are due. Gives the row.
   std::optional<Metrics> settle(bool closing);
   [[nodiscard]] bool due(std::int64_t every) const;
   Metrics log(bool with_evaluation);
-  Score evaluate_and_keep_best();
+
+  /// These two give nothing for an evaluation that was given up because the run is to stop.
+  std::optional<Score> evaluate_and_keep_best();
+  std::optional<Score> score_of(Policy policy);
+  [[nodiscard]] Episodes evaluation_episodes() const;
+
+  /// Keeps the first of each kind. They are handed on by `pass_on_warnings`.
+  void warn(const std::optional<Warning>& warning);
+  void pass_on_warnings();
+  void warn_of_an_idle_call();
+  void warn_of_still_weights();
 
   /// These two stop a run that has diverged.
   Statistics sound_statistics();
@@ -55,12 +77,24 @@ class Trainer {
 
   Agent& agent_;
   TrainSettings settings_;
+  Listeners listeners_;
   Rollout rollout_;
   std::unique_ptr<Env> evaluation_env_;
+  Task task_;
+  std::optional<Warning> unsavable_;  ///< Found before the folder is made.
   RunFolder folder_;
   RunState state_;
   std::optional<Policy> latest_sound_policy_;
   Counts latest_sound_;  ///< Where the loss was last found to be finite.
+  bool resumed_inexactly_ = false;
+  Counts first_counts_;  ///< These two are from the start of `run`.
+  std::vector<float> first_weights_;
+  std::int64_t evaluated_steps_ = -1;  ///< These two are of the latest whole evaluation.
+  Score latest_score_;
+  std::size_t warnings_passed_on_ = 0;
+  double reported_seconds_ = 0;
+  std::optional<double> stopped_seconds_;  ///< When `report` asked for the end.
+  std::optional<Score> unfinished_score_;  ///< Of the evaluation that was then given up.
   std::int64_t saved_steps_ = -1;
   double saved_seconds_ = 0;
   double earlier_seconds_ = 0;  ///< Before the resume.

@@ -3,6 +3,7 @@
 #include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 #include "simt/simt.h"
+#include "support/temporary_folder.h"
 
 namespace qflint::test {
 namespace {
@@ -29,6 +30,35 @@ TEST(CudaChoice, AutoTakesTheGpuForWideLayersOrLargeBatchesOrWhenTold) {
   const ActorCritic ddpg(ActorCritic::Algorithm::ddpg, {.shape = {3}}, {.low = {0}, .high = {1}},
                          {.actor = {.hidden = {16}}, .critic = {.hidden = {256, 256}}});
   EXPECT_TRUE(ddpg.device().starts_with("cuda:0"));
+}
+
+TEST(CudaChoice, EveryRouteRefusesAGpuThatComputesWrongly) {
+  const ObservationSpace seen = {.shape = {8}};
+  const DqnSettings wide = {.network = {.hidden = {256, 256}}, .replay = {.capacity = 2000}};
+  DqnSettings on_cpu = wide;
+  on_cpu.compute.device = "cpu";
+  const TemporaryFolder folder;
+  Dqn(seen, {.count = 4}, on_cpu).save(folder / "agent");
+
+  const simt::Configured faulty({.dead_kernels = "Adam"});
+  for (const std::string& error :
+       {error_of([&] { (void)Dqn(seen, {.count = 4}, wide); }),
+        error_of([&] { (void)Agent::load(folder / "agent"); }), error_of([&] {
+          (void)Sac(seen, {.low = {0}, .high = {1}},
+                    {.actor = {.hidden = {8}}, .critic = {.hidden = {8}}, .compute = {"cuda"}});
+        })}) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "disagrees with the CPU on one update", error);
+  }
+}
+
+TEST(CudaChoice, ClippingIsCheckedIfItIsUsed) {
+  const simt::Configured faulty({.dead_kernels = "ClipGradient"});
+  const auto error_with = [](double norm) {
+    return error_of(
+        [&] { device_for({.optimizer = {.max_gradient_norm = norm}, .compute = {"cuda"}}); });
+  };
+  EXPECT_EQ(error_with(0), "");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "disagrees with the CPU", error_with(10));
 }
 
 TEST(CudaChoice, TensorCoresAreOptInAndNeedSm80) {

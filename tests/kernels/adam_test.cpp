@@ -49,6 +49,21 @@ TEST_P(AdamKernel, LetsAMomentDecayToZeroWithoutBecomingDenormal) {
   EXPECT_EQ(get(op.first_moments, size), std::vector(size, 0.0F));
 }
 
+TEST_P(AdamKernel, ShowsAnOverflowInPlaceOfHoldingStill) {
+  const auto is_nan = [](float x) { return std::isnan(x); };
+  const Adam unclipped = adam(1e25F, 0, 1e-8F, put<std::uint64_t>({1}));
+  device().run(unclipped);
+  EXPECT_TRUE(std::ranges::all_of(get(unclipped.parameters, size), is_nan));
+
+  float* scale = zeros(1);
+  device().run(ClipGradient{unclipped.gradients, size, 10, scale});
+  EXPECT_TRUE(is_nan(get(scale, 1)[0]));
+
+  const Adam large = adam(1e19F, 0, 1e-8F, put<std::uint64_t>({1}));
+  device().run(large);
+  EXPECT_TRUE(test::near(get(large.parameters, size), std::vector(size, -1e-3)));
+}
+
 TEST_P(AdamKernel, RestoresTheCallersFloatingPointMode) {
   device().run(adam(1, 0, 1e-8F, put<std::uint64_t>({1})));
   const volatile float smallest_normal = 0x1p-126F;

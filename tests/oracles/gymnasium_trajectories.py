@@ -1,6 +1,6 @@
 """Writes tests/fixtures/gymnasium/*.txt: episodes that the built-in environments must repeat.
 
-    pip install gymnasium 'mpe2<1.2' && python tests/oracles/gymnasium_trajectories.py
+    pip install gymnasium mpe2 && python tests/oracles/gymnasium_trajectories.py
 
 An episode is a line `reset COUNT STATE...`, then COUNT lines of
 `ACTION... REWARD... TERMINATED TRUNCATED OBSERVATION...`, with a reward for each agent.
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from mpe2 import simple_spread_v3
+from mpe2 import simple_spread_v4
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "gymnasium"
 
@@ -105,7 +105,7 @@ def play(env, policy, start, seed):
 
 def play_spread(seed, pull):
     """Random pushes, some out of bounds, with a pull to the centre that makes agents collide."""
-    env = simple_spread_v3.parallel_env(continuous_actions=True)
+    env = simple_spread_v4.parallel_env(continuous_actions=True)
     env.reset(seed=seed)
     world = env.unwrapped.world
     state = np.concatenate(
@@ -135,7 +135,7 @@ def main():
         for seed, (policy, start) in enumerate(episodes):
             lines += play(env, policy, start, seed)
         (FIXTURES / f"{name}.txt").write_text("\n".join(lines) + "\n")
-    lines = [f"# simple_spread_v3 of mpe2 {version('mpe2')}"]
+    lines = [f"# simple_spread_v4 of mpe2 {version('mpe2')}"]
     lines += play_spread(0, pull=0) + play_spread(1, pull=0.5) + play_spread(2, pull=2)
     (FIXTURES / "spread.txt").write_text("\n".join(lines) + "\n")
 

@@ -165,8 +165,8 @@ TEST(PolicyFile, IsNotWrittenWhereItCouldNotBeReadBack) {
   Safetensors file;
   file.metadata["note"] = "caf\xE9";
   EXPECT_REFUSED(file.write(folder / "file"), "'note' is not UTF-8");
-  file.metadata["note"] = std::string(1'000'000, 'x');
-  EXPECT_REFUSED(file.write(folder / "file"), "the limit is 1000000");
+  file.metadata["note"] = std::string(Safetensors::max_header_bytes, 'x');
+  EXPECT_REFUSED(file.write(folder / "file"), "the limit is 32000000");
   EXPECT_REFUSED(write_file(folder.path(), ""), "not the name of an ordinary file");
   EXPECT_REFUSED(write_file(folder / "absent/file", ""), "No such file");
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));

@@ -8,6 +8,7 @@ import math
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -18,6 +19,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 RUNS = sorted((Path(__file__).parent.parent / "fixtures/runs").glob("*.toml"))
 CARTPOLE = next(run for run in RUNS if run.stem == "dqn_cartpole")
@@ -63,10 +65,11 @@ def outcome(folder):
     rows = [line.split(",") for line in (folder / "metrics.csv").read_text().splitlines()]
     tensors = load_file(folder / CHECKPOINT)
     del tensors["run.seconds"]
+    events = EventAccumulator(str(folder)).Reload()
     policies = [*folder.glob("actor-*"), folder / "policy.safetensors", *folder.glob("snapshots/*")]
     return {
         "rows": [row[:3] + row[4:] for row in rows],
-        "event bytes": (folder / "events.out.tfevents.qflint").stat().st_size,
+        "events": [event.step for event in events.Scalars("progress/updates")],
         "drafts": list(folder.rglob("*.partial")),
         **{name: tensor.tobytes() for name, tensor in tensors.items()},
         **{path.name: path.read_bytes() for path in policies},
@@ -119,7 +122,7 @@ def test_kills_at_random_moments_change_nothing(config, run, start, tmp_path):
     assert moments.total() == kills
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_leaves(stop, run, start, tmp_path):
     child = start("train", CARTPOLE, "--steps", "1e9", "--out", "run", "--json")
     await_rows(tmp_path / "run", child)
@@ -135,6 +138,36 @@ def test_a_signal_saves_and_leaves(stop, run, start, tmp_path):
     assert run("train", "--resume", "run", "--steps", steps + 99, "--json")["exact"]
     run("train", "run/config.toml", "--out", "unbroken")
     assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("ending", ["2>&-", ">&- 2>&- <&-", "2>/dev/full", "2>&1 | head -1"])
+def test_lost_output_ends_nothing(ending, program, run, tmp_path):
+    script = f'"$0" train "$1" --device cpu --steps 3000 --out run {ending}'
+    subprocess.run(["bash", "-c", script, program, CARTPOLE], cwd=tmp_path, check=False)
+    run("train", CARTPOLE, "--steps", 3000, "--out", "heard")
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "heard")
+
+
+@pytest.mark.parametrize("replaced", [True, False])
+def test_a_run_whose_folder_is_gone_stops_and_writes_nothing(replaced, run, start, tmp_path):
+    first = start("train", CARTPOLE, "--steps", "1e9", "--out", "run")
+    await_rows(tmp_path / "run", first)
+    first.send_signal(signal.SIGSTOP)
+    os.waitpid(first.pid, os.WUNTRACED)
+    shutil.rmtree(tmp_path / "run")
+    if replaced:
+        run("train", SAC, "--steps", 100, "--out", "run")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    first.send_signal(signal.SIGCONT)
+    err = first.communicate(timeout=120)[1]
+    assert first.returncode == 1 and "run" in err.splitlines()[-1]
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_a_disk_with_no_room_for_the_last_checkpoint_is_known_at_the_start(run):
+    words = ("train", "cartpole", "--steps", 50_000, "--set", "learning_starts=1e9", "--out", "run")
+    err = run(*words, code=1, limit=(resource.RLIMIT_FSIZE, 500_000))
+    assert "Warning: the checkpoint will grow" in err.splitlines()[1]
 
 
 @pytest.mark.parametrize(

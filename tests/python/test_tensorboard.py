@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+from tensorboard.backend.event_processing import plugin_event_accumulator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
@@ -36,27 +37,32 @@ def check_events(folder, steps):
     assert {tag: [(e.step, e.value) for e in board.Scalars(tag)] for tag in tags} == expected
     assert {"train/loss", "eval/success_rate"} <= set(tags)
 
-    (path,) = folder.glob("*tfevents*")
-    first, *events = LegacyEventFileLoader(str(path)).Load()
-    assert first.file_version == "brain.Event:2"
-    assert [event.step for event in events] == steps
-    assert all(first.wall_time <= event.wall_time <= time.time() for event in events)
+    for path in folder.glob("*tfevents*"):
+        first, *events = LegacyEventFileLoader(str(path)).Load()
+        assert first.file_version == "brain.Event:2"
+        assert all(first.wall_time <= event.wall_time <= time.time() for event in events)
 
 
-def test_events_hold_every_row_once_even_after_a_resume(program, tmp_path):
+def test_a_tensorboard_that_is_watching_shows_every_row_once_after_a_resume(program, tmp_path):
     def train(*words):
         subprocess.run([program, "train", *words], cwd=tmp_path, check=True)
 
+    def check(steps):
+        check_events(run, steps)
+        assert [event.step for event in server.Reload().Tensors("progress/updates")] == steps
+
     run = tmp_path / "run"
     train(*RUN, "--steps=120", "--out=run")
-    check_events(run, [50, 100, 120])
+    server = plugin_event_accumulator.EventAccumulator(str(run))  # It keeps its place in the file.
+    check([50, 100, 120])
 
     # As a kill leaves it: an old checkpoint, rows that came after it, and half of one more.
     shutil.copy(run / "checkpoint.safetensors", tmp_path / "old")
     train("--resume=run", "--steps=250")
+    check([50, 100, 150, 200, 250])
     shutil.copy(tmp_path / "old", run / "checkpoint.safetensors")
     for path in (run / "metrics.csv", *run.glob("*tfevents*")):
         path.write_bytes(path.read_bytes()[:-20])
 
     train("--resume=run", "--steps=300")
-    check_events(run, [50, 100, 150, 200, 250, 300])
+    check([50, 100, 150, 200, 250, 300])

@@ -1,6 +1,7 @@
 #include "simt/machine.h"
 
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <utility>
 
@@ -80,7 +81,7 @@ bool Machine::is_pinned(const void* pointer) const {
   return pointer < block->first + block->second.size();
 }
 
-cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const char* type,
                    std::size_t parameter_bytes, std::function<void()> thread) {
   const Locked machine;
   const auto opted_in = machine->shared_limits.find(kernel);
@@ -91,6 +92,8 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
     return cudaErrorInvalidValue;
   }
   if (!machine->stream(config.stream).capture) ++machine->counts.kernel_launches;
+  const char* dead = machine->settings.dead_kernels;
+  if (dead != nullptr && std::strstr(type, dead) != nullptr) thread = [] {};
 
   KernelCall call = {config.gridDim, config.blockDim, config.dynamicSmemBytes, shared_limit,
                      std::move(thread)};

@@ -15,6 +15,8 @@ struct Settings {
   int gpus = 1;           ///< They differ only in which is current, and which have a context.
   int chip = 90;          ///< The compute capability that a device sees...
   int architecture = 90;  ///< ...and the one that its kernels seem to be compiled for.
+  /// A planted fault: kernels with this in the name of a parameter's type do nothing.
+  const char* dead_kernels = nullptr;
 };
 
 /// Changes the settings while it lives, and afterwards clears any fault and every context.

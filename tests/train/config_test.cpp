@@ -154,7 +154,7 @@ TEST(Config, KeepsTheArgumentsOfAGymnasiumEnvironment) {
     override_setting(document, change);
   }
   const RunConfig config = read_config(parse_toml(to_toml(read_config(document)), "config.toml"));
-  EXPECT_EQ(to_string(kwargs_of(config.env)), R"({ mapName = "4x4", g = 1.0 })");
+  EXPECT_EQ(to_string(config.env.kwargs), R"({ mapName = "4x4", g = 1.0 })");
   EXPECT_THROW((void)make_env(config.env), InputError);
 }
 

@@ -40,28 +40,55 @@ TEST_F(MetricsFiles, LeaveBlankWhatIsMissing) {
 }
 
 TEST_F(MetricsFiles, GoBackToACheckpointWhereverAKillCutThem) {
-  for (const char* name : {MetricsLog::csv_file, MetricsLog::event_file}) {
-    log(0, 200);
-    const std::string saved = read(name);
-    log(200, 400);
-    const std::string whole = read(name);
-    for (std::size_t size = saved.size(); size <= whole.size(); ++size) {
-      truncate_file(folder / name, 0);
-      append_file(folder / name, whole.substr(0, size));
-      const MetricsLog reopened(folder.path(), 200);
-      ASSERT_EQ(read(name), saved) << name << " cut at " << size;
-    }
+  log(0, 200);
+  const std::string saved = read(MetricsLog::csv_file);
+  log(200, 400);
+  const std::string whole = read(MetricsLog::csv_file);
+  for (std::size_t size = saved.size(); size <= whole.size(); ++size) {
+    truncate_file(folder / MetricsLog::csv_file, 0);
+    append_file(folder / MetricsLog::csv_file, whole.substr(0, size));
+    const MetricsLog reopened(folder.path(), 200);
+    ASSERT_EQ(read(MetricsLog::csv_file), saved) << "cut at " << size;
   }
 }
 
-TEST_F(MetricsFiles, DropTheZerosThatAPowerCutLeaves) {
+/// TensorBoard may be part of the way through it.
+TEST_F(MetricsFiles, TakeEventsBackWithoutCuttingTheirFile) {
   log(0, 200);
-  for (const char* name : {MetricsLog::csv_file, MetricsLog::event_file}) {
-    const std::string saved = read(name);
-    append_file(folder / name, std::string(100, '\0'));
-    log(200, 200);
-    EXPECT_EQ(read(name), saved);
+  const std::size_t saved = read(MetricsLog::event_file).size();
+  log(200, 400);
+  const std::string whole = read(MetricsLog::event_file);
+  for (std::size_t size = saved; size <= whole.size(); size += (whole.size() - saved) / 16) {
+    const TemporaryFolder run;
+    append_file(run / MetricsLog::event_file, whole.substr(0, size));
+    for (int time = 0; time < 2; ++time)
+      MetricsLog(run.path(), 200).write({{250}, 0, {}, {}, {}, 1, {}});
+    ASSERT_EQ(EventLog::steps_in(run.path()), (std::vector<std::int64_t>{100, 200, 250})) << size;
+    ASSERT_TRUE(
+        read_file(run / MetricsLog::event_file, 1 << 20).starts_with(whole.substr(0, size)));
   }
+}
+
+TEST_F(MetricsFiles, GetPastTheZerosThatAPowerCutLeaves) {
+  log(0, 200);
+  const std::string saved = read(MetricsLog::csv_file);
+  for (const char* name : {MetricsLog::csv_file, MetricsLog::event_file}) {
+    append_file(folder / name, std::string(100, '\0'));
+  }
+  log(200, 200);
+  EXPECT_EQ(read(MetricsLog::csv_file), saved);
+  log(200, 300);
+  EXPECT_EQ(EventLog::steps_in(folder.path()), (std::vector<std::int64_t>{100, 200, 300}));
+}
+
+TEST_F(MetricsFiles, GiveEachAgentColumnsEvenIfTheyBeganWithout) {
+  log(0, 100);
+  const Score score = {.agent_returns = {1.5, -2}};
+  MetricsLog(folder.path(), 100, 2).write({{200}, 0, score, {}, {}, 1, {}});
+  EXPECT_TRUE(read(MetricsLog::csv_file)
+                  .ends_with("eval_invalid,return_0,return_1,eval_return_0,eval_return_1\n"
+                             "100,0,0,0.250,-1.5,0,,1e-09,,1,,,,,,,,,\n"
+                             "200,0,0,0.000,0,0,,,,1,,,,,,1.5,-2,,\n"));
 }
 
 TEST_F(MetricsFiles, StartAgainIfTheyWereDeleted) {

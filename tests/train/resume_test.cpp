@@ -36,14 +36,12 @@ std::map<fs::path, std::string> files_under(const fs::path& folder) {
 
 void expect_same_run(const fs::path& resumed, const fs::path& unbroken) {
   EXPECT_EQ(timeless_metrics(resumed), timeless_metrics(unbroken));
+  EXPECT_EQ(EventLog::steps_in(resumed), EventLog::steps_in(unbroken));
   EXPECT_EQ(differing_tensors(resumed / RunFolder::checkpoint_file,
                               unbroken / RunFolder::checkpoint_file),
             "");
   std::map<fs::path, std::string> files = files_under(resumed);
   for (const auto& [name, bytes] : files_under(unbroken)) {
-    if (name == MetricsLog::event_file) {
-      EXPECT_EQ(files[name].size(), bytes.size());
-    }
     if (name.extension() == ".safetensors" && name != RunFolder::checkpoint_file) {
       EXPECT_TRUE(files[name] == bytes) << name;
     }

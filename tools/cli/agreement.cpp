@@ -4,12 +4,13 @@
 
 #include <cmath>
 
+#include "agents/noise_env.h"
 #include "cli/eval.h"
 #include "cli/program.h"
 #include "cli/report.h"
-#include "cli/workloads.h"
 #include "core/bounds.h"
 #include "policy/model.h"
+#include "train/evaluate.h"
 
 namespace qflint::cli {
 namespace {
@@ -70,11 +71,15 @@ Agreement compare(Policy original, Policy rounded, const Arguments& arguments) {
 
   Agreement agreement;
   Shadowed shadowed(*env, rounded, agreement);
-  const Score score = evaluate(original, shadowed, settings.episodes, settings.seed);
+  const Score score =
+      evaluate(original, shadowed, settings.episodes, settings.seed, {}, settings.max_steps);
   if (has_task) {
     agreement.original = score;
-    agreement.rounded = evaluate(rounded, *env, settings.episodes, settings.seed);
+    agreement.rounded =
+        evaluate(rounded, *env, settings.episodes, settings.seed, {}, settings.max_steps);
   }
+  agreement.warnings = warnings_on(score, settings.max_steps, *env);
+  for (const Warning& warning : agreement.warnings) print_warning(warning);
   return agreement;
 }
 
@@ -91,6 +96,7 @@ std::string describe(const Agreement& agreement) {
 void put_agreement(Value& object, const Agreement& agreement) {
   object.put("agreement", {agreement.share()});
   object.put("steps", {agreement.actions});
+  put_warnings(object, agreement.warnings);
   if (!agreement.original || !agreement.rounded) return;
   object.put("original_return_mean", {agreement.original->return_mean});
   object.put("return_mean", {agreement.rounded->return_mean});

@@ -19,6 +19,7 @@ struct Agreement {
   /// On the same episodes. A policy that names no environment is shown noise, and has no score.
   std::optional<Score> original = {};
   std::optional<Score> rounded = {};
+  std::vector<Warning> warnings = {};
 
   [[nodiscard]] double share() const {
     return static_cast<double>(same) / static_cast<double>(actions);

@@ -71,8 +71,8 @@ Measurement time_training(const Workload& workload, double seconds) {
   const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
   Rollout rollout(workload.make_env, agent->environments(), workload.config.train.seed);
   const auto round = [&] {
-    for (const std::int64_t before = agent->counts().updates; agent->counts().updates == before;) {
-      require(before > 0 || agent->counts().steps < workload.config.train.steps,
+    for (const Counts before = agent->counts(); agent->counts().updates == before.updates;) {
+      require(agent->counts().steps - before.steps < workload.config.train.steps,
               "these settings make no update in {} steps", workload.config.train.steps);
       agent->step(rollout.step(*agent));
     }

@@ -6,12 +6,15 @@
 #include "cli/program.h"
 #include "cli/report.h"
 #include "cli/screen.h"
+#include "cli/streams.h"
+#include "core/declarations.h"
 #include "core/require.h"
 #include "io/file.h"
 #include "io/gif.h"
 #include "io/json.h"
 #include "policy/model.h"
 #include "train/config.h"
+#include "train/evaluate.h"
 
 namespace qflint::cli {
 
@@ -34,12 +37,12 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
   Settings list = declare_env(settings.env);
   list.add("episodes", settings.episodes, {1, 1e9}, "");
   list.add("seed", settings.seed, {.low = 0}, "");
+  list.add("evaluation.max_steps", settings.max_steps, {0, max_count}, "");
   list.add("device", device, "");
   list.add("threads", threads, {0, 256}, "");
   list.read(document);
   if ((device != "cpu" && device != "auto") || threads > 1) {
-    fmt::print(stderr,
-               "A policy acts on one core of the CPU, so --device and --threads do not apply.\n");
+    tell("A policy acts on one core of the CPU, so --device and --threads do not apply.\n");
   }
   return settings;
 }
@@ -50,12 +53,13 @@ int eval(const Arguments& arguments) {
   const std::unique_ptr<Env> env = open_env(settings.env, arguments.render || arguments.record);
 
   const bool recording = arguments.record.has_value();
-  if (recording) (void)AtomicFile(*arguments.record);  // A bad path is found before the play.
+  const std::filesystem::path animation = from_first_directory(arguments.record.value_or(""));
+  if (recording) (void)AtomicFile(animation);  // A bad path is found before the play.
   GifWriter gif;
   Screen screen;
   const auto watch = [&](const Env& playing) {
     const std::optional<std::string> story = arguments.render ? playing.narrate() : std::nullopt;
-    if (story) fmt::print(stderr, "{}\n\n", *story);
+    if (story) tell("{}\n\n", *story);
     const bool show = arguments.render && !story;
     if (!show && !recording) return;
     const std::optional<Picture> picture = playing.render();
@@ -63,15 +67,19 @@ int eval(const Arguments& arguments) {
     if (show) screen.show(*picture);
     if (recording) gif.add(*picture);
   };
-  const Score score = evaluate(policy, *env, settings.episodes, settings.seed, watch);
+  const Score score =
+      evaluate(policy, *env, settings.episodes, settings.seed, watch, settings.max_steps);
+  const std::vector<Warning> warnings = warnings_on(score, settings.max_steps, *env);
+  for (const Warning& warning : warnings) print_warning(warning);
   if (recording) {
     const std::vector<std::uint8_t> bytes = gif.finish();
-    write_file(*arguments.record, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    write_file(animation, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
 
   if (arguments.json) {
     Value object;
     put_score(object, score);
+    put_warnings(object, warnings);
     print_json(object);
   } else {
     fmt::print("{}: {}\n", settings.env.name, describe(score));

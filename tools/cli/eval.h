@@ -12,6 +12,7 @@ struct EvalSettings {
   EnvChoice env;
   int episodes = 100;
   std::int64_t seed = 0;
+  std::int64_t max_steps = 0;
 };
 
 /// The environment that the policy was trained on, under any changes that the flags make.

@@ -4,6 +4,7 @@
 
 #include "cli/agreement.h"
 #include "cli/commands.h"
+#include "cli/program.h"
 #include "cli/report.h"
 #include "core/require.h"
 #include "core/text.h"
@@ -41,9 +42,10 @@ int export_file(const Arguments& arguments) {
     settings.format = ExportFormat::int8;
     agreement = compare(policy, policy.quantised(), arguments);
   }
-  export_policy(policy, out, settings);
+  export_policy(policy, from_first_directory(out), settings);
 
-  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(out));
+  const auto bytes =
+      static_cast<std::int64_t>(std::filesystem::file_size(from_first_directory(out)));
   if (arguments.json) {
     Value object;
     object.put("file", {out});

@@ -4,10 +4,12 @@
 
 #include "cli/commands.h"
 #include "cli/program.h"
+#include "cli/streams.h"
 #include "cli/workloads.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "train/run_folder.h"
 
 namespace qflint::cli {
 
@@ -106,7 +108,7 @@ class CommandLine {
              commands.empty() ? "" : commands.front()->get_name() + " ");
     }
     if (chosen_ != nullptr) return chosen_(arguments_);
-    fmt::print(stderr, "{}", app_.help());
+    tell("{}", app_.help());
     return 2;
   }
 
@@ -150,12 +152,20 @@ int complain(const char* message, int exit_code) {
 }
 
 const Host* running_host = nullptr;
+std::filesystem::path directory_at_start;
 
 }  // namespace
 
 int run_command(int argc, char** argv, const Host& host) {
   running_host = &host;
+  directory_at_start = working_directory();
   return CommandLine().run(argc, argv);
+}
+
+const std::filesystem::path& first_directory() { return directory_at_start; }
+
+std::filesystem::path from_first_directory(const std::filesystem::path& path) {
+  return working_directory() == directory_at_start ? path : directory_at_start / path;
 }
 
 std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures) {
@@ -164,9 +174,11 @@ std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures) {
 }
 
 int exit_code_of(const std::function<int()>& command) {
+  hold_standard_streams();
   try {
     const int exit_code = command();
-    return std::fflush(stdout) == 0 ? exit_code : complain("cannot write the output", 1);
+    return finish_output() ? exit_code
+                           : complain("cannot write the output", std::max(exit_code, 1));
   } catch (const InputError& error) {
     return complain(error.what(), 2);
   } catch (const std::bad_alloc&) {

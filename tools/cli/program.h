@@ -1,6 +1,7 @@
 // The command line as a function, which the qflint program and the Python package both call.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 
@@ -16,6 +17,10 @@ int run_command(int argc, char** argv, const Host& host = {});
 
 /// What `command` gives, or else the code for what it throws, which is printed.
 int exit_code_of(const std::function<int()>& command);
+
+/// Where the command began. Its paths are from there, even if a host's environment moves elsewhere.
+const std::filesystem::path& first_directory();
+std::filesystem::path from_first_directory(const std::filesystem::path& path);
 
 /// An environment of the running command: a built-in one, or its host's.
 std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures = false);

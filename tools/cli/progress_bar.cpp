@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "cli/report.h"
+#include "cli/streams.h"
 #include "cli/terminal.h"
 
 namespace qflint::cli {
@@ -36,24 +37,26 @@ void ProgressBar::erase() const {
 
 void ProgressBar::show(const Progress& progress) {
   const double rate = pace_.steps_per_second(progress.counts.steps, progress.seconds);
+  if (error_stream_is_blocked()) return;
   const auto steps = static_cast<double>(std::min(progress.counts.steps, total_steps_));
   const double done = steps / static_cast<double>(total_steps_);
   std::string text = fmt::format("{:3.0f}%", 100 * done);
   if (progress.training) text += fmt::format("  return {:.4g}", progress.training->return_mean);
   if (progress.best) text += fmt::format("  best {:.4g}", progress.best->return_mean);
-  text += fmt::format("  {} steps/s  {} left", with_commas(std::llround(rate)),
-                      duration((static_cast<double>(total_steps_) - steps) / rate));
+  text += rate > 0 ? fmt::format("  {} steps/s  {} left", with_commas(std::llround(rate)),
+                                 duration((static_cast<double>(total_steps_) - steps) / rate))
+                   : "  evaluating";
 
   if (terminal_) {
     const int columns = terminal_size().columns;
     const int width = std::clamp(columns - 66, 0, 30);
     std::string bar;
     for (int cell = 0; cell < width; ++cell) bar += cell < std::lround(done * width) ? "█" : "░";
-    fmt::print(stderr, "{}{} {:.{}}", clear_line, bar, text, std::max(columns - width - 2, 0));
+    tell("{}{} {:.{}}", clear_line, bar, text, std::max(columns - width - 2, 0));
   } else if (done * 10 >= printed_tenths_ + 1 || progress.seconds >= printed_seconds_ + 30) {
     printed_tenths_ = static_cast<int>(done * 10);
     printed_seconds_ = progress.seconds;
-    fmt::print(stderr, "{}\n", text);
+    tell("{}\n", text);
   }
 }
 

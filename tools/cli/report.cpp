@@ -1,6 +1,7 @@
 #include "cli/report.h"
+#include "cli/streams.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.h"
 #include "io/json.h"
@@ -14,6 +15,8 @@ std::string describe(const Score& score) {
   if (score.success_rate) text += fmt::format(", {:.1f}% successful", 100 * *score.success_rate);
   if (score.invalid_mean)
     text += fmt::format(", {:.3g} invalid commands an episode", *score.invalid_mean);
+  if (!score.agent_returns.empty())
+    text += fmt::format(", by agent {:.4g}", fmt::join(score.agent_returns, ", "));
   return text;
 }
 
@@ -24,6 +27,21 @@ void put_score(Value& object, const Score& score) {
   object.put("length_mean", {score.length_mean});
   if (score.success_rate) object.put("success_rate", {*score.success_rate});
   if (score.invalid_mean) object.put("invalid_mean", {*score.invalid_mean});
+  if (score.agent_returns.empty()) return;
+  Value::List returns;
+  for (const double own : score.agent_returns) returns.push_back({own});
+  object.put("agent_returns", {returns});
+}
+
+void put_warnings(Value& object, std::span<const Warning> warnings) {
+  Value::List messages;
+  Value::List kinds;
+  for (const Warning& warning : warnings) {
+    messages.push_back({warning.message});
+    kinds.push_back({warning.kind});
+  }
+  object.put("warnings", {messages});
+  object.put("warning_kinds", {kinds});
 }
 
 void put_aggregate(Value& object, const Aggregate& aggregate) {
@@ -32,9 +50,11 @@ void put_aggregate(Value& object, const Aggregate& aggregate) {
   object.put("interval_high", {aggregate.high});
 }
 
-void print_json(const Value& object) { fmt::print("{}\n", to_json(object)); }
+void print_json(const Value& object) { print_result("{}\n", to_json(object)); }
 
-void remark(const std::string& text) { fmt::print(stderr, "Note: {}\n", printable(text)); }
+void remark(const std::string& text) { tell("Note: {}\n", printable(text)); }
+
+void print_warning(const Warning& warning) { tell("Warning: {}.\n", printable(warning.message)); }
 
 std::string with_commas(std::int64_t number) {
   std::string text = std::to_string(number);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
 #include "core/value.h"
@@ -14,10 +15,12 @@ namespace qflint::cli {
 std::string describe(const Score& score);
 void put_score(Value& object, const Score& score);
 void put_aggregate(Value& object, const Aggregate& aggregate);
+void put_warnings(Value& object, std::span<const Warning> warnings);
 void print_json(const Value& object);
 
 /// On standard error, about something that does not stop the command.
 void remark(const std::string& text);
+void print_warning(const Warning& warning);
 
 /// "1,234,567"
 std::string with_commas(std::int64_t number);

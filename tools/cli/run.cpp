@@ -5,35 +5,45 @@
 #include "cli/program.h"
 #include "cli/report.h"
 #include "core/require.h"
-#include "train/self_check.h"
 
 namespace qflint::cli {
 namespace {
 
-std::unique_ptr<Agent> make_checked_agent(RunConfig config, int cores) {
-  const auto share = [&](auto& settings) {
-    if (settings.compute.threads == 0) settings.compute.threads = cores;
-  };
-  std::visit(share, config.agent);
-  std::unique_ptr<Agent> agent = make_agent(config.agent, *open_env(config.env));
-  if (agent->device().starts_with("cuda"))
-    check_against_cpu(config, [&] { return open_env(config.env); });
-  return agent;
+std::unique_ptr<Agent> make_agent_on(int cores, RunConfig config) {
+  int& threads = compute_of(config.agent).threads;
+  if (threads == 0) threads = cores;
+  return make_agent(config.agent, *open_env(config.env));
 }
 
 }  // namespace
 
 Run::Run(RunConfig config, const std::optional<std::string>& name, int cores)
     : config_(std::move(config)),
-      agent_(make_checked_agent(config_, cores)),
+      agent_(make_agent_on(cores, config_)),
       trainer_(
-          *agent_, [this] { return open_env(config_.env); }, settings_with_folder(name)) {
+          *agent_, [this] { return open_env(config_.env); }, settings_with_folder(name),
+          first_directory()) {
   require(progress().counts.steps < config_.train.steps + agent_->environments(),
           "the run is at step {} already, and --steps is its total", progress().counts.steps);
 }
 
+Progress Run::train(const Trainer::Listeners& listeners) {
+  try {
+    return trainer_.run(listeners).progress;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {  // A hosted environment's own.
+    try {
+      if (is_hosted(config_.env)) trainer_.save_checkpoint();
+    } catch (const Error& error) {
+      remark(fmt::format("no checkpoint was saved: {}", error.what()));
+    }
+    throw;
+  }
+}
+
 const TrainSettings& Run::settings_with_folder(const std::optional<std::string>& name) {
-  if (folder().empty() && name) config_.train.folder = RunFolder::claim(*name);
+  if (folder().empty() && name) config_.train.folder = RunFolder::claim(*name, first_directory());
   return config_.train;
 }
 
@@ -48,6 +58,14 @@ Value Run::result() const {
   object.put("checkpoint", {(folder() / RunFolder::checkpoint_file).string()});
   object.put("exact", {progress().inexact.empty()});
   if (const std::optional<Score>& best = progress().best) put_score(object, *best);
+  for (const auto& [key, score] :
+       {std::pair{"best", progress().best}, {"final", progress().final}}) {
+    if (!score) continue;
+    Value inner;
+    put_score(inner, *score);
+    object.put(key, inner);
+  }
+  put_warnings(object, progress().warnings);
   return object;
 }
 

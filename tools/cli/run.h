@@ -19,10 +19,8 @@ class Run {
   /// takes; 0 is all.
   explicit Run(RunConfig config, const std::optional<std::string>& name = {}, int cores = 0);
 
-  void write_config() const { trainer_.folder().write_config(to_toml(config_)); }
-  Progress train(const std::function<bool(const Progress&)>& report) {
-    return trainer_.run(report).progress;
-  }
+  void write_config() { trainer_.write_config(to_toml(config_)); }
+  Progress train(const Trainer::Listeners& listeners);
 
   [[nodiscard]] const Progress& progress() const { return trainer_.progress(); }
   [[nodiscard]] const std::filesystem::path& folder() const { return config_.train.folder; }

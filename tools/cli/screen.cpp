@@ -7,6 +7,7 @@
 #include <chrono>
 #include <thread>
 
+#include "cli/streams.h"
 #include "cli/terminal.h"
 #include "nn/preprocessor.h"
 
@@ -40,7 +41,7 @@ void Screen::show(const Picture& picture) {
     }
     text += terminal ? "\x1b[0m\n" : "\n";
   }
-  fmt::print(stderr, "{}{}", text, terminal ? "" : "\n");
+  tell("{}{}", text, terminal ? "" : "\n");
   lines_shown_ = lines;
   if (terminal) std::this_thread::sleep_for(std::chrono::milliseconds(30));
 }

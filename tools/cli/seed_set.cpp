@@ -8,10 +8,12 @@
 #include <exception>
 #include <optional>
 
+#include "cli/program.h"
 #include "cli/report.h"
 #include "cli/run.h"
 #include "cli/side_by_side.h"
 #include "cli/signals.h"
+#include "cli/streams.h"
 #include "core/text.h"
 #include "io/file.h"
 #include "io/toml.h"
@@ -38,7 +40,7 @@ std::string try_out(const SeedSet& set) {
   std::exception_ptr refusal;
   for (const std::int64_t seed : set.config.train.resume ? set.seeds : Seeds()) {
     const RunConfig config = for_seed(set.config, seed);
-    if (!exists(config.train.folder / RunFolder::checkpoint_file)) continue;
+    if (!exists(from_first_directory(config.train.folder) / RunFolder::checkpoint_file)) continue;
     try {
       return Run(config).device();
     } catch (const InputError&) {
@@ -61,16 +63,21 @@ std::string set_as_toml(SeedSet set) {
   return to_toml(document);
 }
 
-/// The best evaluations of the runs that have finished.
+/// The evaluations of the runs that have finished, and everyone's warnings.
 struct Summary {
   explicit Summary(const std::vector<Outcome>& outcomes) {
     for (const Outcome& outcome : outcomes) {
       steps += outcome.progress.counts.steps;
       updates += outcome.progress.counts.updates;
+      for (const Warning& warning : outcome.progress.warnings) {
+        if (std::ranges::count(warnings, warning.kind, &Warning::kind) == 0)
+          warnings.push_back(warning);
+      }
       const std::optional<Score>& best = outcome.progress.best;
       if (outcome.status != Outcome::Status::finished || !best) continue;
       returns.push_back(best->return_mean);
       if (best->success_rate) success_rates.push_back(*best->success_rate);
+      if (outcome.progress.final) final_returns.push_back(outcome.progress.final->return_mean);
     }
   }
 
@@ -78,6 +85,8 @@ struct Summary {
   std::int64_t updates = 0;
   std::vector<double> returns;
   std::vector<double> success_rates;
+  std::vector<double> final_returns;
+  std::vector<Warning> warnings;
 };
 
 void print_set_as_json(const SeedSet& set, const std::vector<Outcome>& outcomes, double seconds) {
@@ -96,6 +105,8 @@ void print_set_as_json(const SeedSet& set, const std::vector<Outcome>& outcomes,
   };
   put("return", summary.returns);
   put("success_rate", summary.success_rates);
+  put("final_return", summary.final_returns);
+  put_warnings(object, summary.warnings);
 
   Value::List runs;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
@@ -110,27 +121,29 @@ void print_set_as_json(const SeedSet& set, const std::vector<Outcome>& outcomes,
 
 void print_set(const SeedSet& set, const std::vector<Outcome>& outcomes, double seconds) {
   const std::size_t width = std::max<std::size_t>(4, std::to_string(set.seeds.back()).size());
-  fmt::print("{:>{}}  {:>12}  best evaluation\n", "seed", width, "steps");
+  print_result("{:>{}}  {:>12}  {:>9}  best evaluation\n", "seed", width, "steps", "final");
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     const Progress& end = outcomes[i].progress;
     const bool finished = outcomes[i].status == Outcome::Status::finished;
-    fmt::print("{:>{}}  {:>12}  {}\n", set.seeds[i], width,
-               end.best ? with_commas(end.counts.steps) : "",
-               finished && end.best ? describe(*end.best) : status_of(outcomes[i]));
+    print_result("{:>{}}  {:>12}  {:>9}  {}\n", set.seeds[i], width,
+                 end.best ? with_commas(end.counts.steps) : "",
+                 finished && end.final ? fmt::format("{:.4g}", end.final->return_mean) : "",
+                 finished && end.best ? describe(*end.best) : status_of(outcomes[i]));
   }
   const Summary summary(outcomes);
-  fmt::print("\nFinished {} of {} seeds in {:.1f} s.\nFolder:  {}\n", summary.returns.size(),
-             outcomes.size(), seconds, printable(set.config.train.folder.string()));
+  print_result("\nFinished {} of {} seeds in {:.1f} s.\nFolder:  {}\n", summary.returns.size(),
+               outcomes.size(), seconds, printable(set.config.train.folder.string()));
   const auto print = [](const char* name, const std::vector<double>& scores, double scale,
                         const char* unit) {
     if (scores.size() < 2) return;
     const auto [mean, low, high] = aggregate(scores);
-    fmt::print(
+    print_result(
         "{:<9}{:.4g}{unit} (interquartile mean; 95% interval {:.4g}{unit} to {:.4g}{unit})\n", name,
         scale * mean, scale * low, scale * high, fmt::arg("unit", unit));
   };
   print("Return:", summary.returns, 1, "");
   print("Success:", summary.success_rates, 100, "%");
+  print("Final:", summary.final_returns, 1, "");
 }
 
 }  // namespace
@@ -141,21 +154,22 @@ bool train_set(SeedSet set, bool json) {
   std::optional<FolderLock> resumed;
   if (settings.resume) resumed.emplace(settings.folder);
   const std::string device = try_out(set);
-  if (settings.folder.empty()) settings.folder = RunFolder::claim(set.name);
+  if (settings.folder.empty()) settings.folder = RunFolder::claim(set.name, first_directory());
   std::optional<RunFolder> fresh;  // Which must be empty, and is locked too.
-  if (!settings.resume) fresh.emplace(settings);
+  if (!settings.resume) fresh.emplace(settings, first_directory());
 
   catch_signals();
-  write_file(settings.folder / RunFolder::config_file, set_as_toml(set));
+  write_file(from_first_directory(settings.folder) / RunFolder::config_file, set_as_toml(set));
   std::vector<RunConfig> configs;
   configs.reserve(set.seeds.size());
   for (const std::int64_t seed : set.seeds) configs.push_back(for_seed(set.config, seed));
   const int jobs = std::min(set.jobs > 0 ? set.jobs : default_jobs(set.config, device),
                             static_cast<int>(configs.size()));
-  fmt::print(stderr, "Training {} from {} seeds on {}, {} at a time\n", printable(set.name),
-             configs.size(), device.substr(0, device.find(' ')), jobs);
+  tell("Training {} from {} seeds on {}, {} at a time\n", printable(set.name), configs.size(),
+       device.substr(0, device.find(' ')), jobs);
 
-  const std::vector<Outcome> outcomes = train_side_by_side(configs, jobs);
+  const std::vector<Outcome> outcomes =
+      train_side_by_side(configs, jobs, resumed ? *resumed : fresh.value().lock());
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   (json ? print_set_as_json : print_set)(set, outcomes, seconds.count());
   return std::ranges::count(outcomes, Outcome::Status::failed, &Outcome::status) == 0;

@@ -13,6 +13,7 @@
 #include "cli/progress_bar.h"
 #include "cli/run.h"
 #include "cli/signals.h"
+#include "cli/streams.h"
 #include "core/text.h"
 #include "kernels/devices.h"
 #include "nn/preprocessor.h"
@@ -22,8 +23,9 @@ namespace {
 
 class SideBySide {
  public:
-  SideBySide(std::span<const RunConfig> configs, int jobs)
+  SideBySide(std::span<const RunConfig> configs, int jobs, const FolderLock& lock)
       : configs_(configs),
+        lock_(lock),
         cores_(std::max(1, kernels::usable_cores() / jobs)),
         outcomes_(configs.size()),
         bar_(configs.front().train.steps * std::ssize(configs),
@@ -65,16 +67,24 @@ class SideBySide {
  private:
   void train(std::size_t i) {
     using enum Outcome::Status;
+    const std::filesystem::path folder = configs_[i].train.folder.parent_path();
+    if (!lock_.holds(from_first_directory(folder))) {
+      fail("the folder {} has been deleted, moved or replaced", folder.string());
+    }
     Run run(configs_[i], {}, cores_);
     if (!run.progress().inexact.empty())
       say(i, fmt::format("does not resume exactly: {}", run.progress().inexact));
     run.write_config();
     bool wanted = true;
-    const Progress end = run.train([&](const Progress& progress) {
+    const auto report = [&](const Progress& progress) {
       record(i, {running, progress});
       wanted = caught_signal() == 0;
       return wanted;
-    });
+    };
+    const auto warn = [&](const Warning& warning) {
+      say(i, fmt::format("has a warning: {}.", warning.message));
+    };
+    const Progress end = run.train({.report = report, .on_warning = warn});
     const bool whole = wanted || end.counts.steps >= configs_[i].train.steps;
     record(i, {whole ? finished : stopped, end, run.result()});
   }
@@ -92,10 +102,11 @@ class SideBySide {
   void say(std::size_t i, const std::string& text) {
     const std::scoped_lock lock(mutex_);
     bar_.erase();
-    fmt::print(stderr, "Seed {} {}\n", configs_[i].train.seed, printable(text));
+    tell("Seed {} {}\n", configs_[i].train.seed, printable(text));
   }
 
   std::span<const RunConfig> configs_;
+  const FolderLock& lock_;
   int cores_;
   std::atomic<std::size_t> next_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -107,8 +118,9 @@ class SideBySide {
 
 }  // namespace
 
-std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs) {
-  SideBySide runs(configs, jobs);
+std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs,
+                                        const FolderLock& lock) {
+  SideBySide runs(configs, jobs, lock);
   std::vector<std::future<void>> workers(jobs);
   for (std::future<void>& worker : workers)
     worker = std::async(std::launch::async, [&] { runs.work(); });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/file.h"
 #include "train/config.h"
 
 namespace qflint::cli {
@@ -20,8 +21,9 @@ struct Outcome {
 
 /// Trains `jobs` runs at a time, each on a thread of its own with its share of the cores, under one
 /// progress bar. A run that fails leaves the others going. A signal stops those that are running,
-/// and leaves the rest waiting.
-std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs);
+/// and leaves the rest waiting. `lock` is on the folder that holds all of theirs.
+std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs,
+                                        const FolderLock& lock);
 
 /// As many as the cores and the memory allow; but on a GPU, one.
 int default_jobs(const RunConfig& config, const std::string& device);

@@ -10,14 +10,15 @@ namespace {
 std::atomic<int> first_signal = 0;
 std::atomic<std::chrono::steady_clock::time_point> caught_at;
 
-/// The first Ctrl-C or SIGTERM ends the run in good order, and a later one ends it at once. A quick
-/// repeat does not count: `timeout` signals the process and then its whole group.
+/// The first signal ends the run in good order, and a later one ends it at once. A quick repeat
+/// does not count: `timeout` signals the process and then its whole group. Nor does a hang-up,
+/// which no person sends out of impatience.
 void on_signal(int signal) {
   const auto now = std::chrono::steady_clock::now();
   if (first_signal == 0) {
     caught_at = now;
     first_signal = signal;
-  } else if (now - caught_at.load() >= std::chrono::milliseconds(500)) {
+  } else if (signal != SIGHUP && now - caught_at.load() >= std::chrono::milliseconds(500)) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);
   }
@@ -30,7 +31,13 @@ void catch_signals() {
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then an error like a full disk.
+  struct sigaction inherited = {};
+  sigaction(SIGHUP, nullptr, &inherited);
+  if (inherited.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // nohup ignores it.
+}
+
+void survive_failed_writes() {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
 int caught_signal() { return first_signal; }

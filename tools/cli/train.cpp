@@ -7,6 +7,7 @@
 #include "cli/seed_list.h"
 #include "cli/seed_set.h"
 #include "cli/signals.h"
+#include "cli/streams.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "io/toml.h"
@@ -27,9 +28,9 @@ Value document_to_train(const Arguments& arguments) {
 }
 
 void announce_resume(const Progress& progress) {
-  fmt::print(stderr, "Resuming at step {}.\n", with_commas(progress.counts.steps));
+  tell("Resuming at step {}.\n", with_commas(progress.counts.steps));
   if (progress.inexact.empty()) return;
-  fmt::print(stderr, "This resume is not exact: {}.\n", printable(progress.inexact));
+  tell("This resume is not exact: {}.\n", printable(progress.inexact));
 }
 
 void train_one(const RunConfig& config, const std::string& name, bool json) {
@@ -38,27 +39,33 @@ void train_one(const RunConfig& config, const std::string& name, bool json) {
 
   catch_signals();
   run.write_config();
-  fmt::print(stderr, "Training {} on {}\n", printable(name), run.device());
+  tell("Training {} on {}\n", printable(name), run.device());
   const Progress end = [&] {
     ProgressBar bar(config.train.steps, config.train.evaluation.every);
-    return run.train([&](const Progress& progress) {
+    const auto report = [&](const Progress& progress) {
       bar.show(progress);
       return caught_signal() == 0;
-    });
+    };
+    const auto warn = [&](const Warning& warning) {
+      bar.erase();
+      print_warning(warning);
+    };
+    return run.train({.report = report, .on_warning = warn});
   }();
   if (!run.set_aside().empty()) {
-    fmt::print(stderr, "The best policy from before the resume is kept as {}\n",
-               printable(run.set_aside().string()));
+    tell("The best policy from before the resume is kept as {}\n",
+         printable(run.set_aside().string()));
   }
   if (json) {
     print_json(run.result());
     return;
   }
-  fmt::print("Trained for {} steps and {} updates in {:.1f} s.\n", with_commas(end.counts.steps),
-             with_commas(end.counts.updates), end.seconds);
-  fmt::print("Policy: {}\nScore:  {}\n",
-             printable((run.folder() / RunFolder::policy_file).string()),
-             describe(end.best.value_or(Score{})));
+  print_result("Trained for {} steps and {} updates in {:.1f} s.\n", with_commas(end.counts.steps),
+               with_commas(end.counts.updates), end.seconds);
+  print_result("Policy: {}\nScore:  {}\n",
+               printable((run.folder() / RunFolder::policy_file).string()),
+               describe(end.best.value_or(Score{})));
+  if (end.final) print_result("Final:  {}\n", describe(*end.final));
 }
 
 int read_jobs(const Arguments& arguments) {
@@ -73,6 +80,7 @@ int read_jobs(const Arguments& arguments) {
 }  // namespace
 
 int train(const Arguments& arguments) {
+  survive_failed_writes();
   Value document = document_to_train(arguments);
   Value earlier = document;
   apply_flags(arguments, document);
@@ -93,7 +101,7 @@ int train(const Arguments& arguments) {
     succeeded = train_set({config, seeds, name, read_jobs(arguments)}, arguments.json);
   }
   if (caught_signal() == 0) return succeeded ? 0 : 1;
-  fmt::print(stderr, "Stopped and saved. `qflint train --resume DIR` carries the run on.\n");
+  tell("Stopped and saved. `qflint train --resume DIR` carries the run on.\n");
   return 128 + caught_signal();
 }
 

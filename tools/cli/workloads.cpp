@@ -1,80 +1,17 @@
 #include "cli/workloads.h"
 
 #include <algorithm>
-#include <iterator>
-#include <sstream>
 #include <vector>
 
 #include "cli/program.h"
 #include "core/require.h"
-#include "core/space.h"
 #include "core/text.h"
 #include "io/toml.h"
-#include "kernels/random.h"
 #include "train/declare.h"
 #include "train/presets.h"
 
 namespace qflint::cli {
 namespace {
-
-class Noise final : public Env {
- public:
-  Noise(ObservationSpace observations, ActionSpace actions)
-      : observations_(std::move(observations)), actions_(std::move(actions)) {
-    // An observation is a window into one pool, at a random place, so that it costs nothing to
-    // make.
-    const std::size_t pool = observations_.size() + places;
-    for (std::size_t i = 0; i < pool; ++i) {
-      floats_.push_back(static_cast<float>(random_.uniform(-1, 1)));
-      pixels_.push_back(static_cast<std::uint8_t>(random_.index(256)));
-    }
-    if (observations_.type == ElementType::text) write_text(pool);
-  }
-
-  [[nodiscard]] ObservationSpace observation_space() const override { return observations_; }
-  [[nodiscard]] ActionSpace action_space() const override { return actions_; }
-
-  Observation reset(std::optional<std::uint64_t> seed) override {
-    if (seed) random_ = {.seed = *seed};
-    return observe();
-  }
-
-  Step step(Action /*action*/) override {
-    return {observe(), static_cast<float>(random_.uniform(-1, 1)), ++steps_ % 100 == 0};
-  }
-
- private:
-  static constexpr int places = 1 << 16;
-
-  void write_text(std::size_t length) {
-    std::istringstream vocabulary(known_words(observations_));
-    const std::vector<std::string> words(std::istream_iterator<std::string>(vocabulary), {});
-    for (std::size_t i = 0; i < length; ++i) {
-      word_starts_.push_back(text_.size());
-      text_.append(words[random_.index(static_cast<int>(words.size()))]).append(" ");
-    }
-  }
-
-  Observation observe() {
-    const std::size_t start = random_.index(places);
-    if (observations_.type == ElementType::text) {
-      const std::size_t end = word_starts_[start + observations_.size()];
-      return std::string_view(text_).substr(word_starts_[start], end - word_starts_[start]);
-    }
-    if (observations_.type == ElementType::uint8)
-      return std::span(pixels_).subspan(start, observations_.size());
-    return std::span(floats_).subspan(start, observations_.size());
-  }
-
-  ObservationSpace observations_;
-  ActionSpace actions_;
-  kernels::Random random_;
-  std::vector<float> floats_;
-  std::vector<std::uint8_t> pixels_;
-  std::string text_;
-  std::vector<std::size_t> word_starts_;
-  std::int64_t steps_ = 0;
-};
 
 struct Standard {
   std::string name;
@@ -143,10 +80,6 @@ std::vector<std::string> workload_names() {
   std::vector<std::string> names;
   std::ranges::transform(standard_workloads(), std::back_inserter(names), &Standard::name);
   return names;
-}
-
-std::unique_ptr<Env> make_noise(const ObservationSpace& observations, const ActionSpace& actions) {
-  return std::make_unique<Noise>(observations, actions);
 }
 
 Workload load_workload(const Arguments& arguments) {

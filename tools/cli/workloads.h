@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agents/noise_env.h"
 #include "cli/commands.h"
 #include "train/config.h"
 
@@ -15,9 +16,6 @@ struct Workload {
   EnvFactory make_env;    ///< A preset's own environment. For a standard workload, noise.
   EnvFactory make_noise;  ///< Random data in the same spaces.
 };
-
-/// Random observations and rewards, whatever the action, in episodes of 100 steps.
-std::unique_ptr<Env> make_noise(const ObservationSpace& observations, const ActionSpace& actions);
 
 std::vector<std::string> workload_names();
 

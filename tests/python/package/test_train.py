@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
-from mpe2 import simple_spread_v3
+from mpe2 import simple_spread_v4
 from toy_envs import Bits, Counter, Relay, Signpost
 
 import qflint
@@ -128,14 +128,14 @@ def test_agents_may_leave_a_parallel_environment(discrete):
 
 
 def test_maddpg_trains_on_mpe2_and_each_actor_runs_alone():
-    env = simple_spread_v3.parallel_env(continuous_actions=True)
+    env = simple_spread_v4.parallel_env(continuous_actions=True)
     agent = qflint.Maddpg(*qflint.spaces_of(env), batch_size=8)
     policy = qflint.train(agent, env, steps=60, evaluation=BRIEF).policy
     observations, _ = env.reset(seed=0)
     alone = policy.actor("agent_1").act(observations["agent_1"])
     np.testing.assert_array_equal(alone, policy.act(observations)["agent_1"])
     with pytest.raises(qflint.InputError, match="AEC"):
-        qflint.train(agent, simple_spread_v3.env())
+        qflint.train(agent, simple_spread_v4.env())
 
 
 @pytest.mark.parametrize("name", ["cartpole", "gym:CartPole-v1"])

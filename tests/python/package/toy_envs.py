@@ -1,5 +1,7 @@
 """Small environments whose every step can be checked."""
 
+import time
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -140,5 +142,81 @@ class Relay:
         return self.show(acting), rewards, ends, dict.fromkeys(acting, False), self.infos(acting)
 
 
-for toy in (Counter, Bits, Signpost):
+class Endless(gymnasium.Env):
+    """Costs 1 a step, for ever."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, pause=0, **unused):
+        self.pause, self.steps = pause, 0
+
+    def reset(self, *, seed=None, options=None):
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        if self.pause:
+            time.sleep(self.pause)
+        return np.ones(1, np.float32), -1, False, False, {}
+
+
+class Rail(gymnasium.Env):
+    """Both actions move alike, but the second has a cost that only `info` tells."""
+
+    observation_space = spaces.Dict(
+        dict.fromkeys(("achieved_goal", "desired_goal"), spaces.Box(0, 3, (1,)))
+    )
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, wear):
+        self.wear = wear
+
+    def compute_reward(self, achieved, desired, info):
+        costs = [each.get("cost", 0) for each in np.ravel(info)]
+        return (achieved == desired).all(-1) - 1.0 - np.reshape(costs, achieved.shape[:-1])
+
+    def show(self):
+        return {"achieved_goal": np.float32([self.place]), "desired_goal": np.float32([3])}
+
+    def reset(self, *, seed=None, options=None):
+        self.place = 0
+        return self.show(), {}
+
+    def step(self, action):
+        self.place += 1
+        shown, info = self.show(), {"cost": self.wear * action}
+        return shown, self.compute_reward(*shown.values(), info), False, self.place == 3, info
+
+
+class Tug:
+    """A parallel game of one step. A pull pays its player, and has a cost for the other."""
+
+    possible_agents = ("red", "blue")
+
+    def __init__(self, cost=0, discrete=False):
+        self.cost, self.discrete = cost, discrete
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (1,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(3) if self.discrete else spaces.Box(-1, 1, (1,))
+
+    def both(self, value):
+        return dict.fromkeys(self.possible_agents, value)
+
+    def reset(self, seed=None, options=None):
+        self.agents = list(self.possible_agents)
+        return self.both(np.ones(1, np.float32)), self.both({})
+
+    def step(self, actions):
+        red, blue = (float(np.sum(actions[agent])) for agent in self.agents)
+        self.agents = []
+        rewards = {"red": red - self.cost * blue, "blue": blue - self.cost * red}
+        shown = self.both(np.ones(1, np.float32))
+        return shown, rewards, self.both(True), self.both(False), self.both({})
+
+
+for toy in (Counter, Bits, Signpost, Endless):
     gymnasium.register(f"{toy.__name__}-v0", toy, disable_env_checker=True)

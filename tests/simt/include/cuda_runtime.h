@@ -25,7 +25,7 @@ extern dim3 gridDim;
 
 namespace simt {
 
-cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const char* type,
                    std::size_t parameter_bytes, std::function<void()> thread);
 
 /// Waits for the block at the barrier on `line`, and counts the votes.
@@ -75,7 +75,7 @@ template <class... Parameters>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                std::type_identity_t<Parameters>... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
-  return simt::launch(*config, reinterpret_cast<const void*>(kernel),
+  return simt::launch(*config, reinterpret_cast<const void*>(kernel), __PRETTY_FUNCTION__,
                       (sizeof(Parameters) + ... + 0), [=] { kernel(arguments...); });
 }
 

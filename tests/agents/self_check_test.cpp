@@ -1,4 +1,4 @@
-#include "train/self_check.h"
+#include "agents/self_check.h"
 
 #include <gtest/gtest.h>
 
@@ -50,6 +50,14 @@ TEST(SelfCheck, AllowsMoreInALowerPrecisionButNotEverything) {
   EXPECT_TRUE(mentions(objection(small(), 140, Precision::bf16), "off by 40%"));
 }
 
+TEST(SelfCheck, RejectsAnAgentThatActsOtherwise) {
+  for (const char* name : {"dqn_bitflip", "sac_pendulum"}) {
+    const SmallRun reference(name);
+    EXPECT_NO_THROW(compare_actions(*reference.agent, *SmallRun(name, {"device=eigen"}).agent));
+    EXPECT_THROW(compare_actions(*reference.agent, *SmallRun(name, {"seed=1"}).agent), Error);
+  }
+}
+
 QFLINT_ON_MAIN_DEVICES(SelfCheckOn);
 
 /// On a GPU, only convolutions and wide layers are rounded.
@@ -59,7 +67,7 @@ TEST_P(SelfCheckOn, PassesInEveryPrecision) {
     for (const SmallRun& run :
          {SmallRun("dqn_paddle", {device, precision}),
           SmallRun("sac_pendulum", {device, precision, "critic.hidden=[260,8]"})}) {
-      EXPECT_NO_THROW(check_against_cpu(run.config, run.make)) << precision;
+      EXPECT_NO_THROW(check_against_cpu(Learner::of(*run.agent).blueprint())) << precision;
     }
   }
 }

@@ -1,0 +1,26 @@
+// Keeps an actor off the flat ends of its tanh, where no gradient would bring it back. With
+// a = tanh z:
+//
+//   loss      = weight * mean z^2
+//   dloss/dz  = 2 weight z / (rows * size)
+//
+// z is not stored, so it is found from a. Beyond `largest_action` a float holds too little of it,
+// and the gradient stays what it is there.
+#pragma once
+
+#include "kernels/ops/matrix.h"
+
+namespace qflint::kernels {
+
+struct SaturationPenalty {
+  static constexpr const char* name = "saturation_penalty";
+  static constexpr float largest_action = 0.9999F;  ///< z is about 5.
+
+  Matrix actions;  ///< [rows][size]: a
+  Matrix delta;    ///< [rows][size]: dloss/dz is added to it.
+  int rows;
+  int size;
+  float weight;
+};
+
+}  // namespace qflint::kernels

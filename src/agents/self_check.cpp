@@ -1,0 +1,208 @@
+#include "agents/self_check.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "agents/noise_env.h"
+#include "core/bounds.h"
+#include "core/require.h"
+#include "policy/model.h"
+
+namespace qflint {
+namespace {
+
+constexpr int episode_steps = 8;
+
+/// Each environment plays one episode, or if they are few, more.
+int rounds_for(int environments) { return episode_steps * std::max(1, 4 / environments); }
+
+struct Unchecked final : Agent {
+  explicit Unchecked(const Blueprint& blueprint) : Agent(make_learner(blueprint)) {}
+};
+
+std::vector<OptimizerSettings*> optimizers_of(DqnSettings& settings) {
+  return {&settings.optimizer};
+}
+
+std::vector<OptimizerSettings*> optimizers_of(ActorCriticSettings& settings) {
+  return {&settings.actor.optimizer, &settings.critic.optimizer};
+}
+
+/// The agent's own networks, batch and sampler, over a small replay.
+template <class Settings>
+void shrink(Settings& settings, bool clip) {
+  const int environments = settings.environments;
+  const int ring = 2 * rounds_for(environments) + settings.batch_size / environments +
+                   settings.replay.n_step + settings.frames.stack;
+  settings.replay.capacity = std::int64_t{ring} * environments;
+  settings.learning_starts = settings.replay.capacity;
+  settings.replay.first_priority = FirstPriority::largest;  // Rounding must not change the batch.
+
+  // With so large an epsilon, a weight moves by its gradient. Otherwise it would move by its sign.
+  for (OptimizerSettings* optimizer : optimizers_of(settings)) {
+    *optimizer = {.learning_rate = 100, .epsilon = 100, .max_gradient_norm = clip ? 0.01 : 0};
+  }
+  // The critics' gradients show through the step that they take before the actors' are found.
+  if constexpr (requires { settings.critic; }) {
+    if (!clip) settings.critic.optimizer.learning_rate /= 100;
+    settings.td3.delay = 1;
+  }
+}
+
+/// Gives both the same random steps, of which the last of each episode is terminal or truncated.
+void fill(Agent& reference, Agent& candidate) {
+  const std::unique_ptr<Env> noise =
+      make_noise(reference.observation_space(), reference.action_space());
+  std::vector<Observation> seen(reference.environments());
+  for (Observation& observation : seen) observation = noise->reset({});
+  std::vector<Action> actions(seen.size());
+  std::vector<Transition> transitions(seen.size());
+  for (int round = 1; round <= rounds_for(reference.environments()); ++round) {
+    reference.act(seen, actions, {.epsilon = 1});
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      const Step step = noise->step(actions[i]);
+      const bool last = round % episode_steps == 0;
+      const bool terminal = last && (round / episode_steps + i) % 2 == 0;
+      transitions[i] = {seen[i], actions[i], step.reward, step.observation, terminal, last};
+      seen[i] = step.observation;
+    }
+    reference.step(transitions);
+    candidate.step(transitions);
+  }
+}
+
+std::vector<Tensor> weights_of(const Policy& policy) { return model_of(policy)->tensors(); }
+
+/// Relative errors.
+struct Bounds {
+  double loss;
+  double gradient;
+};
+
+/// Rounding can put one ReLU on the other side of its kink, which moves a gradient by a percent or
+/// two. Operands that are off by up to u do that to about u of them in each layer, and so move it
+/// by a few times sqrt(u).
+Bounds bounds_for(Precision precision) {
+  if (precision == Precision::fp32) return {1e-3, 0.05};
+  const double u = precision == Precision::tf32 ? 0x1p-11 : 0x1p-8;
+  return {16 * u, 0.05 + 4 * std::sqrt(u)};
+}
+
+[[noreturn]] void disagree(const Agent& candidate, const char* on, const std::string& what) {
+  fail("{} disagrees with the CPU on {}: {}. Train with --device cpu, and see `qflint doctor`",
+       candidate.device(), on, what);
+}
+
+void check_in(Precision precision, bool clip, Blueprint blueprint) {
+  // The user's own judge is not shown noise.
+  if (std::optional<Goal>& goal = blueprint.observations.goal; goal && goal->judge) {
+    goal->judge = [](auto achieved, auto desired, auto rewards, auto /*successes*/) {
+      const std::size_t size = achieved.size() / rewards.size();
+      for (std::size_t i = 0; i < rewards.size(); ++i)
+        rewards[i] = achieved[i * size] - desired[i * size];
+    };
+  }
+  std::visit([&](auto& settings) { shrink(settings, clip); }, blueprint.settings);
+  compute_of(blueprint.settings).precision = precision;
+  Unchecked candidate(blueprint);
+  compute_of(blueprint.settings) = {.device = "cpu"};
+  Unchecked reference(blueprint);
+
+  if (!clip) compare_actions(reference, candidate, precision);
+  fill(reference, candidate);
+  const Policy before = reference.policy();
+  reference.learn();
+  candidate.learn();
+  compare_updates(before, reference, candidate, precision);
+}
+
+}  // namespace
+
+void compare_actions(Agent& reference, Agent& candidate, Precision precision) {
+  const double bound = bounds_for(precision).loss;
+  const ActionSpace space = reference.action_space();
+  const std::unique_ptr<Env> noise = make_noise(reference.observation_space(), space);
+  Policy policy = reference.policy();
+  std::vector<Observation> seen(candidate.environments());
+  std::vector<Action> actions(seen.size());
+  for (int round = 0; round < rounds_for(candidate.environments()) / episode_steps; ++round) {
+    for (Observation& observation : seen) observation = noise->reset({});
+    candidate.act(seen, actions, {.explore = false});
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      policy.reset();
+      double error = 0;
+      if (space.continuous()) {
+        const std::span<const float> expected = policy.act(seen[i]).values;
+        for (std::size_t j = 0; j < expected.size(); ++j) {
+          const double gap =
+              to_unit(space, j, actions[i].values[j]) - to_unit(space, j, expected[j]);
+          if (!(std::abs(gap) <= error)) error = std::abs(gap);
+          if (std::isnan(error)) break;
+        }
+      } else {  // Rounding may break a near tie the other way.
+        const std::span<const float> q = policy.values(seen[i]);
+        const auto [least, best] = std::ranges::minmax(q);
+        error = (best - q[actions[i].index]) / (std::max(best, -least) + FLT_MIN);
+      }
+      if (!(error <= bound))
+        disagree(candidate, "an action", fmt::format("it is off by {:.2g}", error));
+    }
+  }
+}
+
+void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
+                     Precision precision) {
+  const Bounds bounds = bounds_for(precision);
+  const float expected_loss = reference.stats().loss;
+  const float loss = candidate.stats().loss;
+  if (!(std::abs(loss - expected_loss) <= bounds.loss * std::abs(expected_loss) + 1e-7)) {
+    disagree(candidate, "one update", fmt::format("the loss is {}, not {}", loss, expected_loss));
+  }
+
+  const std::vector<Tensor> start = weights_of(before);
+  const std::vector<Tensor> expected = weights_of(reference.policy());
+  const std::vector<Tensor> got = weights_of(candidate.policy());
+  for (std::size_t t = 0; t < start.size(); ++t) {
+    double error = 0;
+    double change = 0;
+    double size = 0;
+    for (std::size_t i = 0; i < start[t].values.size(); ++i) {
+      error += std::pow(got[t].values[i] - expected[t].values[i], 2);
+      change += std::pow(expected[t].values[i] - start[t].values[i], 2);
+      size += std::pow(start[t].values[i], 2);
+    }
+    if (!(std::sqrt(error) <=
+          bounds.gradient * std::sqrt(change) + FLT_EPSILON * std::sqrt(size))) {
+      disagree(candidate, "one update",
+               fmt::format("the gradient of {} is off by {:.0f}%", start[t].name,
+                           100 * std::sqrt(error / change)));
+    }
+  }
+}
+
+void check_against_cpu(const Blueprint& blueprint) {
+  AgentSettings settings = blueprint.settings;
+  const auto clips = [](const OptimizerSettings* optimizer) {
+    return optimizer->max_gradient_norm > 0;
+  };
+  check_in(Precision::fp32, false, blueprint);
+  if (std::visit([&](auto& chosen) { return std::ranges::any_of(optimizers_of(chosen), clips); },
+                 settings)) {
+    check_in(Precision::fp32, true, blueprint);
+  }
+  const Precision precision = compute_of(settings).precision;
+  if (precision != Precision::fp32) check_in(precision, false, blueprint);
+}
+
+std::unique_ptr<Learner> make_checked_learner(const Blueprint& blueprint) {
+  std::unique_ptr<Learner> learner = make_learner(blueprint);
+  if (!learner->device().needs_self_check()) return learner;
+  Blueprint same = blueprint;
+  compute_of(same.settings).device = learner->device().name();
+  compute_of(same.settings).precision = learner->device().precision();
+  check_against_cpu(same);
+  return learner;
+}
+
+}  // namespace qflint
