@@ -20,6 +20,7 @@ COMMAND = re.compile(
     r"^(\w+=\S+ +)*(\$ |\./|(qflint|cmake|pip|python3?|cc) [\w.-]|(tools|bench|build)/\S+( \S|$))",
     re.MULTILINE,
 )
+TRAINING = re.compile(r"(qflint|tools/run) train |qflint(\.|::)train\(")
 
 
 class PageError(Exception):
@@ -36,6 +37,14 @@ class Block:
     heavy: bool = False
     short: bool = False  # The page has shortened it.
     left_out: str = ""
+    goals: list[str] = field(default_factory=list)  # With any, it runs in full.
+    slow: bool = False  # It trains for too long to be held to a goal here.
+
+    @property
+    def trains(self):
+        """A refused command is shown with the program's name before its message."""
+        refused = self.language == "console" and "\nqflint: " in self.code
+        return bool(TRAINING.search(self.code)) and not refused
 
     def require(self, condition, complaint):
         if not condition:
@@ -49,6 +58,10 @@ class Block:
             self.code, self.short = self.code.replace(short[1], short[2]), True
         elif left := re.fullmatch(r"not run: ((?:`[^`]+`,? )*)\w.*", comment):
             self.leave_out(tuple(re.findall(r"`([^`]+)`", left[1])))
+        elif goal := re.fullmatch(r"goal: (exit code 0|\S+ \w+ >= -?[\d.]+(?: --.*)?)", comment):
+            self.goals.append(goal[1])
+        elif re.fullmatch(r"slow: \w.*", comment):
+            self.slow = True
         elif file := re.fullmatch(r"file: (\S+)", comment):
             self.file = file[1]
         else:

@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 from pages import ROOT
-from shortened import STEPS
 
 BUILD = Path(os.environ["QFLINT_BUILD"])
 CC = [os.environ.get("CC", "cc"), "-std=c99", "-Wall", "-Werror"]
@@ -38,11 +37,11 @@ def build_cpp(blocks, folder):
     for number, block in enumerate(blocks):
         code = source_of(block)
         includes.update(INCLUDE.findall(code))
-        code = re.sub(r"\.steps = [\d']+", f".steps = {STEPS}", INCLUDE.sub("", code))
-        whole = "int main(" in code
-        code = code.replace("int main(", "void run(") if whole else f"void run() {{ {code} }}"
+        code = INCLUDE.sub("", code)
+        code = code if "int main(" in code else f"int main() {{ {code} }}"
+        code = code.replace("int main(", "int run(").rstrip().removesuffix("}") + "return 0; }\n"
         bodies += f'namespace b{number} {{\n#line 1 "{block.place}"\n{code}}}\n'
-        calls += f'if (place == "{block.place}") return b{number}::run(), 0;\n'
+        calls += f'if (place == "{block.place}") return b{number}::run();\n'
     main = f"int main(int, char** argv) {{\nconst std::string place = argv[1];\n{calls}return 1; }}"
     (folder / "blocks.cpp").write_text("".join(sorted(includes)) + bodies + main)
     check_call([*CXX, "blocks.cpp", "-o", "blocks", *linking("qflint")], cwd=folder)

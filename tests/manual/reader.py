@@ -1,15 +1,18 @@
 """Does what a page says, block by block, in a folder that looks like a built checkout."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import sys
-from dataclasses import replace
+import warnings
 from pathlib import Path
 
-from pages import ROOT
+from pages import ROOT, Block
 from programs import BUILD, CC, check_call, linking, source_of
+
+import qflint
 
 
 def apply_diff(diff, folder):
@@ -63,18 +66,30 @@ class Reader:
     def follow(self, block):
         for language, code in block.given:
             if language != block.language or language in ("sh", "python"):
-                self.follow(replace(block, language=language, code=code, given=[], file=""))
+                self.follow(Block(block.place, language, code))
         if block.file:
             self.written.append(self.save(block.file, block.code))
         else:
             getattr(self, f"run_{block.language}")(block)
+        for goal in set(block.goals) - {"exit code 0"}:
+            self.check_goal(*goal.split())
+
+    def check_goal(self, pattern, key, _, least, *flags):
+        """On 100 episodes that no run has seen."""
+        paths = list(self.folder.glob(pattern))
+        assert paths, f"there is no {pattern}"
+        for path in paths:
+            command = shlex.join(["qflint", "eval", str(path), "--seed=1000", "--json", *flags])
+            score = json.loads(self.shell(command, in_full=True))[key]
+            assert score >= float(least), f"{path.name} has a {key} of {score}"
 
     def shell(self, script, in_full=False):
         variables = self.variables | ({"QFLINT_IN_FULL": "1"} if in_full else {})
         return check_call(["bash", "-euo", "pipefail", "-c", script], env=variables)
 
     def run_sh(self, block):
-        self.shell(block.code, in_full=block.short)
+        printed = self.shell(f"exec 2>&1\n{block.code}", in_full=block.short or bool(block.goals))
+        assert not (block.goals and "Warning: " in printed), printed
 
     def run_console(self, block):
         """Each command runs in full, and prints the lines shown, but for their numbers."""
@@ -91,7 +106,9 @@ class Reader:
         self.shell("tools/run train block.toml")
 
     def run_python(self, block):
-        exec(compile(block.code, block.place, "exec"), self.names)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", qflint.QflintWarning)
+            exec(compile(block.code, block.place, "exec"), self.names)
 
     def run_cpp(self, block):
         check_call([self.cpp_program(), block.place])

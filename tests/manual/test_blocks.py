@@ -11,9 +11,6 @@ import pytest
 from pages import PAGES, ROOT
 from programs import BUILD, build_cpp, check_call, check_sources
 from reader import Reader
-from shortened import STEPS
-
-import qflint
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -33,8 +30,6 @@ def cpp_program(tmp_path_factory):
 
 @each_page
 def test_blocks_run(page, tmp_path, monkeypatch, cpp_program):
-    train = qflint.train
-    monkeypatch.setattr(qflint, "train", lambda *a, **k: train(*a, **k | {"steps": STEPS}))
     monkeypatch.chdir(tmp_path)
     reader = Reader(tmp_path, cpp_program)
     wanting = []
@@ -57,6 +52,11 @@ def test_blocks_run(page, tmp_path, monkeypatch, cpp_program):
         assert path in ours or path.name in commands, f"no command uses {path.name}"
     if wanting:
         pytest.skip(f"the other blocks passed, but {', '.join(wanting)}")
+
+
+@each_page
+def test_whatever_trains_has_a_goal(page):
+    assert [b.place for b in page.blocks if b.trains and not (b.goals or b.slow)] == []
 
 
 @functools.cache

@@ -57,3 +57,15 @@ def test_a_wrong_block_fails(language, code, tmp_path, monkeypatch):
     (block,) = blocks_in(f"```{language}\n{code}\n```")
     with pytest.raises(AssertionError):
         Reader(tmp_path, None).follow(block)
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [("steps=1100", "has a return_mean of"), ("learning_starts=1e9", "nothing was learnt")],
+)
+def test_a_missed_goal_or_a_warning_fails(setting, complaint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = f"tools/run train cartpole --out run --set {setting}"
+    (block,) = blocks_in(f"<!-- goal: run return_mean >= 475 -->\n```sh\n{code}\n```")
+    with pytest.raises(AssertionError, match=complaint):
+        Reader(tmp_path, None).follow(block)
