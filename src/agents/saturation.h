@@ -26,7 +26,6 @@ class Saturation {
   }
 
   [[nodiscard]] std::optional<Warning> warning() const {
-    fmt::print(stderr, "SAT {:.2f} {:.2f}\n", at_a_bound_ / all_, inwards_ / all_);
     if (at_a_bound_ < 0.7 * all_ || inwards_ < 0.15 * all_) return {};
     return Warning{"saturated_actor",
                    fmt::format("the actor is saturated: {:.0f}% of its action values are at their "

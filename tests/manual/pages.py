@@ -60,7 +60,7 @@ class Block:
             self.leave_out(tuple(re.findall(r"`([^`]+)`", left[1])))
         elif goal := re.fullmatch(r"goal: (exit code 0|\S+ \w+ >= -?[\d.]+(?: --.*)?)", comment):
             self.goals.append(goal[1])
-        elif re.fullmatch(r"slow: \w.*", comment):
+        elif re.fullmatch(r"slow: \S.*", comment):
             self.slow = True
         elif file := re.fullmatch(r"file: (\S+)", comment):
             self.file = file[1]

@@ -49,8 +49,8 @@ def test_steps_is_a_total():
 @pytest.mark.parametrize(("cost", "rivals"), [(3, True), (-3, False), (0, False)])
 def test_rivals_must_not_share_a_critic(cost, rivals):
     def found(**settings):
-        agent = qflint.Maddpg(*qflint.spaces_of(Tug()), random_steps=600, **SMALL, **settings)
-        return warned(agent, lambda: Tug(cost), steps=600)
+        agent = qflint.Maddpg(*qflint.spaces_of(Tug()), random_steps=2000, **SMALL, **settings)
+        return warned(agent, lambda: Tug(cost), steps=2000)
 
     assert ("maddpg.shared_critic" in found().get("rivals", "")) == rivals
     assert found(maddpg={"shared_critic": False}) == {}
@@ -63,9 +63,9 @@ def test_one_dqn_cannot_play_both_sides():
 
 def test_a_loop_of_your_own_is_warned_too():
     env = Tug(3)
-    agent = qflint.Maddpg(*qflint.spaces_of(env), random_steps=600, **SMALL)
+    agent = qflint.Maddpg(*qflint.spaces_of(env), random_steps=2000, **SMALL)
     with pytest.warns(qflint.QflintWarning, match="shared_critic") as caught:
-        for _ in range(600):
+        for _ in range(2000):
             seen, _ = env.reset()
             action = agent.act(seen)
             following, rewards, terminated, truncated, _ = env.step(action)
