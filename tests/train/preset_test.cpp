@@ -35,7 +35,8 @@ TEST(PresetSettings, NameWhatIsWrong) {
 }
 
 TEST(FinalScore, IsOfTheLastPolicyWhereTheBestIsOfAnother) {
-  SmallRun run("dqn_cartpole", {"steps=3000", "evaluation.every=20", "optimizer.final_learning_rate=0.01"});
+  SmallRun run("dqn_cartpole",
+               {"steps=3000", "evaluation.every=20", "optimizer.final_learning_rate=0.01"});
   const Progress end = train(*run.agent, run.make, run.config.train).progress;
   Policy last = run.agent->policy();
   const Score expected = evaluate(last, *run.make(), run.config.train.evaluation.episodes,
