@@ -51,7 +51,7 @@ CriticLoss critic_loss(Arena& arena, const Shapes& shapes) {
           .target_min = -INFINITY,
           .target_max = INFINITY,
           .td_errors = arena.zeros(shapes.rows),
-          .delta = arena.zeros(shapes.values(shapes.twins)),
+          .grad = arena.zeros(shapes.values(shapes.twins)),
           .statistics = arena.zeros<LossStatistics>(1)};
 }
 
@@ -75,7 +75,7 @@ SquashedBackward squashed_backward(Arena& arena, const Shapes& shapes) {
           .action_gradients = arena.uniform(shapes.values(2 * shapes.action_size)),
           .log_temperature = arena.zeros(1),
           .target_entropy = -1,
-          .head_delta = arena.zeros(shapes.values(2 * shapes.action_size)),
+          .head_grad = arena.zeros(shapes.values(2 * shapes.action_size)),
           .temperature_gradient = arena.zeros(1)};
 }
 
@@ -90,7 +90,7 @@ SmoothActions smooth_actions(Arena& arena, const Shapes& shapes) {
 
 SaturationPenalty saturation_penalty(Arena& arena, const Shapes& shapes) {
   return {.actions = {arena.uniform(shapes.values(shapes.action_size)), shapes.action_size},
-          .delta = {arena.zeros(shapes.values(shapes.action_size)), shapes.action_size},
+          .grad = {arena.zeros(shapes.values(shapes.action_size)), shapes.action_size},
           .rows = shapes.rows,
           .size = shapes.action_size,
           .weight = 1e-3F};

@@ -49,7 +49,7 @@ Work td_loss(Arena& arena, const Network& network) {
                      .target_min = -INFINITY,
                      .target_max = INFINITY,
                      .td_errors = arena.zeros(rows),
-                     .delta = arena.zeros(size),
+                     .grad = arena.zeros(size),
                      .statistics = arena.zeros<LossStatistics>(1)};
   return {.operations = {op}, .items = static_cast<double>(rows)};
 }

@@ -11,8 +11,8 @@ struct Stack {
   const char* name;
   int rows;
   std::vector<int> widths;
-  bool one_column;   ///< The loss reads only Q(s, a).
-  bool input_delta;  ///< There are convolutions below.
+  bool one_column;  ///< The loss reads only Q(s, a).
+  bool input_grad;  ///< There are convolutions below.
 };
 
 /// Fills `arena.layers`, and gives the multiply-adds of one row.
@@ -52,22 +52,22 @@ Work dense_backward(Arena& arena, const Stack& stack) {
   const int inputs = stack.widths.front();
   const int outputs = stack.widths.back();
   std::vector<std::int32_t> columns(rows);
-  std::vector<float> delta(rows * outputs, stack.one_column ? 0 : 0.01F);
+  std::vector<float> grad(rows * outputs, stack.one_column ? 0 : 0.01F);
   for (std::size_t row = 0; row < rows; ++row) {
     columns[row] = arena.random.index(outputs);
-    delta[row * outputs + columns[row]] = 0.02F;
+    grad[row * outputs + columns[row]] = 0.02F;
   }
-  arena.layers.back().delta.data = arena.put(delta);
+  arena.layers.back().grad.data = arena.put(grad);
 
   DenseBackward op = {arena.layers, std::get<DenseForward>(forward.operations[0]).input,
                       stack.rows};
   if (stack.one_column) op.only_column = arena.put(columns);
-  if (stack.input_delta) {
-    op.input_delta = {arena.zeros(rows * inputs), inputs};
+  if (stack.input_grad) {
+    op.input_grad = {arena.zeros(rows * inputs), inputs};
     op.input_count = inputs;
     op.input_activation = Activation::relu;
   }
-  const double skipped = stack.input_delta ? 0 : 2.0 * stack.rows * inputs * stack.widths[1];
+  const double skipped = stack.input_grad ? 0 : 2.0 * stack.rows * inputs * stack.widths[1];
   return {.operations = {op}, .flops = 2 * forward.flops - skipped};
 }
 

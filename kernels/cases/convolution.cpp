@@ -12,7 +12,7 @@ struct ConvolutionCase {
   std::array<int, 4> pad = {};  ///< Top, bottom, left, right.
   ElementType type = ElementType::float32;
   Activation activation = Activation::relu;  ///< Of the layer, and of the one that made its input.
-  bool input_delta = true;                   ///< If the input is floats.
+  bool input_grad = true;                    ///< If the input is floats.
 
   [[nodiscard]] ConvolutionShape shape() const {
     const int height = (input[1] + pad[0] + pad[1] - kernel[0]) / stride[0] + 1;
@@ -36,7 +36,7 @@ std::string describe(const ConvolutionCase& c) {
                      c.images, c.input[0], c.input[1], c.input[2], c.input[3],
                      c.type == ElementType::uint8 ? "bytes" : "floats", c.filters, c.kernel[0],
                      c.kernel[1], c.stride[0], c.stride[1], c.pad[0], c.pad[1], c.pad[2], c.pad[3],
-                     name(c.activation), c.input_delta ? "" : ", no input delta");
+                     name(c.activation), c.input_grad ? "" : ", no input grad");
 }
 
 /// Calls `visit` with the indices of the input, the weight and the output of every product.
@@ -93,26 +93,26 @@ struct ConvolutionInputs {
 };
 
 struct ConvolutionGradients {
-  /// Runs the backward pass from a random delta.
+  /// Runs the backward pass from a random grad.
   ConvolutionGradients(Trial& trial, const ConvolutionCase& c, ConvolutionLayer layer)
-      : delta(trial.floats(c.outputs())),
+      : grad(trial.floats(c.outputs())),
         weights(trial.output("weight_gradient", c.weights())),
         bias(trial.output("bias_gradient", c.filters)) {
-    if (c.input_delta && c.type == ElementType::float32) {
-      input = trial.output("input_delta", c.inputs());
+    if (c.input_grad && c.type == ElementType::float32) {
+      input = trial.output("input_grad", c.inputs());
     }
     const std::vector<float> output = trial.activations(c.outputs(), c.activation);
-    for (std::size_t i = 0; i < delta.size(); ++i) {
-      if (c.activation == Activation::relu && output[i] == 0) delta[i] = 0;
+    for (std::size_t i = 0; i < grad.size(); ++i) {
+      if (c.activation == Activation::relu && output[i] == 0) grad[i] = 0;
     }
     layer.output = trial.input("output", output).data();
-    layer.delta = trial.input("delta", delta).data();
+    layer.grad = trial.input("grad", grad).data();
     layer.weight_gradient = weights.data();
     layer.bias_gradient = bias.data();
     trial.run(ConvolutionBackward{layer, c.images, input.data(), c.activation});
   }
 
-  std::vector<float> delta;
+  std::vector<float> grad;
   Array<float> weights, bias, input;
 };
 
@@ -134,31 +134,31 @@ void check_convolution_backward(Trial& trial, const ConvolutionCase& c) {
   std::vector<Sum> dx(in.x.size());
   std::vector<Sum> dw(in.w.size());
   std::vector<Sum> db(in.b.size());
-  for (std::size_t i = 0; i < got.delta.size(); ++i) {  // A bias is the weight of an input of 1.
-    db[i % db.size()].add(product(1, got.delta[i], in.precision));
+  for (std::size_t i = 0; i < got.grad.size(); ++i) {  // A bias is the weight of an input of 1.
+    db[i % db.size()].add(product(1, got.grad[i], in.precision));
   }
   for_each_product(c, [&](int input, int weight, int output) {
-    dw[weight].add(product(in.x[input], got.delta[output], in.precision));
-    dx[input].add(product(in.w[weight], got.delta[output], in.precision));
+    dw[weight].add(product(in.x[input], got.grad[output], in.precision));
+    dx[input].add(product(in.w[weight], got.grad[output], in.precision));
   });
   expect(got.weights, totals(dw));
   expect(got.bias, totals(db));
   if (got.input.data() == nullptr) return;
   std::vector<Expected> below = totals(dx);
   for (std::size_t i = 0; i < below.size(); ++i) {
-    below[i] = delta_through(c.activation, in.x[i], below[i]);
+    below[i] = grad_through(c.activation, in.x[i], below[i]);
   }
   expect(got.input, below);
 }
 
-/// Against differences of L = sum of delta * z.
+/// Against differences of L = sum of grad * z.
 void check_convolution_differences(Trial& trial, const ConvolutionCase& c) {
   ConvolutionInputs in(trial, c);
   const ConvolutionGradients got(trial, c, in.layer);
   const auto loss = [&] {
     const std::vector<Expected> z = in.z(c);
     double sum = 0;
-    for (std::size_t i = 0; i < z.size(); ++i) sum += got.delta[i] * z[i].value;
+    for (std::size_t i = 0; i < z.size(); ++i) sum += got.grad[i] * z[i].value;
     return sum;
   };
   expect(got.weights, finite_differences(in.w, loss));
@@ -217,7 +217,7 @@ void add_convolution(Table& table) {
   }
   add_both(
       &Table::add,
-      {.images = 3, .input = {2, 6, 5, 2}, .filters = 9, .kernel = {3, 3}, .input_delta = false});
+      {.images = 3, .input = {2, 6, 5, 2}, .filters = 9, .kernel = {3, 3}, .input_grad = false});
   for (const ConvolutionCase& c : recipe_convolutions()) add_both(&Table::add_aligned, c);
 
   if (!table.takes_differences()) return;

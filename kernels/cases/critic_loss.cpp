@@ -71,7 +71,7 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
     return wanted ? trial.input(name, values).data() : nullptr;
   };
   const std::vector<float> gaps = trial.floats(batch.q.size());  // These must survive.
-  const auto delta = trial.state("delta", gaps);
+  const auto grad = trial.state("grad", gaps);
   const auto td_errors = trial.output("td_errors", c.rows);
   const ReportedLoss statistics(trial);
   trial.run(CriticLoss{
@@ -90,11 +90,11 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
       .target_min = -c.limit,
       .target_max = c.limit,
       .td_errors = td_errors.data(),
-      .delta = delta.data(),
+      .grad = grad.data(),
       .statistics = c.statistics ? statistics.data() : nullptr});
 
-  std::vector<Expected> deltas(gaps.size());
-  std::ranges::transform(gaps, deltas.begin(), [](float gap) { return Expected{gap}; });
+  std::vector<Expected> grads(gaps.size());
+  std::ranges::transform(gaps, grads.begin(), [](float gap) { return Expected{gap}; });
   std::vector<Sum> errors(c.rows);
   Sum loss;
   Sum q;
@@ -109,14 +109,14 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
       const Expected e = error.total();
       std::vector<double> at = {e.value};
       const double slope = finite_differences(at, [&] { return at[0] * at[0]; })[0].value;
-      deltas[c.at(critic, row)] = scaled({slope, 2 * e.tolerance}, share);
+      grads[c.at(critic, row)] = scaled({slope, 2 * e.tolerance}, share);
       loss.add(scaled({e.value * e.value, (std::abs(slope) + e.tolerance) * e.tolerance}, share));
       q.add(double{value} / c.rows / c.critics());
       errors[row].add(scaled({std::abs(e.value), e.tolerance}, 1.0 / c.critics()));
     }
     magnitude.add(scaled(errors[row].total(), 1.0 / c.rows));
   }
-  expect(delta, deltas);
+  expect(grad, grads);
   expect(td_errors, totals(errors));
   if (c.statistics) statistics.expect_means(loss, q, magnitude);
 }

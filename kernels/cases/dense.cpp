@@ -41,7 +41,7 @@ std::string describe(const DenseCase& c) {
 /// A stack on the device. Its outputs are poison, or else random inputs to a backward pass.
 struct DenseStack {
   struct Arrays {
-    Array<float> weights, bias, output, delta, weight_gradient, bias_gradient;
+    Array<float> weights, bias, output, grad, weight_gradient, bias_gradient;
   };
 
   DenseStack(Trial& trial, const DenseCase& c, bool forward)
@@ -81,20 +81,19 @@ struct DenseStack {
                                      : trial.untouched(layer + what, rows * outputs);
       };
       Arrays& a = arrays[i];
-      a.delta = i + 1 < c.depth() ? trial.output(layer + "delta", c.size(outputs), {outputs})
-                                  : trial.input(layer + "delta", last_delta(trial, c), {outputs});
+      a.grad = i + 1 < c.depth() ? trial.output(layer + "grad", c.size(outputs), {outputs})
+                                 : trial.input(layer + "grad", last_grad(trial, c), {outputs});
       a.weight_gradient = gradient("weight_gradient", layers[i].inputs);
       a.bias_gradient = gradient("bias_gradient", 1);
-      layers[i].delta = a.delta.matrix();
+      layers[i].grad = a.grad.matrix();
       layers[i].weight_gradient = a.weight_gradient.data();
       layers[i].bias_gradient = a.bias_gradient.data();
     }
     if (c.input_count > 0) {
-      input_delta = trial.output("input_delta", c.size(c.input_count), {c.input_count});
+      input_grad = trial.output("input_grad", c.size(c.input_count), {c.input_count});
     }
     trial.run(DenseBackward{layers, input.matrix(), c.rows, columns.data(), c.parameter_gradients,
-                            input_delta.matrix(), c.input_begin, c.input_count,
-                            c.input_activation});
+                            input_grad.matrix(), c.input_begin, c.input_count, c.input_activation});
   }
 
   /// For each value of the last layer, whether `only_column` leaves it out.
@@ -108,17 +107,17 @@ struct DenseStack {
     return result;
   }
 
-  std::vector<float> last_delta(Trial& trial, const DenseCase& c) const {
-    std::vector<float> delta;
-    for (const bool zero : left_out(c)) delta.push_back(zero ? 0 : trial.uniform());
-    return delta;
+  std::vector<float> last_grad(Trial& trial, const DenseCase& c) const {
+    std::vector<float> grad;
+    for (const bool zero : left_out(c)) grad.push_back(zero ? 0 : trial.uniform());
+    return grad;
   }
 
   [[nodiscard]] std::vector<double> input_of(std::size_t layer) const {
     return doubles((layer > 0 ? arrays[layer - 1].output : input).values());
   }
 
-  Array<float> input, input_delta;
+  Array<float> input, input_grad;
   Array<std::int32_t> columns;
   std::vector<Arrays> arrays;
   std::vector<DenseLayer> layers;
@@ -168,7 +167,7 @@ void check_dense_backward(Trial& trial, const DenseCase& c) {
     const std::size_t outputs = c.widths[i + 1];
     const std::vector<double> x = stack.input_of(i);
     const std::vector<double> w = doubles(a.weights.values());
-    const std::vector<double> delta = doubles(a.delta.values());
+    const std::vector<double> grad = doubles(a.grad.values());
     const Activation f = i > 0 ? c.hidden : c.input_activation;
     const std::size_t begin = i > 0 ? 0 : c.input_begin;
     const std::size_t end = i > 0 ? inputs : begin + c.input_count;
@@ -178,28 +177,28 @@ void check_dense_backward(Trial& trial, const DenseCase& c) {
     std::vector<Expected> below;
     for (std::size_t row = 0; row < c.size(1); ++row) {
       for (std::size_t j = 0; j < outputs; ++j) {  // A bias is the weight of an input of 1.
-        db[j].add(product(1, delta[row * outputs + j], trial.precision()));
+        db[j].add(product(1, grad[row * outputs + j], trial.precision()));
       }
       for (std::size_t k = 0; k < inputs; ++k) {
         Sum dx;
         for (std::size_t j = 0; j < outputs; ++j) {
-          const double d = delta[row * outputs + j];
+          const double d = grad[row * outputs + j];
           dw[k * outputs + j].add(product(x[row * inputs + k], d, trial.precision()));
           dx.add(product(d, w[k * outputs + j], trial.precision()));
         }
         if (k >= begin && k < end)
-          below.push_back(delta_through(f, x[row * inputs + k], dx.total()));
+          below.push_back(grad_through(f, x[row * inputs + k], dx.total()));
       }
     }
     if (c.parameter_gradients) {
       expect(a.weight_gradient, totals(dw));
       expect(a.bias_gradient, totals(db));
     }
-    if (!below.empty()) expect(i > 0 ? stack.arrays[i - 1].delta : stack.input_delta, below);
+    if (!below.empty()) expect(i > 0 ? stack.arrays[i - 1].grad : stack.input_grad, below);
   }
 }
 
-/// Forward then backward on the device, against differences of L = sum of last delta * last z.
+/// Forward then backward on the device, against differences of L = sum of last grad * last z.
 void check_dense_differences(Trial& trial, const DenseCase& c) {
   DenseStack stack(trial, c, true);
   stack.forward(trial, c);
@@ -212,7 +211,7 @@ void check_dense_differences(Trial& trial, const DenseCase& c) {
     weights.push_back(doubles(a.weights.values()));
     biases.push_back(doubles(a.bias.values()));
   }
-  const std::vector<float> last_delta = stack.arrays.back().delta.values();
+  const std::vector<float> last_grad = stack.arrays.back().grad.values();
   const auto loss = [&] {
     std::vector<double> x = input;
     for (std::size_t i = 0; i < c.depth(); ++i) {
@@ -220,13 +219,13 @@ void check_dense_differences(Trial& trial, const DenseCase& c) {
       x.clear();
       for (const Expected& entry : y) x.push_back(entry.value);
     }
-    return std::inner_product(x.begin(), x.end(), last_delta.begin(), 0.0);
+    return std::inner_product(x.begin(), x.end(), last_grad.begin(), 0.0);
   };
   for (std::size_t i = 0; i < c.depth(); ++i) {
     expect(stack.arrays[i].weight_gradient, finite_differences(weights[i], loss));
     expect(stack.arrays[i].bias_gradient, finite_differences(biases[i], loss));
   }
-  expect(stack.input_delta, finite_differences(input, loss));
+  expect(stack.input_grad, finite_differences(input, loss));
 }
 
 std::vector<DenseCase> dense_shapes() {

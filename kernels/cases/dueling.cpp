@@ -29,9 +29,9 @@ void check_dueling_forward(Trial& trial, std::size_t rows, std::size_t actions) 
 
 /// The head is linear and its rows are independent, so differences of one row are exact anywhere.
 void check_dueling_backward(Trial& trial, std::size_t rows, std::size_t actions) {
-  const std::vector<float> q_delta = trial.floats(rows * actions);
-  const auto streams_delta = trial.output("streams_delta", rows * (1 + actions));
-  trial.run(DuelingBackward{trial.input("q_delta", q_delta).data(), streams_delta.data(),
+  const std::vector<float> q_grad = trial.floats(rows * actions);
+  const auto streams_grad = trial.output("streams_grad", rows * (1 + actions));
+  trial.run(DuelingBackward{trial.input("q_grad", q_grad).data(), streams_grad.data(),
                             static_cast<int>(rows), static_cast<int>(actions)});
 
   std::vector<Sum> expected(rows * (1 + actions));
@@ -39,11 +39,11 @@ void check_dueling_backward(Trial& trial, std::size_t rows, std::size_t actions)
     std::vector<double> unit(1 + actions);
     unit[stream] = 1;
     const std::vector<Expected> slope = dueling_q(unit, actions);
-    for (std::size_t i = 0; i < q_delta.size(); ++i) {
-      expected[i / actions * (1 + actions) + stream].add(scaled(slope[i % actions], q_delta[i]));
+    for (std::size_t i = 0; i < q_grad.size(); ++i) {
+      expected[i / actions * (1 + actions) + stream].add(scaled(slope[i % actions], q_grad[i]));
     }
   }
-  expect(streams_delta, totals(expected));
+  expect(streams_grad, totals(expected));
 }
 
 }  // namespace

@@ -25,15 +25,15 @@ void check_embedding_forward(Trial& trial, TextShape shape) {
 void check_embedding_backward(Trial& trial, TextShape shape) {
   const std::size_t width = shape.width;
   const Text text(trial, shape.rows, shape.steps, embedded_words);
-  const std::vector<float> delta = text.floats(width);
+  const std::vector<float> grad = text.floats(width);
   const auto gradient = trial.output("table_gradient", embedded_words * width);
   trial.run(EmbeddingBackward{text.sentences(), shape.width, embedded_words,
-                              trial.input("output_delta", delta).data(), gradient.data()});
+                              trial.input("output_grad", grad).data(), gradient.data()});
 
   std::vector<Sum> expected(embedded_words * width);
-  for (std::size_t i = 0; i < delta.size(); ++i) {
+  for (std::size_t i = 0; i < grad.size(); ++i) {
     const int word = text.token(i / width);
-    if (word != padding_token) expected[word * width + i % width].add(delta[i]);
+    if (word != padding_token) expected[word * width + i % width].add(grad[i]);
   }
   expect(gradient, totals(expected));
 }

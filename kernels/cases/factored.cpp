@@ -25,7 +25,7 @@ void check_factored(Trial& trial, const Factors& factors, int rows, bool backwar
   const std::size_t outputs = factors.outputs();
   const std::vector<float> given = trial.floats(rows * (backward ? outputs : inputs));
   std::vector<Sum> expected(rows * (backward ? inputs : outputs));
-  const auto result = trial.output(backward ? "heads_delta" : "q", expected.size());
+  const auto result = trial.output(backward ? "heads_grad" : "q", expected.size());
   const float* input = trial.input("input", given).data();
   trial.run(backward ? Operation(FactoredBackward{factors, rows, input, result.data()})
                      : FactoredForward{factors, rows, input, result.data()});

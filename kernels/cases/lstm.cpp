@@ -42,8 +42,8 @@ class LstmTrial {
   }
 
   void check_backward(bool by_differences) {
-    const auto from_above = trial_.input("hidden_delta", text_.floats(units_));
-    const auto dx = trial_.output("input_delta", x_.size());
+    const auto from_above = trial_.input("hidden_grad", text_.floats(units_));
+    const auto dx = trial_.output("input_grad", x_.size());
     const auto dw = trial_.output("weight_gradient", w_.size());
     trial_.run(op_);
     trial_.run(LstmBackward{op_.sentences, op_.layer, from_above.data(), dx.data(), dw.data()});

@@ -23,18 +23,18 @@ void check_mean_pool_forward(Trial& trial, TextShape shape) {
 void check_mean_pool_backward(Trial& trial, TextShape shape) {
   const std::size_t width = shape.width;
   const Text text(trial, shape.rows, shape.steps);
-  const std::vector<float> delta = trial.floats(shape.rows * width);
-  const auto input_delta = trial.output("input_delta", text.positions() * width);
-  trial.run(MeanPoolBackward{text.sentences(), shape.width,
-                             trial.input("output_delta", delta).data(), input_delta.data()});
+  const std::vector<float> grad = trial.floats(shape.rows * width);
+  const auto input_grad = trial.output("input_grad", text.positions() * width);
+  trial.run(MeanPoolBackward{text.sentences(), shape.width, trial.input("output_grad", grad).data(),
+                             input_grad.data()});
 
   std::vector<Expected> expected(text.positions() * width, unwritten);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (text.token(i / width) == padding_token) continue;
     const std::size_t row = i / width / shape.steps;
-    expected[i] = scaled({delta[row * width + i % width]}, 1.0 / text.length(row));
+    expected[i] = scaled({grad[row * width + i % width]}, 1.0 / text.length(row));
   }
-  expect(input_delta, expected);
+  expect(input_grad, expected);
 }
 
 }  // namespace

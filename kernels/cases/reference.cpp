@@ -46,7 +46,7 @@ Expected activated(Activation f, Expected z) {
   return z;
 }
 
-Expected delta_through(Activation f, double y, Expected gradient) {
+Expected grad_through(Activation f, double y, Expected gradient) {
   if (f == Activation::relu && y <= 0) return {};
   if (f != Activation::tanh) return gradient;
   return {gradient.value * (1 - y * y), gradient.tolerance + 2 * ulp * std::abs(gradient.value)};

@@ -72,7 +72,7 @@ Expected scaled(Expected x, double factor);
 /// f(z).
 Expected activated(Activation f, Expected z);
 /// dL/dz, from y = f(z) and dL/dy.
-Expected delta_through(Activation f, double y, Expected gradient);
+Expected grad_through(Activation f, double y, Expected gradient);
 
 /// tau * online + (1 - tau) * target, and exactly `online` if tau is 1.
 std::vector<Expected> blended(const std::vector<float>& target, const std::vector<float>& online,

@@ -12,9 +12,9 @@ void check_saturation_penalty(Trial& trial, int rows, int size) {
   std::vector<float> actions = trial.floats(count, -1.5, 1.5);  // A third are at a bound.
   for (float& action : actions) action = std::clamp(action, -1.0F, 1.0F);
   const std::vector<float> before = trial.floats(count, -1e-3, 1e-3);
-  const auto delta = trial.state("delta", before, {.columns = size});
+  const auto grad = trial.state("grad", before, {.columns = size});
   trial.run(SaturationPenalty{trial.input("actions", actions, {.columns = size}).matrix(),
-                              delta.matrix(), rows, size, weight});
+                              grad.matrix(), rows, size, weight});
 
   std::vector<Sum> expected(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -22,7 +22,7 @@ void check_saturation_penalty(Trial& trial, int rows, int size) {
     expected[i].add(before[i]);
     expected[i].add(within(8, 2 * weight * z / static_cast<double>(count)));
   }
-  expect(delta, totals(expected));
+  expect(grad, totals(expected));
 }
 
 }  // namespace

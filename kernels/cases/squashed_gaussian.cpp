@@ -77,7 +77,7 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
   const std::vector<float> slopes = trial.floats(batch.head.size(), -1.0 / rows, 1.0 / rows);
   const float log_temperature = trial.uniform(-2, 0);
   const auto target_entropy = static_cast<float>(-size);
-  const auto head_delta = trial.output("head_delta", batch.head.size());
+  const auto head_grad = trial.output("head_grad", batch.head.size());
   const auto temperature_gradient = trial.output("temperature_gradient", 1);
   trial.run(SquashedBackward{
       .sample = {trial.input("head", batch.head).data(), rows, size, trial.draw(), Stream::actions,
@@ -88,7 +88,7 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
       .action_gradients = trial.input("action_gradients", slopes).data(),
       .log_temperature = trial.input<float>("log_temperature", {log_temperature}).data(),
       .target_entropy = target_entropy,
-      .head_delta = head_delta.data(),
+      .head_grad = head_grad.data(),
       .temperature_gradient = temperature_gradient.data()});
 
   const double alpha = std::exp(double{log_temperature}) / rows;
@@ -112,7 +112,7 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
                                rounding * (1 + std::abs(batch.spreads[i].value))};
     }
   }
-  expect(head_delta, expected);
+  expect(head_grad, expected);
   expect(temperature_gradient, {entropy_gap.total()});
 }
 

@@ -76,7 +76,7 @@ void check_td_loss(Trial& trial, const TdCase& c) {
   const TdBatch batch(trial, c);
   const auto next_q = trial.input("next_q", batch.next_q);
   const auto td_errors = trial.output("td_errors", c.rows);
-  const auto delta = trial.output("delta", batch.size);
+  const auto grad = trial.output("grad", batch.size);
   const ReportedLoss statistics(trial);
   trial.run(
       TdLoss{.rows = c.rows,
@@ -93,11 +93,11 @@ void check_td_loss(Trial& trial, const TdCase& c) {
              .target_min = -c.limit,
              .target_max = c.limit,
              .td_errors = td_errors.data(),
-             .delta = delta.data(),
+             .grad = grad.data(),
              .statistics = c.statistics ? statistics.data() : nullptr});
 
   std::vector<Expected> errors;
-  std::vector<Expected> deltas(batch.size);
+  std::vector<Expected> grads(batch.size);
   Sum loss;
   Sum q;
   Sum magnitude;
@@ -108,14 +108,14 @@ void check_td_loss(Trial& trial, const TdCase& c) {
     std::vector<double> at = {e.value};
     const double slope = finite_differences(at, [&] { return loss_of(c.loss, at[0]); })[0].value;
     // Neither loss curves by more than 2.
-    deltas[taken] = scaled({slope, 2 * e.tolerance}, share);
+    grads[taken] = scaled({slope, 2 * e.tolerance}, share);
     loss.add(
         scaled({loss_of(c.loss, e.value), (std::abs(slope) + e.tolerance) * e.tolerance}, share));
     q.add(double{batch.q[taken]} / c.rows);
     magnitude.add(scaled({std::abs(e.value), e.tolerance}, 1.0 / c.rows));
   }
   expect(td_errors, errors);
-  expect(delta, deltas);
+  expect(grad, grads);
   if (c.statistics) statistics.expect_means(loss, q, magnitude);
 }
 

@@ -1,8 +1,8 @@
 // Convolutions as implicit products, a launch each way.
 //
-// The input's delta is itself a convolution. Cut the padded input into cells of stride_y x stride_x
+// The input's grad is itself a convolution. Cut the padded input into cells of stride_y x stride_x
 // pixels. Every cell is reached in the same way by the few output pixels at and before its own
-// position, so it is one output pixel of a stride-1 convolution over `delta`, whose filters are the
+// position, so it is one output pixel of a stride-1 convolution over `grad`, whose filters are the
 // cell's (y, x, d). Summing over every tap instead would multiply by zero in all but 1 / stride^2.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/patches.h"
@@ -11,7 +11,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// The convolution from `delta` to cells.
+/// The convolution from `grad` to cells.
 ConvolutionShape cell_shape(const ConvolutionShape& shape) {
   const int reach_y = divide_up(shape.kernel_height, shape.stride_y);
   const int reach_x = divide_up(shape.kernel_width, shape.stride_x);
@@ -32,7 +32,7 @@ ConvolutionShape cell_shape(const ConvolutionShape& shape) {
 
 /// Puts a cell's sums back in the input's layout, and drops those in the padding.
 struct StoreCells {
-  StoreDelta store;  ///< A row is an image.
+  StoreGrad store;  ///< A row is an image.
   ConvolutionShape shape;
   PixelOrder cells;
   BoxOrder within_cell;
@@ -57,7 +57,7 @@ auto output(const ConvolutionForward& op) {
                  StoreOutput{{layer.output, shape.filters}, layer.bias, layer.activation}};
 }
 
-/// (patches, 1)^T delta
+/// (patches, 1)^T grad
 template <class Element>
 auto gradients(const ConvolutionBackward& op) {
   const ConvolutionLayer& layer = op.layer;
@@ -65,20 +65,20 @@ auto gradients(const ConvolutionBackward& op) {
   return Product{
       ProductSize{shape.taps() + 1, shape.filters, op.images * shape.output_pixels()},
       WithOnes<PatchColumns<Element>>{{{layer.input, shape}}, shape.taps()},
-      Columns{layer.delta, shape.filters},
+      Columns{layer.grad, shape.filters},
       StoreGradients{{layer.weight_gradient, shape.filters}, layer.bias_gradient, shape.taps()}};
 }
 
-auto input_delta(const ConvolutionBackward& op) {
+auto input_grad(const ConvolutionBackward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
   const ConvolutionShape cells = cell_shape(shape);
   const BoxOrder within_cell(shape.stride_x, shape.depth());
-  const int rows = op.input_delta != nullptr ? op.images * cells.output_pixels() : 0;
-  return Product{ProductSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.delta, cells),
+  const int rows = op.input_grad != nullptr ? op.images * cells.output_pixels() : 0;
+  return Product{ProductSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.grad, cells),
                  CellFilters{layer.weights, shape, cells.kernel_height - 1, cells.kernel_width - 1,
                              within_cell, BoxOrder(cells.kernel_width, shape.filters)},
-                 StoreCells{store_input_delta(op), shape, PixelOrder(cells), within_cell}};
+                 StoreCells{store_input_grad(op), shape, PixelOrder(cells), within_cell}};
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void run(Queue& queue, const ConvolutionForward& op) {
 
 void run(Queue& queue, const ConvolutionBackward& op) {
   if (op.layer.input_type == ElementType::float32) {
-    multiply_in_precision(queue, gradients<float>(op), input_delta(op));
+    multiply_in_precision(queue, gradients<float>(op), input_grad(op));
   } else {
     multiply_in_precision(queue, gradients<std::uint8_t>(op));
   }

@@ -31,11 +31,11 @@ void run(Queue& queue, const DenseBackward& op) {
   for (std::size_t index = op.layers.size(); index-- > 0;) {
     const DenseLayer& layer = op.layers[index];
     const BackwardStep step = backward_step(op, index);
-    // delta W^T
-    const Product delta_below{ProductSize{step.count > 0 ? op.rows : 0, step.count, layer.outputs},
-                              Rows{layer.delta.data, layer.delta.stride},
-                              Rows{step.weights, layer.outputs}, step.store};
-    multiply_in_precision(queue, delta_below, gradients_of(op, index));
+    // grad W^T
+    const Product grad_below{ProductSize{step.count > 0 ? op.rows : 0, step.count, layer.outputs},
+                             Rows{layer.grad.data, layer.grad.stride},
+                             Rows{step.weights, layer.outputs}, step.store};
+    multiply_in_precision(queue, grad_below, gradients_of(op, index));
   }
 }
 

@@ -19,7 +19,7 @@ constexpr int stack_rows = 4;  // A block's rows: one Quad holds a unit's value 
 template <class Layer>
 struct Stacks {
   struct Stack {
-    Matrix start;  ///< The input, or going backward the last delta.
+    Matrix start;  ///< The input, or going backward the last grad.
     int width;     ///< Of that.
     int begin, end;
   };
@@ -110,11 +110,11 @@ struct BackwardLayer {
 };
 
 struct BackwardMemory {
-  Quad deltas[2][block_size];  ///< The present layer's and the one's below, in turn.
+  Quad grads[2][block_size];  ///< The present layer's and the one's below, in turn.
 };
 
 /// An input's weights lie together, so its sum is shared among neighbouring lanes.
-__device__ void carry_back(const BackwardLayer& layer, int rows, const Quad* delta, Quad* below) {
+__device__ void carry_back(const BackwardLayer& layer, int rows, const Quad* grad, Quad* below) {
   const BackwardStep& step = layer.step;
   const int part = thread_index() % layer.lanes;
   // Whole warps go round, because of the shuffles.
@@ -123,14 +123,14 @@ __device__ void carry_back(const BackwardLayer& layer, int rows, const Quad* del
     const int input = min(thread / layer.lanes, step.count - 1);
     const Quad y = read_unit(step.store.y, input, rows);
     Quad sums =
-        weigh(delta, step.weights + input * layer.outputs, 1, layer.outputs, part, layer.lanes);
+        weigh(grad, step.weights + input * layer.outputs, 1, layer.outputs, part, layer.lanes);
 #pragma unroll
     for (int i = 0; i < stack_rows; ++i) {
       sums.at[i] =
           back_through(step.store.activation, y.at[i], warp_reduce(sums.at[i], Sum(), layer.lanes));
     }
     if (thread != input * layer.lanes) continue;
-    write_unit(step.store.delta, input, rows, sums);
+    write_unit(step.store.grad, input, rows, sums);
     if (input < block_size) below[input] = sums;  // Only the stack's own input can be wider.
   }
 }
@@ -139,7 +139,7 @@ __device__ void carry_back(const BackwardLayer& layer, int rows, const Quad* del
 __global__ void __launch_bounds__(block_size, 2)
     backward_stack_kernel(const __grid_constant__ Stacks<BackwardLayer> all, TdLoss loss,
                           Rendezvous rendezvous) {
-  auto& deltas = shared<BackwardMemory>().deltas;
+  auto& grads = shared<BackwardMemory>().grads;
   const auto& stack = all.stacks[blockIdx.y];
   const int thread = thread_index();
   float totals[total_count] = {};
@@ -147,10 +147,10 @@ __global__ void __launch_bounds__(block_size, 2)
   if (thread < stack_rows && row < loss.rows) td_row(loss, row, totals);
   __syncthreads();
 
-  if (thread < stack.width) deltas[0][thread] = read_unit(stack.start, thread, all.rows);
+  if (thread < stack.width) grads[0][thread] = read_unit(stack.start, thread, all.rows);
   for (int index = stack.begin, turn = 0; index < stack.end; ++index, turn ^= 1) {
     __syncthreads();
-    carry_back(all.layers[index], all.rows, deltas[turn], deltas[turn ^ 1]);
+    carry_back(all.layers[index], all.rows, grads[turn], grads[turn ^ 1]);
   }
   report(totals, loss.rows, loss.statistics, rendezvous);
 }
@@ -205,7 +205,7 @@ void run_stacks(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& 
       all.layers[count] = {backward_step(ops[i], index), outputs, static_cast<int>(lanes)};
       gradients[count] = gradients_of(ops[i], index);
     }
-    all.stacks[i] = {ops[i].layers.back().delta, ops[i].layers.back().outputs, begin, count};
+    all.stacks[i] = {ops[i].layers.back().grad, ops[i].layers.back().outputs, begin, count};
   }
   const Grid grid = grid_of(all.rows, ops.size());
   queue.launch(backward_stack_kernel, grid, all, loss,

@@ -23,8 +23,8 @@ bool is_stack(const DenseBackward& op);
 /// One launch.
 void run_stacks(Queue& queue, std::span<const DenseForward> ops);
 
-/// One launch for the deltas, and one for all the gradients. A single stack may start with the loss
-/// that makes its last delta.
+/// One launch for the grads, and one for all the gradients. A single stack may start with the loss
+/// that makes its last grad.
 void run_stacks(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& loss = {});
 
 }  // namespace qflint::kernels::cuda

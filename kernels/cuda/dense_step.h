@@ -8,9 +8,9 @@ namespace qflint::kernels::cuda {
 /// One layer's part in a backward pass.
 struct BackwardStep {
   Matrix input;
-  int count;             ///< Inputs whose delta is wanted, if any.
+  int count;             ///< Inputs whose grad is wanted, if any.
   const float* weights;  ///< From the first of those inputs on.
-  StoreDelta store;
+  StoreGrad store;
 };
 
 inline BackwardStep backward_step(const DenseBackward& op, std::size_t index) {
@@ -18,23 +18,23 @@ inline BackwardStep backward_step(const DenseBackward& op, std::size_t index) {
   if (index > 0) {
     const DenseLayer& below = op.layers[index - 1];
     return {
-        below.output, layer.inputs, layer.weights, {below.delta, below.output, below.activation}};
+        below.output, layer.inputs, layer.weights, {below.grad, below.output, below.activation}};
   }
   return {op.input,
-          op.input_delta.data != nullptr ? op.input_count : 0,
+          op.input_grad.data != nullptr ? op.input_count : 0,
           layer.weights + std::ptrdiff_t{op.input_begin} * layer.outputs,
-          {op.input_delta, {op.input.data + op.input_begin, op.input.stride}, op.input_activation}};
+          {op.input_grad, {op.input.data + op.input_begin, op.input.stride}, op.input_activation}};
 }
 
 using GradientProduct = Product<WithOnes<Columns>, Columns, StoreGradients>;
 
-/// (x, 1)^T delta
+/// (x, 1)^T grad
 inline GradientProduct gradients_of(const DenseBackward& op, std::size_t index) {
   const DenseLayer& layer = op.layers[index];
   const Matrix x = backward_step(op, index).input;
   return {{op.parameter_gradients ? layer.inputs + 1 : 0, layer.outputs, op.rows},
           {{x.data, x.stride}, layer.inputs},
-          {layer.delta.data, layer.delta.stride},
+          {layer.grad.data, layer.grad.stride},
           {{layer.weight_gradient, layer.outputs}, layer.bias_gradient, layer.inputs}};
 }
 

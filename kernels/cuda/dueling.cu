@@ -32,9 +32,9 @@ __global__ void dueling_forward_kernel(DuelingForward op) {
 __global__ void dueling_backward_kernel(DuelingBackward op) {
   const std::ptrdiff_t row = warp_row();
   if (row >= op.rows) return;
-  float* streams_delta = op.streams_delta + row * (1 + op.actions);
-  const float sum = centre(op.q_delta + row * op.actions, op.actions, 0, streams_delta + 1);
-  if (thread_index() % warp_size == 0) streams_delta[0] = sum;
+  float* streams_grad = op.streams_grad + row * (1 + op.actions);
+  const float sum = centre(op.q_grad + row * op.actions, op.actions, 0, streams_grad + 1);
+  if (thread_index() % warp_size == 0) streams_grad[0] = sum;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ __global__ void embedding_backward_kernel(EmbeddingBackward op, std::size_t thre
   for_each_index(threads, [&](std::size_t thread) {
     const std::size_t element = thread / warp_size;
     const auto word = static_cast<int>(element / op.width);
-    const float* column = op.output_delta + element % op.width;
+    const float* column = op.output_grad + element % op.width;
     const int lane = thread_index() % warp_size;
     float sum = 0;
     for (std::ptrdiff_t at = lane; at < op.sentences.positions(); at += warp_size) {

@@ -17,8 +17,8 @@ __global__ void factored_forward_kernel(const __grid_constant__ FactoredForward 
 __global__ void factored_backward_kernel(const __grid_constant__ FactoredBackward op) {
   const std::size_t columns = op.factors.inputs();
   for_each_index(op.rows * columns, [&](std::size_t i) {
-    const float* q_delta = op.q_delta + i / columns * op.factors.outputs();
-    op.heads_delta[i] = factored_delta(op.factors, q_delta, static_cast<int>(i % columns));
+    const float* q_grad = op.q_grad + i / columns * op.factors.outputs();
+    op.heads_grad[i] = factored_grad(op.factors, q_grad, static_cast<int>(i % columns));
   });
 }
 

@@ -45,12 +45,12 @@ std::vector<Use> uses_of(const DenseForward& op) {
 
 std::vector<Use> uses_of(const DenseBackward& op) {
   std::vector<Use> uses = {{op.input, op.rows, op.layers.front().inputs, false}};
-  if (op.input_delta.data != nullptr) {
-    uses.push_back({op.input_delta, op.rows, op.input_count, true});
+  if (op.input_grad.data != nullptr) {
+    uses.push_back({op.input_grad, op.rows, op.input_count, true});
   }
   for (const DenseLayer& layer : op.layers) {
     const bool last = &layer == &op.layers.back();
-    uses.push_back({layer.delta, op.rows, layer.outputs, !last});
+    uses.push_back({layer.grad, op.rows, layer.outputs, !last});
     if (!last) uses.push_back({layer.output, op.rows, layer.outputs, false});
     if (!op.parameter_gradients) continue;
     uses.push_back({{layer.weight_gradient, layer.outputs}, layer.inputs, layer.outputs, true});
@@ -83,8 +83,8 @@ std::size_t run_side_by_side(Queue& queue, std::span<const Operation> operations
 
 bool starts_from(const DenseBackward& op, const TdLoss& loss) {
   const DenseLayer& last = op.layers.back();
-  return op.rows == loss.rows && last.delta.data == loss.delta &&
-         last.outputs == loss.action_count && last.delta.stride == loss.action_count;
+  return op.rows == loss.rows && last.grad.data == loss.grad && last.outputs == loss.action_count &&
+         last.grad.stride == loss.action_count;
 }
 
 }  // namespace

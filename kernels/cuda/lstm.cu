@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(most_threads)
 
     together(units, [&](int j) {
       lstm_unit_backward(dz + j, units, t > 0 ? c[j - units] : 0, c[j],
-                         op.hidden_delta[at * units + j] + dh[j], dc[j]);
+                         op.hidden_grad[at * units + j] + dh[j], dc[j]);
     });
     // dz W^T: a warp reads along a row of W.
     together((inputs + units) * warp_size, [&](int thread) {
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(most_threads)
         sum += dz[gate] * __ldg(weights + gate);
       }
       sum = warp_reduce(sum, Sum());
-      if (lane == 0) (k < inputs ? op.input_delta[at * inputs + k] : dh[k - inputs]) = sum;
+      if (lane == 0) (k < inputs ? op.input_grad[at * inputs + k] : dh[k - inputs]) = sum;
     });
   }
 }

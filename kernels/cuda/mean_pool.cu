@@ -20,8 +20,8 @@ __global__ void mean_pool_backward_kernel(MeanPoolBackward op, std::size_t means
   for_each_index(means, [&](std::size_t i) {
     const auto row = static_cast<int>(i / op.width);
     const int length = op.sentences.length(row);
-    const float share = op.output_delta[i] / static_cast<float>(max(length, 1));
-    float* column = op.input_delta + i % op.width;
+    const float share = op.output_grad[i] / static_cast<float>(max(length, 1));
+    float* column = op.input_grad + i % op.width;
     for (int t = 0; t < length; ++t) column[op.sentences.position(row, t) * op.width] = share;
   });
 }

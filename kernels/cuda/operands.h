@@ -110,14 +110,14 @@ struct StoreOutput {
   }
 };
 
-/// delta = sum * f'(z), given y = f(z).
-struct StoreDelta {
-  Matrix delta;
+/// grad = sum * f'(z), given y = f(z).
+struct StoreGrad {
+  Matrix grad;
   Matrix y;
   Activation activation;
 
   __device__ void operator()(int row, int column, float sum) const {
-    delta.row(row)[column] = back_through(activation, __ldg(y.row(row) + column), sum);
+    grad.row(row)[column] = back_through(activation, __ldg(y.row(row) + column), sum);
   }
 };
 

@@ -11,11 +11,11 @@
 
 namespace qflint::kernels::cuda {
 
-/// The epilogue for a convolution's `input_delta`, in which a row is an image.
-inline StoreDelta store_input_delta(const ConvolutionBackward& op) {
+/// The epilogue for a convolution's `input_grad`, in which a row is an image.
+inline StoreGrad store_input_grad(const ConvolutionBackward& op) {
   const int size = op.layer.shape.input_size();
   auto* input = static_cast<float*>(const_cast<void*>(op.layer.input));
-  return {{op.input_delta, size}, {input, size}, op.input_activation};
+  return {{op.input_grad, size}, {input, size}, op.input_activation};
 }
 
 /// Counts the output pixels of every image, row by row.
@@ -146,7 +146,7 @@ struct PatchColumns {
   }
 };
 
-/// The filters of the convolution from `delta` to the input's cells, which convolution.cu explains.
+/// The filters of the convolution from `grad` to the input's cells, which convolution.cu explains.
 /// They are read in place from the layer's weights.
 struct CellFilters {
   /// Part of an offset in the weights. A kernel that is not a whole number of strides ends within

@@ -5,7 +5,7 @@
 
 namespace qflint::kernels::cuda {
 
-/// Writes a row's TD error and delta, and adds its share to `totals`.
+/// Writes a row's TD error and grad, and adds its share to `totals`.
 __device__ inline void td_row(const TdLoss& op, int row, float (&totals)[total_count]) {
   const std::ptrdiff_t start = std::ptrdiff_t{row} * op.action_count;
   const std::uint8_t* mask = op.next_masks != nullptr ? op.next_masks + start : nullptr;
@@ -18,7 +18,7 @@ __device__ inline void td_row(const TdLoss& op, int row, float (&totals)[total_c
   op.td_errors[row] = td_error;
   const float per_row = 1.0F / static_cast<float>(op.rows);
   const float slope = weight * loss_slope(op.loss, td_error) * per_row;
-  for (int a = 0; a < op.action_count; ++a) op.delta[start + a] = a == action ? slope : 0;
+  for (int a = 0; a < op.action_count; ++a) op.grad[start + a] = a == action ? slope : 0;
   totals[total_loss] += weight * loss_value(op.loss, td_error);
   totals[total_q] += q;
   totals[total_error] += fabsf(td_error);

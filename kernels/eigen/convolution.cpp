@@ -38,7 +38,7 @@ RowMajor unfold(const ConvolutionLayer& layer, std::ptrdiff_t image) {
   return patches;
 }
 
-/// One picture's part of `output` or `delta`.
+/// One picture's part of `output` or `grad`.
 MatrixMap by_pixel(float* data, const ConvolutionShape& shape, std::ptrdiff_t image) {
   return matrix(data + image * shape.output_pixels() * shape.filters, shape.output_pixels(),
                 shape.filters);
@@ -64,15 +64,15 @@ void run(const ConvolutionBackward& op) {
   auto bias_gradient = matrix(layer.bias_gradient, 1, shape.filters).setZero();
 
   for (std::ptrdiff_t image = 0; image < op.images; ++image) {
-    const auto delta = by_pixel(layer.delta, shape, image);
-    weight_gradient.noalias() += unfold(layer, image).transpose() * delta;
-    bias_gradient += delta.colwise().sum();
-    if (op.input_delta == nullptr) continue;
+    const auto grad = by_pixel(layer.grad, shape, image);
+    weight_gradient.noalias() += unfold(layer, image).transpose() * grad;
+    bias_gradient += grad.colwise().sum();
+    if (op.input_grad == nullptr) continue;
 
     // An input that was copied into several patches collects the gradient of each copy.
-    const RowMajor patch_gradient = delta * w.transpose();
+    const RowMajor patch_gradient = grad * w.transpose();
     const std::ptrdiff_t start = image * shape.input_size();
-    auto below = matrix(op.input_delta + start, 1, shape.input_size()).setZero();
+    auto below = matrix(op.input_grad + start, 1, shape.input_size()).setZero();
     for_each_tap(shape, [&](int pixel, int tap, int offset) {
       below(0, offset) += patch_gradient(pixel, tap);
     });

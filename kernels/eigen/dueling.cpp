@@ -14,12 +14,12 @@ void run(const DuelingForward& op) {
 }
 
 void run(const DuelingBackward& op) {
-  const auto q_delta = matrix(op.q_delta, op.rows, op.actions);
-  auto streams_delta = matrix(op.streams_delta, op.rows, 1 + op.actions);
+  const auto q_grad = matrix(op.q_grad, op.rows, op.actions);
+  auto streams_grad = matrix(op.streams_grad, op.rows, 1 + op.actions);
   for (int row = 0; row < op.rows; ++row) {
-    const auto delta = q_delta.row(row).array();
-    streams_delta(row, 0) = delta.sum();
-    streams_delta.row(row).tail(op.actions) = delta - delta.mean();
+    const auto grad = q_grad.row(row).array();
+    streams_grad(row, 0) = grad.sum();
+    streams_grad.row(row).tail(op.actions) = grad - grad.mean();
   }
 }
 

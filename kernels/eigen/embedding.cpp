@@ -17,7 +17,7 @@ void run(const EmbeddingBackward& op) {
   for (std::ptrdiff_t at = 0; at < op.sentences.positions(); ++at) {
     const int word = op.sentences.tokens[at];
     if (word == padding_token) continue;
-    gradient.row(word) += matrix(op.output_delta + at * op.width, 1, op.width).row(0);
+    gradient.row(word) += matrix(op.output_grad + at * op.width, 1, op.width).row(0);
   }
 }
 

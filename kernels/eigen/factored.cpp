@@ -19,8 +19,8 @@ void run(const FactoredBackward& op) {
   const int outputs = op.factors.outputs();
   for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
     for (int column = 0; column < inputs; ++column) {
-      op.heads_delta[row * inputs + column] =
-          factored_delta(op.factors, op.q_delta + row * outputs, column);
+      op.heads_grad[row * inputs + column] =
+          factored_grad(op.factors, op.q_grad + row * outputs, column);
     }
   }
 }

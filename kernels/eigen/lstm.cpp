@@ -56,8 +56,8 @@ void run(const LstmBackward& op) {
   dw.setZero();
   for (int row = 0; row < op.sentences.rows; ++row) {
     Sentence s(op.sentences, op.layer, row);
-    const auto from_above = s.steps_of(op.hidden_delta, units);
-    auto dx = s.steps_of(op.input_delta, inputs);
+    const auto from_above = s.steps_of(op.hidden_grad, units);
+    auto dx = s.steps_of(op.input_grad, inputs);
     Eigen::RowVectorXf dv = Eigen::RowVectorXf::Zero(w.rows());
     Eigen::RowVectorXf carry = Eigen::RowVectorXf::Zero(units);
     for (int t = s.length - 1; t >= 0; --t) {

@@ -15,10 +15,10 @@ void run(const MeanPoolForward& op) {
 }
 
 void run(const MeanPoolBackward& op) {
-  const auto dy = matrix(op.output_delta, op.sentences.rows, op.width);
+  const auto dy = matrix(op.output_grad, op.sentences.rows, op.width);
   for (int row = 0; row < op.sentences.rows; ++row) {
     const int length = op.sentences.length(row);
-    auto dh = matrix(op.input_delta + op.sentences.position(row) * op.width, length, op.width);
+    auto dh = matrix(op.input_grad + op.sentences.position(row) * op.width, length, op.width);
     for (int t = 0; t < length; ++t) dh.row(t) = dy.row(row) * (1 / static_cast<float>(length));
   }
 }

@@ -10,7 +10,7 @@ namespace qflint::kernels::eigen {
 void run(const TdLoss& op) {
   const float per_row = 1.0F / static_cast<float>(op.rows);
   LossSums sums;
-  std::fill_n(op.delta, std::ptrdiff_t{op.rows} * op.action_count, 0.0F);
+  std::fill_n(op.grad, std::ptrdiff_t{op.rows} * op.action_count, 0.0F);
 
   for (int row = 0; row < op.rows; ++row) {
     const std::ptrdiff_t start = std::ptrdiff_t{row} * op.action_count;
@@ -21,7 +21,7 @@ void run(const TdLoss& op) {
     const float weight = op.weights != nullptr ? op.weights[row] : 1;
 
     op.td_errors[row] = td_error;
-    op.delta[start + op.actions[row]] = weight * loss_slope(op.loss, td_error) * per_row;
+    op.grad[start + op.actions[row]] = weight * loss_slope(op.loss, td_error) * per_row;
     sums.add(weight * loss_value(op.loss, td_error), q, td_error);
   }
   sums.report(op.rows, op.statistics);

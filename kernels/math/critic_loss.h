@@ -31,7 +31,7 @@ struct RowLoss {
   float td_error;
 };
 
-/// Writes a row's `delta` and `td_errors`.
+/// Writes a row's `grad` and `td_errors`.
 QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, float temperature) {
   const float weight = op.weights != nullptr ? op.weights[row] : 1;
   const float per_critic = 1 / static_cast<float>(op.teams * op.twins);
@@ -41,7 +41,7 @@ QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, float 
     for (int twin = 0; twin < op.twins; ++twin) {
       const std::ptrdiff_t at = std::ptrdiff_t{team * op.twins + twin} * op.stride + row;
       const float error = op.q[at] - y;
-      op.delta[at] = 2 * weight * error / static_cast<float>(op.rows);
+      op.grad[at] = 2 * weight * error / static_cast<float>(op.rows);
       sums.loss += weight * error * error;
       sums.q += per_critic * op.q[at];
       sums.td_error += per_critic * fabsf(error);

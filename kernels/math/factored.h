@@ -19,10 +19,10 @@ QFLINT_HOST_DEVICE float factored_value(const Factors& factors, const float* hea
   return sum / static_cast<float>(factors.count);
 }
 
-/// One column of heads_delta, from its row of q_delta. Seen from factor k, the actions are an array
+/// One column of heads_grad, from its row of q_grad. Seen from factor k, the actions are an array
 /// of [earlier factors][sizes[k]][later factors].
-QFLINT_HOST_DEVICE float factored_delta(const Factors& factors, const float* q_delta, int column) {
-  if (column < factors.leading) return q_delta[column];
+QFLINT_HOST_DEVICE float factored_grad(const Factors& factors, const float* q_grad, int column) {
+  if (column < factors.leading) return q_grad[column];
   const int actions = factors.outputs() - factors.leading;
   int choice = column - factors.leading;
   int period = actions;
@@ -35,7 +35,7 @@ QFLINT_HOST_DEVICE float factored_delta(const Factors& factors, const float* q_d
   float sum = 0;
   for (int first = choice * later; first < actions; first += period) {
     for (int action = first; action < first + later; ++action) {
-      sum += q_delta[factors.leading + action];
+      sum += q_grad[factors.leading + action];
     }
   }
   return sum / static_cast<float>(factors.count);

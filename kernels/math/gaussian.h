@@ -59,7 +59,7 @@ QFLINT_HOST_DEVICE void squashed_sample_row(const SquashedSample& op, int row) {
   op.log_probabilities[row] = log_probability;
 }
 
-/// Writes a row of `head_delta`.
+/// Writes a row of `head_grad`.
 QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int row,
                                               float temperature) {
   const SquashedSample& sample = op.sample;
@@ -67,15 +67,15 @@ QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int ro
   const int twin = op.q[sample.rows + row] < op.q[row] ? 1 : 0;
   const float* g = op.action_gradients + (twin * sample.rows + row) * size;
   const float* log_std = sample.head + (2 * row + 1) * size;
-  float* delta = op.head_delta + 2 * size * row;
+  float* grad = op.head_grad + 2 * size * row;
   const float entropy_weight = temperature / static_cast<float>(sample.rows);
   for (int column = 0; column < size; ++column) {
     const float a = sample.actions.row(row)[column];
-    const float u_delta = g[column] * (1 - a * a) + 2 * a * entropy_weight;
+    const float u_grad = g[column] * (1 - a * a) + 2 * a * entropy_weight;
     const bool clamped = log_std[column] < min_log_std || log_std[column] > max_log_std;
-    delta[column] = u_delta;
-    delta[size + column] =
-        clamped ? 0 : u_delta * sample.spreads[row * size + column] - entropy_weight;
+    grad[column] = u_grad;
+    grad[size + column] =
+        clamped ? 0 : u_grad * sample.spreads[row * size + column] - entropy_weight;
   }
 }
 

@@ -57,7 +57,7 @@ struct ConvolutionLayer {
   const float* weights;              ///< [kernel_height][kernel_width][depth][filters]
   const float* bias;                 ///< [filters]
   float* output;                     ///< [images][output_height][output_width][filters]: y = f(z)
-  float* delta = nullptr;            ///< Like `output`: dL/dz
+  float* grad = nullptr;             ///< Like `output`: dL/dz
   float* weight_gradient = nullptr;  ///< Overwritten, not added to.
   float* bias_gradient = nullptr;
 };
@@ -70,15 +70,15 @@ struct ConvolutionForward {
   int images;
 };
 
-/// From `delta`, writes the weight and bias gradients.
+/// From `grad`, writes the weight and bias gradients.
 struct ConvolutionBackward {
   static constexpr const char* name = "convolution_backward";
 
   ConvolutionLayer layer;
   int images;
-  /// Like the input, which then holds floats; optional. The delta of the layer that made the input,
+  /// Like the input, which then holds floats; optional. The grad of the layer that made the input,
   /// given that it ended in `input_activation`.
-  float* input_delta = nullptr;
+  float* input_grad = nullptr;
   Activation input_activation = Activation::identity;
 };
 

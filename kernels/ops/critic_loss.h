@@ -31,7 +31,7 @@ struct CriticLoss {
   float target_max;
 
   float* td_errors;            ///< [rows]: the mean over the critics of |q - y|.
-  float* delta;                ///< Like `q`: dloss/dq.
+  float* grad;                 ///< Like `q`: dloss/dq.
   LossStatistics* statistics;  ///< Optional. Its q is the mean over the critics too.
 };
 

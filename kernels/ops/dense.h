@@ -1,8 +1,8 @@
 // A stack of dense layers. With x the layer's input, one example a row:
 //
 //   forward    z = x W + b          y = f(z)
-//   backward   dW = x^T delta       db = sum over rows of delta       where delta = dL/dz
-//              delta of the layer below = (delta W^T) * f'(its z)
+//   backward   dW = x^T grad       db = sum over rows of grad       where grad = dL/dz
+//              grad of the layer below = (grad W^T) * f'(its z)
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct DenseLayer {
   const float* weights;              ///< [inputs][outputs]: PyTorch's, transposed.
   const float* bias;                 ///< [outputs]
   Matrix output;                     ///< [rows][outputs]: y
-  Matrix delta = {};                 ///< [rows][outputs]: dL/dz
+  Matrix grad = {};                  ///< [rows][outputs]: dL/dz
   float* weight_gradient = nullptr;  ///< Overwritten, not added to.
   float* bias_gradient = nullptr;
 };
@@ -39,20 +39,20 @@ struct DenseForward {
   const std::int32_t* only_column = nullptr;
 };
 
-/// From the last layer's `delta`, writes the other layers' `delta` and what is asked for below.
+/// From the last layer's `grad`, writes the other layers' `grad` and what is asked for below.
 struct DenseBackward {
   static constexpr const char* name = "dense_backward";
 
   std::span<const DenseLayer> layers;
   Matrix input;
   int rows;
-  /// [rows], optional. A promise that each row of the last `delta` is zero outside this column.
+  /// [rows], optional. A promise that each row of the last `grad` is zero outside this column.
   const std::int32_t* only_column = nullptr;
   bool parameter_gradients = true;
 
-  /// [rows][input_count], optional: the delta of whatever made `input_count` of the input's columns
+  /// [rows][input_count], optional: the grad of whatever made `input_count` of the input's columns
   /// from `input_begin` on, given that it ended in `input_activation`.
-  Matrix input_delta = {};
+  Matrix input_grad = {};
   int input_begin = 0;
   int input_count = 0;
   Activation input_activation = Activation::identity;

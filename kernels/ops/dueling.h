@@ -18,8 +18,8 @@ struct DuelingForward {
 struct DuelingBackward {
   static constexpr const char* name = "dueling_backward";
 
-  const float* q_delta;  ///< [rows][actions]
-  float* streams_delta;  ///< [rows][1 + actions]
+  const float* q_grad;  ///< [rows][actions]
+  float* streams_grad;  ///< [rows][1 + actions]
   int rows;
   int actions;
 };

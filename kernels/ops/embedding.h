@@ -24,9 +24,9 @@ struct EmbeddingBackward {
 
   Sentences sentences;
   int width;
-  int words;                  ///< Every token is below this.
-  const float* output_delta;  ///< [rows][steps][width]
-  float* table_gradient;      ///< [words][width]. Overwritten: zero for a word that is absent.
+  int words;                 ///< Every token is below this.
+  const float* output_grad;  ///< [rows][steps][width]
+  float* table_gradient;     ///< [words][width]. Overwritten: zero for a word that is absent.
 };
 
 }  // namespace qflint::kernels

@@ -44,8 +44,8 @@ struct FactoredBackward {
 
   Factors factors;
   int rows;
-  const float* q_delta;  ///< [rows][factors.outputs()]
-  float* heads_delta;    ///< [rows][factors.inputs()]
+  const float* q_grad;  ///< [rows][factors.outputs()]
+  float* heads_grad;    ///< [rows][factors.inputs()]
 };
 
 }  // namespace qflint::kernels

@@ -6,7 +6,7 @@
 //              i, f, o = sigmoid(z_i, z_f, z_o)     g = tanh(z_g)
 //              c_t = f c_t-1 + i g                  h_t = o tanh(c_t)
 //
-//   backward   dh = hidden_delta_t + what step t + 1 passed back
+//   backward   dh = hidden_grad_t + what step t + 1 passed back
 //              dc = dh o (1 - tanh^2 c_t) + f_t+1 dc_t+1
 //              dz = (dc g i (1 - i), dc c_t-1 f (1 - f), dc i (1 - g^2), dh tanh(c_t) o (1 - o))
 //              (dx_t, what is passed back) = dz W^T
@@ -57,9 +57,9 @@ struct LstmBackward {
 
   Sentences sentences;
   LstmLayer layer;
-  const float* hidden_delta;  ///< [rows][steps][units]: dL/dh, from the layer above alone.
-  float* input_delta;         ///< [rows][steps][inputs]
-  float* weight_gradient;     ///< Like the weights. Overwritten, not added to.
+  const float* hidden_grad;  ///< [rows][steps][units]: dL/dh, from the layer above alone.
+  float* input_grad;         ///< [rows][steps][inputs]
+  float* weight_gradient;    ///< Like the weights. Overwritten, not added to.
 };
 
 }  // namespace qflint::kernels

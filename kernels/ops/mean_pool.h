@@ -22,8 +22,8 @@ struct MeanPoolBackward {
 
   Sentences sentences;
   int width;
-  const float* output_delta;  ///< [rows][width]
-  float* input_delta;         ///< [rows][steps][width]
+  const float* output_grad;  ///< [rows][width]
+  float* input_grad;         ///< [rows][steps][width]
 };
 
 }  // namespace qflint::kernels

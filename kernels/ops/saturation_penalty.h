@@ -17,7 +17,7 @@ struct SaturationPenalty {
   static constexpr float largest_action = 0.9999F;  ///< z is about 5.
 
   Matrix actions;  ///< [rows][size]: a
-  Matrix delta;    ///< [rows][size]: dloss/dz is added to it.
+  Matrix grad;     ///< [rows][size]: dloss/dz is added to it.
   int rows;
   int size;
   float weight;

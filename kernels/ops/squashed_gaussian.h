@@ -44,7 +44,7 @@ struct SquashedBackward {
   const float* log_temperature;   ///< [1]
   float target_entropy;
 
-  float* head_delta;            ///< Like `head`.
+  float* head_grad;             ///< Like `head`.
   float* temperature_gradient;  ///< [1]
 };
 

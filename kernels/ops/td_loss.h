@@ -40,7 +40,7 @@ struct TdLoss {
   float target_max;
 
   float* td_errors;  ///< [rows]
-  float* delta;      ///< [rows][action_count]: dloss/dQ, zero outside the action's column.
+  float* grad;       ///< [rows][action_count]: dloss/dQ, zero outside the action's column.
   LossStatistics* statistics;  ///< Optional.
 };
 

@@ -12,7 +12,7 @@ struct Group {
   int first;
   int count;
   int pixels;            ///< Output pixels in all of them.
-  std::ptrdiff_t start;  ///< Of their part of `output` and `delta`.
+  std::ptrdiff_t start;  ///< Of their part of `output` and `grad`.
 };
 
 int group_count(const ConvolutionShape& shape, int images) {
@@ -45,7 +45,7 @@ void forward(const ConvolutionLayer& layer, Group group, Patches& patches) {
                     .activation = layer.activation});
 }
 
-/// dW = patches^T delta, for some of the taps. One thread sums them over all the pictures, in
+/// dW = patches^T grad, for some of the taps. One thread sums them over all the pictures, in
 /// order.
 void weight_gradient(const ConvolutionBackward& op, int first_tap, int taps, Patches& patches) {
   const ConvolutionLayer& layer = op.layer;
@@ -58,7 +58,7 @@ void weight_gradient(const ConvolutionBackward& op, int first_tap, int taps, Pat
                               .a = patches.stage(group.first, group.count),
                               .a_rows = patches.taps(),
                               .a_depth = patches.pixels(),
-                              .b = layer.delta + group.start,
+                              .b = layer.grad + group.start,
                               .b_stride = filters,
                               .c = layer.weight_gradient,
                               .c_rows = {filters},
@@ -67,7 +67,7 @@ void weight_gradient(const ConvolutionBackward& op, int first_tap, int taps, Pat
   }
 }
 
-/// delta W^T is the gradient of the patches, and is added to the inputs that they were read from,
+/// grad W^T is the gradient of the patches, and is added to the inputs that they were read from,
 /// one run of adjacent taps at a time. Unlike a transposed convolution, this multiplies no padding.
 void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches) {
   const ConvolutionLayer& layer = op.layer;
@@ -78,7 +78,7 @@ void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches
     patches.multiply({.rows = group.pixels,
                       .columns = run,
                       .depth = shape.filters,
-                      .a = layer.delta + group.start,
+                      .a = layer.grad + group.start,
                       .a_rows = {shape.filters},
                       .a_depth = {1},
                       .b = layer.weights + std::ptrdiff_t{tap} * shape.filters,
@@ -88,7 +88,7 @@ void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches
                       .c_rows = patches.pixels(),
                       .start = Product::Start::add});
   }
-  patches.unstage(group.first, group.count, op.input_activation, op.input_delta);
+  patches.unstage(group.first, group.count, op.input_activation, op.input_grad);
 }
 
 int threads_for(const Cores& cores, const ConvolutionShape& shape, int images) {
@@ -128,7 +128,7 @@ void run(const Cores& cores, const ConvolutionBackward& op) {
   // The long tasks come first, so that the short ones even out the threads' loads.
   const int taps_each = ((shape.taps() - 1) / threads_for(cores, shape, op.images) / 4 + 1) * 4;
   const int weight_tasks = (shape.taps() - 1) / taps_each + 1;
-  const int input_tasks = op.input_delta != nullptr ? group_count(shape, op.images) : 0;
+  const int input_tasks = op.input_grad != nullptr ? group_count(shape, op.images) : 0;
   share(cores, op, weight_tasks + input_tasks + 1, [&](int task, Patches& patches) {
     if (task < weight_tasks) {
       weight_gradient(op, task * taps_each, std::min(taps_each, shape.taps() - task * taps_each),
@@ -136,7 +136,7 @@ void run(const Cores& cores, const ConvolutionBackward& op) {
     } else if (task < weight_tasks + input_tasks) {
       input_gradient(op, group_at(shape, op.images, task - weight_tasks), patches);
     } else {
-      sum_rows({layer.delta, shape.filters}, std::ptrdiff_t{op.images} * shape.output_pixels(),
+      sum_rows({layer.grad, shape.filters}, std::ptrdiff_t{op.images} * shape.output_pixels(),
                shape.filters, layer.bias_gradient);
     }
   });

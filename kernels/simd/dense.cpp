@@ -45,7 +45,7 @@ Product output(const DenseLayer& layer, Matrix x, int rows) {
           .activation = layer.activation};
 }
 
-/// dW = x^T delta
+/// dW = x^T grad
 Product weight_gradient(const DenseLayer& layer, Matrix x, int rows) {
   return {.rows = layer.inputs,
           .columns = layer.outputs,
@@ -53,20 +53,20 @@ Product weight_gradient(const DenseLayer& layer, Matrix x, int rows) {
           .a = x.data,
           .a_rows = {1},
           .a_depth = {x.stride},
-          .b = layer.delta.data,
-          .b_stride = layer.delta.stride,
+          .b = layer.grad.data,
+          .b_stride = layer.grad.stride,
           .c = layer.weight_gradient,
           .c_rows = {layer.outputs}};
 }
 
-/// below = (delta W^T) * f'(x), for `count` of the inputs from `begin` on.
-Product delta_below(const DenseLayer& layer, Matrix x, int rows, int begin, int count, Matrix below,
-                    Activation f) {
+/// below = (grad W^T) * f'(x), for `count` of the inputs from `begin` on.
+Product grad_below(const DenseLayer& layer, Matrix x, int rows, int begin, int count, Matrix below,
+                   Activation f) {
   return {.rows = rows,
           .columns = count,
           .depth = layer.outputs,
-          .a = layer.delta.data,
-          .a_rows = {layer.delta.stride},
+          .a = layer.grad.data,
+          .a_rows = {layer.grad.stride},
           .a_depth = {1},
           .b = layer.weights + std::ptrdiff_t{begin} * layer.outputs,
           .b_stride = layer.outputs,
@@ -107,19 +107,19 @@ void run(const Cores& cores, const DenseBackward& op) {
         op.parameter_gradients && below != nullptr) {
       backward_one_hot(
           {layer, x, op.rows, op.only_column, reinterpret_cast<float*>(cores.workspace)},
-          below->delta, below->activation);
+          below->grad, below->activation);
       continue;
     }
     if (op.parameter_gradients) {
       multiply_any(cores, weight_gradient(layer, x, op.rows));
-      sum_rows(layer.delta, op.rows, layer.outputs, layer.bias_gradient);
+      sum_rows(layer.grad, op.rows, layer.outputs, layer.bias_gradient);
     }
     if (below != nullptr) {
-      multiply_any(
-          cores, delta_below(layer, x, op.rows, 0, layer.inputs, below->delta, below->activation));
-    } else if (op.input_delta.data != nullptr) {
-      multiply_any(cores, delta_below(layer, x, op.rows, op.input_begin, op.input_count,
-                                      op.input_delta, op.input_activation));
+      multiply_any(cores,
+                   grad_below(layer, x, op.rows, 0, layer.inputs, below->grad, below->activation));
+    } else if (op.input_grad.data != nullptr) {
+      multiply_any(cores, grad_below(layer, x, op.rows, op.input_begin, op.input_count,
+                                     op.input_grad, op.input_activation));
     }
   }
 }

@@ -269,7 +269,7 @@ void run(const Cores& cores, const LstmBackward& op) {
   plan.for_each_step(cores, /*backwards=*/true, [&](int t, int first, int ranks) {
     for (int rank = first; rank < first + ranks; ++rank) {
       backward_gates(plan.units(t, plan.slot(rank, t), plan.slot(rank, std::max(t - 1, 0))),
-                     op.hidden_delta + plan.position(rank, t) * units,
+                     op.hidden_grad + plan.position(rank, t) * units,
                      scratch.passed + rank * width + shape.inputs, scratch.carry + rank * units);
     }
     multiply_panels(
@@ -277,7 +277,7 @@ void run(const Cores& cores, const LstmBackward& op) {
         scratch.weights);
     for (int rank = first; rank < first + ranks; ++rank) {
       std::copy_n(scratch.passed + rank * width, shape.inputs,
-                  op.input_delta + plan.position(rank, t) * shape.inputs);
+                  op.input_grad + plan.position(rank, t) * shape.inputs);
     }
   });
 

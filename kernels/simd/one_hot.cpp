@@ -39,7 +39,7 @@ void forward(const OneHotLayer& head) {
   }
 }
 
-void backward(const OneHotLayer& head, Matrix below_delta, Activation below_activation) {
+void backward(const OneHotLayer& head, Matrix below_grad, Activation below_activation) {
   const DenseLayer& layer = head.layer;
   const int inputs = layer.inputs;
   const Matrix weights = transposed_weights(head);
@@ -49,16 +49,16 @@ void backward(const OneHotLayer& head, Matrix below_delta, Activation below_acti
 
   for (int row = 0; row < head.rows; ++row) {
     const int column = head.columns[row];
-    const float delta = layer.delta.row(row)[column];
+    const float grad = layer.grad.row(row)[column];
     const float* x = head.input.row(row);
     const float* w = weights.row(column);
     float* gradient = gradients.row(column);
-    float* below = below_delta.row(row);
-    layer.bias_gradient[column] += delta;
+    float* below = below_grad.row(row);
+    layer.bias_gradient[column] += grad;
     for (int i = 0; i < inputs; i += lanes) {
       const Vector input = load_first(x + i, inputs - i);
-      store(hn::MulAdd(broadcast(delta), input, load(gradient + i)), gradient + i);
-      store_first(back_through(below_activation, input, broadcast(delta) * load(w + i)), below + i,
+      store(hn::MulAdd(broadcast(grad), input, load(gradient + i)), gradient + i);
+      store_first(back_through(below_activation, input, broadcast(grad) * load(w + i)), below + i,
                   inputs - i);
     }
   }
@@ -78,8 +78,8 @@ HWY_EXPORT(backward);
 
 void forward_one_hot(const OneHotLayer& head) { HWY_DYNAMIC_DISPATCH(forward)(head); }
 
-void backward_one_hot(const OneHotLayer& head, Matrix below_delta, Activation below_activation) {
-  HWY_DYNAMIC_DISPATCH(backward)(head, below_delta, below_activation);
+void backward_one_hot(const OneHotLayer& head, Matrix below_grad, Activation below_activation) {
+  HWY_DYNAMIC_DISPATCH(backward)(head, below_grad, below_activation);
 }
 
 }  // namespace qflint::kernels::simd

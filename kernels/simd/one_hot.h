@@ -24,8 +24,8 @@ struct OneHotLayer {
 
 void forward_one_hot(const OneHotLayer& head);
 
-/// Writes the layer's gradients, and the delta of the layer below, which ends in
+/// Writes the layer's gradients, and the grad of the layer below, which ends in
 /// `below_activation`.
-void backward_one_hot(const OneHotLayer& head, Matrix below_delta, Activation below_activation);
+void backward_one_hot(const OneHotLayer& head, Matrix below_grad, Activation below_activation);
 
 }  // namespace qflint::kernels::simd

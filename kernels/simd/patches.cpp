@@ -57,13 +57,13 @@ void stage_pictures(const ConvolutionLayer& layer, const ConvolutionShape& padde
 }
 
 void unstage_pictures(const ConvolutionShape& shape, const ConvolutionShape& padded, int count,
-                      const float* staged, Activation f, const float* input, float* input_delta) {
+                      const float* staged, Activation f, const float* input, float* input_grad) {
   const int size = shape.width * shape.channels;
   for_each_row(shape, padded, count, [&](std::ptrdiff_t to, std::ptrdiff_t from) HWY_ATTR {
     for (int i = 0; i < size; i += lanes) {
-      const Vector delta = back_through(f, load_first(input + to + i, size - i),
-                                        load_first(staged + from + i, size - i));
-      store_first(delta, input_delta + to + i, size - i);
+      const Vector grad = back_through(f, load_first(input + to + i, size - i),
+                                       load_first(staged + from + i, size - i));
+      store_first(grad, input_grad + to + i, size - i);
     }
   });
 }
@@ -147,11 +147,11 @@ float* Patches::blank(int count) {
   return staged_;
 }
 
-void Patches::unstage(int first, int count, Activation f, float* input_delta) const {
+void Patches::unstage(int first, int count, Activation f, float* input_grad) const {
   const std::ptrdiff_t start = std::ptrdiff_t{first} * layer_.shape.input_size();
   const float* input = static_cast<const float*>(layer_.input) + start;
   HWY_DYNAMIC_DISPATCH(unstage_pictures)
-  (layer_.shape, padded_, count, staged_, f, input, input_delta + start);
+  (layer_.shape, padded_, count, staged_, f, input, input_grad + start);
 }
 
 }  // namespace qflint::kernels::simd

@@ -28,7 +28,7 @@ class Patches {
   /// For a gradient going the other way: zeroed pictures to add into...
   float* blank(int count);
   /// ...and their insides, taken back through the activation that made the input.
-  void unstage(int first, int count, Activation f, float* input_delta) const;
+  void unstage(int first, int count, Activation f, float* input_grad) const;
 
   [[nodiscard]] Axis pixels() const { return {0, pixels_}; }
   [[nodiscard]] Axis taps() const { return {0, taps_}; }

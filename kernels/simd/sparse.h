@@ -1,4 +1,4 @@
-// Products whose A is largely zeros, as a ReLU leaves its output and its delta.
+// Products whose A is largely zeros, as a ReLU leaves its output and its grad.
 //
 // A tile shares each vector of B among its rows, so it can skip nothing. Here a row goes alone, and
 // skips its own zeros. That takes a load for every multiply-add, which only the first-level cache

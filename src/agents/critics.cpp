@@ -28,7 +28,7 @@ Critics::Critics(kernels::Device& device, const Team& team, CriticShape shape,
       q_(device, batch.slots.size() * shape.count()),
       next_q_(device, q_.size()),
       policy_q_(device, q_.size()),
-      q_delta_(device, q_.size()),
+      q_grad_(device, q_.size()),
       ascent_(device, batch.rows) {
   ascent_.upload(std::vector(batch.rows, -1.0F / static_cast<float>(batch.rows)));
   for (int critic = 0; critic < shape.count(); ++critic) {
@@ -39,7 +39,7 @@ Critics::Critics(kernels::Device& device, const Team& team, CriticShape shape,
     const std::size_t start = layouts_.start(critic);
     using Ends = DensePass::Ends;
     on_replay_.emplace_back(device, layers, batch.rows,
-                            Ends{inputs(0), column(q_), column(q_delta_)},
+                            Ends{inputs(0), column(q_), column(q_grad_)},
                             parameters_.online() + start, parameters_.gradients() + start);
     on_next_.emplace_back(device, layers, batch.rows, Ends{next_inputs(), column(next_q_)},
                           parameters_.target() + start);
@@ -83,7 +83,7 @@ void Critics::measure(int rows, EntropyBonus bonus, kernels::LossStatistics* sta
                                   .target_min = static_cast<float>(target_.min),
                                   .target_max = static_cast<float>(target_.max),
                                   .td_errors = batch_.td_errors.data(),
-                                  .delta = q_delta_.data(),
+                                  .grad = q_grad_.data(),
                                   .statistics = statistics});
 }
 
@@ -92,7 +92,7 @@ void Critics::fit() {
   parameters_.apply_gradients();
 }
 
-void Critics::differentiate(int critic, DensePass::InputDelta actions) {
+void Critics::differentiate(int critic, DensePass::InputGrad actions) {
   actions.begin += team_.observation_size;
   on_policy_[critic].backward(batch_.rows, actions);
 }

@@ -57,7 +57,7 @@ class Critics {
   void appraise(int critic) { on_policy_[critic].forward(batch_.rows); }
 
   /// The gradient of -mean Q, after `appraise`, for some of the action's columns.
-  void differentiate(int critic, DensePass::InputDelta actions);
+  void differentiate(int critic, DensePass::InputGrad actions);
 
  private:
   [[nodiscard]] kernels::Matrix inputs(int copy) const {
@@ -77,7 +77,7 @@ class Critics {
   kernels::Buffer<float> q_;
   kernels::Buffer<float> next_q_;
   kernels::Buffer<float> policy_q_;
-  kernels::Buffer<float> q_delta_;
+  kernels::Buffer<float> q_grad_;
   kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / rows.
   std::vector<DensePass> on_replay_;
   std::vector<DensePass> on_next_;

@@ -10,7 +10,7 @@ class DeterministicLearner final : public ActorCriticLearner {
  public:
   explicit DeterministicLearner(const ActorCriticPlan& plan)
       : ActorCriticLearner(plan),
-        action_deltas_(device(), static_cast<std::size_t>(rows_) * plan.team.action_size) {
+        action_grads_(device(), static_cast<std::size_t>(rows_) * plan.team.action_size) {
     for (int agent = 0; agent < plan.team.agents(); ++agent) {
       const Share& share = plan.team.shares[agent];
       const auto ends_in = [&](kernels::Matrix inputs) -> DensePass::Ends {
@@ -20,7 +20,7 @@ class DeterministicLearner final : public ActorCriticLearner {
       const std::span<const LayerLayout> layers = plan.actors[agent].layers();
       const std::size_t start = plan.actors.start(agent);
       DensePass::Ends ends = ends_in(critics_.policy_inputs(agent % plan.critic_shape.teams));
-      ends.output_delta = action_deltas().from(share.action_start);
+      ends.output_grad = action_grads().from(share.action_start);
       online_.emplace_back(device(), layers, rows_, ends, actors_.online() + start,
                            actors_.gradients() + start);
       targets_.emplace_back(device(), layers, rows_, ends_in(critics_.next_inputs()),
@@ -44,7 +44,7 @@ class DeterministicLearner final : public ActorCriticLearner {
     actors_.apply_gradients();
   }
 
-  /// Writes the gradient of -mean Q(s, actor(s)) into `action_deltas`, back through `last`.
+  /// Writes the gradient of -mean Q(s, actor(s)) into `action_grads`, back through `last`.
   void policy_gradient(Activation last) {
     for (DensePass& actor : online_) actor.forward(rows_);
     const auto [teams, twins] = plan_.critic_shape;
@@ -72,7 +72,7 @@ class DeterministicLearner final : public ActorCriticLearner {
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {
       const Share& share = plan_.team.shares[agent];
       device().run(kernels::SaturationPenalty{
-          online_[agent].output(), action_deltas().from(share.action_start), rows_,
+          online_[agent].output(), action_grads().from(share.action_start), rows_,
           share.action_size, static_cast<float>(plan_.settings.saturation_penalty)});
     }
   }
@@ -83,7 +83,7 @@ class DeterministicLearner final : public ActorCriticLearner {
     ActorCriticLearner::examine_networks(found);
     read_batch(rows_);
     policy_gradient(Activation::identity);
-    const std::vector<float> gradients = action_deltas_.to_vector();
+    const std::vector<float> gradients = action_grads_.to_vector();
     Saturation saturation;
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {
       const Share& share = plan_.team.shares[agent];
@@ -97,19 +97,19 @@ class DeterministicLearner final : public ActorCriticLearner {
     if (const std::optional<Warning> warning = saturation.warning()) found.push_back(*warning);
   }
 
-  [[nodiscard]] kernels::Matrix action_deltas() const {
-    return {action_deltas_.data(), plan_.team.action_size};
+  [[nodiscard]] kernels::Matrix action_grads() const {
+    return {action_grads_.data(), plan_.team.action_size};
   }
 
   /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
   /// replayed actions.
-  [[nodiscard]] DensePass::InputDelta actions_of(int team, Activation last) const {
-    if (plan_.critic_shape.teams == 1) return {action_deltas(), 0, plan_.team.action_size, last};
+  [[nodiscard]] DensePass::InputGrad actions_of(int team, Activation last) const {
+    if (plan_.critic_shape.teams == 1) return {action_grads(), 0, plan_.team.action_size, last};
     const Share& share = plan_.team.shares[team];
-    return {action_deltas().from(share.action_start), share.action_start, share.action_size, last};
+    return {action_grads().from(share.action_start), share.action_start, share.action_size, last};
   }
 
-  kernels::Buffer<float> action_deltas_;
+  kernels::Buffer<float> action_grads_;
   std::vector<DensePass> online_;
   std::vector<DensePass> targets_;
 };

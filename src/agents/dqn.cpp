@@ -26,7 +26,7 @@ NetworkCost network_cost(const PolicySettings& description, const DqnSettings& s
               (settings.network.embedding == defaults.embedding &&
                settings.network.lstm == defaults.lstm),
           "network.embedding and network.lstm have no effect unless observations are text");
-  // Activations and deltas of the online network, and activations of up to two more passes.
+  // Activations and grads of the online network, and activations of up to two more passes.
   const double rows = 4.0 * settings.batch_size + settings.environments;
   const Layouts layouts = lay_out(description);
   return {Parameters::bytes_to_train(layouts, rows), layouts.sum(&Layout::multiply_adds)};
@@ -73,7 +73,7 @@ struct DqnLearner final : Learner {
                         .target_min = static_cast<float>(settings.target.min),
                         .target_max = static_cast<float>(settings.target.max),
                         .td_errors = batch.td_errors.data(),
-                        .delta = online.output_delta(),
+                        .grad = online.output_grad(),
                         .statistics = statistics});
   }
 

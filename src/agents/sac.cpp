@@ -48,7 +48,7 @@ class SacLearner final : public ActorCriticLearner {
                                   .action_gradients = action_gradients_.data(),
                                   .log_temperature = log_temperature_.online(),
                                   .target_entropy = static_cast<float>(sac_.target_entropy * size_),
-                                  .head_delta = head_delta_.data(),
+                                  .head_grad = head_grad_.data(),
                                   .temperature_gradient = log_temperature_.gradients()});
     on_observations_.backward(rows_);
     actors_.apply_gradients();
@@ -100,13 +100,13 @@ class SacLearner final : public ActorCriticLearner {
   kernels::Buffer<float> log_probabilities_{device(), static_cast<std::size_t>(rows_)};
   kernels::Buffer<float> spreads_{device(), log_probabilities_.size() * size_};
   kernels::Buffer<float> head_{device(), 2 * spreads_.size()};
-  kernels::Buffer<float> head_delta_{device(), head_.size()};
+  kernels::Buffer<float> head_grad_{device(), head_.size()};
   kernels::Buffer<float> action_gradients_{device(), 2 * spreads_.size()};
   DensePass on_observations_{
       device(),
       plan_.actors[0].layers(),
       rows_,
-      {critics_.policy_inputs(0), {head_.data(), 2 * size_}, {head_delta_.data(), 2 * size_}},
+      {critics_.policy_inputs(0), {head_.data(), 2 * size_}, {head_grad_.data(), 2 * size_}},
       actors_.online(),
       actors_.gradients()};
   DensePass on_next_observations_{device(),

@@ -13,7 +13,7 @@ DensePass::DensePass(kernels::Device& device, std::span<const LayerLayout> layer
               layer.outputs};
     };
     layers_.push_back({layer.inputs, layer.outputs, layer.activation, parameters + layer.weights,
-                       parameters + layer.bias, like(ends.output), like(ends.output_delta)});
+                       parameters + layer.bias, like(ends.output), like(ends.output_grad)});
     if (gradients == nullptr) continue;
     layers_.back().weight_gradient = gradients + layer.weights;
     layers_.back().bias_gradient = gradients + layer.bias;
@@ -28,14 +28,14 @@ void DensePass::forward(int rows, const std::int32_t* only_column) {
   device_->run(kernels::DenseForward{layers_, input_, rows, only_column});
 }
 
-void DensePass::backward(int rows, InputDelta input, const std::int32_t* only_column) {
+void DensePass::backward(int rows, InputGrad input, const std::int32_t* only_column) {
   device_->run(
       kernels::DenseBackward{.layers = layers_,
                              .input = input_,
                              .rows = rows,
                              .only_column = only_column,
                              .parameter_gradients = layers_.front().weight_gradient != nullptr,
-                             .input_delta = input.delta,
+                             .input_grad = input.grad,
                              .input_begin = input.begin,
                              .input_count = input.count,
                              .input_activation = input.activation});

@@ -23,18 +23,18 @@ class DensePass {
   struct Ends {
     kernels::Matrix input;
     kernels::Matrix output;
-    kernels::Matrix output_delta = {};  ///< Without it there is no backward pass.
+    kernels::Matrix output_grad = {};  ///< Without it there is no backward pass.
   };
 
   /// Where the gradient of some of the input's columns goes, and the activation that made them.
-  struct InputDelta {
-    kernels::Matrix delta;
+  struct InputGrad {
+    kernels::Matrix grad;
     int begin;
     int count;
     Activation activation;
   };
 
-  /// Without `gradients`, a backward pass only carries the delta through.
+  /// Without `gradients`, a backward pass only carries the grad through.
   DensePass(kernels::Device& device, std::span<const LayerLayout> layers, int rows, Ends ends,
             const float* parameters, float* gradients = nullptr);
 
@@ -45,7 +45,7 @@ class DensePass {
 
   /// These queue work for the first `rows` examples. kernels/ops/dense.h explains `only_column`.
   void forward(int rows, const std::int32_t* only_column = nullptr);
-  void backward(int rows, InputDelta input = {}, const std::int32_t* only_column = nullptr);
+  void backward(int rows, InputGrad input = {}, const std::int32_t* only_column = nullptr);
 
  private:
   kernels::Device* device_;

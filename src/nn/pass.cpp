@@ -41,12 +41,12 @@ Pass::Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
 
   const int width = layers.back().outputs;
   dense_.output = {take(forward_rows * width), width};
-  dense_.output_delta = {take(backward_rows * width), width};
+  dense_.output_grad = {take(backward_rows * width), width};
   dense_pass_.emplace(device, layers, rows, dense_, parameters, gradients);
   streams_ = factors_ ? take(forward_rows * factors_->outputs()) : dense_.output.data;
-  streams_delta_ = factors_ ? take(backward_rows * factors_->outputs()) : dense_.output_delta.data;
+  streams_grad_ = factors_ ? take(backward_rows * factors_->outputs()) : dense_.output_grad.data;
   output_ = dueling_ ? take(forward_rows * outputs_) : streams_;
-  output_delta_ = dueling_ ? take(backward_rows * outputs_) : streams_delta_;
+  output_grad_ = dueling_ ? take(backward_rows * outputs_) : streams_grad_;
 }
 
 float* Pass::take(std::size_t floats) { return buffers_.emplace_back(device_, floats).data(); }
@@ -76,24 +76,23 @@ void Pass::forward(int rows, const std::int32_t* only_column) {
 
 void Pass::backward(int rows, const std::int32_t* only_column) {
   if (dueling_) {
-    device_.run(kernels::DuelingBackward{output_delta_, streams_delta_, rows, outputs_});
+    device_.run(kernels::DuelingBackward{output_grad_, streams_grad_, rows, outputs_});
   }
   if (factors_) {
-    device_.run(
-        kernels::FactoredBackward{*factors_, rows, streams_delta_, dense_.output_delta.data});
+    device_.run(kernels::FactoredBackward{*factors_, rows, streams_grad_, dense_.output_grad.data});
   }
-  DensePass::InputDelta below = {};
+  DensePass::InputGrad below = {};
   const int features = dense_.input.stride;
-  if (text_) below = {{text_->output_delta(), features}, 0, features, Activation::identity};
+  if (text_) below = {{text_->output_grad(), features}, 0, features, Activation::identity};
   if (!convolutions_.empty()) {
-    below = {{convolutions_.back().delta, features}, 0, features, convolutions_.back().activation};
+    below = {{convolutions_.back().grad, features}, 0, features, convolutions_.back().activation};
   }
   dense_pass_->backward(rows, below, mixes_columns() ? nullptr : only_column);
   if (text_) text_->backward(rows);
   for (std::size_t i = convolutions_.size(); i-- > 0;) {
     kernels::ConvolutionBackward convolution = {convolutions_[i], rows};
     if (i > 0) {
-      convolution.input_delta = convolutions_[i - 1].delta;
+      convolution.input_grad = convolutions_[i - 1].grad;
       convolution.input_activation = convolutions_[i - 1].activation;
     }
     device_.run(convolution);

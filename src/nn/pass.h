@@ -26,12 +26,12 @@ class Pass {
   /// there.
   void forward(int rows, const std::int32_t* only_column = nullptr);
 
-  /// Turns `output_delta` into the gradients. With `only_column`, each row is zero outside it.
+  /// Turns `output_grad` into the gradients. With `only_column`, each row is zero outside it.
   void backward(int rows, const std::int32_t* only_column = nullptr);
 
   /// [rows][outputs]
   [[nodiscard]] float* output() const { return output_; }
-  [[nodiscard]] float* output_delta() const { return output_delta_; }
+  [[nodiscard]] float* output_grad() const { return output_grad_; }
 
  private:
   float* take(std::size_t floats);
@@ -52,9 +52,9 @@ class Pass {
   std::optional<DensePass> dense_pass_;
   const std::uint8_t* bytes_to_scale_ = nullptr;  ///< The input, if dense layers are given bytes.
   float* streams_;  ///< What follows any factored head, and comes before any dueling one.
-  float* streams_delta_;
+  float* streams_grad_;
   float* output_;
-  float* output_delta_;
+  float* output_grad_;
 };
 
 }  // namespace qflint

@@ -14,19 +14,19 @@ TextEncoder::TextEncoder(kernels::Device& device, const TextLayout& layout, int 
       parameters_(parameters),
       gradients_(gradients),
       positions_(static_cast<std::size_t>(rows) * layout.steps),
-      embedded_(take_with_delta(positions_ * layout.lstm.inputs)),
+      embedded_(take_with_grad(positions_ * layout.lstm.inputs)),
       lstm_{layout.lstm,
             parameters + layout.lstm_weights,
             {take(positions_ * layout.lstm.joined()), take(positions_ * layout.lstm.gates()),
              take(positions_ * layout.lstm.units)}},
-      hidden_(take_with_delta(positions_ * layout.lstm.units)),
-      means_(take_with_delta(static_cast<std::size_t>(rows) * layout.lstm.units)) {}
+      hidden_(take_with_grad(positions_ * layout.lstm.units)),
+      means_(take_with_grad(static_cast<std::size_t>(rows) * layout.lstm.units)) {}
 
 float* TextEncoder::take(std::size_t floats) {
   return buffers_.emplace_back(device_, floats).data();
 }
 
-TextEncoder::Activations TextEncoder::take_with_delta(std::size_t floats) {
+TextEncoder::Activations TextEncoder::take_with_grad(std::size_t floats) {
   return {take(floats), take(gradients_ != nullptr ? floats : 0)};
 }
 
@@ -47,11 +47,11 @@ void TextEncoder::forward(int rows) {
 
 void TextEncoder::backward(int rows) {
   const kernels::Sentences sentences = {tokens_, rows, layout_.steps};
-  device_.run(kernels::MeanPoolBackward{sentences, lstm_.shape.units, means_.delta, hidden_.delta});
-  device_.run(kernels::LstmBackward{sentences, lstm_, hidden_.delta, embedded_.delta,
+  device_.run(kernels::MeanPoolBackward{sentences, lstm_.shape.units, means_.grad, hidden_.grad});
+  device_.run(kernels::LstmBackward{sentences, lstm_, hidden_.grad, embedded_.grad,
                                     gradients_ + layout_.lstm_weights});
   device_.run(kernels::EmbeddingBackward{sentences, lstm_.shape.inputs, layout_.words,
-                                         embedded_.delta, gradients_ + layout_.embeddings});
+                                         embedded_.grad, gradients_ + layout_.embeddings});
 }
 
 }  // namespace qflint

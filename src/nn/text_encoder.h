@@ -22,16 +22,16 @@ class TextEncoder {
 
   /// [rows][units]
   [[nodiscard]] float* output() const { return means_.values; }
-  [[nodiscard]] float* output_delta() const { return means_.delta; }
+  [[nodiscard]] float* output_grad() const { return means_.grad; }
 
  private:
   struct Activations {
     float* values;
-    float* delta;
+    float* grad;
   };
 
   float* take(std::size_t floats);
-  Activations take_with_delta(std::size_t floats);
+  Activations take_with_grad(std::size_t floats);
 
   kernels::Device& device_;
   TextLayout layout_;

@@ -31,20 +31,20 @@ class CudaFusion : public GpuTest {
   Matrix matrix(int columns = width) { return {take(rows * columns), columns}; }
 
   /// Two layers, from `width` values to `width` values.
-  std::span<const DenseLayer> stack(Matrix output, Matrix delta = {}) {
+  std::span<const DenseLayer> stack(Matrix output, Matrix grad = {}) {
     constexpr int hidden = 40;
     return stacks.emplace_back(std::vector<DenseLayer>{
         {width, hidden, Activation::tanh, take(width * hidden), take(hidden), matrix(hidden),
          matrix(hidden), take(width * hidden), take(hidden)},
-        {hidden, width, Activation::identity, take(width * hidden), take(width), output, delta,
+        {hidden, width, Activation::identity, take(width * hidden), take(width), output, grad,
          take(width * hidden), take(width)}});
   }
   DenseForward forward(Matrix input, Matrix output) { return {stack(output), input, rows}; }
-  DenseBackward backward(Matrix delta, Matrix input_delta) {
-    return {.layers = stack(matrix(), delta),
+  DenseBackward backward(Matrix grad, Matrix input_grad) {
+    return {.layers = stack(matrix(), grad),
             .input = matrix(),
             .rows = rows,
-            .input_delta = input_delta,
+            .input_grad = input_grad,
             .input_count = width};
   }
 
@@ -123,7 +123,7 @@ TEST_F(CudaFusion, ALossJoinsOnlyTheStackThatItFeeds) {
   Buffer<std::int32_t> actions(*device, rows);
   actions.upload(std::vector<std::int32_t>{5, 0, 1, 3, 3, 2, 4});
   const Buffer<LossStatistics> statistics(*device, 1);
-  const Matrix delta = matrix();
+  const Matrix grad = matrix();
   const TdLoss loss = {rows,
                        width,
                        matrix().data,
@@ -138,9 +138,9 @@ TEST_F(CudaFusion, ALossJoinsOnlyTheStackThatItFeeds) {
                        -10,
                        10,
                        take(rows),
-                       delta.data,
+                       grad.data,
                        statistics.data()};
-  EXPECT_EQ(nodes_of({loss, backward(delta, matrix())}), 2);
+  EXPECT_EQ(nodes_of({loss, backward(grad, matrix())}), 2);
   const LossStatistics fused = statistics.get();
   EXPECT_NEAR(fused.loss_sum, 2 * fused.loss, 1e-6);
 

@@ -70,7 +70,7 @@ class Learner {
     device_.run(DenseForward{online_layers_, {x_.data(), inputs}, rows});
     device_.run(TdLoss{rows, actions, q_.data(), next_q_.data(), next_q_.data(), nullptr, taken,
                        returns_.data(), discounts_.data(), nullptr, Loss::huber, -10, 10,
-                       td_errors_.data(), q_delta_.data(), nullptr});
+                       td_errors_.data(), q_grad_.data(), nullptr});
     device_.run(DenseBackward{online_layers_, {x_.data(), inputs}, rows});
     device_.run(ClipGradient{gradients_.data(), parameters, 0.5F, scale_.data()});
     device_.run(Adam{online_.data(), gradients_.data(), m_.data(), v_.data(), target_.data(),
@@ -96,7 +96,7 @@ class Learner {
                        p,
                        p + bias,
                        {h_.data(), hidden},
-                       {h_delta_.data(), hidden},
+                       {h_grad_.data(), hidden},
                        g,
                        g + bias},
             DenseLayer{hidden,
@@ -105,7 +105,7 @@ class Learner {
                        p + head,
                        p + head_bias,
                        {q, actions},
-                       {q_delta_.data(), actions},
+                       {q_grad_.data(), actions},
                        g + head,
                        g + head_bias}};
   }
@@ -115,9 +115,9 @@ class Learner {
   Buffer<float> gradients_{device_, parameters}, m_{device_, parameters}, v_{device_, parameters};
   Buffer<float> frames_{device_, slots*inputs}, rewards_{device_, slots}, scale_{device_, 1};
   Buffer<float> x_{device_, rows*inputs}, next_x_{device_, rows*inputs};
-  Buffer<float> h_{device_, rows*hidden}, h_delta_{device_, rows*hidden};
+  Buffer<float> h_{device_, rows*hidden}, h_grad_{device_, rows*hidden};
   Buffer<float> q_{device_, rows*actions}, next_q_{device_, rows*actions};
-  Buffer<float> q_delta_{device_, rows*actions}, td_errors_{device_, rows};
+  Buffer<float> q_grad_{device_, rows*actions}, td_errors_{device_, rows};
   Buffer<float> returns_{device_, rows}, discounts_{device_, rows};
   Buffer<std::uint32_t> choices_{device_, slots}, taken_{device_, rows}, tickets_{device_, rows};
   Buffer<std::int32_t> usable_{device_, slots}, usable_count_{device_, 1}, sampled_{device_, rows};

@@ -22,7 +22,7 @@ class TdLossTest : public test::KernelTest {
             .target_min = -INFINITY,
             .target_max = INFINITY,
             .td_errors = zeros(1),
-            .delta = zeros(next_q.size()),
+            .grad = zeros(next_q.size()),
             .statistics = zeros<LossStatistics>(1)};
   }
 

@@ -7,7 +7,7 @@ namespace {
 
 double forward(const Layouts& layouts) { return layouts.sum(&Layout::multiply_adds); }
 
-/// Carrying a delta down through every layer but the first. An embedding needs even that one's.
+/// Carrying a grad down through every layer but the first. An embedding needs even that one's.
 double carry_back(const Layouts& layouts) {
   double count = forward(layouts);
   for (const Layout& layout : layouts.networks()) {
@@ -17,7 +17,7 @@ double carry_back(const Layouts& layouts) {
   return count;
 }
 
-/// A forward pass, the weights' gradients, and the deltas that they need.
+/// A forward pass, the weights' gradients, and the grads that they need.
 double train(const Layouts& layouts) { return 2 * forward(layouts) + carry_back(layouts); }
 
 double count(const DqnSettings& settings, const Env& env) {
