@@ -4,7 +4,9 @@
 
 #include <variant>
 
+#include "kernels/ops/activation.h"
 #include "kernels/ops/adam.h"
+#include "kernels/ops/add.h"
 #include "kernels/ops/clip_gradient.h"
 #include "kernels/ops/convolution.h"
 #include "kernels/ops/critic_inputs.h"
@@ -14,8 +16,11 @@
 #include "kernels/ops/embedding.h"
 #include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
+#include "kernels/ops/layer_norm.h"
 #include "kernels/ops/lstm.h"
+#include "kernels/ops/max_pool.h"
 #include "kernels/ops/mean_pool.h"
+#include "kernels/ops/rearrange.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/saturation_penalty.h"
 #include "kernels/ops/scale_bytes.h"
@@ -25,6 +30,7 @@
 #include "kernels/ops/sum_tree.h"
 #include "kernels/ops/td_loss.h"
 #include "kernels/ops/tick.h"
+#include "kernels/ops/unpack.h"
 #include "kernels/ops/update_target.h"
 
 namespace qflint::kernels {
@@ -34,6 +40,8 @@ using Operation = std::variant<
     // Networks
     ScaleBytes, ConvolutionForward, ConvolutionBackward, DenseForward, DenseBackward,
     DuelingForward, DuelingBackward, FactoredForward, FactoredBackward,
+    ActivationForward, ActivationBackward, LayerNormForward, LayerNormBackward,
+    MaxPoolForward, MaxPoolBackward, Add, Rearrange,
     // Text
     EmbeddingForward, EmbeddingBackward, LstmForward, LstmBackward,
     MeanPoolForward, MeanPoolBackward,
@@ -43,7 +51,7 @@ using Operation = std::variant<
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
     // Replay
     Scatter, SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
-    GatherGoals, Gather>;
+    GatherGoals, Gather, Unpack>;
 // clang-format on
 
 inline const char* name(const Operation& operation) {

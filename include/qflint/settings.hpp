@@ -9,7 +9,7 @@
 
 namespace qflint {
 
-enum class Activation { identity, relu, tanh };
+enum class Activation { identity, relu, tanh, elu, leaky_relu, gelu, silu };
 enum class Loss { huber, squared };
 enum class Padding { valid, same };
 
@@ -38,15 +38,33 @@ struct Convolution {
       {};  ///< Explicit zeros: {all}, {rows, columns}, {top, bottom, left, right}.
 };
 
-/// Convolutions for pictures or an LSTM for text, then hidden dense layers, then a linear head.
+/// One of a list of layers. A field that is left as it is here takes its kind's default.
+/// docs/networks.md gives the kinds, and the fields of each.
+struct LayerSettings {
+  std::string kind;
+  int units = 0;
+  int filters = 0;
+  std::vector<int> kernel = {};  ///< These four are as in a Convolution.
+  std::vector<int> stride = {};
+  Padding padding = Padding::valid;
+  std::vector<int> pad = {};
+  std::vector<LayerSettings> layers = {};  ///< Of a residual block.
+};
+
+/// Convolutions for each picture and an LSTM for each text. Their features are joined with the
+/// vectors, and then come hidden dense layers and a linear head.
 struct NetworkSettings {
   std::vector<Convolution> convolutions = {};
   std::vector<int> hidden = {64, 64};
   Activation activation = Activation::relu;
   bool dueling = false;
-  int embedding = 20;     ///< For text: the values that stand for a word...
-  int lstm = 100;         ///< ...and the units that read them.
-  bool factored = false;  ///< A head for each of the action space's factors.
+  int embedding = 20;       ///< For text: the values that stand for a word...
+  int lstm = 100;           ///< ...and the units that read them.
+  bool factored = false;    ///< A head for each of the action space's factors.
+  bool layer_norm = false;  ///< In each convolution and hidden layer, before its activation.
+  std::vector<std::string> inputs = {};    ///< The parts of an observation that it sees; or all.
+  std::vector<LayerSettings> layers = {};  ///< In place of `convolutions` and `hidden`.
+  int dueling_hidden = 0;  ///< If not 0, each dueling stream has a hidden layer of this width.
 };
 
 /// What happens to an observation before a network sees it.
@@ -103,6 +121,7 @@ struct ReplaySettings {
   FirstPriority first_priority = FirstPriority::largest;
   Hindsight hindsight = Hindsight::none;
   double hindsight_share = 0.8;
+  int random_shift = 0;  ///< A sampled picture is moved by up to this many pixels each way.
 };
 
 }  // namespace qflint

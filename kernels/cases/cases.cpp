@@ -52,7 +52,13 @@ std::vector<Case> all_cases(Precision precision) {
                                add_sample_uniform,
                                add_sum_tree,
                                add_gather,
-                               add_saturation_penalty}) {
+                               add_saturation_penalty,
+                               add_activation,
+                               add_add,
+                               add_layer_norm,
+                               add_max_pool,
+                               add_rearrange,
+                               add_unpack}) {
     add_cases(table);
   }
   return std::move(table.cases);

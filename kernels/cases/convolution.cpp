@@ -209,10 +209,10 @@ void add_convolution(Table& table) {
   };
   int turn = 0;
   for (ConvolutionCase c : odd_convolutions()) {
-    c.activation = static_cast<Activation>(turn++ % 3);
+    c.activation = static_cast<Activation>(turn++ % 5);
     add_both(&Table::add, c);
     c.type = ElementType::uint8;
-    c.activation = static_cast<Activation>(turn % 3);
+    c.activation = static_cast<Activation>(turn % 5);
     add_both(&Table::add, c);
   }
   add_both(

@@ -62,8 +62,12 @@ void check_critic_inputs(Trial& trial, const InputsCase& c, bool normalised) {
 }  // namespace
 
 void add_critic_inputs(Table& table) {
-  for (const InputsCase& c :
-       {InputsCase{1, 1, 1, 1}, {100, 3, 1, 2}, {17, 14, 8, 3}, {3, 65, 17, 1}, {128, 48, 4, 2}}) {
+  for (const InputsCase& c : {InputsCase{1, 1, 1, 1},
+                              {100, 3, 1, 2},
+                              {17, 14, 8, 3},
+                              {3, 65, 17, 1},
+                              {128, 48, 4, 2},
+                              {5, 0, 2, 2}}) {
     for (const bool normalised : {false, true}) {
       table.add(CriticInputs::name,
                 fmt::format("{} x {} rows of {} and {}{}", c.copies, c.rows, c.observation_size,

@@ -280,6 +280,10 @@ void add_dense(Table& table) {
     c.input_count = input_count;
     add_backward(c);
   };
+  for (const Activation f : {Activation::elu, Activation::leaky_relu}) {
+    for (const int rows : {1, 37})
+      add_both({rows, {40, 128, 70, 2}, f, f, false, true, 0, 0, f}, 40);
+  }
   for (DenseCase c : dense_shapes()) {
     c.input_activation = c.last;
     add_both(c, c.widths[0]);
@@ -287,7 +291,7 @@ void add_dense(Table& table) {
     c.only_column = true;
     add_both(c, c.depth() == 1 ? c.widths[0] : 0);
   }
-  for (const Activation f : {Activation::identity, Activation::relu, Activation::tanh}) {
+  for (const Activation f : fusable_activations) {
     for (const bool gradients : {false, true}) {
       add_backward({17, {52, 65, 1}, f, Activation::identity, false, gradients, 48, 4, f});
       add_backward({3, {70, 17}, f, Activation::identity, true, gradients, 3, 65, f});

@@ -39,17 +39,38 @@ Expected scaled(Expected x, double factor) {
   return {x.value * factor, (x.tolerance + 2 * ulp * std::abs(x.value)) * std::abs(factor)};
 }
 
-// No activation is steeper than 1. Vector libraries promise tanh to 4 ulps.
-Expected activated(Activation f, Expected z) {
-  if (f == Activation::tanh) return {std::tanh(z.value), z.tolerance + 4 * ulp};
-  if (f == Activation::relu && z.value < 0) return {0, std::max(0.0, z.value + z.tolerance)};
-  return z;
+namespace {
+
+/// y = z gate(z), for GELU and SiLU.
+double gated(Activation f, double z) {
+  return z *
+         (f == Activation::gelu ? std::erfc(-z / std::numbers::sqrt2) / 2 : 1 / (1 + std::exp(-z)));
 }
 
-Expected grad_through(Activation f, double y, Expected gradient) {
-  if (f == Activation::relu && y <= 0) return {};
-  if (f != Activation::tanh) return gradient;
-  return {gradient.value * (1 - y * y), gradient.tolerance + 2 * ulp * std::abs(gradient.value)};
+bool is_gated(Activation f) { return f == Activation::gelu || f == Activation::silu; }
+
+}  // namespace
+
+// Only the gated ones are steeper than 1. Vector libraries promise tanh and exp to 4 ulps.
+Expected activated(Activation f, Expected z) {
+  if (is_gated(f)) return {gated(f, z.value), 1.13 * z.tolerance + 4 * ulp * std::abs(z.value)};
+  if (f == Activation::tanh) return {std::tanh(z.value), z.tolerance + 4 * ulp};
+  if (f == Activation::identity || z.value >= 0) return z;
+  if (f == Activation::relu) return {0, std::max(0.0, z.value + z.tolerance)};
+  const Expected y = within(4, f == Activation::elu ? std::expm1(z.value) : 0.01 * z.value);
+  return {y.value, y.tolerance + z.tolerance};
+}
+
+Expected grad_through(Activation f, double saved, Expected gradient) {
+  const auto times = [&](double slope, double ulps) -> Expected {
+    return {gradient.value * slope, gradient.tolerance + ulps * ulp * std::abs(gradient.value)};
+  };
+  constexpr double step = 1e-6;
+  if (is_gated(f)) return times((gated(f, saved + step) - gated(f, saved - step)) / (2 * step), 16);
+  if (f == Activation::tanh) return times(1 - saved * saved, 2);
+  if (f == Activation::identity || saved > 0) return gradient;
+  if (f == Activation::relu) return {};
+  return times(f == Activation::elu ? saved + 1 : 0.01, 2);
 }
 
 std::vector<Expected> blended(const std::vector<float>& target, const std::vector<float>& online,
@@ -96,8 +117,8 @@ Expected drawn_normal(RandomBits bits) {
 }
 
 const char* name(Activation f) {
-  if (f == Activation::identity) return "identity";
-  return f == Activation::relu ? "relu" : "tanh";
+  constexpr std::array names = {"identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu"};
+  return names.at(static_cast<std::size_t>(f));
 }
 
 }  // namespace qflint::kernels::cases

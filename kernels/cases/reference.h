@@ -1,6 +1,7 @@
 // Double-precision answers, each with the error that correct float arithmetic could have.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <functional>
 #include <string>
@@ -69,10 +70,14 @@ class Sum {
 std::vector<Expected> totals(const std::vector<Sum>& sums);
 Expected scaled(Expected x, double factor);
 
+inline constexpr std::array fusable_activations = {Activation::identity, Activation::relu,
+                                                   Activation::tanh, Activation::elu,
+                                                   Activation::leaky_relu};
+
 /// f(z).
 Expected activated(Activation f, Expected z);
-/// dL/dz, from y = f(z) and dL/dy.
-Expected grad_through(Activation f, double y, Expected gradient);
+/// dL/dz from dL/dy. `saved` is y = f(z) if f is fusable, and otherwise z.
+Expected grad_through(Activation f, double saved, Expected gradient);
 
 /// tau * online + (1 - tau) * target, and exactly `online` if tau is 1.
 std::vector<Expected> blended(const std::vector<float>& target, const std::vector<float>& online,

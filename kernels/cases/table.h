@@ -15,6 +15,10 @@ namespace qflint::kernels::cases {
 /// Either side of every width of vector and warp, and then enough for many blocks.
 inline constexpr std::array<int, 7> array_sizes = {1, 3, 17, 64, 65, 1031, 70'001};
 
+/// Rows and columns, likewise.
+inline constexpr std::array<std::array<int, 2>, 5> matrix_sizes = {
+    {{1, 1}, {3, 17}, {17, 3}, {2, 64}, {131, 1031}}};
+
 class Table {
  public:
   using Check = std::function<void(Trial&)>;
@@ -35,7 +39,9 @@ class Table {
             Trial::Manner manner);
 };
 
+void add_activation(Table& table);
 void add_adam(Table& table);
+void add_add(Table& table);
 void add_clip_gradient(Table& table);
 void add_convolution(Table& table);
 void add_critic_inputs(Table& table);
@@ -45,17 +51,21 @@ void add_dueling(Table& table);
 void add_embedding(Table& table);
 void add_factored(Table& table);
 void add_gather(Table& table);
+void add_layer_norm(Table& table);
 void add_lstm(Table& table);
+void add_max_pool(Table& table);
 void add_mean_pool(Table& table);
+void add_rearrange(Table& table);
 void add_sample_uniform(Table& table);
+void add_saturation_penalty(Table& table);
 void add_scale_bytes(Table& table);
 void add_scatter(Table& table);
 void add_smooth_actions(Table& table);
-void add_saturation_penalty(Table& table);
 void add_squashed_gaussian(Table& table);
 void add_sum_tree(Table& table);
 void add_td_loss(Table& table);
 void add_tick(Table& table);
+void add_unpack(Table& table);
 void add_update_target(Table& table);
 
 }  // namespace qflint::kernels::cases

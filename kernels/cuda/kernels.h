@@ -15,6 +15,14 @@ void run(Queue& queue, const DuelingForward& op);
 void run(Queue& queue, const DuelingBackward& op);
 void run(Queue& queue, const FactoredForward& op);
 void run(Queue& queue, const FactoredBackward& op);
+void run(Queue& queue, const ActivationForward& op);
+void run(Queue& queue, const ActivationBackward& op);
+void run(Queue& queue, const LayerNormForward& op);
+void run(Queue& queue, const LayerNormBackward& op);
+void run(Queue& queue, const MaxPoolForward& op);
+void run(Queue& queue, const MaxPoolBackward& op);
+void run(Queue& queue, const Add& op);
+void run(Queue& queue, const Rearrange& op);
 
 void run(Queue& queue, const EmbeddingForward& op);
 void run(Queue& queue, const EmbeddingBackward& op);
@@ -44,6 +52,7 @@ void run(Queue& queue, const ResetPriorities& op);
 void run(Queue& queue, const UpdatePriorities& op);
 void run(Queue& queue, const GatherGoals& op);
 void run(Queue& queue, const Gather& op);
+void run(Queue& queue, const Unpack& op);
 
 // For fusion.cpp: both operations in one block.
 void run(Queue& queue, const Tick& tick, const SampleUniform& op);

@@ -42,6 +42,15 @@ __device__ void for_each_index(std::size_t count, Visit visit) {
   }
 }
 
+/// Likewise visit(row, column), for each element of a matrix.
+template <class Visit>
+__device__ void for_each_element(int rows, int columns, Visit visit) {
+  for_each_index(static_cast<std::size_t>(rows) * columns, [&](std::size_t i) {
+    const auto row = static_cast<int>(i / columns);
+    visit(row, static_cast<int>(i - static_cast<std::size_t>(row) * columns));
+  });
+}
+
 /// Four floats that move in one instruction, and so must be aligned to 16 bytes.
 struct alignas(16) Quad {
   float at[4];

@@ -14,6 +14,14 @@ void run(const DuelingForward& op);
 void run(const DuelingBackward& op);
 void run(const FactoredForward& op);
 void run(const FactoredBackward& op);
+void run(const ActivationForward& op);
+void run(const ActivationBackward& op);
+void run(const LayerNormForward& op);
+void run(const LayerNormBackward& op);
+void run(const MaxPoolForward& op);
+void run(const MaxPoolBackward& op);
+void run(const Add& op);
+void run(const Rearrange& op);
 
 void run(const EmbeddingForward& op);
 void run(const EmbeddingBackward& op);
@@ -43,6 +51,7 @@ void run(const ResetPriorities& op);
 void run(const UpdatePriorities& op);
 void run(const GatherGoals& op);
 void run(const Gather& op);
+void run(const Unpack& op);
 
 /// Pieces that the tuned kernels call in an order of their own.
 void gather_row(const Gather& op, int row);

@@ -7,16 +7,49 @@
 
 namespace qflint::kernels {
 
-/// y = f(z). A NaN stays a NaN, so that a diverging network shows it.
-QFLINT_HOST_DEVICE float activate(Activation f, float z) {
-  if (f == Activation::relu) return z < 0 ? 0 : z;
-  return f == Activation::tanh ? tanhf(z) : z;
+inline constexpr float leaky_slope = 0.01F;
+
+/// Whether f' can be had from y = f(z). Then z is never stored, and f is fused into the operation
+/// that makes it. Operations take only these, but for those of ops/activation.h.
+QFLINT_HOST_DEVICE constexpr bool is_fusable(Activation f) {
+  return f != Activation::gelu && f != Activation::silu;
 }
 
-/// dL/dz from dL/dy. Both derivatives can be had from y, so z is never stored.
+/// y = f(z), for a fusable f. A NaN stays a NaN, so that a diverging network shows it.
+QFLINT_HOST_DEVICE float activate(Activation f, float z) {
+  if (f == Activation::relu) return z < 0 ? 0 : z;
+  if (f == Activation::identity) return z;
+  if (f == Activation::tanh) return tanhf(z);
+  if (z > 0) return z;
+  return f == Activation::elu ? expm1f(z) : leaky_slope * z;
+}
+
+/// dL/dz from dL/dy, likewise.
 QFLINT_HOST_DEVICE float back_through(Activation f, float y, float gradient) {
   if (f == Activation::relu) return y > 0 ? gradient : 0;
-  return f == Activation::tanh ? gradient * (1 - y * y) : gradient;
+  if (f == Activation::identity) return gradient;
+  if (f == Activation::tanh) return gradient * (1 - y * y);
+  if (y > 0) return gradient;
+  return gradient * (f == Activation::elu ? y + 1 : leaky_slope);
+}
+
+/// The other two are y = z gate(z): the normal distribution function for GELU (Hendrycks and
+/// Gimpel, 2016), and the logistic one for SiLU.
+QFLINT_HOST_DEVICE float gate(Activation f, float z) {
+  return f == Activation::gelu ? 0.5F * erfcf(-0.70710678F * z) : 1 / (1 + expf(-z));
+}
+
+QFLINT_HOST_DEVICE float activate_any(Activation f, float z) {
+  return is_fusable(f) ? activate(f, z) : z * gate(f, z);
+}
+
+/// `saved` is y if f is fusable, and otherwise z.
+QFLINT_HOST_DEVICE float back_through_any(Activation f, float saved, float gradient) {
+  if (is_fusable(f)) return back_through(f, saved, gradient);
+  const float z = saved;
+  const float open = gate(f, z);
+  const float slope = f == Activation::gelu ? 0.39894228F * expf(-0.5F * z * z) : open * (1 - open);
+  return gradient * (open + z * slope);
 }
 
 /// A byte enters a network as byte / 255.

@@ -36,7 +36,8 @@ enum class Stream : std::uint32_t {
   environment,
   seeds,
   actions,
-  next_actions
+  next_actions,
+  shifts
 };
 
 /// The bits for element `index` of the `draw`th draw from a stream.

@@ -103,11 +103,13 @@ void run(const Cores& cores, const DenseBackward& op) {
     const DenseLayer* below = i > 0 ? &op.layers[i - 1] : nullptr;
     const Matrix x = below != nullptr ? below->output : op.input;
 
+    const Matrix below_grad = below != nullptr ? below->grad : op.input_grad;
+    const bool all_inputs = below != nullptr || op.input_count == layer.inputs;
     if (&layer == &op.layers.back() && op.only_column != nullptr && suits_one_hot(layer, op.rows) &&
-        op.parameter_gradients && below != nullptr) {
+        op.parameter_gradients && below_grad.data != nullptr && all_inputs) {
       backward_one_hot(
           {layer, x, op.rows, op.only_column, reinterpret_cast<float*>(cores.workspace)},
-          below->grad, below->activation);
+          below_grad, below != nullptr ? below->activation : op.input_activation);
       continue;
     }
     if (op.parameter_gradients) {

@@ -14,7 +14,9 @@ template <class Op, class... Ops>
 constexpr bool is_one_of = (std::is_same_v<Op, Ops> || ...);
 
 template <class Op>
-constexpr bool is_tuned = is_one_of<Op, ConvolutionForward, DenseForward, LstmForward>;
+constexpr bool is_tuned =
+    is_one_of<Op, ConvolutionForward, DenseForward, LstmForward, ActivationForward,
+              LayerNormForward, MaxPoolForward, Add, Rearrange>;
 template <class Op>
 constexpr bool is_plain =
     is_one_of<Op, ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward, MeanPoolForward>;

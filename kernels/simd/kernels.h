@@ -42,6 +42,15 @@ struct Cores {
       work(std::min(task * share, size), std::min((task + 1) * share, size));
     });
   }
+
+  /// Calls work(begin, end) on some rows, each of which costs about `multiply_adds`.
+  template <class Work>
+  void split_rows(std::ptrdiff_t rows, double multiply_adds, const Work& work) const {
+    const int tasks = tasks_for(static_cast<double>(rows) * multiply_adds);
+    pool.run(tasks, [&](int task, int /*thread*/) {
+      work(rows * task / tasks, rows * (task + 1) / tasks);
+    });
+  }
 };
 
 void run(const Cores& cores, const ConvolutionForward& op);
@@ -50,6 +59,14 @@ void run(const Cores& cores, const DenseForward& op);
 void run(const Cores& cores, const DenseBackward& op);
 void run(const Cores& cores, const LstmForward& op);
 void run(const Cores& cores, const LstmBackward& op);
+void run(const Cores& cores, const ActivationForward& op);
+void run(const Cores& cores, const ActivationBackward& op);
+void run(const Cores& cores, const LayerNormForward& op);
+void run(const Cores& cores, const LayerNormBackward& op);
+void run(const Cores& cores, const MaxPoolForward& op);
+void run(const Cores& cores, const MaxPoolBackward& op);
+void run(const Cores& cores, const Add& op);
+void run(const Cores& cores, const Rearrange& op);
 
 void run(const Cores& cores, const ClipGradient& op);
 void run(const Cores& cores, const Adam& op);

@@ -13,7 +13,7 @@ namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
 /// tanh z = z P(z^2) / Q(z^2), a minimax fit up to 9, where tanh rounds to 1. It is good to a few
-/// ulps, in half the instructions of the `tanh` of vectors-inl.h; and a unit takes five a step.
+/// ulps, in half the instructions of the tanh of vectors-inl.h; and a unit takes five a step.
 HWY_INLINE Vector gate_tanh(Vector z) {
   // Adding 0 z brings back a NaN that the clamp has dropped.
   const Vector x = hn::MulAdd(z, zero(), hn::Max(hn::Min(z, broadcast(9)), broadcast(-9)));

@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// y = f(start + x W), where f is not tanh.
+/// y = f(start + x W), where f is left out unless it is cheap.
 template <class Weight>
 struct RowProduct {
   int inputs;
@@ -119,8 +119,9 @@ void forward_layers(const DenseForward& op) {
     float* y = layer.output.data;
     multiply_row<float>({layer.inputs, layer.outputs, x, layer.weights, layer.outputs, layer.bias,
                          layer.activation, y});
-    for (int i = 0; layer.activation == Activation::tanh && i < layer.outputs; i += lanes) {
-      store_first(tanh(load_first(y + i, layer.outputs - i)), y + i, layer.outputs - i);
+    for (int i = 0; !is_cheap(layer.activation) && i < layer.outputs; i += lanes) {
+      store_first(activate(layer.activation, load_first(y + i, layer.outputs - i)), y + i,
+                  layer.outputs - i);
     }
     x = y;
   }

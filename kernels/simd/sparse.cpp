@@ -164,7 +164,7 @@ void multiply_skipping(const Product& p, float* scratch) {
 }
 
 bool pays(const Product& p) {
-  if (p.rows < 16 || p.depth < 32 || !fills_a_block(p.columns) || p.activation == Activation::tanh)
+  if (p.rows < 16 || p.depth < 32 || !fills_a_block(p.columns) || !is_cheap(p.activation))
     return false;
   if (!is_transposed(p) && run_length(p, 0, 32) < 32) return false;
   // Runs of 16 down a diagonal, since a unit is often off, or on, for a whole batch.

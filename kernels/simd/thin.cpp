@@ -12,15 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// The sums of neighbouring lanes: a's in the lower half, and b's in the upper.
-HWY_INLINE Vector fold(Vector a, Vector b) {
-#if HWY_TARGET == HWY_SCALAR
-  return a + b;
-#else
-  return hn::ConcatEven(floats, b, a) + hn::ConcatOdd(floats, b, a);
-#endif
-}
-
 /// The dot products of `Rows` rows of A with `b`, each still spread over lanes / Rows lanes.
 /// Folding them together takes three instructions a row, where summing each alone would take eight.
 template <int Rows>

@@ -42,7 +42,7 @@ struct Panels {
   int first_column;
 };
 
-/// Finishes sums that have been spilled: the slow way, for tanh and for a ragged edge.
+/// Finishes sums that have been spilled: the slow way, for a costly activation or a ragged edge.
 HWY_NOINLINE inline void finish_slowly(const Product& p, const float* sums, int first_row, int rows,
                                        int first_column, int vectors) {
   for (int row = first_row; row < first_row + rows; ++row) {
@@ -115,7 +115,7 @@ HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row
       }
     }
 
-    if (width < Vectors * lanes || p.activation == Activation::tanh) {
+    if (width < Vectors * lanes || !is_cheap(p.activation)) {
       HWY_ALIGN float spilled[Rows * Vectors * lanes];
       QFLINT_FOR_TILE store(sums[r][v], spilled + (r * Vectors + v) * lanes);
       finish_slowly(p, spilled, row, Rows, column, Vectors);

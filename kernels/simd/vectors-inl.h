@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "qflint/settings.hpp"
+#include "kernels/math/activation.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
@@ -80,35 +80,67 @@ HWY_INLINE std::uint64_t nonzeros(const float* x, int first, int end) {
 /// Not max(z, 0), which would hide a NaN.
 HWY_INLINE Vector relu(Vector z) { return hn::IfThenZeroElse(hn::Lt(z, zero()), z); }
 
-/// tanh z = -e / (e + 2), where e = exp(-2 z) - 1 and z >= 0. With -2 z = n ln 2 + r, that is
-/// e = 2^n (exp(r) - 1) + (2^n - 1), and |r| <= 0.35 leaves Taylor's series 1e-8 out after 7 terms.
-HWY_INLINE Vector tanh(Vector z) {
-  const hn::RebindToSigned<Floats> integers;
-  const Vector x = hn::Min(hn::Abs(z), broadcast(10)) * broadcast(-2);
-  const auto exponent = hn::NearestInt(x * broadcast(1.44269504F));
-  const Vector n = hn::ConvertTo(floats, exponent);
-  // ln 2 in two parts, the first short enough that its product with n is exact.
-  const Vector r =
-      hn::MulAdd(n, broadcast(2.12194440e-4F), hn::MulAdd(n, broadcast(-0.693359375F), x));
-  Vector series = broadcast(1.0F / 5040);
-  for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1.0F}) {
-    series = hn::MulAdd(series, r, broadcast(term));
-  }
-  const Vector scale = hn::BitCast(floats, hn::ShiftLeft<23>(exponent + hn::Set(integers, 127)));
-  const Vector e = hn::MulAdd(scale, series * r, scale - broadcast(1));
-  return hn::IfThenElse(hn::IsNaN(z), z, hn::CopySign(e / (e + broadcast(2)), z));
+/// The sums of neighbouring lanes: a's in the lower half, and b's in the upper.
+HWY_INLINE Vector fold(Vector a, Vector b) {
+#if HWY_TARGET == HWY_SCALAR
+  return a + b;
+#else
+  return hn::ConcatEven(floats, b, a) + hn::ConcatOdd(floats, b, a);
+#endif
 }
 
-/// As in math/activation.h.
+/// exp x = 2^n exp r, where x = n ln 2 + r. With |r| <= 0.35, Taylor's series is 1e-8 out after 7
+/// terms. x is from -87 to 0.
+class Exponential {
+ public:
+  HWY_INLINE explicit Exponential(Vector x) {
+    const hn::RebindToSigned<Floats> integers;
+    const auto exponent = hn::NearestInt(x * broadcast(1.44269504F));
+    const Vector n = hn::ConvertTo(floats, exponent);
+    // ln 2 in two parts, the first short enough that its product with n is exact.
+    const Vector r =
+        hn::MulAdd(n, broadcast(2.12194440e-4F), hn::MulAdd(n, broadcast(-0.693359375F), x));
+    Vector series = broadcast(1.0F / 5040);
+    for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1.0F}) {
+      series = hn::MulAdd(series, r, broadcast(term));
+    }
+    power_ = hn::BitCast(floats, hn::ShiftLeft<23>(exponent + hn::Set(integers, 127)));
+    rest_ = series * r;
+  }
+
+  [[nodiscard]] HWY_INLINE Vector value() const { return hn::MulAdd(power_, rest_, power_); }
+  [[nodiscard]] HWY_INLINE Vector minus_one() const {
+    return hn::MulAdd(power_, rest_, power_ - broadcast(1));
+  }
+
+ private:
+  Vector power_;  ///< 2^n
+  Vector rest_;   ///< exp r - 1
+};
+
+/// As in math/activation.h. With e = exp(-2 |z|) - 1, tanh |z| = -e / (e + 2); so tanh and ELU
+/// share one exponential.
 HWY_INLINE Vector activate(Activation f, Vector z) {
   if (f == Activation::relu) return relu(z);
-  return f == Activation::tanh ? tanh(z) : z;
+  if (f == Activation::identity) return z;
+  const auto negative = hn::Lt(z, zero());
+  if (f == Activation::leaky_relu) return hn::IfThenElse(negative, z * broadcast(leaky_slope), z);
+  const Vector x = hn::Abs(z) * broadcast(f == Activation::tanh ? -2 : -1);
+  const Vector e = Exponential(hn::Max(x, broadcast(-20))).minus_one();
+  if (f == Activation::elu) return hn::IfThenElse(negative, e, z);
+  return hn::IfThenElse(hn::IsNaN(z), z, hn::CopySign(e / (e + broadcast(2)), z));
 }
 
 HWY_INLINE Vector back_through(Activation f, Vector y, Vector gradient) {
   if (f == Activation::relu) return hn::IfThenElseZero(hn::Gt(y, zero()), gradient);
-  return f == Activation::tanh ? gradient * hn::NegMulAdd(y, y, broadcast(1)) : gradient;
+  if (f == Activation::identity) return gradient;
+  if (f == Activation::tanh) return gradient * hn::NegMulAdd(y, y, broadcast(1));
+  const Vector slope = f == Activation::elu ? y + broadcast(1) : broadcast(leaky_slope);
+  return hn::IfThenElse(hn::Gt(y, zero()), gradient, gradient * slope);
 }
+
+/// Whether a kernel's registers can be spared for it while they hold a tile of sums.
+constexpr bool is_cheap(Activation f) { return f == Activation::identity || f == Activation::relu; }
 
 #if HWY_TARGET != HWY_SCALAR
 /// Transposes 4 columns of 4 rows, or of 8. Cheap shuffles stay within 128 bits, so rows 4 to 7

@@ -1,0 +1,40 @@
+// Takes one part of an observation out of a gathered batch, whose frames hold all the parts side by
+// side, and puts its stack together.
+//
+// It also gives a picture a random shift (Kostrikov et al., 2020): the same as padding it with its
+// own edge and cropping it at random. All the frames and planes of a row move together.
+//
+//   output(y, x) = frame(clamp(y + dy), clamp(x + dx))        |dy|, |dx| <= max_shift
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/math/philox.h"
+
+namespace qflint::kernels {
+
+/// A frame of the part is [planes][height][width] pixels. Whatever is no picture is one pixel.
+struct Unpack {
+  static constexpr const char* name = "unpack";
+
+  int rows;
+  int stack;
+  int planes, height, width, pixel_bytes;
+
+  const std::byte* frames;  ///< The part, in the first row's first frame.
+  int frame_stride;         ///< These three are in bytes.
+  int row_stride;
+  std::byte* output;  ///< [rows][stack][the part's frame]
+  int output_stride;
+
+  int max_shift = 0;
+  Draw draw = {};
+  int first_draw = 0;  ///< A row's shift is element first_draw + row of the draw.
+
+  [[nodiscard]] QFLINT_HOST_DEVICE int line_bytes() const { return width * pixel_bytes; }
+  [[nodiscard]] QFLINT_HOST_DEVICE int frame_bytes() const {
+    return planes * height * line_bytes();
+  }
+};
+
+}  // namespace qflint::kernels
