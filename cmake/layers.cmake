@@ -33,7 +33,8 @@ endfunction()
 # The static library qflint_<name>, from the sources in src/<name>.
 function(qflint_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCEPT")
-  file(GLOB sources RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB sources RELATIVE ${PROJECT_SOURCE_DIR}/src CONFIGURE_DEPENDS
+       ${name}/*.cpp ${name}/layers/*.cpp)
   list(REMOVE_ITEM sources ${arg_EXCEPT} "")
   add_library(qflint_${name} STATIC ${sources})
   qflint_expose(qflint_${name} src/${name})

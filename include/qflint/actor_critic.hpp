@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -26,11 +27,17 @@ struct NoiseSettings {
   Schedule scale = {.start = 1, .end = 1};  ///< Multiplies x.
 };
 
-/// The actors, or the critics: each is a dense network of this shape.
+/// The actors, or the critics. Each is a network of this shape, as in NetworkSettings.
 struct RoleSettings {
   std::vector<int> hidden = {64, 64};
   Activation activation = Activation::relu;
   OptimizerSettings optimizer = {.learning_rate = 1e-3};
+  std::vector<Convolution> convolutions = {};
+  int embedding = 20;
+  int lstm = 100;
+  bool layer_norm = false;
+  std::vector<std::string> inputs = {};
+  std::vector<LayerSettings> layers = {};
 };
 
 struct MaddpgSettings {

@@ -36,7 +36,21 @@ typedef struct qflint_error {
 typedef struct qflint_policy qflint_policy;
 typedef struct qflint_context qflint_context;
 
-typedef enum qflint_type { QFLINT_FLOATS = 0, QFLINT_BYTES = 1, QFLINT_TEXT = 2 } qflint_type;
+typedef enum qflint_type {
+  QFLINT_FLOATS = 0,
+  QFLINT_BYTES = 1,
+  QFLINT_TEXT = 2,
+  QFLINT_PARTS = 3
+} qflint_type;
+
+/* One part of an observation, in the terms of qflint_info. */
+typedef struct qflint_part_info {
+  const char* name;
+  qflint_type type;
+  size_t size;
+  size_t dimensions;
+  const int* shape;
+} qflint_part_info;
 
 /* What a policy takes and gives. Later versions may add members at the end. */
 typedef struct qflint_info {
@@ -49,6 +63,8 @@ typedef struct qflint_info {
   const float* low;   /* Their bounds. */
   const float* high;
   size_t agents;
+  size_t part_count; /* If it is not 0, the policy takes these through qflint_join_parts. */
+  const qflint_part_info* parts;
 } qflint_info;
 
 /* One raw observation. Set one of the first three members, and leave the others null:
@@ -63,6 +79,15 @@ typedef struct qflint_observation {
   const uint8_t* mask; /* Optional: a byte for each choice, which is not 0 if that is legal. */
   size_t mask_size;
 } qflint_observation;
+
+typedef struct qflint_part {
+  const char* name;
+  qflint_observation value;
+} qflint_part;
+
+/* One observation of several parts. They may be in any order, and those that a policy does not ask
+ * for are ignored. It points to `parts`, and takes a mask like any other. */
+QFLINT_API qflint_observation qflint_join_parts(const qflint_part* parts, size_t count);
 
 /* Each of these three sets *policy, to null if it fails. */
 QFLINT_API qflint_status qflint_policy_load(const char* path, qflint_policy** policy,

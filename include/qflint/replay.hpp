@@ -13,6 +13,13 @@
 
 namespace qflint {
 
+/// One part of a batch's observations, as [rows][stack][frame]. Its type fills one of the pairs.
+struct PartBatch {
+  std::vector<float> observations, next_observations;
+  std::vector<std::uint8_t> pixels, next_pixels;
+  std::vector<std::int32_t> tokens, next_tokens;
+};
+
 /// Sampled transitions, one a row. The TD target of a row is return + discount * V(next).
 struct Batch {
   int rows = 0;
@@ -29,6 +36,7 @@ struct Batch {
   std::vector<float> weights;            ///< Importance weights.
   std::vector<std::int32_t> slots;       ///< These two tell `update_priorities` what was sampled.
   std::vector<std::uint32_t> tickets;
+  std::vector<PartBatch> parts = {};  ///< Of observations of parts, in the order of their space.
 };
 
 /// The fields mean what they do in an agent's settings.

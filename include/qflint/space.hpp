@@ -12,7 +12,8 @@
 
 namespace qflint {
 
-enum class ElementType { float32, uint8, text };
+/// An observation of `parts` is several of the others, each under a name.
+enum class ElementType { float32, uint8, text, parts };
 
 /// Whether a picture is height x width x channels, or channels x height x width.
 enum class Channels { last, first };
@@ -40,11 +41,22 @@ struct Goal {
   Judge judge = {};
 };
 
+/// One part of what an environment shows. It is a picture if it has three or four dimensions, or if
+/// it is bytes and has two.
+struct PartSpace {
+  std::string name;
+  std::vector<int> shape;
+  ElementType type = ElementType::float32;
+  Channels channels = Channels::last;
+  int start = 0;  ///< In an observation of float32: where its values start.
+};
+
 /// What an environment shows. Bytes are divided by 255 on their way into a network.
 struct QFLINT_API ObservationSpace {
-  std::vector<int> shape;  ///< For text, one number: the most words that are read.
+  /// For text, one number: the most words that are read. For parts, nothing.
+  std::vector<int> shape = {};
   ElementType type = ElementType::float32;
-  Channels channels = Channels::last;  ///< For pictures with three dimensions.
+  Channels channels = Channels::last;  ///< For pictures with three dimensions, or a stack of them.
   std::optional<Goal> goal = {};
   /// With several agents, how many of the values each sees. Their observations lie end to end.
   std::vector<int> agents = {};
@@ -53,6 +65,9 @@ struct QFLINT_API ObservationSpace {
   /// For floats: a promise that each is a whole number from 0 to 255, as flags are. A replay then
   /// keeps it in a byte. Nothing else changes.
   bool compact = false;
+  /// The parts, if that is its type. A space of float32 may have them too, as names for some runs
+  /// of its values, among which a network's `inputs` can then choose.
+  std::vector<PartSpace> parts = {};
 
   /// Values in one observation.
   [[nodiscard]] std::size_t size() const;

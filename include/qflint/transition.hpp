@@ -12,8 +12,10 @@
 
 namespace qflint {
 
-/// A view of one observation: any contiguous range of floats or bytes, or UTF-8 text. It owns
-/// nothing.
+struct Part;
+
+/// A view of one observation: any contiguous range of floats or bytes, UTF-8 text, or several of
+/// those under names. It owns nothing.
 class QFLINT_API Observation {
  public:
   static constexpr std::size_t max_dimensions = 4;
@@ -33,6 +35,9 @@ class QFLINT_API Observation {
     bytes_ = std::as_bytes(std::span(view));
   }
 
+  /// The parts may be in any order, and those that a space does not name are ignored.
+  [[nodiscard]] static Observation of_parts(std::span<const Part> parts);
+
   /// The same view with one byte per action: nonzero where the action is legal.
   [[nodiscard]] Observation with_mask(std::span<const std::uint8_t> mask) const;
 
@@ -42,10 +47,11 @@ class QFLINT_API Observation {
 
   [[nodiscard]] ElementType type() const { return type_; }
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
-  /// Each of these three throws if the observation is of another type.
+  /// Each of these four throws if the observation is of another type.
   [[nodiscard]] std::span<const float> floats() const;
   [[nodiscard]] std::span<const std::uint8_t> pixels() const;
   [[nodiscard]] std::string_view text() const;
+  [[nodiscard]] std::span<const Part> parts() const;
   [[nodiscard]] std::span<const std::uint8_t> mask() const { return mask_; }
   [[nodiscard]] std::span<const int> shape() const { return {shape_.data(), dimensions_}; }
 
@@ -55,6 +61,11 @@ class QFLINT_API Observation {
   std::span<const std::uint8_t> mask_;
   std::array<int, max_dimensions> shape_{};
   std::size_t dimensions_ = 0;
+};
+
+struct Part {
+  std::string_view name;
+  Observation value;
 };
 
 /// What an agent does: a choice, or a view of real values.

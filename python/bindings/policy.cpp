@@ -8,6 +8,8 @@
 #include "bindings/module.h"
 #include "bindings/steps.h"
 #include "core/require.h"
+#include "nn/architecture.h"
+#include "nn/graph.h"
 #include "nn/weights.h"
 #include "policy/model.h"
 #include "qflint/export.hpp"
@@ -43,6 +45,7 @@ Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& 
   const Spaces spaces = read_spaces(tables);
   PolicySettings settings = {spaces.observations, spaces.actions};
   declare(settings).read(to_value(shape));
+  settings.observation = as_seen_by(settings.observation, {settings.network});
   std::vector<Tensor> tensors;
   for (const auto [name, values] : arrays) {
     const Array<float> array = read_floats(values, "a tensor");
@@ -51,7 +54,7 @@ Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& 
                        {array.values.begin(), array.values.end()}});
   }
   return policy_of(
-      std::make_shared<PolicyModel>(settings, import_weights(lay_out(settings), tensors)));
+      std::make_shared<PolicyModel>(settings, import_weights(network_of(settings), tensors)));
 }
 
 nb::dict policy_tensors(const Policy& policy) {
@@ -136,6 +139,10 @@ void bind_policy(nb::module_& module) {
       .def("quantised", &Policy::quantised)
       .def("actor", &Policy::actor)
       .def("tensors", policy_tensors)
+      .def("graph",
+           [](const Policy& policy) { return to_python(write_graph(model_of(policy)->network)); })
+      .def("has_parts",
+           [](const Policy& policy) { return !policy.observation_space().parts.empty(); })
       .def("settings", policy_settings)
       .def("spaces",
            [](const Policy& policy) {

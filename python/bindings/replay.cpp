@@ -6,22 +6,26 @@
 #include "bindings/steps.h"
 #include "core/require.h"
 #include "core/space.h"
-#include "nn/preprocessor.h"
+#include "nn/frames.h"
 #include "replay/declare.h"
 
 namespace qflint::python {
 namespace {
 
 /// Of one observation as it is stored: after grey-scaling and resizing, in the space's own order.
-Shape stored_shape(const ObservationSpace& space, const FrameSettings& frames) {
-  const FrameShape frame = frame_shape(space, frames);
-  Shape shape(space.shape.begin(), space.shape.end());
+Shape stored_shape(const FramePart& part) {
+  const std::vector<int>& given = part.space.shape;
+  const ValueShape& frame = part.frame;
+  Shape shape(given.begin(), given.end());
   if (frame.picture) {
-    shape = space.shape.size() == 2            ? Shape{frame.height, frame.width}
-            : space.channels == Channels::last ? Shape{frame.height, frame.width, frame.channels}
-                                               : Shape{frame.planes, frame.height, frame.width};
+    const int pictures = given.size() == 4 ? given[0] : 1;
+    shape = given.size() == 2 ? Shape{frame.height, frame.width}
+            : part.space.channels == Channels::last
+                ? Shape{frame.height, frame.width, frame.channels}
+                : Shape{frame.planes / pictures, frame.height, frame.width};
+    if (given.size() == 4) shape.insert(shape.begin(), pictures);
   }
-  if (frames.stack > 1) shape.insert(shape.begin(), frames.stack);
+  if (part.settings.stack > 1) shape.insert(shape.begin(), part.settings.stack);
   return shape;
 }
 
@@ -42,7 +46,9 @@ class BoundReplay {
       };
     }
     replay_.emplace(spaces_.observations, spaces_.actions, options_);
-    observation_shape_ = stored_shape(spaces_.observations, options_.frames);
+    if (spaces_.observations.type != ElementType::parts) spaces_.observations.parts.clear();
+    const Frames frames(spaces_.observations, options_.frames);
+    for (const FramePart& part : frames.parts()) shapes_.push_back(stored_shape(part));
   }
 
   void add(const nb::tuple& parts, nb::handle skip, int environment) {
@@ -89,15 +95,25 @@ class BoundReplay {
       shape.insert(shape.begin(), batch.rows);
       return make_array<T>(values, shape);
     };
-    nb::dict named;
-    const auto observations = [&](const auto& now, const auto& next) {
-      if (now.empty()) return;
-      named["observations"] = rows(now, observation_shape_);
-      named["next_observations"] = rows(next, observation_shape_);
+    // `Arrays` is a Batch or a PartBatch.
+    const auto observations = [&]<class Arrays>(const Arrays& of, const Shape& shape) {
+      const auto both = [&](const auto& now, const auto& next) {
+        return std::pair(rows(now, shape), rows(next, shape));
+      };
+      return !of.pixels.empty()   ? both(of.pixels, of.next_pixels)
+             : !of.tokens.empty() ? both(of.tokens, of.next_tokens)
+                                  : both(of.observations, of.next_observations);
     };
-    observations(batch.observations, batch.next_observations);
-    observations(batch.pixels, batch.next_pixels);
-    observations(batch.tokens, batch.next_tokens);
+    std::pair<nb::object, nb::object> seen = {nb::dict(), nb::dict()};
+    if (batch.parts.empty()) seen = observations(batch, shapes_[0]);
+    for (std::size_t i = 0; i < batch.parts.size(); ++i) {
+      const auto [now, next] = observations(batch.parts[i], shapes_[i]);
+      seen.first[spaces_.observations.parts[i].name.c_str()] = now;
+      seen.second[spaces_.observations.parts[i].name.c_str()] = next;
+    }
+    nb::dict named;
+    named["observations"] = seen.first;
+    named["next_observations"] = seen.second;
 
     const ActionSpace& actions = spaces_.actions;
     const Shape each_agent = agent_count(actions) > 1 ? Shape{agent_count(actions)} : Shape{};
@@ -119,7 +135,7 @@ class BoundReplay {
   Spaces spaces_;
   ReplayOptions options_;
   std::optional<Replay> replay_;
-  Shape observation_shape_;
+  std::vector<Shape> shapes_;  ///< Of each part.
   std::recursive_mutex mutex_;
 };
 

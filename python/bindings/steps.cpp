@@ -49,10 +49,14 @@ std::span<const T> row_of(const Array<T>& array, std::size_t row, std::size_t ro
 }  // namespace
 
 Observations::Observations(nb::handle values, nb::handle mask, const ObservationSpace& space) {
-  switch (space.type) {
-    case ElementType::float32: view_arrays(read_floats(values, "the observation"), space); break;
-    case ElementType::uint8: view_arrays(read_bytes(values, "the observation"), space); break;
-    case ElementType::text: view_texts(values); break;
+  if (space.type == ElementType::parts || (!space.parts.empty() && PyDict_Check(values.ptr()))) {
+    view_parts(values, space);
+  } else if (space.type == ElementType::text) {
+    view_texts(values);
+  } else if (space.type == ElementType::uint8) {
+    view_arrays(read_bytes(values, "the observation"), space);
+  } else {
+    view_arrays(read_floats(values, "the observation"), space);
   }
   require(!all().empty(), "the batch of observations is empty");
   if (!mask.is_none()) add_masks(mask);
@@ -86,6 +90,35 @@ void Observations::view_texts(nb::handle texts) {
     return;
   }
   for (const nb::handle text : values_) batch_.push_back(view_text(text));
+}
+
+void Observations::view_parts(nb::handle parts, const ObservationSpace& space) {
+  require(PyDict_Check(parts.ptr()), "expected a dictionary of the observation's parts, but got {}",
+          Py_TYPE(parts.ptr())->tp_name);
+  const auto given = nb::borrow<nb::dict>(parts);
+  for (const PartSpace& part : space.parts) {
+    const nb::str name(part.name.c_str());
+    require(given.contains(name), "the observation has no part '{:.60}'", part.name);
+    try {
+      of_each_part_.emplace_back(nb::object(given[name]), nb::none(),
+                                 ObservationSpace{part.shape, part.type});
+    } catch (const InputError& error) {
+      refuse("in the part '{:.60}', {}", part.name, error.what());
+    }
+    require(of_each_part_.back().all().size() == of_each_part_[0].all().size(),
+            "the observation's parts are batches of different lengths");
+  }
+  // A part may look like a batch of one.
+  is_batch_ = std::ranges::all_of(of_each_part_, &Observations::is_batch);
+  const std::size_t rows = of_each_part_[0].all().size();
+  const std::size_t count = space.parts.size();
+  for (std::size_t i = 0; i < rows * count; ++i) {
+    parts_.push_back({space.parts[i % count].name, of_each_part_[i % count].all()[i / count]});
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    batch_.push_back(Observation::of_parts(std::span(parts_).subspan(row * count, count)));
+  }
+  single_ = batch_[0];
 }
 
 void Observations::add_masks(nb::handle masks) {

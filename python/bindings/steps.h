@@ -14,7 +14,7 @@ namespace qflint::python {
 /// Views of Python's observations, which it keeps alive.
 class Observations {
  public:
-  /// `mask` may be None.
+  /// `mask` may be None. Parts come as a dictionary, and their space must outlive this.
   Observations(nb::handle values, nb::handle mask, const ObservationSpace& space);
 
   [[nodiscard]] bool is_batch() const { return is_batch_; }
@@ -26,6 +26,7 @@ class Observations {
   template <class T>
   void view_arrays(Array<T> array, const ObservationSpace& space);
   void view_texts(nb::handle texts);
+  void view_parts(nb::handle parts, const ObservationSpace& space);
   void add_masks(nb::handle masks);
 
   nb::object values_;
@@ -33,6 +34,8 @@ class Observations {
   bool is_batch_ = false;
   Observation single_;
   std::vector<Observation> batch_;
+  std::vector<Observations> of_each_part_;
+  std::vector<Part> parts_;  ///< [rows][parts]
 };
 
 /// The rewards and the endings of some steps. With several agents, each may have its own.

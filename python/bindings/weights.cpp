@@ -7,6 +7,7 @@
 #include "core/require.h"
 #include "io/file.h"
 #include "io/safetensors.h"
+#include "nn/architecture.h"
 #include "policy/model.h"
 
 namespace qflint::python {
@@ -19,11 +20,17 @@ nb::tuple input_shape(nb::handle spaces, nb::handle frames, nb::handle convoluti
   given.put("frames", to_value(frames, "frames"));
   given.put("network.convolutions", to_value(convolutions, "convolutions"));
   declare(settings).read(given);
-  const FrameShape shape = stack_shape(settings.observation, settings.frames);
-  const std::size_t count = settings.network.convolutions.size();
-  if (count == 0) return nb::make_tuple(shape.planes, shape.height, shape.width, shape.channels);
-  const auto last = *Layout(shape, settings.network, 1).layers()[count - 1].convolution;
-  return nb::make_tuple(1, last.output_height, last.output_width, last.filters);
+  require(settings.observation.type != ElementType::parts,
+          "a network for observations of several pictures, vectors or texts cannot be imported");
+  settings.observation.parts.clear();
+  ValueShape shape = stack_shape(settings.observation, settings.frames);
+  if (!settings.network.convolutions.empty()) {
+    settings.network.hidden.clear();
+    const Network network = q_network(settings.observation, {settings.observation, settings.frames},
+                                      settings.network, {1});
+    shape = network[network.nodes().back().inputs[0]].shape;
+  }
+  return nb::make_tuple(shape.planes, shape.height, shape.width, shape.channels);
 }
 
 nb::object tokenise(nb::handle spaces, const nb::list& texts) {

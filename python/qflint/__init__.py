@@ -9,7 +9,7 @@ Settings are keyword arguments, named as in the TOML files. `qflint settings` li
 
 from qflint._agents import Agent, Counts, Ddpg, Dqn, Maddpg, Sac, Statistics, Td3
 from qflint._core import __version__
-from qflint._engine_spaces import ActionSpace, Goal, ObservationSpace
+from qflint._engine_spaces import ActionSpace, Goal, ObservationSpace, PartSpace
 from qflint._environments import Env, make_env, spaces_of
 from qflint._errors import Error, InputError
 from qflint._policy import Policy
@@ -33,6 +33,7 @@ __all__ = [
     "InputError",
     "Maddpg",
     "ObservationSpace",
+    "PartSpace",
     "Policy",
     "Progress",
     "QflintWarning",

@@ -13,6 +13,7 @@ from qflint._spaces import HasSpaces, Spaces
 from qflint._warnings import QflintWarning, Warner
 
 COMPUTE_KEYS = ("device", "threads", "vendor", "precision")
+HEAD_KEYS = ("dueling", "factored")  # Those of a Q-network that an actor lacks.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Agent(HasSpaces):
         if spaces.action.count:
             inherited["network"] = shape["network"]
         else:
-            inherited["actor"] = {key: shape["network"][key] for key in ("hidden", "activation")}
+            inherited["actor"] = {k: v for k, v in shape["network"].items() if k not in HEAD_KEYS}
             inherited["normalise"] = shape["normalise"]
         for key, value in inherited.items():
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ Channels: TypeAlias = Literal["last", "first"]
 Vocabulary: TypeAlias = str | Sequence[str]
 
 MAX_ACTIONS, MAX_DIMENSIONS, MAX_FACTORS, MAX_WORDS = 1 << 16, 4, 4, 4096
+MAX_PARTS, MAX_NAME_BYTES = 256, 200
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,34 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class PartSpace:
+    """One part of what an environment shows. In a space of float32, `start` is where it begins."""
+
+    name: str
+    shape: Sequence[int]
+    type: Literal["float32", "uint8", "text"] = "float32"
+    channels: Channels = "last"
+    start: int = 0
+
+
+@dataclass(frozen=True)
 class ObservationSpace:
     """What an environment shows, as the engine sees it. It serves wherever Gymnasium's spaces do.
 
     Bytes are divided by 255. For text, `shape` is the most words that are read, and `vocabulary` is
     any text that holds the words to be known. `agents` says how many of the values each one sees.
     `compact` promises floats that are whole numbers from 0 to 255, which a replay keeps as bytes.
+    An observation of the type "parts" has no shape, and is a dictionary of its `parts`.
     """
 
-    shape: Sequence[int]
-    type: Literal["float32", "uint8", "text"] = "float32"
+    shape: Sequence[int] = ()
+    type: Literal["float32", "uint8", "text", "parts"] = "float32"
     channels: Channels = "last"
     vocabulary: str = ""
     agents: Sequence[int] = ()
     goal: Goal | None = None
     compact: bool = field(default=False, compare=False)
+    parts: Sequence[PartSpace] = ()
 
 
 @dataclass(frozen=True)
@@ -95,30 +109,60 @@ def is_compact(layout: Layout) -> bool:
     )
 
 
+def has_text(layout: Layout) -> bool:
+    return any(isinstance(leaf, Text) for leaf in _layouts.leaves(layout))
+
+
+def _part_of(name: str, leaf: Real | Choice | Text, channels: Channels | None) -> PartSpace:
+    if isinstance(leaf, Text):
+        return PartSpace(name, (min(leaf.words, MAX_WORDS),), "text")
+    if isinstance(leaf, Choice):
+        return PartSpace(name, (leaf.features,))
+    shape = leaf.shape if 0 < len(leaf.shape) <= MAX_DIMENSIONS else (leaf.features,)
+    if channels is None and len(shape) >= 3 and shape[-3] != shape[-2]:
+        channels = "first" if shape[-2] == shape[-1] or shape[-3] < shape[-1] else "last"
+    return PartSpace(name, shape, "uint8" if leaf.pixels else "float32", channels or "last")
+
+
+def parts_of(layout: Layout, channels: Channels | None) -> list[PartSpace]:
+    """One for each leaf that has any values."""
+    parts = (_part_of(name, leaf, channels) for name, _, leaf in _layouts.named_leaves(layout))
+    return [part for part in parts if math.prod(part.shape)]
+
+
+def names_within(layout: Layout | None, channels: Channels | None) -> list[PartSpace]:
+    """For a Dict or a Tuple that becomes one row of floats: where each part is, if all can be named."""
+    if not isinstance(layout, Group) or layout.kind == "Team" or len(_layouts.leaves(layout)) < 2:
+        return []
+    parts, start = [], 0
+    for part in parts_of(layout, channels):
+        parts.append(replace(part, type="float32", start=start))
+        start += math.prod(part.shape)
+    names = {part.name for part in parts}
+    plain = all(name.isprintable() and len(name.encode()) <= MAX_NAME_BYTES for name in names)
+    return parts if plain and len(parts) == len(names) <= MAX_PARTS else []
+
+
 def observation_space_of(
     layout: Layout, vocabulary: Vocabulary | None, channels: Channels | None
 ) -> ObservationSpace:
-    only = only_part(layout)
-    if isinstance(only, Text):
+    words = ""
+    if has_text(layout):
         if vocabulary is None:
             raise InputError("a Text space needs a `vocabulary`: the words that are to be known")
         words = vocabulary if isinstance(vocabulary, str) else " ".join(vocabulary)
-        return ObservationSpace((min(only.words, MAX_WORDS),), "text", vocabulary=words)
-    if isinstance(only, Real):
-        shape = only.shape if 0 < len(only.shape) <= MAX_DIMENSIONS else (only.features,)
-        if channels is None and len(shape) == 3 and shape[0] != shape[1]:
-            channels = "first" if shape[1] == shape[2] or shape[0] < shape[2] else "last"
+    only = only_part(layout)
+    if isinstance(only, Real | Text):
+        whole = _part_of("", only, channels)
         return ObservationSpace(
-            shape,
-            "uint8" if only.pixels else "float32",
-            channels or "last",
-            compact=is_compact(only),
+            whole.shape, whole.type, whole.channels, words, compact=is_compact(only)
         )
-    for leaf in _layouts.leaves(layout):
-        if isinstance(leaf, Text) or (isinstance(leaf, Real) and leaf.pixels and leaf.shape[1:]):
-            what = "Text" if isinstance(leaf, Text) else f"a picture of {leaf.shape}"
-            raise InputError(f"observations hold {what} beside other parts, which is not supported")
-    return ObservationSpace((layout.features,), goal=goal_of(layout), compact=is_compact(layout))
+    parts = parts_of(layout, channels)
+    if not any(part.type == "text" or (part.type == "uint8" and part.shape[1:]) for part in parts):
+        return ObservationSpace((layout.features,), goal=goal_of(layout), compact=is_compact(layout))
+    if isinstance(layout, Group) and layout.kind == "Team":
+        raise InputError("a team's observations hold pictures or text, which is not supported")
+    return ObservationSpace(type="parts", vocabulary=words, parts=tuple(parts))
 
 
 def action_space_of(layout: Layout) -> ActionSpace:

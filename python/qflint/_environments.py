@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from qflint import _core
-from qflint._engine_spaces import ActionSpace, ObservationSpace
+from qflint._engine_spaces import ActionSpace, ObservationSpace, has_text
 from qflint._errors import InputError
-from qflint._layouts import Array
+from qflint._layouts import Array, layout_of
 from qflint._spaces import Spaces
 from qflint._vectors import is_vector
 
@@ -136,7 +136,9 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
     if isinstance(observation, ObservationSpace):
         spaces = Spaces.of(observation, action)
     else:
-        words = theirs.vocabulary if theirs.type == "text" else None
+        # A policy that reads no text has no words, and it does not matter which the environment has.
+        reads = has_text(layout_of(observation, "the observation space", action=False))
+        words = (theirs.vocabulary or "any") if reads else None
         spaces = Spaces.of(observation, action, vocabulary=words, channels=theirs.channels)
 
     def essentials(of: Spaces) -> dict[str, Any]:

@@ -211,6 +211,24 @@ def leaves(layout: Layout) -> list[Real | Choice | Text]:
     return [layout]
 
 
+def named_leaves(layout: Layout) -> list[tuple[str, tuple[str | int, ...], Real | Choice | Text]]:
+    """Each with its name, such as "arm.angle", and the keys that lead to it."""
+    if not isinstance(layout, Group):
+        return [("", (), layout)]
+    return [
+        (f"{key}.{name}" if keys else str(key), (key, *keys), leaf)
+        for key, part in zip(layout.keys, layout.parts, strict=True)
+        for name, keys, leaf in named_leaves(part)
+    ]
+
+
+def value_at(layout: Layout, keys: tuple[str | int, ...], value: Any) -> Any:
+    for key in keys:
+        assert isinstance(layout, Group)
+        value, layout = layout.member(value, key), layout.parts[layout.keys.index(key)]
+    return value
+
+
 def layout_of(space: Any, where: str, *, action: bool) -> Layout:
     """Reads a space by its attributes, so that Gymnasium need not be installed."""
     if isinstance(space, Real | Choice):

@@ -29,6 +29,8 @@ class Policy(HasSpaces):
         policy = cls.__new__(cls)
         policy._engine = engine
         policy._spaces = spaces or Spaces.from_engine(engine.spaces(), engine.note())
+        if engine.has_parts():
+            policy._spaces = policy._spaces.for_policy(engine.spaces())
         if policy._spaces.raw:  # A frame of Python would take as long as a small network.
             vars(policy).update(act=engine.act, values=engine.values)
         return policy
@@ -116,7 +118,7 @@ class Policy(HasSpaces):
 
         It takes a batch of what the first layer sees: rows of floats; for convolutions, stacked
         pictures as channels x height x width, with bytes divided by 255; for text, the ids that its
-        method `tokenise` gives.
+        method `tokenise` gives. If the policy takes parts, it takes a dictionary of those.
         """
         from qflint._weights.to_torch import PolicyModule
 

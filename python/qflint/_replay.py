@@ -18,9 +18,12 @@ from qflint._warnings import Warner
 class Batch:
     """Sampled transitions, one a row. The TD target is `returns + discounts * V(next)`."""
 
-    observations: Array
-    """Floats, bytes or the ids of words. With `frames.stack`, rows x stack x a frame's shape."""
-    next_observations: Array
+    observations: Any
+    """Floats, bytes or the ids of words. With `frames.stack`, rows x stack x a frame's shape.
+
+    Of pictures or text beside other parts, a dictionary with such an array for each.
+    """
+    next_observations: Any
     actions: Array
     """Choices counted from 0, or rows of real values scaled to [-1, 1]."""
     returns: Array

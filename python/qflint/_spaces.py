@@ -4,7 +4,7 @@ import copy
 import json
 import math
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -16,11 +16,14 @@ from qflint._engine_spaces import (
     Channels,
     Goal,
     ObservationSpace,
+    PartSpace,
     Vocabulary,
     action_space_of,
     counts_of,
     goal_of,
+    has_text,
     is_compact,
+    names_within,
     observation_space_of,
     only_part,
 )
@@ -44,6 +47,17 @@ def _mask_within(layout: Layout | None, observation: Any) -> Any:
     return masks if any(mask is not None for mask in masks.values()) else None
 
 
+def _shaped(layout: Layout | None, value: Any, shape: Sequence[int]) -> Any:
+    if layout is None or isinstance(layout, Text):
+        return value
+    rows = layout.flatten(value)
+    return rows.reshape(*rows.shape[:-1], *shape)
+
+
+def _frozen(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+
+
 class Spaces:
     """The engine's two spaces. Where they came from Gymnasium's, the layouts of those too."""
 
@@ -53,11 +67,13 @@ class Spaces:
         action: ActionSpace,
         seen: Layout | None = None,
         done: Layout | None = None,
+        channels: Channels | None = None,
     ) -> None:
         self.observation, self.action, self.seen, self.done = observation, action, seen, done
         self.team = seen.keys if isinstance(seen, Group) and seen.kind == "Team" else ()
         self.judge = Judge(seen)
-        self._counts = counts_of(done)
+        self._counts, self._channels = counts_of(done), channels
+        self._by_name = self._paths_to_parts() if observation.type == "parts" else []
         self._raw_observations = (
             seen is None
             or isinstance(seen, Text)
@@ -89,7 +105,7 @@ class Spaces:
             observation = observation_space_of(seen, words, channels)
         elif vocabulary is not None or channels is not None:
             raise InputError("an ObservationSpace has its own vocabulary and channels")
-        if vocabulary is not None and observation.type != "text":
+        if vocabulary is not None and not (seen and has_text(seen)):
             raise InputError(f"only text has a vocabulary, but observations are {observation.type}")
         if not isinstance(action, ActionSpace):
             done = _layouts.layout_of(action, "the action space", action=True)
@@ -105,26 +121,24 @@ class Spaces:
         if teams and not action.count:
             observation = replace(observation, agents=tuple(p.features for p in teams[0].parts))
             action = replace(action, agents=tuple(part.width for part in teams[1].parts))
-        spaces = cls(observation, action, seen, done)
+        spaces = cls(observation, action, seen, done, channels)
         spaces.judge.consult(goal_env)
         return spaces
 
     @classmethod
     def from_engine(cls, description: dict[str, Any], note: str = "") -> Self:
         """The inverse of `for_engine` and `note`."""
-        seeing, doing = (
-            {key: tuple(v) if isinstance(v, list) else v for key, v in description[table].items()}
-            for table in ("observation", "action")
-        )
+        seeing, doing = _frozen(description["observation"]), _frozen(description["action"])
+        seeing["parts"] = tuple(PartSpace(**_frozen(part)) for part in seeing["parts"])
         goal = Goal(**description["goal"]) if description["goal"]["size"] else None
-        observation = ObservationSpace(**seeing, goal=goal)  # type: ignore[arg-type]
-        action = ActionSpace(**doing)  # type: ignore[arg-type]
+        observation = ObservationSpace(**seeing, goal=goal)
+        action = ActionSpace(**doing)
         try:
             plain = json.loads(note) if note else [None, None]
             seen, done = (_layouts.from_plain(part) if part else None for part in plain)
             if (
                 seen
-                and observation.type != "text"
+                and observation.type not in ("text", "parts")
                 and seen.features != math.prod(observation.shape)
             ):
                 raise ValueError("they do not fit the observations")
@@ -143,6 +157,8 @@ class Spaces:
     def for_engine(self) -> dict[str, Any]:
         observation = asdict(self.observation)
         goal = observation.pop("goal") or {"size": 0}
+        if not self.observation.parts:
+            observation["parts"] = [asdict(one) for one in names_within(self.seen, self._channels)]
         return {"observation": observation, "action": asdict(self.action), "goal": goal}
 
     def note(self) -> str:
@@ -150,8 +166,29 @@ class Spaces:
         layouts = [_layouts.to_plain(part) if part else None for part in (self.seen, self.done)]
         return json.dumps(layouts) if any(layouts) else ""
 
+    def for_policy(self, description: dict[str, Any]) -> "Spaces":
+        """For one that takes parts: it asks by name for those that it sees, and for no others."""
+        spaces = copy.copy(self)
+        spaces.observation = self.from_engine(description).observation
+        spaces._by_name = spaces._paths_to_parts()
+        return spaces
+
+    def _paths_to_parts(self) -> list[tuple[PartSpace, tuple[str | int, ...], Layout]]:
+        if self.seen is None:
+            return []
+        paths = {name: (keys, leaf) for name, keys, leaf in _layouts.named_leaves(self.seen)}
+        if missing := [part.name for part in self.observation.parts if part.name not in paths]:
+            raise InputError(f"the Gymnasium space has no part {missing[0]!r}")
+        return [(part, *paths[part.name]) for part in self.observation.parts]
+
     def for_learning(self) -> "Spaces":
-        """A policy's spaces, with the goal that its file leaves out."""
+        """A policy's spaces, with the goal and the parts that its file leaves out."""
+        if self.seen and self.observation.parts:
+            whole = observation_space_of(self.seen, self.observation.vocabulary or None, None)
+            known = {part.name: part for part in self.observation.parts}
+            parts = whole.parts or names_within(self.seen, None)
+            whole = replace(whole, parts=tuple(known.get(part.name, part) for part in parts))
+            return Spaces(whole, self.action, self.seen, self.done)
         goal = self.observation.goal or (goal_of(self.seen) if self.seen else None)
         compact = self.seen is not None and is_compact(self.seen)
         observation = replace(self.observation, goal=goal, compact=compact)
@@ -193,13 +230,15 @@ class Spaces:
 
     def _flatten(self, observation: Any) -> Any:
         layout = self.seen
+        if layout and self._by_name:
+            return {
+                part.name: _shaped(leaf, _layouts.value_at(layout, keys, observation), part.shape)
+                for part, keys, leaf in self._by_name
+            }
         while isinstance(layout, Group) and only_part(layout) is not layout:
             observation = layout.member(observation, layout.keys[0])
             layout = layout.parts[0]
-        if layout is None or isinstance(layout, Text):
-            return observation
-        values = layout.flatten(observation)
-        return values.reshape(*values.shape[:-1], *self.observation.shape)
+        return _shaped(layout, observation, self.observation.shape)
 
     def encode_action(self, action: Any) -> Any:
         if self._raw_actions or not isinstance(self.done, Real | Choice | Group):

@@ -100,7 +100,10 @@ class Vector:
         if MASK_KEY in infos:
             given = (_info_of(lane.index, infos).get(MASK_KEY) for lane in self.lanes)
             masks = [self.spaces.encode_mask(mask) for mask in given]
-        return [(values[i], None if masks is None else masks[i]) for i in range(len(self.lanes))]
+        lanes = range(len(self.lanes))
+        if isinstance(values, dict):
+            values = [{name: part[i] for name, part in values.items()} for i in lanes]
+        return [(values[i], None if masks is None else masks[i]) for i in lanes]
 
 
 class Lane(Task):

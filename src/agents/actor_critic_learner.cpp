@@ -1,68 +1,14 @@
 #include "agents/actor_critic_learner.h"
 
-#include <utility>
-
-#include "agents/declare.h"
 #include "core/require.h"
 #include "core/schedule.h"
-#include "core/space.h"
 #include "nn/state.h"
 #include "nn/weights.h"
 
 namespace qflint {
-namespace {
-
-using Algorithm = ActorCritic::Algorithm;
-
-ActorCriticSettings checked_for(Algorithm algorithm, ActorCriticSettings settings) {
-  declare(settings, algorithm).check();
-  if (algorithm == Algorithm::sac) settings.noise = {};
-  check(settings.noise.scale, "noise.scale");
-  return settings;
-}
-
-/// An interval in updates counts the actors' updates, so for the critics it is `delay` times as
-/// long.
-ActorCriticSettings for_critics(ActorCriticSettings settings, int delay) {
-  settings.target.every *= delay;
-  return settings;
-}
-
-}  // namespace
-
-ActorCriticPlan::ActorCriticPlan(Algorithm chosen, const ObservationSpace& observations,
-                                 const ActionSpace& actions, ActorCriticSettings given)
-    : algorithm(chosen),
-      settings(checked_for(chosen, std::move(given))),
-      policy{observations,
-             actions,
-             settings.frames,
-             {.hidden = settings.actor.hidden, .activation = settings.actor.activation},
-             settings.normalise},
-      team(observations, actions, settings.frames),
-      critic_shape{.teams = settings.maddpg.shared_critic ? 1 : team.agents(),
-                   .twins = chosen == Algorithm::td3 || chosen == Algorithm::sac ? 2 : 1},
-      delay(chosen == Algorithm::td3 ? settings.td3.delay : 1) {
-  require(chosen == Algorithm::maddpg || team.agents() == 1, "this task has {} agents: use maddpg",
-          team.agents());
-  if (chosen == Algorithm::sac) {
-    actors.add({{.width = team.observation_size}, policy.network, 2 * team.action_size});
-  } else {
-    actors = lay_out(policy);
-  }
-}
-
-NetworkCost ActorCriticPlan::network_cost() const {
-  const Layouts critics = Critics::lay_out(team, critic_shape, settings.critic);
-  const double inputs = (2.0 + critic_shape.teams) * (team.observation_size + team.action_size);
-  return {Parameters::bytes_to_train(actors, 3.0 * settings.batch_size + settings.environments) +
-              Parameters::bytes_to_train(critics, 5.0 * settings.batch_size) +
-              inputs * settings.batch_size * sizeof(float),
-          actors.sum(&Layout::multiply_adds) + critics.sum(&Layout::multiply_adds)};
-}
 
 ActorCriticLearner::ActorCriticLearner(const ActorCriticPlan& plan)
-    : Learner(plan.policy.observation, plan.policy.action, LearnerSettings::of(plan.settings),
+    : Learner(plan.observations, plan.policy.action, LearnerSettings::of(plan.settings),
               plan.network_cost()),
       plan_(plan),
       rows_(plan.settings.batch_size),
@@ -70,12 +16,12 @@ ActorCriticLearner::ActorCriticLearner(const ActorCriticPlan& plan)
       actors_(device(), initial_weights(plan.actors, plan.settings.seed),
               plan.settings.actor.optimizer, plan.settings.target,
               plan.delay > 1 ? actor_steps_.data() : experience().draws()),
-      critics_(device(), plan.team, plan.critic_shape, for_critics(plan.settings, plan.delay),
-               experience().batch(), experience().draws()),
+      critics_(device(), plan_, experience().batch(), experience().draws()),
       normaliser_(plan.settings.normalise ? plan.team.observation_size : 0),
       statistics_(device(), normaliser_.statistics().size()),
-      exploring_(device(), plan.team, plan.policy.action, plan.actors, actors_.online(),
-                 plan.settings) {}
+      exploring_(device(), plan, experience().recorder(), actors_.online(),
+                 critics_.parameters().online()),
+      observed_(plan.settings.normalise ? plan.frames.batch_bytes(1) : 0) {}
 
 void ActorCriticLearner::act(std::span<const Observation> observations, std::span<Action> actions,
                              Exploration exploration) {
@@ -85,12 +31,25 @@ void ActorCriticLearner::act(std::span<const Observation> observations, std::spa
             value_at(plan_.settings.noise.scale, counts())};
     if (plan_.settings.noise.kind != NoiseSettings::Kind::gaussian) notice_restarts(observations);
   }
-  exploring_.act(observations, experience().recorder(), normaliser_.statistics(), mood, actions);
+  exploring_.act(observations, normaliser_.statistics(), mood, actions);
 }
 
+/// SAC's greedy action is tanh(mean), so its policy has just the first half of the last layer.
 Policy ActorCriticLearner::policy() {
+  const SharedEncoder& shared = plan_.shared;
+  std::vector<float> block(plan_.policy_network.size());
+  copy_by_name(plan_.actors, actors_.download(), plan_.policy_network, block);
+  if (!shared.features.empty()) {
+    copy_in_order(shared.in_critics, critics_.parameters().download(), shared.in_policy, block);
+  }
+  std::vector<float> statistics;
+  if (plan_.policy.normalise) {
+    const Frames seen(plan_.policy.observation, plan_.policy.frames);
+    statistics.resize(2 * seen.vector_size());
+    copy_statistics(plan_.frames, normaliser_.statistics(), seen, statistics);
+  }
   return policy_of(
-      std::make_shared<PolicyModel>(plan_.policy, actors_.download(), normaliser_.statistics()));
+      std::make_shared<PolicyModel>(plan_.policy, plan_.policy_network, block, statistics));
 }
 
 void ActorCriticLearner::set_weights(const Policy& policy) {
@@ -98,14 +57,25 @@ void ActorCriticLearner::set_weights(const Policy& policy) {
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
   require(policy.action_space().continuous(),
           "the policy chooses among actions, so it is no actor");
-  require(model->settings.normalise == plan_.settings.normalise,
-          "the policy has normalise = {}, and the agent has not", model->settings.normalise);
-  actors_.assign(actors_from(model->block_for(lay_out(plan_.policy))));
-  normaliser_.assign(model->normalisation, weight_of_statistics);
+  const std::vector<float> given = model->block_for(plan_.policy, plan_.policy_network);
+
+  std::vector<float> block = actors_.download();
+  copy_by_name(plan_.policy_network, given, plan_.actors, block);
+  actors_.assign(block);
+  if (const SharedEncoder& shared = plan_.shared; !shared.features.empty()) {
+    block = critics_.parameters().download();
+    copy_in_order(shared.in_policy, given, shared.in_critics, block);
+    critics_.parameters().assign(block);
+  }
+  if (!plan_.policy.normalise) return;
+  block.assign(normaliser_.statistics().begin(), normaliser_.statistics().end());
+  copy_statistics({plan_.policy.observation, plan_.policy.frames}, model->normalisation,
+                  plan_.frames, block);
+  normaliser_.assign(block, weight_of_statistics);
 }
 
 Blueprint ActorCriticLearner::blueprint() const {
-  return {ActorCriticChoice{plan_.settings, plan_.algorithm}, plan_.policy.observation,
+  return {ActorCriticChoice{plan_.settings, plan_.algorithm}, plan_.observations,
           plan_.policy.action};
 }
 
@@ -132,9 +102,9 @@ double ActorCriticLearner::exploration() const {
 
 void ActorCriticLearner::observe(int environment, const Transition& transition) {
   if (!plan_.settings.normalise) return;
-  const std::span<const std::byte> stack =
-      experience().recorder().stack_at(environment, transition.observation);
-  normaliser_.add({reinterpret_cast<const float*>(stack.data()), stack.size() / sizeof(float)});
+  plan_.frames.place(experience().recorder().stack_at(environment, transition.observation), 0, 1,
+                     observed_.data());
+  normaliser_.add(view_as<float>(observed_).first(plan_.frames.vector_size()));
 }
 
 void ActorCriticLearner::follow_schedules() {

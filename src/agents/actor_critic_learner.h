@@ -5,27 +5,10 @@
 
 #include "agents/critics.h"
 #include "agents/exploring_actors.h"
-#include "agents/learner.h"
+#include "agents/plans.h"
 #include "nn/normaliser.h"
-#include "policy/model.h"
 
 namespace qflint {
-
-/// An algorithm's networks, worked out before any memory is taken.
-struct ActorCriticPlan {
-  ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& observations,
-                  const ActionSpace& actions, ActorCriticSettings given);
-
-  [[nodiscard]] NetworkCost network_cost() const;
-
-  ActorCritic::Algorithm algorithm;
-  ActorCriticSettings settings;
-  PolicySettings policy;
-  Team team;
-  CriticShape critic_shape;
-  int delay;  ///< Critics' updates to each of the actors'.
-  Layouts actors;
-};
 
 /// The parts that every actor-critic algorithm has. deterministic.cpp and sac.cpp add the updates.
 class ActorCriticLearner : public Learner {
@@ -36,17 +19,12 @@ class ActorCriticLearner : public Learner {
            Exploration exploration) final;
   void set_weights(const Policy& policy) final;
 
-  [[nodiscard]] Policy policy() override;
+  [[nodiscard]] Policy policy() final;
   [[nodiscard]] double exploration() const override;
   [[nodiscard]] const ActorCriticPlan& plan() const { return plan_; }
   [[nodiscard]] Blueprint blueprint() const final;
 
  protected:
-  /// The actors' block with these weights, which are in the layout of a policy.
-  [[nodiscard]] virtual std::vector<float> actors_from(std::vector<float> block) const {
-    return block;
-  }
-
   [[nodiscard]] const char* cure_for_rivals() const final;
   void examine_networks(std::vector<Warning>& found) override;
   void visit_algorithm(const Archive& archive) override;
@@ -73,6 +51,7 @@ class ActorCriticLearner : public Learner {
  private:
   kernels::Buffer<float> statistics_;
   ExploringActors exploring_;
+  std::vector<std::byte> observed_;  ///< A batch of one, for the normaliser.
 };
 
 /// MADDPG, and DDPG and TD3 as its cases with one agent.

@@ -109,12 +109,8 @@ struct BackgroundLearner::State {
   const BackgroundSettings settings;
   const Process process;
   Policy policy = agent.policy();
-  const ObservationSpace& observations = policy.observation_space();
+  const ObservationSpace observations = agent.observation_space();
   const ActionSpace& actions = policy.action_space();
-  const std::size_t observation_bytes =
-      observations.type == ElementType::text
-          ? settings.text_bytes
-          : observations.size() * element_bytes(observations.type);
 
   // The acting thread's.
   kernels::Random random = {static_cast<std::uint64_t>(settings.seed),
@@ -126,7 +122,8 @@ struct BackgroundLearner::State {
   std::int64_t published_at = agent.counts().updates;
   std::exception_ptr failure;
 
-  TransitionQueue queue{static_cast<std::size_t>(settings.queue), observation_bytes, actions};
+  TransitionQueue queue{static_cast<std::size_t>(settings.queue), observations,
+                        static_cast<std::size_t>(settings.text_bytes), actions};
   std::atomic<double> epsilon = actions.continuous() ? 0 : agent.exploration();
   std::atomic<std::int64_t> dropped = 0;
   std::atomic<std::int64_t> published = 0;
@@ -162,10 +159,10 @@ bool BackgroundLearner::step(const Transition& transition) {
   Transition marked = transition;
   marked.starts_episode |= std::exchange(state.after_a_gap, true);  // A refusal is a gap too.
   check(transition, state.observations, state.actions);
-  const std::size_t bytes =
-      std::max(transition.observation.bytes().size(), transition.next_observation.bytes().size());
-  require(bytes <= state.observation_bytes, "an observation has {} bytes, but text_bytes is {}",
-          bytes, state.observation_bytes);
+  const std::size_t bytes = std::max(longest_text(transition.observation, state.observations),
+                                     longest_text(transition.next_observation, state.observations));
+  require(std::cmp_less_equal(bytes, state.settings.text_bytes),
+          "an observation has {} bytes, but text_bytes is {}", bytes, state.settings.text_bytes);
 
   if (transition.terminated || transition.truncated) state.policy.reset();
   state.after_a_gap = state.order != State::Order::learn || !state.queue.push(marked);

@@ -99,22 +99,10 @@ std::unique_ptr<Learner> make_learner(const Blueprint& blueprint) {
   const auto& [settings, observations, actions] = blueprint;
   const auto* choice = std::get_if<ActorCriticChoice>(&settings);
   if (choice == nullptr)
-    return make_dqn_learner(std::get<DqnSettings>(settings), observations, actions);
+    return make_dqn_learner({observations, actions, std::get<DqnSettings>(settings)});
   const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
   return plan.algorithm == ActorCritic::Algorithm::sac ? make_sac_learner(plan)
                                                        : make_deterministic_learner(plan);
-}
-
-double network_size(const Blueprint& blueprint) {
-  const auto& [settings, observations, actions] = blueprint;
-  if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
-    const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
-    return plan.actors.sum(&Layout::parameter_count) +
-           Critics::lay_out(plan.team, plan.critic_shape, choice->critic)
-               .sum(&Layout::parameter_count);
-  }
-  const auto& dqn = std::get<DqnSettings>(settings);
-  return lay_out({observations, actions, dqn.frames, dqn.network}).sum(&Layout::parameter_count);
 }
 
 Value describe(const Blueprint& blueprint) {
@@ -157,6 +145,10 @@ std::vector<Difference> differences(const Blueprint& before, const Blueprint& no
   }
   Blueprint earlier = before;
   earlier.observations.compact = now.observations.compact;  // It changes only how they are stored.
+  // The first release did not take four dimensions for pictures, and so left their channels last.
+  if (now.observations.shape.size() == 4 && before.observations.channels == Channels::last) {
+    earlier.observations.channels = now.observations.channels;
+  }
   const Value::Table old_values = flat_description(earlier);
   const Value::Table new_values = flat_description(now);
   std::vector<Difference> found;

@@ -42,9 +42,6 @@ struct Blueprint {
 
 std::unique_ptr<Agent> make_agent(const Blueprint& blueprint);
 
-/// Floats in one block of each of its networks, found without taking any memory.
-double network_size(const Blueprint& blueprint);
-
 /// All but the device and the goal's judge. JSON has no infinity, so that is spelt "inf".
 Value describe(const Blueprint& blueprint);
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "agents/learner.h"
+#include "agents/plans.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "io/json.h"
+#include "nn/graph.h"
 
 namespace qflint {
 namespace {
@@ -22,6 +23,12 @@ const std::string& metadata_of(const SafetensorsHeader& header, const std::strin
 std::string arithmetic_of(const Learner& learner) {
   return fmt::format("{}; qflint {}, compiler {}", learner.device().arithmetic(), QFLINT_VERSION,
                      __VERSION__);
+}
+
+std::string graphs_of(const Blueprint& blueprint) {
+  Value graphs;
+  for (const auto& [name, network] : networks_of(blueprint)) graphs.put(name, write_graph(network));
+  return to_json(graphs);
 }
 
 /// A function cannot be saved. Without hindsight it is never called, and need not be given.
@@ -47,6 +54,7 @@ void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
       {"format", checkpoint_format},
       {"format_version", std::to_string(checkpoint_format_version)},
       {"agent", to_json(describe(learner.blueprint()))},
+      {graph_key, graphs_of(learner.blueprint())},
       {"device", learner.device().name()},
       {arithmetic_note_key, arithmetic_of(learner)}};
   metadata.insert(options.notes.begin(), options.notes.end());
@@ -62,10 +70,8 @@ Checkpoint::Checkpoint(std::filesystem::path path) : path_(std::move(path)) {
     const std::string& format = metadata_of(header(), "format");
     require(format == checkpoint_format, "its format is '{:.40}', not '{}'", format,
             checkpoint_format);
-    const std::string& version = metadata_of(header(), "format_version");
-    require(version == std::to_string(checkpoint_format_version),
-            "its format version is {:.20}, and this qflint reads up to {}", version,
-            checkpoint_format_version);
+    version_ =
+        read_format_version(metadata_of(header(), "format_version"), checkpoint_format_version);
     require(metadata_of(header(), "checksum") == reader_->checksum(),
             "it is damaged: its checksum does not match");
     blueprint_ = read_blueprint(parse_json(metadata_of(header(), "agent")));
@@ -100,13 +106,33 @@ std::unique_ptr<Agent> Checkpoint::load(const LoadOptions& options,
             format_choices(kinds));
     give_judge(blueprint, options.judge);
     compute_of(blueprint.settings) = options.compute;
-    // So that a small file cannot have a huge network made before it is found wanting.
-    require(network_size(blueprint) * sizeof(float) <= static_cast<double>(reader_->size()),
-            "it is too small to hold the networks that it describes");
+    check_networks(blueprint);
     agent = make_agent(blueprint);
     Learner::of(*agent).visit(archive);
   });
   return agent;
+}
+
+std::map<std::string, Network> Checkpoint::networks() const {
+  Blueprint blueprint = blueprint_;
+  blueprint.observations.goal.reset();  // It may lack its judge, and no network depends on it.
+  std::map<std::string, Network> found;
+  naming_the_file([&] { found = networks_of(blueprint); });
+  return found;
+}
+
+/// An agent is made from its settings, so the graphs only confirm that those still mean what they
+/// did. Version 1 has none.
+void Checkpoint::check_networks(const Blueprint& blueprint) const {
+  std::size_t parameters = 0;
+  for (const auto& [name, network] : networks_of(blueprint))
+    parameters += network.parameter_count();
+  // So that a small file cannot have a huge network made before it is found wanting.
+  require(parameters * sizeof(float) <= reader_->size(),
+          "it is too small to hold the networks that it describes");
+  require(version_ == 1 ||
+              to_json(parse_json(metadata_of(header(), graph_key))) == graphs_of(blueprint),
+          "its graphs are not those that its settings describe");
 }
 
 void Checkpoint::check_fit(const Agent& agent) const {
@@ -117,6 +143,7 @@ void Checkpoint::check_fit(const Agent& agent) const {
               "optimisers",
               key, before, now);
     }
+    check_networks(Learner::of(agent).blueprint());
   });
 }
 

@@ -10,11 +10,12 @@
 
 #include "agents/blueprint.h"
 #include "io/archive_file.h"
+#include "nn/network.h"
 
 namespace qflint {
 
 inline constexpr const char* checkpoint_format = "qflint.checkpoint";
-inline constexpr int checkpoint_format_version = 1;
+inline constexpr int checkpoint_format_version = 2;
 inline constexpr const char* arithmetic_note_key = "qflint.arithmetic";
 
 /// `more` lists whatever is saved beside the agent.
@@ -53,11 +54,16 @@ class Checkpoint {
   /// saved one would have.
   std::vector<std::string> restore(Agent& agent) const;
 
+  /// Those that its agent learns, by the name of their tensors.
+  [[nodiscard]] std::map<std::string, Network> networks() const;
+
  private:
+  void check_networks(const Blueprint& blueprint) const;
   void naming_the_file(const std::function<void()>& work) const;
 
   std::filesystem::path path_;
   std::unique_ptr<ArchiveReader> reader_;
+  int version_ = 0;
   Blueprint blueprint_;
   std::string device_;
 };

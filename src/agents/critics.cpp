@@ -3,75 +3,105 @@
 #include "nn/weights.h"
 
 namespace qflint {
+namespace {
 
-Layouts Critics::lay_out(const Team& team, CriticShape shape, const RoleSettings& settings) {
-  const Layout one({.width = team.observation_size + team.action_size},
-                   {.hidden = settings.hidden, .activation = settings.activation}, 1);
-  Layouts layouts;
-  for (int critic = 0; critic < shape.count(); ++critic) layouts.add(one);
-  return layouts;
+/// An interval in updates counts the actors' updates, so for the critics it is `delay` times as
+/// long.
+TargetSettings target_of_critics(const ActorCriticPlan& plan) {
+  TargetSettings target = plan.settings.target;
+  target.every *= plan.delay;
+  return target;
 }
 
-Critics::Critics(kernels::Device& device, const Team& team, CriticShape shape,
-                 const ActorCriticSettings& settings, DeviceBatch& batch, const std::uint64_t* step)
+}  // namespace
+
+Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBatch& batch,
+                 const std::uint64_t* step)
     : device_(device),
-      team_(team),
-      shape_(shape),
-      target_(settings.target),
+      plan_(plan),
+      network_(plan.critics.network),
+      features_(plan.critics.features),
       batch_(batch),
-      width_(team.observation_size + team.action_size),
-      layouts_(lay_out(team, shape, settings.critic)),
-      parameters_(device, initial_weights(layouts_, settings.seed, 1), settings.critic.optimizer,
-                  settings.target, step),
-      inputs_(device, batch.slots.size() * width_ * (1 + shape.teams)),
-      next_inputs_(device, batch.slots.size() * width_),
-      q_(device, batch.slots.size() * shape.count()),
+      width_(plan.team.observation_size + plan.team.action_size),
+      parameters_(device, initial_weights(network_, plan.settings.seed, 1),
+                  plan.settings.critic.optimizer, target_of_critics(plan), step),
+      rows_(device, batch.slots.size() * width_ * (1 + plan.critic_shape.teams)),
+      next_rows_(device, batch.slots.size() * width_),
+      q_(device, batch.slots.size() * plan.critic_shape.count()),
       next_q_(device, q_.size()),
       policy_q_(device, q_.size()),
       q_grad_(device, q_.size()),
-      ascent_(device, batch.rows) {
+      ascent_(device, batch.rows),
+      on_replay_(device, network_, batch.rows,
+                 {views(batch.observations, rows(0)), columns(q_, q_grad_)}, parameters_.online(),
+                 parameters_.gradients()),
+      next_encoder_(encoder_of_next()),
+      on_next_(device, network_.part(network_.outputs(), features_), batch.rows,
+               {next_observations(), columns(next_q_)}, parameters_.target()) {
   ascent_.upload(std::vector(batch.rows, -1.0F / static_cast<float>(batch.rows)));
-  for (int critic = 0; critic < shape.count(); ++critic) {
-    const auto column = [&](const kernels::Buffer<float>& values) {
-      return kernels::Matrix{values.data() + static_cast<std::ptrdiff_t>(critic) * batch.rows, 1};
-    };
-    const std::span<const LayerLayout> layers = layouts_[critic].layers();
-    const std::size_t start = layouts_.start(critic);
-    using Ends = DensePass::Ends;
-    on_replay_.emplace_back(device, layers, batch.rows,
-                            Ends{inputs(0), column(q_), column(q_grad_)},
-                            parameters_.online() + start, parameters_.gradients() + start);
-    on_next_.emplace_back(device, layers, batch.rows, Ends{next_inputs(), column(next_q_)},
-                          parameters_.target() + start);
-    on_policy_.emplace_back(
-        device, layers, batch.rows,
-        Ends{policy_inputs(critic / shape.twins), column(policy_q_), {ascent_.data(), 1}},
-        parameters_.online() + start);
-  }
 }
 
-void Critics::read_batch(int rows, kernels::Normalisation normalisation) {
+InputViews Critics::views(const kernels::Buffer<std::byte>& frames, kernels::Matrix vectors) const {
+  InputViews all = plan_.frames.views(frames.data(), batch_.rows, vectors);
+  all["action"] = {vectors.data + plan_.team.observation_size, vectors.stride};
+  return all;
+}
+
+kernels::Matrix Critics::column(const kernels::Buffer<float>& values, int critic) const {
+  if (values.size() == 0) return {};
+  return {values.data() + static_cast<std::ptrdiff_t>(critic) * batch_.rows, 1};
+}
+
+std::vector<OutputView> Critics::columns(const kernels::Buffer<float>& values,
+                                         const kernels::Buffer<float>& grads) const {
+  std::vector<OutputView> outputs(plan_.critic_shape.count());
+  for (int i = 0; i < std::ssize(outputs); ++i) outputs[i] = {column(values, i), column(grads, i)};
+  return outputs;
+}
+
+std::optional<Pass> Critics::encoder_of_next() {
+  if (features_.empty()) return {};
+  std::vector<ValueId> outputs(features_.size());
+  std::ranges::transform(features_, outputs.begin(), &Cut::value);
+  return Pass(device_, network_.part(outputs), batch_.rows,
+              {views(batch_.next_observations, next_rows())}, parameters_.online());
+}
+
+InputViews Critics::observations(int team) const {
+  InputViews all = views(batch_.observations, rows(1 + team));
+  for (const Cut& feature : features_) all[feature.name] = on_replay_.view_of(feature.value);
+  return all;
+}
+
+InputViews Critics::next_observations() const {
+  InputViews all = views(batch_.next_observations, next_rows());
+  if (next_encoder_) next_encoder_->offer_outputs(features_, all);
+  return all;
+}
+
+void Critics::read_batch(int count, kernels::Normalisation normalisation) {
   device_.run(kernels::CriticInputs{
-      .rows = rows,
-      .observation_size = team_.observation_size,
-      .action_size = team_.action_size,
-      .copies =
-          rows == batch_.rows ? 1 + shape_.teams : 1,  // Actors learn only from whole batches.
+      .rows = count,
+      .observation_size = plan_.team.observation_size,
+      .action_size = plan_.team.action_size,
+      // Actors learn only from whole batches.
+      .copies = count == batch_.rows ? 1 + plan_.critic_shape.teams : 1,
       .observations = reinterpret_cast<const float*>(batch_.observations.data()),
       .next_observations = reinterpret_cast<const float*>(batch_.next_observations.data()),
       .actions = reinterpret_cast<const float*>(batch_.actions.data()),
       .normalisation = normalisation,
-      .inputs = inputs_.data(),
-      .next_inputs = next_inputs_.data()});
+      .inputs = rows_.data(),
+      .next_inputs = next_rows_.data()});
+  if (next_encoder_) next_encoder_->forward(count);
 }
 
-void Critics::measure(int rows, EntropyBonus bonus, kernels::LossStatistics* statistics) {
-  for (DensePass& critic : on_next_) critic.forward(rows);
-  for (DensePass& critic : on_replay_) critic.forward(rows);
-  device_.run(kernels::CriticLoss{.rows = rows,
-                                  .agents = team_.agents(),
-                                  .teams = shape_.teams,
-                                  .twins = shape_.twins,
+void Critics::td_errors(int count, EntropyBonus bonus, kernels::LossStatistics* statistics) {
+  on_next_.forward(count);
+  on_replay_.forward(count);
+  device_.run(kernels::CriticLoss{.rows = count,
+                                  .agents = plan_.team.agents(),
+                                  .teams = plan_.critic_shape.teams,
+                                  .twins = plan_.critic_shape.twins,
                                   .stride = batch_.rows,
                                   .q = q_.data(),
                                   .next_q = next_q_.data(),
@@ -80,21 +110,29 @@ void Critics::measure(int rows, EntropyBonus bonus, kernels::LossStatistics* sta
                                   .weights = batch_.weights.data(),
                                   .next_log_probabilities = bonus.next_log_probabilities,
                                   .log_temperature = bonus.log_temperature,
-                                  .target_min = static_cast<float>(target_.min),
-                                  .target_max = static_cast<float>(target_.max),
+                                  .target_min = static_cast<float>(plan_.settings.target.min),
+                                  .target_max = static_cast<float>(plan_.settings.target.max),
                                   .td_errors = batch_.td_errors.data(),
                                   .grad = q_grad_.data(),
                                   .statistics = statistics});
 }
 
-void Critics::fit() {
-  for (DensePass& critic : on_replay_) critic.backward(batch_.rows);
+void Critics::update() {
+  on_replay_.backward(batch_.rows);
   parameters_.apply_gradients();
 }
 
-void Critics::differentiate(int critic, DensePass::InputGrad actions) {
-  actions.begin += team_.observation_size;
-  on_policy_[critic].backward(batch_.rows, actions);
+Pass Critics::on_policy(int critic, InputView wanted) {
+  InputViews inputs = observations(critic / plan_.critic_shape.twins);
+  InputView& action = inputs["action"];
+  wanted.data = action.data;
+  wanted.stride = action.stride;
+  action = wanted;
+  return {device_,
+          network_.part({&network_.outputs()[critic], 1}, features_),
+          batch_.rows,
+          {inputs, {{column(policy_q_, critic), {ascent_.data(), 1}}}},
+          parameters_.online()};
 }
 
 }  // namespace qflint

@@ -1,26 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "nn/dense_pass.h"
+#include "agents/plans.h"
 #include "nn/parameters.h"
-#include "policy/team.h"
-#include "qflint/actor_critic.hpp"
+#include "nn/pass.h"
 #include "replay/batch.h"
 
 namespace qflint {
 
-/// How many critics there are. kernels/ops/critic_loss.h explains teams and twins.
-struct CriticShape {
-  int teams;
-  int twins;
-
-  [[nodiscard]] int count() const { return teams * twins; }
-};
-
-/// Every critic of a learner, in one block of parameters, with the three inputs that they are run
-/// on. Each is rows of [observations | actions]. Everything here only queues work.
+/// The ensemble of a learner's critics, and what it is run on. Everything here only queues work.
+///
+/// The vectors and the actions are rows of one matrix, which actors read from and write into. So
+/// nothing is copied between an actor and a critic.
 class Critics {
  public:
   /// SAC's, on the device.
@@ -29,59 +23,71 @@ class Critics {
     const float* log_temperature;
   };
 
-  static Layouts lay_out(const Team& team, CriticShape shape, const RoleSettings& settings);
-
-  Critics(kernels::Device& device, const Team& team, CriticShape shape,
-          const ActorCriticSettings& settings, DeviceBatch& batch, const std::uint64_t* step);
+  Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBatch& batch,
+          const std::uint64_t* step);
 
   [[nodiscard]] Parameters& parameters() { return parameters_; }
-  void visit(const Archive& archive) { parameters_.visit(archive, &layouts_); }
+  void visit(const Archive& archive) { parameters_.visit(archive, &network_); }
 
-  /// (s', a'), where actors put a'.
-  [[nodiscard]] kernels::Matrix next_inputs() const { return {next_inputs_.data(), width_}; }
-  /// (s, a) as replayed, until a team's actors put their own actions in.
-  [[nodiscard]] kernels::Matrix policy_inputs(int team) const { return inputs(1 + team); }
-  /// [critics][rows]: the values that `appraise` found.
-  [[nodiscard]] const float* policy_values() const { return policy_q_.data(); }
+  /// What an actor sees of s and of s', the encoder's features included.
+  [[nodiscard]] InputViews observations(int team = 0) const;
+  [[nodiscard]] InputViews next_observations() const;
 
-  /// Fills the inputs from the batch.
-  void read_batch(int rows, kernels::Normalisation normalisation);
-
-  /// Writes the batch's td_errors, against the target critics' values of `next_inputs`.
-  void measure(int rows, EntropyBonus bonus, kernels::LossStatistics* statistics);
-
-  /// One step of Adam on what `measure` found.
-  void fit();
-
-  /// Q on its team's `policy_inputs`.
-  void appraise(int critic) { on_policy_[critic].forward(batch_.rows); }
-
-  /// The gradient of -mean Q, after `appraise`, for some of the action's columns.
-  void differentiate(int critic, DensePass::InputGrad actions);
-
- private:
-  [[nodiscard]] kernels::Matrix inputs(int copy) const {
-    return {inputs_.data() + static_cast<std::ptrdiff_t>(copy) * batch_.rows * width_, width_};
+  /// Where actors put a'.
+  [[nodiscard]] kernels::Matrix next_actions() const {
+    return next_rows().from(plan_.team.observation_size);
+  }
+  /// The replayed actions, until a team's actors put their own in.
+  [[nodiscard]] kernels::Matrix policy_actions(int team) const {
+    return rows(1 + team).from(plan_.team.observation_size);
   }
 
+  /// Fills the inputs from the batch, and encodes s'.
+  void read_batch(int count, kernels::Normalisation normalisation);
+
+  /// Writes the batch's td_errors, against the target critics' values of (s', a').
+  void td_errors(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
+
+  /// One step of Adam on those.
+  void update();
+
+  /// One critic on its team's `policy_actions`, with the features of s that `td_errors` found.
+  /// Going backward it gives the gradient of -mean Q, for the columns of the action that `wanted`
+  /// asks for.
+  [[nodiscard]] Pass on_policy(int critic, InputView wanted);
+  /// [critics][rows]: the values that those passes find.
+  [[nodiscard]] const float* policy_values() const { return policy_q_.data(); }
+
+ private:
+  [[nodiscard]] kernels::Matrix rows(int copy) const {
+    return {rows_.data() + static_cast<std::ptrdiff_t>(copy) * batch_.rows * width_, width_};
+  }
+  [[nodiscard]] kernels::Matrix next_rows() const { return {next_rows_.data(), width_}; }
+  [[nodiscard]] InputViews views(const kernels::Buffer<std::byte>& frames,
+                                 kernels::Matrix vectors) const;
+  [[nodiscard]] kernels::Matrix column(const kernels::Buffer<float>& values, int critic) const;
+  [[nodiscard]] std::vector<OutputView> columns(const kernels::Buffer<float>& values,
+                                                const kernels::Buffer<float>& grads = {}) const;
+  [[nodiscard]] std::optional<Pass> encoder_of_next();
+
   kernels::Device& device_;
-  Team team_;
-  CriticShape shape_;
-  TargetSettings target_;
+  const ActorCriticPlan& plan_;
+  const Network& network_;
+  const std::vector<Cut>& features_;
   DeviceBatch& batch_;
   int width_;
-  Layouts layouts_;
   Parameters parameters_;
-  kernels::Buffer<float> inputs_;
-  kernels::Buffer<float> next_inputs_;
+  kernels::Buffer<float> rows_;
+  kernels::Buffer<float> next_rows_;
   kernels::Buffer<float> q_;
   kernels::Buffer<float> next_q_;
   kernels::Buffer<float> policy_q_;
   kernels::Buffer<float> q_grad_;
   kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / rows.
-  std::vector<DensePass> on_replay_;
-  std::vector<DensePass> on_next_;
-  std::vector<DensePass> on_policy_;
+  Pass on_replay_;
+  /// The online encoder serves the targets too, as in DrQ-v2 (Yarats et al., 2022).
+  std::optional<Pass> next_encoder_;
+  Pass on_next_;
 };
 
 }  // namespace qflint

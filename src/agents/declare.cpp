@@ -1,5 +1,6 @@
 #include "agents/declare.h"
 
+#include "nn/settings.h"
 #include "replay/declare.h"
 
 namespace qflint {
@@ -17,9 +18,8 @@ Settings declare_learner(AgentSettings& settings) {
   return list;
 }
 
-Settings declare_role(RoleSettings& settings) {
-  Settings list = declare_dense(settings.hidden, settings.activation);
-  list.only_if({"activation"}, {"hidden", "has a layer", differs(settings.hidden, {})});
+Settings declare_role(RoleSettings& settings, const std::string& table) {
+  Settings list = declare_body(BodySettings::of(settings), table);
   list.nest("optimizer", declare(settings.optimizer));
   return list;
 }
@@ -45,9 +45,9 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   list.add("random_steps", settings.random_steps, {0, max_count},
            "The first steps act uniformly at random.");
   list.add("normalise", settings.normalise,
-           "Scale observations by their running mean and deviation, within [-5, 5].");
-  list.nest("actor", declare_role(settings.actor));
-  list.nest("critic", declare_role(settings.critic));
+           "Scale vectors by their running mean and deviation, within [-5, 5].");
+  list.nest("actor", declare_role(settings.actor, "actor"));
+  list.nest("critic", declare_role(settings.critic, "critic"));
   if (algorithm != sac) {
     list.nest("noise", declare_noise(settings.noise));
     list.add("saturation_penalty", settings.saturation_penalty, {0, 1e6},

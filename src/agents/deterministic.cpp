@@ -8,24 +8,7 @@ namespace {
 
 class DeterministicLearner final : public ActorCriticLearner {
  public:
-  explicit DeterministicLearner(const ActorCriticPlan& plan)
-      : ActorCriticLearner(plan),
-        action_grads_(device(), static_cast<std::size_t>(rows_) * plan.team.action_size) {
-    for (int agent = 0; agent < plan.team.agents(); ++agent) {
-      const Share& share = plan.team.shares[agent];
-      const auto ends_in = [&](kernels::Matrix inputs) -> DensePass::Ends {
-        return {inputs.from(share.observation_start),
-                inputs.from(plan.team.observation_size + share.action_start)};
-      };
-      const std::span<const LayerLayout> layers = plan.actors[agent].layers();
-      const std::size_t start = plan.actors.start(agent);
-      DensePass::Ends ends = ends_in(critics_.policy_inputs(agent % plan.critic_shape.teams));
-      ends.output_grad = action_grads().from(share.action_start);
-      online_.emplace_back(device(), layers, rows_, ends, actors_.online() + start,
-                           actors_.gradients() + start);
-      targets_.emplace_back(device(), layers, rows_, ends_in(critics_.next_inputs()),
-                            actors_.target() + start);
-    }
+  explicit DeterministicLearner(const ActorCriticPlan& plan) : ActorCriticLearner(plan) {
     record(plan.delay);
   }
 
@@ -33,46 +16,42 @@ class DeterministicLearner final : public ActorCriticLearner {
   void update(int phase) override {
     // Critics: minimise (Q(s, a) - y)^2.
     temporal_difference(rows_, loss_statistics());
-    critics_.fit();
+    critics_.update();
     if (phase != plan_.delay - 1) return;
 
     // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
-    policy_gradient(Activation::tanh);
+    policy_gradient(steering_);
     if (plan_.settings.saturation_penalty > 0) penalise_saturation();
-    for (DensePass& actor : online_) actor.backward(rows_);
+    online_.backward(rows_);
     if (plan_.delay > 1) device().run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();
   }
 
-  /// Writes the gradient of -mean Q(s, actor(s)) into `action_grads`, back through `last`.
-  void policy_gradient(Activation last) {
-    for (DensePass& actor : online_) actor.forward(rows_);
-    const auto [teams, twins] = plan_.critic_shape;
-    for (int team = 0; team < teams; ++team) critics_.appraise(team * twins);
-    for (int team = 0; team < teams; ++team) {
-      critics_.differentiate(team * twins, actions_of(team, last));
-    }
+  /// Writes the gradient of -mean Q(s, actor(s)) into `action_grads`.
+  void policy_gradient(std::vector<Pass>& critics) {
+    online_.forward(rows_);
+    for (Pass& critic : critics) critic.forward(rows_);
+    for (Pass& critic : critics) critic.backward(rows_);
   }
 
   /// y = R + discount * Qtarget(s', target_actor(s'))
   void temporal_difference(int rows, kernels::LossStatistics* statistics) {
     read_batch(rows);
-    for (DensePass& actor : targets_) actor.forward(rows);
+    targets_.forward(rows);
     if (plan_.algorithm == ActorCritic::Algorithm::td3) {
       const Td3Settings& td3 = plan_.settings.td3;
-      device().run(kernels::SmoothActions{critics_.next_inputs().from(plan_.team.observation_size),
-                                          rows, plan_.team.action_size,
+      device().run(kernels::SmoothActions{critics_.next_actions(), rows, plan_.team.action_size,
                                           static_cast<float>(td3.target_noise),
                                           static_cast<float>(td3.target_noise_limit), draw()});
     }
-    critics_.measure(rows, {}, statistics);
+    critics_.td_errors(rows, {}, statistics);
   }
 
   void penalise_saturation() {
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {
       const Share& share = plan_.team.shares[agent];
       device().run(kernels::SaturationPenalty{
-          online_[agent].output(), action_grads().from(share.action_start), rows_,
+          online_.output(agent).matrix(), action_grads().from(share.action_start), rows_,
           share.action_size, static_cast<float>(plan_.settings.saturation_penalty)});
     }
   }
@@ -82,14 +61,15 @@ class DeterministicLearner final : public ActorCriticLearner {
   void examine_networks(std::vector<Warning>& found) override {
     ActorCriticLearner::examine_networks(found);
     read_batch(rows_);
-    policy_gradient(Activation::identity);
+    std::vector<Pass> critics = critics_that_steer(Activation::identity);
+    policy_gradient(critics);
     const std::vector<float> gradients = action_grads_.to_vector();
     Saturation saturation;
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {
       const Share& share = plan_.team.shares[agent];
       std::vector<float> actions(share.action_size);
       for (int row = 0; row < rows_; ++row) {
-        device().download(actions.data(), online_[agent].output().row(row),
+        device().download(actions.data(), online_.output(agent).matrix().row(row),
                           actions.size() * sizeof(float));
         saturation.add(actions, &gradients[row * plan_.team.action_size + share.action_start]);
       }
@@ -102,16 +82,43 @@ class DeterministicLearner final : public ActorCriticLearner {
   }
 
   /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
-  /// replayed actions.
-  [[nodiscard]] DensePass::InputGrad actions_of(int team, Activation last) const {
-    if (plan_.critic_shape.teams == 1) return {action_grads(), 0, plan_.team.action_size, last};
-    const Share& share = plan_.team.shares[team];
-    return {action_grads().from(share.action_start), share.action_start, share.action_size, last};
+  /// replayed actions. Of twins, the first does. Their gradients are taken back through `last`.
+  [[nodiscard]] std::vector<Pass> critics_that_steer(Activation last) {
+    const auto [teams, twins] = plan_.critic_shape;
+    std::vector<Pass> critics;
+    for (int team = 0; team < teams; ++team) {
+      const Share& share = plan_.team.shares[team];
+      critics.push_back(critics_.on_policy(
+          team * twins, {.grad = action_grads().from(share.action_start),
+                         .grad_begin = share.action_start,
+                         .grad_count = teams == 1 ? plan_.team.action_size : share.action_size,
+                         .activation = last}));
+    }
+    return critics;
   }
 
-  kernels::Buffer<float> action_grads_;
-  std::vector<DensePass> online_;
-  std::vector<DensePass> targets_;
+  /// Each actor writes into the input of the critic that steers it.
+  [[nodiscard]] std::vector<OutputView> actors_outputs() const {
+    std::vector<OutputView> outputs(plan_.team.agents());
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const int start = plan_.team.shares[agent].action_start;
+      outputs[agent] = {critics_.policy_actions(agent % plan_.critic_shape.teams).from(start),
+                        action_grads().from(start)};
+    }
+    return outputs;
+  }
+
+  kernels::Buffer<float> action_grads_{device(),
+                                       static_cast<std::size_t>(rows_) * plan_.team.action_size};
+  Pass online_{
+      device(),         plan_.actors,       rows_, {critics_.observations(), actors_outputs()},
+      actors_.online(), actors_.gradients()};
+  Pass targets_{device(),
+                plan_.actors,
+                rows_,
+                {critics_.next_observations(), outputs_of(plan_.team, critics_.next_actions())},
+                actors_.target()};
+  std::vector<Pass> steering_ = critics_that_steer(Activation::tanh);
 };
 
 }  // namespace

@@ -2,14 +2,11 @@
 
 #include <optional>
 
-#include "agents/declare.h"
 #include "agents/epsilon_greedy.h"
 #include "agents/learner.h"
+#include "agents/plans.h"
 #include "agents/self_check.h"
-#include "core/declarations.h"
-#include "core/require.h"
 #include "core/schedule.h"
-#include "core/space.h"
 #include "nn/parameters.h"
 #include "nn/weights.h"
 #include "policy/model.h"
@@ -17,30 +14,23 @@
 namespace qflint {
 namespace {
 
-NetworkCost network_cost(const PolicySettings& description, const DqnSettings& settings) {
-  require(!description.action.continuous(),
-          "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg or "
-          "maddpg");
-  const NetworkSettings defaults;
-  require(description.observation.type == ElementType::text ||
-              (settings.network.embedding == defaults.embedding &&
-               settings.network.lstm == defaults.lstm),
-          "network.embedding and network.lstm have no effect unless observations are text");
-  // Activations and grads of the online network, and activations of up to two more passes.
+NetworkCost network_cost(const Network& network, const DqnSettings& settings) {
+  // Activations and their gradients in the online network, and activations of up to two more
+  // passes.
   const double rows = 4.0 * settings.batch_size + settings.environments;
-  const Layouts layouts = lay_out(description);
-  return {Parameters::bytes_to_train(layouts, rows), layouts.sum(&Layout::multiply_adds)};
+  return {Parameters::bytes_to_train(network, rows), network.multiply_adds()};
 }
 
 struct DqnLearner final : Learner {
-  DqnLearner(const DqnSettings& checked_settings, const PolicySettings& description)
-      : Learner(description.observation, description.action, LearnerSettings::of(checked_settings),
-                network_cost(description, checked_settings)),
-        settings(checked_settings),
-        policy_settings(description) {
-    check(settings.epsilon, "epsilon");
+  explicit DqnLearner(const DqnPlan& plan)
+      : Learner(plan.observations, plan.policy.action, LearnerSettings::of(plan.settings),
+                network_cost(plan.network, plan.settings)),
+        settings(plan.settings),
+        observation_space(plan.observations),
+        policy_settings(plan.policy),
+        network(plan.network) {
     if (settings.double_q) {
-      online_on_next.emplace(device(), layout, batch.rows, batch.next_observations.data(),
+      online_on_next.emplace(device(), network, batch.rows, ends_on(batch.next_observations),
                              parameters.online());
     }
     record();
@@ -58,38 +48,38 @@ struct DqnLearner final : Learner {
     target.forward(rows);
     if (online_on_next) online_on_next->forward(rows);
     online.forward(rows, batch.choices());
-    device().run(
-        kernels::TdLoss{.rows = rows,
-                        .action_count = layout.outputs(),
-                        .q = online.output(),
-                        .next_q = target.output(),
-                        .next_q_chooser = (online_on_next ? *online_on_next : target).output(),
-                        .next_masks = batch.next_masks.data(),
-                        .actions = batch.choices(),
-                        .returns = batch.returns.data(),
-                        .discounts = batch.discounts.data(),
-                        .weights = batch.weights.data(),
-                        .loss = settings.loss,
-                        .target_min = static_cast<float>(settings.target.min),
-                        .target_max = static_cast<float>(settings.target.max),
-                        .td_errors = batch.td_errors.data(),
-                        .grad = online.output_grad(),
-                        .statistics = statistics});
+    device().run(kernels::TdLoss{
+        .rows = rows,
+        .action_count = policy_settings.action.count,
+        .q = online.output().floats(),
+        .next_q = target.output().floats(),
+        .next_q_chooser = (online_on_next ? *online_on_next : target).output().floats(),
+        .next_masks = batch.next_masks.data(),
+        .actions = batch.choices(),
+        .returns = batch.returns.data(),
+        .discounts = batch.discounts.data(),
+        .weights = batch.weights.data(),
+        .loss = settings.loss,
+        .target_min = static_cast<float>(settings.target.min),
+        .target_max = static_cast<float>(settings.target.max),
+        .td_errors = batch.td_errors.data(),
+        .grad = online.output().grad.data,
+        .statistics = statistics});
   }
 
   void act(std::span<const Observation> observations, std::span<Action> actions,
            Exploration wanted) override {
     const double epsilon = wanted.explore ? wanted.epsilon.value_or(exploration()) : 0;
     if (epsilon > 0 && settings.hold_random > 1) notice_restarts(observations);
-    actor.act(observations, recorder, epsilon, actions);
+    actor.act(observations, epsilon, actions);
   }
 
   [[nodiscard]] double exploration() const override { return value_at(settings.epsilon, counts()); }
 
   float td_error(const Transition& transition) {
     recorder.check(transition);
-    batch.observations.upload(recorder.stack_at(0, transition.observation));
-    batch.next_observations.upload(recorder.stack_after(0, transition));
+    upload_first_row(recorder.stack_at(0, transition.observation), batch.observations);
+    upload_first_row(recorder.stack_after(0, transition), batch.next_observations);
     batch.next_masks.upload(recorder.learnt_mask(transition.next_observation));
     batch.actions.set(transition.action.index);
     batch.returns.set(recorder.learnt_reward(transition.reward));
@@ -98,23 +88,32 @@ struct DqnLearner final : Learner {
     return batch.td_errors.get();
   }
 
+  void upload_first_row(std::span<const std::byte> stack, const kernels::Buffer<std::byte>& to) {
+    recorder.frames().place(stack, 0, batch.rows, [&](std::size_t offset, auto piece) {
+      device().upload(to.data() + offset, piece.data(), piece.size());
+    });
+  }
+
+  [[nodiscard]] Pass::Ends ends_on(const kernels::Buffer<std::byte>& observations) const {
+    return {recorder.frames().views(observations.data(), batch.rows)};
+  }
+
   void set_weights(const Policy& policy) override {
-    require(policy.observation_space().vocabulary == known_words(policy_settings.observation),
-            "the policy's vocabulary is not the agent's");
-    parameters.assign(model_of(policy)->block_for(layouts));
+    parameters.assign(model_of(policy)->block_for(policy_settings, network));
   }
 
   [[nodiscard]] Policy policy() override {
-    return policy_of(std::make_shared<PolicyModel>(policy_settings, parameters.download()));
+    return policy_of(
+        std::make_shared<PolicyModel>(policy_settings, network, parameters.download()));
   }
 
   void visit_algorithm(const Archive& archive) override {
-    parameters.visit(archive.in("network"), &layouts);
+    parameters.visit(archive.in("network"), &network);
     actor.visit(archive.in("exploration"));
   }
 
   [[nodiscard]] Blueprint blueprint() const override {
-    return {settings, policy_settings.observation, policy_settings.action};
+    return {settings, observation_space, policy_settings.action};
   }
 
   [[nodiscard]] const char* cure_for_rivals() const override {
@@ -132,24 +131,25 @@ struct DqnLearner final : Learner {
   void blend_targets(float tau) override { parameters.update_target(tau); }
 
   DqnSettings settings;
+  ObservationSpace observation_space;
   PolicySettings policy_settings;
-  Layouts layouts = lay_out(policy_settings);
-  const Layout& layout = layouts[0];
+  Network network;
   Recorder& recorder = experience().recorder();
   DeviceBatch& batch = experience().batch();
-  Parameters parameters{device(), initial_weights(layouts, settings.seed), settings.optimizer,
+  Parameters parameters{device(), initial_weights(network, settings.seed), settings.optimizer,
                         settings.target, experience().draws()};
   Pass online{device(),
-              layout,
+              network,
               batch.rows,
-              batch.observations.data(),
+              ends_on(batch.observations),
               parameters.online(),
               parameters.gradients()};
-  Pass target{device(), layout, batch.rows, batch.next_observations.data(), parameters.target()};
+  Pass target{device(), network, batch.rows, ends_on(batch.next_observations), parameters.target()};
   std::optional<Pass> online_on_next;  ///< Chooses a* in double DQN.
   EpsilonGreedy actor{device(),
-                      layout,
+                      network,
                       parameters.online(),
+                      recorder,
                       settings.environments,
                       static_cast<std::uint64_t>(settings.seed),
                       settings.hold_random};
@@ -157,11 +157,8 @@ struct DqnLearner final : Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn_learner(const DqnSettings& settings,
-                                          const ObservationSpace& observations,
-                                          const ActionSpace& actions) {
-  return std::make_unique<DqnLearner>(
-      checked(settings), PolicySettings{observations, actions, settings.frames, settings.network});
+std::unique_ptr<Learner> make_dqn_learner(const DqnPlan& plan) {
+  return std::make_unique<DqnLearner>(plan);
 }
 
 Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,

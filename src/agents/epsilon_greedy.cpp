@@ -21,17 +21,17 @@ int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> 
   return action;
 }
 
-EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Layout& layout, const float* parameters,
-                             int environments, std::uint64_t seed, int longest_hold)
+EpsilonGreedy::EpsilonGreedy(kernels::Device& device, const Network& network,
+                             const float* parameters, Recorder& recorder, int environments,
+                             std::uint64_t seed, int longest_hold)
     : longest_hold_(longest_hold),
       holds_(environments),
-      action_count_(layout.outputs()),
+      action_count_(network[network.outputs()[0]].shape.size()),
       seed_(seed),
-      inputs_(environments * layout.input().bytes()),
       q_(static_cast<std::size_t>(environments) * action_count_),
       device_(device),
-      device_inputs_(device, inputs_.size()),
-      pass_(device, layout, environments, device_inputs_.data(), parameters),
+      batch_(device, recorder, environments),
+      pass_(device, network, environments, {batch_.views()}, parameters),
       forward_(device.record([&] { pass_.forward(environments); })) {}
 
 void EpsilonGreedy::visit(const Archive& archive) {
@@ -56,15 +56,14 @@ std::optional<int> EpsilonGreedy::explore(int environment, std::span<const std::
   return hold.action;
 }
 
-void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& recorder,
-                        double epsilon, std::span<Action> actions) {
+void EpsilonGreedy::act(std::span<const Observation> observations, double epsilon,
+                        std::span<Action> actions) {
   bool needs_values = false;
   for (int i = 0; i < std::ssize(observations); ++i) {
     if (const std::optional<int> action = explore(i, observations[i].mask(), epsilon)) {
       actions[i] = *action;
     } else {
-      const std::span<const std::byte> stack = recorder.stack_at(i, observations[i]);
-      std::ranges::copy(stack, &inputs_[i * stack.size()]);
+      batch_.set(i, observations[i]);
       actions[i] = undecided;
       needs_values = true;
     }
@@ -72,9 +71,9 @@ void EpsilonGreedy::act(std::span<const Observation> observations, Recorder& rec
   if (epsilon > 0) ++draws_;  // Acting greedily leaves the exploration to come as it was.
   if (!needs_values) return;
 
-  device_inputs_.upload(inputs_);
+  batch_.upload();
   forward_->launch();
-  device_.download(q_.data(), pass_.output(), q_.size() * sizeof(float));
+  device_.download(q_.data(), pass_.output().data, q_.size() * sizeof(float));
   for (std::size_t i = 0; i < observations.size(); ++i) {
     if (actions[i].index != undecided) continue;
     const std::span<const std::uint8_t> mask = observations[i].mask();

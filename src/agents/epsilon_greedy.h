@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "agents/acting_batch.h"
 #include "kernels/math/philox.h"
 #include "nn/pass.h"
-#include "replay/recorder.h"
 
 namespace qflint {
 
@@ -20,12 +20,11 @@ int random_legal_action(kernels::RandomBits bits, std::span<const std::uint8_t> 
 /// best. When all of them explore, the network is not run.
 class EpsilonGreedy {
  public:
-  EpsilonGreedy(kernels::Device& device, const Layout& layout, const float* parameters,
-                int environments, std::uint64_t seed, int longest_hold);
+  EpsilonGreedy(kernels::Device& device, const Network& network, const float* parameters,
+                Recorder& recorder, int environments, std::uint64_t seed, int longest_hold);
 
-  /// The observations have been checked. `recorder` has the frames that came before them.
-  void act(std::span<const Observation> observations, Recorder& recorder, double epsilon,
-           std::span<Action> actions);
+  /// The observations have been checked.
+  void act(std::span<const Observation> observations, double epsilon, std::span<Action> actions);
 
   void end_episode(int environment) { holds_[environment] = {}; }
 
@@ -46,10 +45,9 @@ class EpsilonGreedy {
   int action_count_;
   std::uint64_t seed_;
   std::uint64_t draws_ = 0;
-  std::vector<std::byte> inputs_;
   std::vector<float> q_;
   kernels::Device& device_;
-  kernels::Buffer<std::byte> device_inputs_;
+  ActingBatch batch_;
   Pass pass_;
   std::unique_ptr<kernels::Recording> forward_;
 };

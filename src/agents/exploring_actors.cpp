@@ -1,7 +1,6 @@
 #include "agents/exploring_actors.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/bounds.h"
 #include "kernels/math/gaussian.h"
@@ -9,43 +8,39 @@
 
 namespace qflint {
 
-ExploringActors::ExploringActors(kernels::Device& device, const Team& team, ActionSpace space,
-                                 const Layouts& layouts, const float* parameters,
-                                 const ActorCriticSettings& settings)
-    : device_(device),
-      team_(team),
-      space_(std::move(space)),
-      settings_(settings.noise),
-      seed_(settings.seed),
-      gaussian_(layouts[0].outputs() != team.shares[0].action_size),
-      head_size_(team.action_size * (gaussian_ ? 2 : 1)),
-      inputs_(static_cast<std::size_t>(settings.environments) * team.observation_size),
-      heads_(static_cast<std::size_t>(settings.environments) * head_size_),
-      noise_(static_cast<std::size_t>(settings.environments) * team.action_size),
+ExploringActors::ExploringActors(kernels::Device& device, const ActorCriticPlan& plan,
+                                 Recorder& recorder, const float* actors, const float* critics)
+    : team_(plan.team),
+      space_(plan.policy.action),
+      settings_(plan.settings.noise),
+      seed_(plan.settings.seed),
+      gaussian_(plan.algorithm == ActorCritic::Algorithm::sac),
+      head_size_(team_.action_size * (gaussian_ ? 2 : 1)),
+      heads_(static_cast<std::size_t>(plan.settings.environments) * head_size_),
+      noise_(static_cast<std::size_t>(plan.settings.environments) * team_.action_size),
       actions_(noise_.size()),
-      device_inputs_(device, inputs_.size()),
+      batch_(device, recorder, plan.settings.environments),
       device_heads_(device, heads_.size()) {
-  for (int agent = 0; agent < team.agents(); ++agent) {
-    const Share& share = team.shares[agent];
-    const DensePass::Ends ends = {
-        {device_inputs_.data() + share.observation_start, team.observation_size},
-        {device_heads_.data() + share.action_start, head_size_}};
-    passes_.emplace_back(device, layouts[agent].layers(), settings.environments, ends,
-                         parameters + layouts.start(agent));
+  const int rows = plan.settings.environments;
+  Pass::Ends ends = {batch_.views()};
+  if (!plan.shared.features.empty()) {
+    passes_.emplace_back(device, plan.shared.in_critics, rows, ends, critics)
+        .offer_outputs(plan.shared.features, ends.inputs);
   }
+  ends.outputs = outputs_of(team_, {device_heads_.data(), head_size_});
+  passes_.emplace_back(device, plan.actors, rows, ends, actors);
   forward_ = device.record([&] {
-    for (DensePass& actor : passes_) actor.forward(settings.environments);
+    for (Pass& pass : passes_) pass.forward(rows);
   });
 }
 
-void ExploringActors::act(std::span<const Observation> observations, Recorder& recorder,
+void ExploringActors::act(std::span<const Observation> observations,
                           std::span<const float> statistics, Mood mood, std::span<Action> actions) {
   if (mood.random_share < 1) {
-    for (std::size_t i = 0; i < observations.size(); ++i) {
-      normalise(statistics, recorder.stack_at(static_cast<int>(i), observations[i]),
-                &inputs_[i * team_.observation_size]);
+    for (int i = 0; i < std::ssize(observations); ++i) {
+      normalise(statistics, batch_.set(i, observations[i]));
     }
-    device_inputs_.upload(inputs_);
+    batch_.upload();
     forward_->launch();
     device_heads_.download(heads_);
   }

@@ -5,10 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "nn/dense_pass.h"
-#include "policy/team.h"
-#include "qflint/actor_critic.hpp"
-#include "replay/recorder.h"
+#include "agents/acting_batch.h"
+#include "agents/plans.h"
+#include "nn/pass.h"
 
 namespace qflint {
 
@@ -21,16 +20,14 @@ class ExploringActors {
     double noise_scale;   ///< 0 is greedy.
   };
 
-  /// An actor with two outputs for each action value is a squashed Gaussian, and explores by
-  /// sampling.
-  ExploringActors(kernels::Device& device, const Team& team, ActionSpace space,
-                  const Layouts& layouts, const float* parameters,
-                  const ActorCriticSettings& settings);
+  /// SAC's actor is a squashed Gaussian, and explores by sampling. A shared encoder's parameters
+  /// are among the critics'.
+  ExploringActors(kernels::Device& device, const ActorCriticPlan& plan, Recorder& recorder,
+                  const float* actors, const float* critics);
 
-  /// The observations have been checked. `recorder` has the frames that came before them, and
-  /// `statistics` are a Normaliser's.
-  void act(std::span<const Observation> observations, Recorder& recorder,
-           std::span<const float> statistics, Mood mood, std::span<Action> actions);
+  /// The observations have been checked, and `statistics` are a Normaliser's.
+  void act(std::span<const Observation> observations, std::span<const float> statistics, Mood mood,
+           std::span<Action> actions);
 
   /// Returns an environment's noise to 0.
   void end_episode(std::size_t environment);
@@ -41,7 +38,6 @@ class ExploringActors {
   [[nodiscard]] kernels::RandomBits bits(std::size_t index) const;
   double unit_action(std::size_t environment, int column, double noise_scale);
 
-  kernels::Device& device_;
   Team team_;
   ActionSpace space_;
   NoiseSettings settings_;
@@ -49,13 +45,12 @@ class ExploringActors {
   std::uint64_t draws_ = 0;
   bool gaussian_;
   int head_size_;
-  std::vector<float> inputs_;
   std::vector<float> heads_;
   std::vector<double> noise_;
   std::vector<float> actions_;
-  kernels::Buffer<float> device_inputs_;
+  ActingBatch batch_;
   kernels::Buffer<float> device_heads_;
-  std::vector<DensePass> passes_;
+  std::vector<Pass> passes_;  ///< Any shared encoder, and then the actors.
   std::unique_ptr<kernels::Recording> forward_;
 };
 

@@ -174,8 +174,5 @@ class Learner {
 
 /// Whichever the settings name, on a device that has not been checked: see self_check.h.
 std::unique_ptr<Learner> make_learner(const Blueprint& blueprint);
-std::unique_ptr<Learner> make_dqn_learner(const DqnSettings& settings,
-                                          const ObservationSpace& observations,
-                                          const ActionSpace& actions);
 
 }  // namespace qflint

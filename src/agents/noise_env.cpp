@@ -22,7 +22,10 @@ class Noise final : public Env {
       pixels_.push_back(static_cast<std::uint8_t>(random_.index(256)));
       if (observations_.compact) floats_.back() = floats_.back() > 0 ? 1 : 0;
     }
-    if (observations_.type == ElementType::text) write_text(pool);
+    if (has_text(observations_)) write_text(pool);
+    for (int i = 0; observations_.type == ElementType::parts && i < joined_observations; ++i) {
+      for (const PartSpace& part : observations_.parts) parts_.push_back({part.name, window(part)});
+    }
   }
 
   [[nodiscard]] ObservationSpace observation_space() const override { return observations_; }
@@ -39,6 +42,7 @@ class Noise final : public Env {
 
  private:
   static constexpr int places = 1 << 16;
+  static constexpr int joined_observations = 1 << 10;
 
   void write_text(std::size_t length) {
     std::istringstream vocabulary(known_words(observations_));
@@ -50,14 +54,22 @@ class Noise final : public Env {
   }
 
   Observation observe() {
+    if (observations_.type != ElementType::parts) return window(observations_);
+    const std::size_t count = observations_.parts.size();
+    return Observation::of_parts(
+        std::span(parts_).subspan(random_.index(joined_observations) * count, count));
+  }
+
+  template <class Space>
+  Observation window(const Space& space) {
     const std::size_t start = random_.index(places);
-    if (observations_.type == ElementType::text) {
-      const std::size_t end = word_starts_[start + observations_.size()];
+    const std::size_t size = size_of(space.shape);
+    if (space.type == ElementType::text) {
+      const std::size_t end = word_starts_[start + size];
       return std::string_view(text_).substr(word_starts_[start], end - word_starts_[start]);
     }
-    if (observations_.type == ElementType::uint8)
-      return std::span(pixels_).subspan(start, observations_.size());
-    return std::span(floats_).subspan(start, observations_.size());
+    if (space.type == ElementType::uint8) return std::span(pixels_).subspan(start, size);
+    return std::span(floats_).subspan(start, size);
   }
 
   ObservationSpace observations_;
@@ -67,6 +79,7 @@ class Noise final : public Env {
   std::vector<std::uint8_t> pixels_;
   std::string text_;
   std::vector<std::size_t> word_starts_;
+  std::vector<Part> parts_;
   std::int64_t steps_ = 0;
 };
 

@@ -19,29 +19,18 @@ std::span<const T> copy_into(std::span<T> room, std::span<const T> values) {
 
 }  // namespace
 
-TransitionQueue::TransitionQueue(std::size_t capacity, std::size_t observation_bytes,
-                                 const ActionSpace& actions) {
+TransitionQueue::TransitionQueue(std::size_t capacity, ObservationSpace observations,
+                                 std::size_t text_bytes, const ActionSpace& actions)
+    : observations_(std::move(observations)) {
+  const std::size_t observation_bytes = most_bytes(observations_, text_bytes);
   const double bytes =
       capacity * (2.0 * (observation_bytes + actions.count) + 4.0 * actions.low.size());
   require(bytes <= max_queue_bytes, "a queue of {} transitions needs {}, and the limit is {}",
           capacity, format_bytes(bytes), format_bytes(max_queue_bytes));
-  const ObservationCopy observation = {std::vector<float>(observation_bytes / sizeof(float) + 1),
-                                       std::vector<std::uint8_t>(actions.count)};
+  const ObservationCopy observation(observations_, text_bytes, actions.count);
   slots_.assign(capacity,
                 {observation, observation, actions.low, std::vector<float>(agent_count(actions)),
                  std::vector<std::uint8_t>(agent_count(actions))});
-}
-
-Observation TransitionQueue::ObservationCopy::keep(const Observation& observation) {
-  const std::size_t bytes =
-      copy_into(std::as_writable_bytes(std::span(words)), observation.bytes()).size();
-  Observation copy = std::span(words.data(), bytes / sizeof(float));
-  if (observation.type() == ElementType::uint8) {
-    copy = std::span(reinterpret_cast<const std::uint8_t*>(words.data()), bytes);
-  } else if (observation.type() == ElementType::text) {
-    copy = std::string_view(reinterpret_cast<const char*>(words.data()), bytes);
-  }
-  return copy.with_mask(copy_into(std::span(mask), observation.mask()));
 }
 
 bool TransitionQueue::push(const Transition& transition) {
@@ -49,8 +38,9 @@ bool TransitionQueue::push(const Transition& transition) {
   if (count - popped() == std::ssize(slots_)) return false;
   Slot& slot = slots_[count % slots_.size()];
   slot.view = transition;
-  slot.view.observation = slot.observation.keep(transition.observation);
-  slot.view.next_observation = slot.next_observation.keep(transition.next_observation);
+  slot.view.observation = slot.observation.keep(transition.observation, observations_);
+  slot.view.next_observation =
+      slot.next_observation.keep(transition.next_observation, observations_);
   slot.view.action.values = copy_into(std::span(slot.action), transition.action.values);
   slot.view.rewards = copy_into(std::span(slot.rewards), transition.rewards);
   slot.view.terminations = copy_into(std::span(slot.terminations), transition.terminations);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "qflint/transition.hpp"
+#include "core/observation_copy.h"
 
 namespace qflint {
 
@@ -14,8 +14,9 @@ namespace qflint {
 /// other, so neither ever waits or retries. All the memory is taken, and touched, at the start.
 class TransitionQueue {
  public:
-  /// `observation_bytes` is the most that one may take.
-  TransitionQueue(std::size_t capacity, std::size_t observation_bytes, const ActionSpace& actions);
+  /// `text_bytes` is the most that a text may take.
+  TransitionQueue(std::size_t capacity, ObservationSpace observations, std::size_t text_bytes,
+                  const ActionSpace& actions);
 
   /// For the producer: copies a checked transition, unless the ring is full.
   bool push(const Transition& transition);
@@ -28,13 +29,6 @@ class TransitionQueue {
   [[nodiscard]] std::int64_t popped() const { return popped_.load(std::memory_order_acquire); }
 
  private:
-  struct ObservationCopy {
-    std::vector<float> words;  ///< Holds bytes and text too.
-    std::vector<std::uint8_t> mask;
-
-    Observation keep(const Observation& observation);
-  };
-
   struct Slot {
     ObservationCopy observation;
     ObservationCopy next_observation;
@@ -44,6 +38,7 @@ class TransitionQueue {
     Transition view = {};
   };
 
+  ObservationSpace observations_;
   std::vector<Slot> slots_;
   // On cache lines of their own, so that writing one does not evict the other.
   alignas(64) std::atomic<std::int64_t> pushed_ = 0;

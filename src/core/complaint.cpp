@@ -5,18 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/parts.h"
 #include "core/space.h"
 #include "core/tokeniser.h"
 #include "qflint/error.hpp"
 
 namespace qflint {
+namespace {
 
-void Complaint::raise() const {
-  if (subject_ == Subject::overflow) throw Error(text());
-  throw InputError(text());
-}
-
-bool accepts(const ObservationSpace& space, const Observation& observation, Complaint& complaint) {
+/// `Space` is an ObservationSpace or a PartSpace.
+template <class Space>
+bool accepts_values(const Space& space, const Observation& observation, Complaint& complaint) {
   constexpr auto subject = Complaint::Subject::observation;
   if (observation.type() != space.type) {
     return complaint.about(subject, "expected an observation of {}, but got {}", name(space.type),
@@ -33,16 +32,50 @@ bool accepts(const ObservationSpace& space, const Observation& observation, Comp
                            fmt::join(space.shape, "x"), fmt::join(shape, "x"));
   }
   const std::size_t size = observation.bytes().size() / element_bytes(space.type);
-  if (size != space.size()) {
+  if (size != size_of(space.shape)) {
     return complaint.about(subject,
                            "expected an observation of shape {} ({} values), but got {} values",
-                           fmt::join(space.shape, "x"), space.size(), size);
+                           fmt::join(space.shape, "x"), size_of(space.shape), size);
   }
   if (space.type == ElementType::uint8) return true;
   const std::span<const float> values = observation.floats();
   if (all_finite(values)) return true;
   const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
   return complaint.about(subject, "value {} of the observation is {}", bad - values.begin(), *bad);
+}
+
+bool accepts_part(const PartSpace& part, const Observation& observation, Complaint& complaint) {
+  constexpr auto subject = Complaint::Subject::observation;
+  const auto count = std::ranges::count(observation.parts(), part.name, &Part::name);
+  if (count != 1) {
+    return complaint.about(subject, "the observation has {} part '{:.60}'",
+                           count == 0 ? "no" : "more than one", part.name);
+  }
+  const Observation& value = *find_part(observation, part.name);
+  if (!value.mask().empty()) {
+    return complaint.about(Complaint::Subject::mask,
+                           "the part '{:.60}' has a mask, which belongs to the whole observation",
+                           part.name);
+  }
+  if (accepts_values(part, value, complaint)) return true;
+  const Complaint cause = complaint;
+  return complaint.about(subject, "in the part '{:.60}', {}", part.name, cause.text());
+}
+
+}  // namespace
+
+void Complaint::raise() const {
+  if (subject_ == Subject::overflow) throw Error(text());
+  throw InputError(text());
+}
+
+bool accepts(const ObservationSpace& space, const Observation& observation, Complaint& complaint) {
+  if (observation.type() != ElementType::parts || space.parts.empty()) {
+    return accepts_values(space, observation, complaint);
+  }
+  return std::ranges::all_of(space.parts, [&](const PartSpace& part) {
+    return accepts_part(part, observation, complaint);
+  });
 }
 
 bool accepts_mask(const ActionSpace& space, const Observation& observation, Complaint& complaint,

@@ -1,17 +1,25 @@
 #include "core/declarations.h"
 
-#include <array>
-
+#include "core/parts.h"
 #include "core/space.h"
 
 namespace qflint {
 namespace {
 
-constexpr std::array activation_names = {"identity", "relu", "tanh"};
 constexpr Range below_one = {.low = 0, .high = 1, .high_excluded = true};
 
 void add_unit(Settings& list, Unit& unit, std::string help) {
   list.add_choice("unit", unit, {"steps", "updates", "episodes"}, std::move(help));
+}
+
+Settings declare_part(PartSpace& part) {
+  Settings list;
+  list.add("name", part.name, "");
+  list.add("shape", part.shape, {1, max_observation_size}, Observation::max_dimensions, "");
+  list.add_choice("type", part.type, {"float32", "uint8", "text"}, "");
+  list.add_choice("channels", part.channels, {"last", "first"}, "");
+  list.add("start", part.start, {0, max_observation_size}, "");
+  return list;
 }
 
 }  // namespace
@@ -27,50 +35,6 @@ Settings declare(ComputeSettings& settings) {
   list.add_choice("precision", settings.precision, {"fp32", "tf32", "bf16"},
                   "What the operands of dense and convolutional layers' products are rounded to. "
                   "Sums and weights stay in fp32. A device that lacks it uses fp32, and says so.");
-  return list;
-}
-
-Settings declare(Convolution& settings) {
-  Settings list;
-  list.add("filters", settings.filters, {1, 4096}, "Output channels.");
-  list.add("kernel", settings.kernel, {1, 256}, 2, "One size, or height and width.");
-  list.add("stride", settings.stride, {1, 256}, 2, "One stride, or down and across.");
-  list.add_choice(
-      "padding", settings.padding, {"valid", "same"},
-      "`same` gives ceil(size / stride) outputs; an odd cell of padding goes at the end.");
-  list.add("pad", settings.pad, {0, 256}, 4,
-           "Explicit padding: [all], [rows, columns] or [top, bottom, left, right].");
-  return list;
-}
-
-const char* activation_name(Activation activation) {
-  return activation_names.at(static_cast<std::size_t>(activation));
-}
-
-Settings declare_dense(std::vector<int>& hidden, Activation& activation) {
-  Settings list;
-  list.add("hidden", hidden, {1, max_width}, max_hidden_layers,
-           "Widths of the hidden dense layers.");
-  list.add_choice("activation", activation, {activation_names.begin(), activation_names.end()},
-                  "Follows every layer but the last.");
-  return list;
-}
-
-Settings declare(NetworkSettings& settings) {
-  Settings list;
-  list.add_records<Convolution>("convolutions", settings.convolutions, 16, declare,
-                                "Convolutions, in order, for observations that are pictures.");
-  list.nest("", declare_dense(settings.hidden, settings.activation));
-  list.add("dueling", settings.dueling,
-           "Q = V + A - mean A, from a linear value and advantage head.");
-  list.add("embedding", settings.embedding, {1, 4096}, "The values that stand for a word.");
-  list.add("lstm", settings.lstm, {1, 4096}, "The units of the LSTM that reads the words.");
-  list.add(
-      "factored", settings.factored,
-      "A head for each factor of an action, such as its verb and its object. Q is their mean.");
-  list.only_if({"activation"}, {"hidden", "has a layer, or there is a convolution", [&settings] {
-                                  return !settings.hidden.empty() || !settings.convolutions.empty();
-                                }});
   return list;
 }
 
@@ -149,6 +113,8 @@ Settings declare(ReplaySettings& settings) {
                   "Which achieved goals replace the real one.");
   list.add("hindsight_share", settings.hindsight_share, unit_interval,
            "The chance that a sample is relabelled.");
+  list.add("random_shift", settings.random_shift, {0, 256},
+           "A sampled picture is moved at random, by up to this many pixels each way.");
   using enum Sampler;
   list.only_if({"alpha", "beta"},
                {"sampler", "is proportional", equals(settings.sampler, proportional)});
@@ -165,10 +131,12 @@ Settings declare(ObservationSpace& space) {
   Settings list;
   list.add("shape", space.shape, {1, max_observation_size}, Observation::max_dimensions,
            "Of a raw observation.");
-  list.add_choice("type", space.type, {"float32", "uint8", "text"}, "Bytes are divided by 255.");
+  list.add_choice("type", space.type, {"float32", "uint8", "text", "parts"},
+                  "Bytes are divided by 255.");
   list.add_choice("channels", space.channels, {"last", "first"}, "Of a picture.");
   list.add("vocabulary", space.vocabulary, "Of text: the words that are known, in order.");
   list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
+  list.add_records<PartSpace>("parts", space.parts, max_parts, declare_part, "By name.");
   return list;
 }
 

@@ -1,4 +1,5 @@
-// The declarations of the structs in qflint/settings.hpp and qflint/space.hpp.
+// The declarations of the structs in qflint/settings.hpp and qflint/space.hpp. Those of a
+// network are in nn/settings.h.
 #pragma once
 
 #include "core/setting.h"
@@ -7,8 +8,6 @@
 
 namespace qflint {
 
-inline constexpr int max_width = 1 << 16;
-inline constexpr int max_hidden_layers = 15;
 inline constexpr int max_batch_size = 1 << 16;
 inline constexpr int max_environments = 1 << 16;
 inline constexpr double max_count = 1e15;  ///< Of steps, updates and the like.
@@ -27,16 +26,11 @@ std::function<bool()> differs(const Field& field, std::type_identity_t<Field> va
 }
 
 Settings declare(ComputeSettings& settings);
-Settings declare(Convolution& settings);
-Settings declare(NetworkSettings& settings);
 Settings declare(FrameSettings& settings);
 Settings declare(Schedule& settings);
 Settings declare(OptimizerSettings& settings);
 Settings declare(TargetSettings& settings);
 Settings declare(ReplaySettings& settings);
-
-Settings declare_dense(std::vector<int>& hidden, Activation& activation);
-const char* activation_name(Activation activation);
 
 /// As much of a space as acting needs.
 Settings declare(ObservationSpace& space);

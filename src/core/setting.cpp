@@ -169,6 +169,38 @@ void Settings::add(std::string key, std::vector<float>& field, std::size_t most,
       list_setting<double>(std::move(key), field, {-largest, largest}, most, std::move(help)));
 }
 
+void Settings::add(std::string key, std::vector<std::string>& field, std::size_t most,
+                   std::string help) {
+  const auto get = [&field] {
+    Value::List list;
+    for (const std::string& text : field) list.push_back({text});
+    return Value{list};
+  };
+  const auto set = [&field, most](const Value& value) {
+    const auto* list = value.as<Value::List>();
+    std::vector<std::string> texts;
+    for (const Value& item : list != nullptr ? *list : Value::List{value}) {
+      texts.push_back(exactly<std::string>(item));
+    }
+    if (texts.size() > most) throw NotAllowed();
+    field = std::move(texts);
+  };
+  entries_.push_back(
+      {std::move(key), std::move(help), fmt::format("a list of up to {} texts", most), get, set});
+}
+
+void Settings::add_tables(std::string key, std::size_t most, std::string help,
+                          std::function<Value()> get, std::function<void(const Value::List&)> set) {
+  const auto set_list = [most, set = std::move(set)](const Value& value) {
+    const auto& list = exactly<Value::List>(value);
+    if (list.size() > most) throw NotAllowed();
+    for (const Value& item : list) exactly<Value::Table>(item);
+    set(list);
+  };
+  entries_.push_back({std::move(key), std::move(help),
+                      fmt::format("a list of up to {} tables", most), std::move(get), set_list});
+}
+
 void Settings::add_choice(std::string key, std::vector<std::string> names, std::string help,
                           std::function<std::size_t()> get, std::function<void(std::size_t)> set) {
   const auto get_name = [names, get = std::move(get)] {
@@ -201,21 +233,14 @@ void Settings::add_records(std::string key, std::size_t most, std::string help,
     for (std::size_t i = 0; i < size(); ++i) list.push_back(declare(i).write());
     return Value{list};
   };
-  const auto set = [key, most, reset = std::move(reset),
-                    declare = std::move(declare)](const Value& value) {
-    const auto& list = exactly<Value::List>(value);
-    if (list.size() > most) throw NotAllowed();
+  const auto set = [key, reset = std::move(reset),
+                    declare = std::move(declare)](const Value::List& list) {
     reset(list.size());
     for (std::size_t i = 0; i < list.size(); ++i) {
-      const std::string name = fmt::format("{}[{}]", key, i);
-      Settings record;
-      record.nest(name, declare(i));
-      std::set<std::string> seen;
-      read_table(record.entries_, exactly<Value::Table>(list[i]), name + ".", seen);
+      declare(i).read(list[i], fmt::format("{}[{}]", key, i));
     }
   };
-  entries_.push_back(
-      {std::move(key), std::move(help), fmt::format("a list of up to {} tables", most), get, set});
+  add_tables(std::move(key), most, std::move(help), get, set);
 }
 
 void Settings::nest(const std::string& table, Settings inner) {
@@ -248,6 +273,14 @@ void Settings::read(const Value& table) const {
   require(table.as<Value::Table>() != nullptr, "{}expected a table of settings", place(table));
   std::set<std::string> seen;
   read_table(entries_, *table.as<Value::Table>(), "", seen);
+}
+
+void Settings::read(const Value& table, const std::string& name) const {
+  require(table.as<Value::Table>() != nullptr, "{}{} must be a table", place(table), name);
+  Settings named;
+  named.nest(name, *this);
+  std::set<std::string> seen;
+  read_table(named.entries_, *table.as<Value::Table>(), name + ".", seen);
 }
 
 void Settings::refuse_unused(const Value& table) const {

@@ -58,6 +58,13 @@ class Settings {
   /// A list of up to `most` finite numbers.
   void add(std::string key, std::vector<float>& field, std::size_t most, std::string help);
 
+  /// A list of up to `most` texts. A lone text is taken as a list of one.
+  void add(std::string key, std::vector<std::string>& field, std::size_t most, std::string help);
+
+  /// A list of up to `most` tables, whose keys are the caller's to read and to check.
+  void add_tables(std::string key, std::size_t most, std::string help, std::function<Value()> get,
+                  std::function<void(const Value::List&)> set);
+
   /// An enumeration, with the names of its values in order.
   template <class Enum>
   void add_choice(std::string key, Enum& field, std::vector<std::string> names, std::string help) {
@@ -98,6 +105,8 @@ class Settings {
 
   /// Sets each key of a table. An unknown key or a bad value is refused, with where it came from.
   void read(const Value& table) const;
+  /// The same, for a table that messages call `name`.
+  void read(const Value& table, const std::string& name) const;
 
   /// After `read`, refuses a key of the table that has no effect, given the others.
   void refuse_unused(const Value& table) const;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/complaint.h"
+#include "core/parts.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "core/tokeniser.h"
@@ -45,6 +46,22 @@ void check_factors(const ActionSpace& space) {
           format_shape(space.factors), space.count);
 }
 
+void check_shape(const ObservationSpace& space) {
+  require(!space.shape.empty() && space.shape.size() <= Observation::max_dimensions,
+          "an observation has 1 to {} dimensions, not {}", Observation::max_dimensions,
+          space.shape.size());
+  std::size_t size = 1;
+  for (const int extent : space.shape) {
+    require(extent > 0 && size * extent <= max_observation_size,
+            "an observation has 1 to {} values, so its shape cannot be {}", max_observation_size,
+            format_shape(space.shape));
+    size *= extent;
+  }
+  require(space.type != ElementType::text || (space.shape.size() == 1 && size <= max_text_words),
+          "the shape of text is the most words that are read, from 1 to {}, so it cannot be {}",
+          max_text_words, format_shape(space.shape));
+}
+
 void check(const Goal& goal, const ObservationSpace& space) {
   require(space.agents.size() < 2, "a task with a goal has one agent");
   require(space.type == ElementType::float32, "a goal needs float32 observations");
@@ -67,6 +84,7 @@ void check(const Goal& goal, const ObservationSpace& space) {
 
 const char* name(ElementType type) {
   if (type == ElementType::text) return "text";
+  if (type == ElementType::parts) return "parts";
   return type == ElementType::float32 ? "float32" : "uint8";
 }
 
@@ -79,39 +97,31 @@ bool all_finite(std::span<const float> values) {
   return finite != 0;
 }
 
+bool has_text(const ObservationSpace& space) {
+  const auto is_text = [](const auto& some) { return some.type == ElementType::text; };
+  return is_text(space) || std::ranges::any_of(space.parts, is_text);
+}
+
 std::string known_words(const ObservationSpace& space) {
-  return space.type == ElementType::text ? Tokeniser(space.vocabulary).vocabulary() : "";
+  return has_text(space) ? Tokeniser(space.vocabulary).vocabulary() : "";
 }
 
 std::size_t ObservationSpace::size() const {
-  std::size_t size = 1;
-  for (const int extent : shape) size *= extent;
+  if (type != ElementType::parts) return size_of(shape);
+  std::size_t size = 0;
+  for (const PartSpace& part : parts) size += size_of(part.shape);
   return size;
 }
 
 void check(const ObservationSpace& space) {
-  require(!space.shape.empty() && space.shape.size() <= Observation::max_dimensions,
-          "an observation has 1 to {} dimensions, not {}", Observation::max_dimensions,
-          space.shape.size());
-  std::size_t size = 1;
-  for (const int extent : space.shape) {
-    require(extent > 0 && size * extent <= max_observation_size,
-            "an observation has 1 to {} values, so its shape cannot be {}", max_observation_size,
-            format_shape(space.shape));
-    size *= extent;
-  }
-  check_shares(space.agents, size, "observation");
+  if (space.type != ElementType::parts) check_shape(space);
+  if (space.type == ElementType::parts || !space.parts.empty()) check_parts(space);
+  check_shares(space.agents, space.size(), "observation");
   require(!space.compact || space.type == ElementType::float32,
           "only floats can be compact, but observations are {}", name(space.type));
   if (space.goal) check(*space.goal, space);
-  if (space.type == ElementType::text) {
-    require(space.shape.size() == 1 && size <= max_text_words,
-            "the shape of text is the most words that are read, from 1 to {}, so it cannot be {}",
-            max_text_words, format_shape(space.shape));
-  } else {
-    require(space.vocabulary.empty(), "only text has a vocabulary, but observations are {}",
-            name(space.type));
-  }
+  require(space.vocabulary.empty() || has_text(space),
+          "only text has a vocabulary, but observations are {}", name(space.type));
 }
 
 void check(const ObservationSpace& observations, const ActionSpace& actions) {
@@ -134,6 +144,11 @@ void check(const Observation& observation, const ObservationSpace& space) {
   if (Complaint complaint; !accepts(space, observation, complaint)) complaint.raise();
 }
 
+void check_form(const Observation& observation, const ObservationSpace& space) {
+  require(observation.type() == space.type,
+          "an agent takes an observation of float32 whole: only a policy takes its parts");
+}
+
 void check(Action action, const ActionSpace& space) {
   require(action.values.size() == space.low.size(),
           "expected an action of {} real values, but got {}", space.low.size(),
@@ -152,6 +167,8 @@ void check(const Transition& transition, const ObservationSpace& observations,
            const ActionSpace& actions) {
   check(transition.observation, observations);
   check(transition.next_observation, observations);
+  check_form(transition.observation, observations);
+  check_form(transition.next_observation, observations);
   check(transition.action, actions);
   require(std::isfinite(transition.reward), "the reward is {}", transition.reward);
   require(all_finite(transition.rewards), "an agent's reward is not finite");

@@ -23,6 +23,12 @@ constexpr std::size_t element_bytes(ElementType type) {
   return type == ElementType::uint8 ? 1 : sizeof(float);
 }
 
+inline std::size_t size_of(std::span<const int> shape) {
+  std::size_t size = 1;
+  for (const int extent : shape) size *= extent;
+  return size;
+}
+
 void check(const ObservationSpace& space);
 void check(const ActionSpace& space);
 
@@ -37,6 +43,9 @@ inline int agent_count(const ActionSpace& space) {
 void check(const Observation& observation, const ObservationSpace& space);
 void check(Action action, const ActionSpace& space);
 
+/// For an observation that is to be learnt from, and has passed that.
+void check_form(const Observation& observation, const ObservationSpace& space);
+
 /// Refuses a mask of the wrong length, and one with no legal action. No mask allows them all.
 /// An episode's `last` observation needs no legal action.
 void check_mask(const Observation& observation, const ActionSpace& space, bool last = false);
@@ -44,6 +53,8 @@ void check_mask(const Observation& observation, const ActionSpace& space, bool l
 /// All of the above, and the rewards.
 void check(const Transition& transition, const ObservationSpace& observations,
            const ActionSpace& actions);
+
+bool has_text(const ObservationSpace& space);
 
 /// The words of a space's vocabulary, each once and in the order of their ids; or nothing.
 std::string known_words(const ObservationSpace& space);

@@ -7,6 +7,13 @@
 
 namespace qflint {
 
+Observation Observation::of_parts(std::span<const Part> parts) {
+  Observation joined;
+  joined.bytes_ = std::as_bytes(parts);
+  joined.type_ = ElementType::parts;
+  return joined;
+}
+
 Observation Observation::with_mask(std::span<const std::uint8_t> mask) const {
   Observation masked = *this;
   masked.mask_ = mask;
@@ -39,6 +46,11 @@ std::span<const std::uint8_t> Observation::pixels() const {
 std::string_view Observation::text() const {
   require(type_ == ElementType::text, "this observation holds {}, not text", name(type_));
   return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+}
+
+std::span<const Part> Observation::parts() const {
+  require(type_ == ElementType::parts, "this observation holds {}, not parts", name(type_));
+  return {reinterpret_cast<const Part*>(bytes_.data()), bytes_.size() / sizeof(Part)};
 }
 
 }  // namespace qflint

@@ -14,9 +14,10 @@ class Pendulum final : public BuiltinEnv {
     double velocity = 0;
   };
 
-  Pendulum() : BuiltinEnv({.low = {-2}, .high = {2}}, /*time_limit=*/200) {}
+  /// With `pixels`, all that it shows is its picture, drawn small.
+  explicit Pendulum(bool pixels = false);
 
-  [[nodiscard]] ObservationSpace observation_space() const override { return {.shape = {3}}; }
+  [[nodiscard]] ObservationSpace observation_space() const override;
   [[nodiscard]] std::optional<Picture> render() const override;
   State& state() { return state_; }
 
@@ -25,7 +26,11 @@ class Pendulum final : public BuiltinEnv {
   Outcome advance(Action action, Random& random) override;
   Observation observe() override;
 
+  void draw(Picture& picture) const;
+
   State state_;
+  Picture backdrop_;  ///< These two are empty unless it shows pixels.
+  Picture frame_;
   std::array<float, 3> observation_{};
 };
 

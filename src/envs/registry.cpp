@@ -38,6 +38,10 @@ constexpr std::array entries = {
     Entry{.name = "acrobot", .make = make_plain<envs::Acrobot>},
     Entry{.name = "mountaincar", .make = make_plain<envs::MountainCar>},
     Entry{.name = "pendulum", .make = make_plain<envs::Pendulum>},
+    Entry{.name = "pendulum_pixels",
+          .make = [](const EnvSettings& /*env*/) -> std::unique_ptr<Env> {
+            return std::make_unique<envs::Pendulum>(/*pixels=*/true);
+          }},
     Entry{.name = "reach", .make = make_plain<envs::Reach>},
     Entry{.name = "spread", .make = make_plain<envs::Spread>},
     Entry{.name = "tennis", .make = make_plain<envs::Tennis>},

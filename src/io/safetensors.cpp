@@ -248,4 +248,11 @@ std::string Safetensors::checksum() const {
   });
 }
 
+int read_format_version(std::string_view text, int latest) {
+  for (int version = 1; version <= latest; ++version) {
+    if (text == std::to_string(version)) return version;
+  }
+  refuse("its format version is {:.20}, and this qflint reads up to {}", text, latest);
+}
+
 }  // namespace qflint

@@ -95,4 +95,7 @@ struct Safetensors {
   [[nodiscard]] std::string checksum() const;
 };
 
+/// A file's `format_version`, which is refused unless it is from 1 to `latest`.
+int read_format_version(std::string_view text, int latest);
+
 }  // namespace qflint

@@ -41,12 +41,10 @@ void Normaliser::visit(const Archive& archive) {
   archive.array("statistics", statistics_);
 }
 
-void normalise(std::span<const float> statistics, std::span<const std::byte> observation,
-               float* output) {
+void normalise(std::span<const float> statistics, float* vectors) {
   const kernels::Normalisation scale = normalisation(statistics.data(), statistics.size());
-  const auto* values = reinterpret_cast<const float*>(observation.data());
-  const auto size = static_cast<int>(observation.size() / sizeof(float));
-  for (int i = 0; i < size; ++i) output[i] = kernels::normalise(scale, i, values[i]);
+  const auto size = static_cast<int>(statistics.size() / 2);
+  for (int i = 0; i < size; ++i) vectors[i] = kernels::normalise(scale, i, vectors[i]);
 }
 
 }  // namespace qflint

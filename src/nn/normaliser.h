@@ -38,8 +38,7 @@ inline kernels::Normalisation normalisation(const float* statistics, std::size_t
                    : kernels::Normalisation{statistics, statistics + size / 2};
 }
 
-/// On the host. With no statistics it copies.
-void normalise(std::span<const float> statistics, std::span<const std::byte> observation,
-               float* output);
+/// On the host, in place. With no statistics it does nothing.
+void normalise(std::span<const float> statistics, float* vectors);
 
 }  // namespace qflint

@@ -64,11 +64,11 @@ void Parameters::assign(std::span<const float> block) {
   update_target(1);
 }
 
-void Parameters::visit(const Archive& archive, const Layouts* layouts) {
+void Parameters::visit(const Archive& archive, const Network* network) {
   const auto visit_block = [&](const char* name, kernels::Buffer<float>& buffer) {
     std::vector<float> block = buffer.to_vector();
-    if (layouts != nullptr) {
-      visit_weights(archive.in(name), *layouts, block);
+    if (network != nullptr) {
+      visit_weights(archive.in(name), *network, block);
     } else {
       archive.array(name, block);
     }

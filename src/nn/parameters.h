@@ -6,7 +6,7 @@
 
 #include "io/archive.h"
 #include "kernels/buffer.h"
-#include "nn/layout.h"
+#include "nn/network.h"
 #include "qflint/counts.hpp"
 #include "qflint/settings.hpp"
 
@@ -17,9 +17,9 @@ namespace qflint {
 class Parameters {
  public:
   /// Device memory for the five blocks, and for the activations of `rows` examples.
-  static double bytes_to_train(const Layouts& layouts, double rows) {
-    return sizeof(float) * (5 * static_cast<double>(layouts.size()) +
-                            rows * layouts.sum(&Layout::activation_count));
+  static double bytes_to_train(const Network& network, double rows) {
+    return sizeof(float) *
+           (5 * static_cast<double>(network.size()) + rows * network.activation_count());
   }
 
   /// `step` is the device's count of updates. The target starts as a copy.
@@ -42,8 +42,8 @@ class Parameters {
   void assign(std::span<const float> block);
   [[nodiscard]] std::vector<float> download() const { return online_.to_vector(); }
 
-  /// The gradients are made afresh in each update. Without layouts, a block is one plain tensor.
-  void visit(const Archive& archive, const Layouts* layouts);
+  /// The gradients are made afresh in each update. Without a network, a block is one plain tensor.
+  void visit(const Archive& archive, const Network* network);
 
  private:
   kernels::Device& device_;

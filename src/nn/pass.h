@@ -1,13 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "kernels/buffer.h"
-#include "nn/dense_pass.h"
-#include "nn/layout.h"
-#include "nn/text_encoder.h"
+#include "nn/lowering.h"
+#include "nn/quantised_network.h"
 
 namespace qflint {
 
@@ -15,46 +12,51 @@ namespace qflint {
 /// are elsewhere, so several passes can share one block. Everything here only queues work.
 class Pass {
  public:
-  /// `input` is [rows][the layout's input]. Without `gradients` there is no backward pass.
-  Pass(kernels::Device& device, const Layout& layout, int rows, void* input,
+  struct Ends {
+    InputViews inputs;
+    std::vector<OutputView> outputs = {};
+  };
+
+  /// Without `gradients`, a backward pass only finds those that the inputs ask for.
+  Pass(kernels::Device& device, const Network& network, int rows, const Ends& ends,
        const float* parameters, float* gradients = nullptr);
 
-  /// Reads another block of the same layout from now on. Not for a pass that has been recorded.
-  void use(const float* parameters);
+  /// The same with int8 weights, forward only. Its device is a CPU.
+  Pass(kernels::Device& device, const Network& network, int rows, const Ends& ends,
+       const QuantisedNetwork& weights);
 
-  /// Runs the first `rows` examples. With `only_column`, just that output of each is sure to be
-  /// there.
+  /// Reads other weights of the same network from now on. Not for a pass that has been recorded.
+  void use(const float* parameters);
+  void use(const QuantisedNetwork& weights);
+
+  /// Runs the first `rows` examples. With `only_column`, just that value of each row of the output
+  /// is sure to be there.
   void forward(int rows, const std::int32_t* only_column = nullptr);
 
-  /// Turns `output_grad` into the gradients. With `only_column`, each row is zero outside it.
+  /// Turns the outputs' gradients into the others. With `only_column`, each row of the output's is
+  /// zero outside it.
   void backward(int rows, const std::int32_t* only_column = nullptr);
 
-  /// [rows][outputs]
-  [[nodiscard]] float* output() const { return output_; }
-  [[nodiscard]] float* output_grad() const { return output_grad_; }
+  [[nodiscard]] const layers::Operand& output(std::size_t index = 0) const {
+    return lowered_.values[outputs_[index]];
+  }
+
+  /// A value that several layers read, or that is joined to others, as another pass's input.
+  [[nodiscard]] InputView view_of(ValueId value) const {
+    return {lowered_.values[value].data, lowered_.values[value].stride};
+  }
+
+  /// Makes each output an input for other passes, under the name of its cut.
+  void offer_outputs(std::span<const Cut> cuts, InputViews& views) const {
+    for (std::size_t i = 0; i < cuts.size(); ++i) views[cuts[i].name] = view_of(outputs_[i]);
+  }
 
  private:
-  float* take(std::size_t floats);
+  void run_stages(int rows, const std::int32_t* only_column);
 
-  /// A head that mixes the last layer's columns needs all of them.
-  [[nodiscard]] bool mixes_columns() const { return dueling_ || factors_; }
-
-  kernels::Device& device_;
-  const float* parameters_;
-  FrameShape input_shape_;
-  int outputs_;
-  bool dueling_;
-  std::optional<kernels::Factors> factors_;
-  std::optional<TextEncoder> text_;
-  std::vector<kernels::Buffer<float>> buffers_;
-  std::vector<kernels::ConvolutionLayer> convolutions_;
-  DensePass::Ends dense_;
-  std::optional<DensePass> dense_pass_;
-  const std::uint8_t* bytes_to_scale_ = nullptr;  ///< The input, if dense layers are given bytes.
-  float* streams_;  ///< What follows any factored head, and comes before any dueling one.
-  float* streams_grad_;
-  float* output_;
-  float* output_grad_;
+  Lowered lowered_;
+  std::vector<ValueId> outputs_;
+  bool int8_ = false;
 };
 
 }  // namespace qflint

@@ -11,16 +11,28 @@
 namespace qflint {
 namespace {
 
-FrameShape raw_shape(const ObservationSpace& space) {
+/// An observation of four dimensions is a stack of pictures, as Gymnasium's wrapper makes.
+int pictures_in(const ObservationSpace& space) {
+  return space.shape.size() == 4 ? space.shape[0] : 1;
+}
+
+ValueShape raw_shape(const ObservationSpace& space) {
   check(space);
-  const std::vector<int>& shape = space.shape;
-  if (space.type == ElementType::text) {
-    return {.type = space.type, .width = shape[0], .words = Tokeniser(space.vocabulary).size()};
+  ValueShape raw = {.type = space.type, .picture = space.shape.size() > 1, .observed = true};
+  if (space.type == ElementType::text) raw.words = Tokeniser(space.vocabulary).size();
+  std::span<const int> shape = space.shape;
+  if (shape.size() == 4) {
+    raw.planes = shape[0];
+    shape = shape.last(3);
   }
-  if (shape.size() == 2) return {space.type, true, 1, shape[0], shape[1], 1};
-  if (shape.size() != 3) return {space.type, false, 1, 1, static_cast<int>(space.size()), 1};
-  if (space.channels == Channels::first) return {space.type, true, shape[0], shape[1], shape[2], 1};
-  return {space.type, true, 1, shape[0], shape[1], shape[2]};
+  if (shape.size() == 3 && space.channels == Channels::first) {
+    raw.planes *= shape[0];
+    shape = shape.last(2);
+  }
+  if (shape.size() == 3) raw.channels = shape[2];
+  if (raw.picture) raw.height = shape[0];
+  raw.width = shape[raw.picture ? 1 : 0];
+  return raw;
 }
 
 std::uint8_t luminance(int red, int green, int blue) {
@@ -30,10 +42,8 @@ std::uint8_t luminance(int red, int green, int blue) {
 
 }  // namespace
 
-std::size_t FrameShape::bytes() const { return size() * element_bytes(type); }
-
-FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings) {
-  FrameShape shape = raw_shape(space);
+ValueShape frame_shape(const ObservationSpace& space, const FrameSettings& settings) {
+  ValueShape shape = raw_shape(space);
   require(shape.type != ElementType::text ||
               (!settings.grey && settings.resize.empty() && settings.stack == 1),
           "frames.grey, frames.resize and frames.stack do not apply to text");
@@ -42,11 +52,12 @@ FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& setti
           "frames.grey and frames.resize need pictures of uint8, but observations are {} {}",
           format_shape(space.shape), shape.type == ElementType::uint8 ? "bytes" : "floats");
   if (settings.grey) {
-    const int depth = shape.planes * shape.channels;
+    const int depth = shape.depth() / pictures_in(space);
     require(depth == 1 || depth == 3,
             "frames.grey needs 1 or 3 channels, but observations of {} have {}",
             format_shape(space.shape), depth);
-    shape.planes = shape.channels = 1;
+    shape.planes = pictures_in(space);
+    shape.channels = 1;
   }
   if (!settings.resize.empty()) {
     shape.height = settings.resize.front();
@@ -56,8 +67,8 @@ FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& setti
   return shape;
 }
 
-FrameShape stack_shape(const ObservationSpace& space, const FrameSettings& settings) {
-  FrameShape shape = frame_shape(space, settings);
+ValueShape stack_shape(const ObservationSpace& space, const FrameSettings& settings) {
+  ValueShape shape = frame_shape(space, settings);
   shape.planes *= settings.stack;
   require(static_cast<std::size_t>(shape.size()) <= max_observation_size,
           "a stack of {} frames has more than {} values", settings.stack, max_observation_size);
@@ -118,8 +129,11 @@ void Preprocessor::to_grey(const std::uint8_t* colour, std::uint8_t* grey) const
       grey[i] = luminance(colour[3 * i], colour[3 * i + 1], colour[3 * i + 2]);
     }
   } else {
-    for (std::ptrdiff_t i = 0; i < pixels; ++i) {
-      grey[i] = luminance(colour[i], colour[pixels + i], colour[2 * pixels + i]);
+    const std::ptrdiff_t each = raw_.pixels();
+    for (std::ptrdiff_t done = 0; done < pixels; done += each, colour += 3 * each) {
+      for (std::ptrdiff_t i = 0; i < each; ++i) {
+        grey[done + i] = luminance(colour[i], colour[each + i], colour[2 * each + i]);
+      }
     }
   }
 }

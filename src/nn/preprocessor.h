@@ -1,4 +1,5 @@
-// From an environment's observation to the frame that is stored and shown to a network.
+// From an environment's observation to the frame that is stored and shown to a network. Of an
+// observation of several parts, all this is for one part: see frames.h.
 #pragma once
 
 #include <array>
@@ -8,34 +9,19 @@
 #include <vector>
 
 #include "core/tokeniser.h"
+#include "nn/value_shape.h"
 #include "qflint/settings.hpp"
 #include "qflint/space.hpp"
 #include "qflint/transition.hpp"
 
 namespace qflint {
 
-/// A frame, or a stack of them, as [planes][height][width][channels]. A channels-first picture has
-/// one channel in each of its planes, and anything that is not a picture is a single row. Text is a
-/// row of 32-bit tokens.
-struct FrameShape {
-  ElementType type = ElementType::float32;
-  bool picture = false;
-  int planes = 1;
-  int height = 1;
-  int width = 1;
-  int channels = 1;
-  int words = 0;  ///< Of text: every token is below this.
-
-  [[nodiscard]] int size() const { return planes * height * width * channels; }
-  [[nodiscard]] std::size_t bytes() const;
-};
-
 /// The shape of one frame after grey-scaling and resizing. Refuses settings that do not suit the
 /// space.
-FrameShape frame_shape(const ObservationSpace& space, const FrameSettings& settings);
+ValueShape frame_shape(const ObservationSpace& space, const FrameSettings& settings);
 
 /// The shape of a whole stack: a network's input.
-FrameShape stack_shape(const ObservationSpace& space, const FrameSettings& settings);
+ValueShape stack_shape(const ObservationSpace& space, const FrameSettings& settings);
 
 /// ITU-R BT.601's 0.299 of red, 0.587 of green and 0.114 of blue, in fixed point.
 inline constexpr int grey_bits = 14;
@@ -63,8 +49,8 @@ class Preprocessor {
   void to_grey(const std::uint8_t* colour, std::uint8_t* grey) const;
   void resize_plane(const std::uint8_t* input, std::uint8_t* output);
 
-  FrameShape raw_;
-  FrameShape frame_;
+  ValueShape raw_;
+  ValueShape frame_;
   bool greys_;
   bool resizes_;
   Areas rows_;

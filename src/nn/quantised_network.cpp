@@ -13,34 +13,46 @@ namespace {
 /// So that a convolution's sum of products of two levels fits in 32 bits.
 constexpr int max_taps = INT32_MAX / kernels::top_level / kernels::top_level;
 
-/// Quads are the rows of a convolution's levels, and inputs those of a dense layer's.
-std::size_t level_count(const LayerLayout& layer) {
-  kernels::QuantisedConvolution convolution = {};
-  if (layer.convolution) convolution.shape = *layer.convolution;
-  return kernels::padded_outputs(layer.outputs) *
-         (layer.convolution ? 4 * convolution.quads() : layer.inputs);
-}
+/// A dense layer or a convolution, whose taps are its inputs.
+struct Levels {
+  explicit Levels(const Node& node)
+      : weights(node.tensors[0]),
+        outputs(static_cast<int>(weights.shape[0])),
+        inputs(static_cast<int>(weights.size() / outputs)) {
+    dense.outputs = outputs;
+    const auto* layer = std::get_if<layers::Conv2d>(&node.layer);
+    convolves = layer != nullptr;
+    if (convolves) convolution.shape = layer->shape;
+  }
 
-/// Calls visit(index in the block, index among the levels, output) for each weight.
-template <class Visit>
-void for_each_level(const LayerLayout& layer, Visit visit) {
-  kernels::QuantisedDense dense = {};
-  dense.outputs = layer.outputs;
-  kernels::QuantisedConvolution convolution = {};
-  if (layer.convolution) convolution.shape = *layer.convolution;
-  const int width = convolution.shape.kernel_width;
+  /// Quads are the rows of a convolution's levels, and inputs those of a dense layer's.
+  [[nodiscard]] std::size_t count() const {
+    return kernels::padded_outputs(outputs) * (convolves ? 4 * convolution.quads() : inputs);
+  }
 
-  std::size_t here = layer.weights;
-  for (int input = 0; input < layer.inputs; ++input) {
-    const int pixel = input / layer.depth;
-    const std::ptrdiff_t first =
-        layer.convolution ? convolution.place(pixel / width, pixel % width, input % layer.depth, 0)
-                          : dense.place(input, 0);
-    for (int output = 0; output < layer.outputs; ++output) {
-      visit(here++, first + output * (layer.convolution ? 4 : 1), output);
+  /// Calls visit(index in the block, index among the levels, output) for each weight.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    const int width = convolution.shape.kernel_width;
+    std::size_t here = weights.offset;
+    for (int input = 0; input < inputs; ++input) {
+      const int pixel = input / weights.depth;
+      const std::ptrdiff_t first =
+          convolves ? convolution.place(pixel / width, pixel % width, input % weights.depth, 0)
+                    : dense.place(input, 0);
+      for (int output = 0; output < outputs; ++output) {
+        visit(here++, first + output * (convolves ? 4 : 1), output);
+      }
     }
   }
-}
+
+  const TensorSpec& weights;
+  int outputs;
+  int inputs;
+  bool convolves;
+  kernels::QuantisedDense dense = {};
+  kernels::QuantisedConvolution convolution = {};
+};
 
 }  // namespace
 
@@ -54,44 +66,58 @@ std::int8_t level_of(float weight, float scale) {
   return static_cast<std::int8_t>(std::lrint(weight / scale));
 }
 
-QuantisedNetwork::QuantisedNetwork(const Layout& layout, std::span<const float> block) {
-  require(!layout.text(), "int8 is for dense and convolutional networks, and this one reads text");
-  for (const LayerLayout& layer : layout.layers()) {
-    require(!layer.convolution || layer.inputs <= max_taps,
-            "an int8 convolution has at most {} weights a filter, not {}", max_taps, layer.inputs);
-    const std::size_t outputs = kernels::padded_outputs(layer.outputs);
-    Layer& own = layers_.emplace_back(
-        Layer{kernels::allocate_on_host(level_count(layer)), std::vector<float>(outputs),
-              std::vector<float>(outputs), std::vector<std::int32_t>(outputs)});
-    std::ranges::copy(block.subspan(layer.bias, layer.outputs), own.bias.begin());
-
-    for_each_level(layer, [&](std::size_t here, std::size_t /*there*/, int output) {
-      own.scales[output] = std::max(own.scales[output], std::abs(block[here]));
-    });
-    for (float& scale : own.scales) scale = scale_for(scale);
-    auto* levels = static_cast<std::int8_t*>(own.levels.get());
-    for_each_level(layer, [&](std::size_t here, std::size_t there, int output) {
-      levels[there] = level_of(block[here], own.scales[output]);
-      if (layer.convolution) own.totals[output] += levels[there];
-    });
+QuantisedNetwork::QuantisedNetwork(const Network& network, std::span<const float> block) {
+  nodes_.reserve(network.nodes().size());
+  for (const Node& node : network.nodes()) {
+    require(node.shape.type != ElementType::text,
+            "int8 is for dense and convolutional networks, and this one reads text");
+    Weights& own = nodes_.emplace_back();
+    if (traits_of(node.layer).int8) {
+      round(node, block, own);
+    } else if (!node.tensors.empty()) {
+      const TensorSpec& last = node.tensors.back();
+      own.floats.assign(&block[node.tensors[0].offset], &block[last.offset] + last.size());
+    }
   }
 }
 
-void QuantisedNetwork::expand(const Layout& layout, std::span<float> block) const {
-  for (std::size_t i = 0; i < layers_.size(); ++i) {
-    const LayerLayout& shape = layout.layers()[i];
-    const kernels::QuantisedWeights own = layer(i);
-    std::copy_n(own.bias, shape.outputs, &block[shape.bias]);
-    for_each_level(shape, [&](std::size_t here, std::size_t there, int output) {
-      block[here] = static_cast<float>(own.levels[there]) * own.scales[output];
-    });
-  }
+void QuantisedNetwork::round(const Node& node, std::span<const float> block, Weights& own) {
+  const Levels layout(node);
+  require(!layout.convolves || layout.inputs <= max_taps,
+          "an int8 convolution has at most {} weights a filter, not {}", max_taps, layout.inputs);
+  const std::size_t outputs = kernels::padded_outputs(layout.outputs);
+  own = {std::vector<float>(outputs), kernels::allocate_on_host(layout.count()),
+         std::vector<float>(outputs), std::vector<std::int32_t>(outputs)};
+  std::copy_n(&block[node.tensors[1].offset], layout.outputs, own.floats.begin());
+
+  layout.for_each([&](std::size_t here, std::size_t /*there*/, int output) {
+    own.scales[output] = std::max(own.scales[output], std::abs(block[here]));
+  });
+  for (float& scale : own.scales) scale = scale_for(scale);
+  auto* levels = static_cast<std::int8_t*>(own.levels.get());
+  layout.for_each([&](std::size_t here, std::size_t there, int output) {
+    levels[there] = level_of(block[here], own.scales[output]);
+    if (layout.convolves) own.totals[output] += levels[there];
+  });
+  own.view = {levels, own.scales.data(), own.floats.data(), own.totals.data()};
 }
 
-kernels::QuantisedWeights QuantisedNetwork::layer(std::size_t index) const {
-  const Layer& own = layers_[index];
-  return {static_cast<const std::int8_t*>(own.levels.get()), own.scales.data(), own.bias.data(),
-          own.totals.data()};
+std::vector<float> QuantisedNetwork::expand(const Network& network) const {
+  std::vector<float> block(network.size());
+  for (std::size_t i = 0; i < nodes_.size(); ++i) {
+    const Node& node = network.nodes()[i];
+    const Weights& own = nodes_[i];
+    if (own.levels) {
+      const Levels layout(node);
+      std::copy_n(own.floats.begin(), layout.outputs, &block[node.tensors[1].offset]);
+      layout.for_each([&](std::size_t here, std::size_t there, int output) {
+        block[here] = static_cast<float>(own.view.levels[there]) * own.scales[output];
+      });
+    } else if (!node.tensors.empty()) {
+      std::ranges::copy(own.floats, &block[node.tensors[0].offset]);
+    }
+  }
+  return block;
 }
 
 }  // namespace qflint

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/ops/quantised.h"
-#include "nn/layout.h"
+#include "nn/network.h"
 
 namespace qflint {
 
@@ -19,22 +19,33 @@ std::int8_t level_of(float weight, float scale);
 class QuantisedNetwork {
  public:
   /// Rounds a block of finite parameters. Refuses a network that reads text.
-  QuantisedNetwork(const Layout& layout, std::span<const float> block);
+  QuantisedNetwork(const Network& network, std::span<const float> block);
+  QuantisedNetwork(const QuantisedNetwork&) = delete;
+  QuantisedNetwork& operator=(const QuantisedNetwork&) = delete;
+  ~QuantisedNetwork() = default;
 
-  /// Writes the parameters back as floats.
-  void expand(const Layout& layout, std::span<float> block) const;
+  /// The block again, as floats.
+  [[nodiscard]] std::vector<float> expand(const Network& network) const;
 
-  [[nodiscard]] kernels::QuantisedWeights layer(std::size_t index) const;
+  /// Null for a node whose kind is not rounded...
+  [[nodiscard]] const kernels::QuantisedWeights* rounded(ValueId node) const {
+    return nodes_[node].levels ? &nodes_[node].view : nullptr;
+  }
+  /// ...and then these are its tensors, as they lie in a block.
+  [[nodiscard]] const float* floats(ValueId node) const { return nodes_[node].floats.data(); }
 
  private:
-  struct Layer {
+  struct Weights {
+    std::vector<float> floats;  ///< Of one that is rounded, its bias.
     std::shared_ptr<void> levels;
     std::vector<float> scales;
-    std::vector<float> bias;
     std::vector<std::int32_t> totals;
+    kernels::QuantisedWeights view = {};
   };
 
-  std::vector<Layer> layers_;
+  static void round(const Node& node, std::span<const float> block, Weights& own);
+
+  std::vector<Weights> nodes_;
 };
 
 }  // namespace qflint

@@ -9,20 +9,21 @@
 
 #include "io/archive.h"
 #include "kernels/buffer.h"
-#include "nn/layout.h"
+#include "nn/frames.h"
+#include "nn/network.h"
 
 namespace qflint {
 
-/// A block as PyTorch's tensors: `layers.0.weight`, ... or, if it has several networks,
+/// A block as PyTorch's tensors: `layers.0.weight`, ... or, for several actors or critics,
 /// `0.layers.0.weight`, ...
-void visit_weights(const Archive& archive, const Layouts& layouts, std::vector<float>& block);
+void visit_weights(const Archive& archive, const Network& network, std::vector<float>& block);
 
 /// The safetensors type of a frame's elements.
-std::string tensor_type(const FrameShape& frame);
+std::string tensor_type(const ValueShape& frame);
 
 /// Refuses whole frames that no Preprocessor could have made. `name` is their tensor's.
-void check_frames(const Archive& archive, std::string_view name, const FrameShape& frame,
-                  std::span<const std::byte> frames);
+void check_frames(const Archive& archive, std::string_view name, const Frames& frames,
+                  std::span<const std::byte> bytes);
 
 /// Lets `visit` see or change the one value of a buffer.
 template <class T, class Visit>

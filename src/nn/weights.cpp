@@ -4,161 +4,119 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "core/require.h"
-#include "core/space.h"
 #include "kernels/math/gaussian.h"
 #include "kernels/math/philox.h"
 
 namespace qflint {
 namespace {
 
-/// Calls visit(the stem of its tensors' names, layer) for each layer, with its offsets into the
-/// block.
+/// Calls visit(index in the block, index in PyTorch's tensor) for each value.
 template <class Visit>
-void for_each_layer(const Layouts& layouts, Visit visit) {
-  for (std::size_t network = 0; network < layouts.networks().size(); ++network) {
-    const std::string prefix =
-        layouts.networks().size() > 1 ? fmt::format("actors.{}.", network) : "";
-    int index = layouts[network].text() ? 2 : 0;
-    for (LayerLayout layer : layouts[network].layers()) {
-      layer.weights += layouts.start(network);
-      layer.bias += layouts.start(network);
-      visit(fmt::format("{}layers.{}.", prefix, index++), layer);
+void for_each_value(const TensorSpec& tensor, Visit visit) {
+  const std::size_t outputs = tensor.depth > 0 ? tensor.shape[0] : 1;
+  const std::size_t inputs = tensor.size() / outputs;
+  const std::size_t depth = std::max(tensor.depth, 1);
+  std::size_t here = tensor.offset;
+  for (std::size_t pixel = 0; pixel < inputs / depth; ++pixel) {
+    for (std::size_t column = pixel; column < inputs; column += inputs / depth) {
+      for (std::size_t output = 0; output < outputs; ++output) {
+        visit(here++, output * inputs + column);
+      }
     }
   }
 }
 
-std::vector<std::int64_t> weight_shape(const LayerLayout& layer) {
-  if (!layer.convolution) return {layer.outputs, layer.inputs};
-  return {layer.outputs, layer.depth, layer.convolution->kernel_height,
-          layer.convolution->kernel_width};
+std::vector<float> read_tensor(const TensorSpec& tensor, std::span<const float> block) {
+  std::vector<float> values(tensor.size());
+  for_each_value(tensor, [&](std::size_t here, std::size_t there) { values[there] = block[here]; });
+  return values;
 }
 
-/// Calls visit(index in the block, index in PyTorch's tensor) for each weight. The kernels have
-/// [pixel][depth][output] where PyTorch has [output][depth][pixel], both in a convolution and in
-/// the dense layer that follows one.
-template <class Visit>
-void for_each_weight(const LayerLayout& layer, Visit visit) {
-  const std::size_t pixels = layer.inputs / layer.depth;
-  std::size_t here = layer.weights;
-  for (int input = 0; input < layer.inputs; ++input) {
-    const std::size_t column = input % layer.depth * pixels + input / layer.depth;
-    for (int output = 0; output < layer.outputs; ++output) {
-      visit(here++, static_cast<std::size_t>(output) * layer.inputs + column);
-    }
-  }
-}
-
-/// A tensor of the embedding or the LSTM.
-struct TextTensor {
-  std::string name;
-  std::vector<std::int64_t> shape;
-  std::size_t start;
-  bool transposed = false;
-
-  [[nodiscard]] std::size_t size() const {
-    return shape.size() == 1 ? shape[0] : shape[0] * shape[1];
-  }
-
-  /// Where an element of PyTorch's tensor is in the block.
-  [[nodiscard]] std::size_t place(std::size_t i) const {
-    return start + (transposed ? i % shape[1] * shape[0] + i / shape[1] : i);
-  }
-};
-
-/// In the order of the block. Only a lone network reads text.
-std::vector<TextTensor> text_tensors(const Layouts& layouts) {
-  const std::optional<TextLayout>& text = layouts[0].text();
-  if (!text) return {};
-  const auto [inputs, units] = text->lstm;
-  const int gates = text->lstm.gates();
-  const auto row = [&](std::size_t index) { return text->lstm_weights + index * gates; };
-  return {{"layers.0.weight", {text->words, inputs}, text->embeddings},
-          {"layers.1.weight_ih_l0", {gates, inputs}, row(0), true},
-          {"layers.1.weight_hh_l0", {gates, units}, row(inputs), true},
-          {"layers.1.bias_ih_l0", {gates}, row(inputs + units)},
-          {"layers.1.bias_hh_l0", {gates}, row(inputs + units + 1)}};
-}
-
-const std::vector<float>& find(std::span<const Tensor> tensors, const std::string& name,
-                               const std::vector<std::int64_t>& shape) {
-  const auto tensor = std::ranges::find(tensors, name, &Tensor::name);
-  require(tensor != tensors.end(), "the tensor '{}' is missing", name);
-  require(tensor->shape == shape, "the tensor '{}' has the shape {}, but the network needs {}",
-          name, fmt::join(tensor->shape, "x"), fmt::join(shape, "x"));
-  require(all_finite(tensor->values), "the tensor '{}' holds a value that is not finite", name);
-  return tensor->values;
+/// Leaves alone what `values` are too few for.
+void write_tensor(const TensorSpec& tensor, std::span<const float> values, std::span<float> block) {
+  for_each_value(tensor, [&](std::size_t here, std::size_t there) {
+    if (there < values.size()) block[here] = values[there];
+  });
 }
 
 }  // namespace
 
-std::vector<Tensor> export_weights(const Layouts& layouts, std::span<const float> block) {
+std::vector<Tensor> export_weights(const Network& network, std::span<const float> block) {
   std::vector<Tensor> tensors;
-  for (const TextTensor& tensor : text_tensors(layouts)) {
-    std::vector<float> values(tensor.size());
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = block[tensor.place(i)];
-    tensors.push_back({tensor.name, tensor.shape, std::move(values)});
+  for (const TensorSpec& tensor : network.tensors()) {
+    tensors.push_back({tensor.name, tensor.shape, read_tensor(tensor, block)});
   }
-  for_each_layer(layouts, [&](const std::string& stem, const LayerLayout& layer) {
-    std::vector<float> weights(static_cast<std::size_t>(layer.inputs) * layer.outputs);
-    for_each_weight(layer,
-                    [&](std::size_t here, std::size_t there) { weights[there] = block[here]; });
-    const std::span<const float> bias = block.subspan(layer.bias, layer.outputs);
-    tensors.push_back({stem + "weight", weight_shape(layer), std::move(weights)});
-    tensors.push_back({stem + "bias", {layer.outputs}, {bias.begin(), bias.end()}});
-  });
   return tensors;
 }
 
-std::vector<float> import_weights(const Layouts& layouts, std::span<const Tensor> tensors) {
+std::vector<float> import_weights(const Network& network, std::span<const Tensor> tensors) {
+  std::map<std::string_view, const Tensor*> by_name;
+  for (const Tensor& tensor : tensors) by_name[tensor.name] = &tensor;
+  const std::vector<TensorSpec> wanted = network.tensors();
   std::vector<float> block;
-  std::size_t used = 0;
-  for (const TextTensor& tensor : text_tensors(layouts)) {
-    const std::vector<float>& values = find(tensors, tensor.name, tensor.shape);
-    block.resize(tensor.start + values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) block[tensor.place(i)] = values[i];
-    ++used;
+  for (const TensorSpec& tensor : wanted) {
+    const Tensor* given = by_name[tensor.name];
+    if (given == nullptr) refuse("the tensor '{}' is missing", tensor.name);
+    require(given->shape == tensor.shape,
+            "the tensor '{}' has the shape {}, but the network needs {}", tensor.name,
+            fmt::join(given->shape, "x"), fmt::join(tensor.shape, "x"));
+    require(all_finite(given->values), "the tensor '{}' holds a value that is not finite",
+            tensor.name);
+    // The block grows only as tensors are found, so a false graph cannot make it huge.
+    block.resize(tensor.offset + tensor.size());
+    write_tensor(tensor, given->values, block);
   }
-  for_each_layer(layouts, [&](const std::string& stem, const LayerLayout& layer) {
-    const auto& weights = find(tensors, stem + "weight", weight_shape(layer));
-    const auto& bias = find(tensors, stem + "bias", {layer.outputs});
-    // The block grows only as tensors are found, so a false layout cannot make it huge.
-    block.resize(layer.bias);
-    for_each_weight(layer,
-                    [&](std::size_t here, std::size_t there) { block[here] = weights[there]; });
-    block.insert(block.end(), bias.begin(), bias.end());
-    used += 2;
-  });
-  require(tensors.size() == used, "there are {} tensors, but the network has {}", tensors.size(),
-          used);
-  block.resize(layouts.size());
+  require(tensors.size() == wanted.size(), "there are {} tensors, but the network has {}",
+          tensors.size(), wanted.size());
+  block.resize(network.size());
   return block;
 }
 
-std::vector<float> initial_weights(const Layouts& layouts, std::uint64_t seed, int number) {
-  std::vector<float> block(layouts.size());
-  const auto bits_of = [&](std::size_t i) {
-    return random_bits(seed, kernels::Stream::weights, number, static_cast<std::uint32_t>(i));
-  };
-  const auto fill = [&](std::size_t start, std::size_t count, int inputs) {
-    const float bound = 1 / std::sqrt(static_cast<float>(inputs));
-    for (std::size_t i = start; i < start + count; ++i) {
-      block[i] = bound * (2 * kernels::uniform_unit(bits_of(i).x) - 1);
+std::vector<float> initial_weights(const Network& network, std::uint64_t seed, int number) {
+  using enum TensorSpec::Start;
+  std::vector<float> block(network.size());
+  for (const TensorSpec& tensor : network.tensors()) {
+    const float bound = 1 / std::sqrt(static_cast<float>(tensor.fan_in));
+    const std::size_t first = tensor.offset + (tensor.start == normal ? tensor.shape[1] : 0);
+    const std::size_t end = tensor.offset + tensor.size();
+    for (std::size_t i = first; i < end; ++i) {
+      const kernels::RandomBits bits =
+          random_bits(seed, kernels::Stream::weights, number, static_cast<std::uint32_t>(i));
+      switch (tensor.start) {
+        case uniform: block[i] = bound * (2 * kernels::uniform_unit(bits.x) - 1); break;
+        case normal: block[i] = kernels::standard_normal(bits); break;
+        case ones: block[i] = 1; break;
+        case zeros: break;
+      }
     }
-  };
-  if (const std::optional<TextLayout>& text = layouts[0].text()) {
-    // The first row is padding's, which stays zero.
-    for (std::size_t i = text->lstm.inputs; i < text->embedding_count(); ++i) {
-      block[text->embeddings + i] = kernels::standard_normal(bits_of(text->embeddings + i));
-    }
-    fill(text->lstm_weights, text->weight_count(), text->lstm.units);
   }
-  for_each_layer(layouts, [&](const std::string& /*stem*/, const LayerLayout& layer) {
-    fill(layer.weights, static_cast<std::size_t>(layer.inputs) * layer.outputs, layer.inputs);
-    fill(layer.bias, layer.outputs, layer.inputs);
-  });
   return block;
+}
+
+void copy_by_name(const Network& from, std::span<const float> given, const Network& to,
+                  std::span<float> block) {
+  for (const Node& node : to.nodes()) {
+    const std::optional<ValueId> same = from.find(node.name);
+    for (std::size_t i = 0; same && i < node.tensors.size(); ++i) {
+      const TensorSpec& source = from[*same].tensors[i];
+      if (source.shape == node.tensors[i].shape) {
+        std::copy_n(&given[source.offset], source.size(), &block[node.tensors[i].offset]);
+      } else {
+        write_tensor(node.tensors[i], read_tensor(source, given), block);
+      }
+    }
+  }
+}
+
+void copy_in_order(const Network& from, std::span<const float> given, const Network& to,
+                   std::span<float> block) {
+  const std::vector<TensorSpec> sources = from.tensors();
+  const std::vector<TensorSpec> destinations = to.tensors();
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    std::copy_n(&given[sources[i].offset], sources[i].size(), &block[destinations[i].offset]);
+  }
 }
 
 }  // namespace qflint

@@ -1,8 +1,4 @@
-// Between a block of parameters, as the kernels read it, and PyTorch's tensors, as files hold them:
-// `layers.0.weight`, `layers.0.bias`, ... in forward order. Where a block has several networks,
-// their names start with `actors.0.`, `actors.1.`, ...
-// A network that reads text starts with the `weight` of an nn.Embedding, and then the
-// `weight_ih_l0`, `weight_hh_l0`, `bias_ih_l0` and `bias_hh_l0` of an nn.LSTM.
+// Between a block of parameters, as the kernels read it, and PyTorch's tensors, as files hold them.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +6,25 @@
 #include <vector>
 
 #include "io/safetensors.h"
-#include "nn/layout.h"
+#include "nn/network.h"
 
 namespace qflint {
 
-std::vector<Tensor> export_weights(const Layouts& layouts, std::span<const float> block);
+std::vector<Tensor> export_weights(const Network& network, std::span<const float> block);
 
 /// Refuses a tensor that is missing, unexpected, of the wrong shape or not finite.
-std::vector<float> import_weights(const Layouts& layouts, std::span<const Tensor> tensors);
+std::vector<float> import_weights(const Network& network, std::span<const Tensor> tensors);
 
-/// As PyTorch's layers start: uniform in +-1 / sqrt(inputs), and embeddings normal. `number` tells
-/// an agent's blocks apart.
-std::vector<float> initial_weights(const Layouts& layouts, std::uint64_t seed, int number = 0);
+/// As PyTorch's layers start. `number` tells an agent's blocks apart.
+std::vector<float> initial_weights(const Network& network, std::uint64_t seed, int number = 0);
+
+/// Copies the tensors that two networks both name. If a layer has more outputs in one of them, just
+/// the first are copied.
+void copy_by_name(const Network& from, std::span<const float> given, const Network& to,
+                  std::span<float> block);
+
+/// Copies all the tensors of a network to another that differs only in its names and its block.
+void copy_in_order(const Network& from, std::span<const float> given, const Network& to,
+                   std::span<float> block);
 
 }  // namespace qflint

@@ -12,6 +12,24 @@
 using qflint::Complaint;
 using qflint::Observation;
 
+namespace {
+
+/// A qflint_observation cannot grow, since arrays of them cross to other languages. So one of
+/// several parts has this for its `text`, and its parts for its `bytes`.
+constexpr char joined_parts[] = "parts";
+
+std::vector<qflint_part_info> describe_parts(const qflint::ObservationSpace& space) {
+  std::vector<qflint_part_info> parts;
+  parts.reserve(space.parts.size());
+  for (const qflint::PartSpace& part : space.parts) {
+    parts.push_back({part.name.c_str(), static_cast<qflint_type>(part.type),
+                     qflint::size_of(part.shape), part.shape.size(), part.shape.data()});
+  }
+  return parts;
+}
+
+}  // namespace
+
 // NOLINTBEGIN(readability-identifier-naming): the names are C's.
 struct qflint_policy {
   explicit qflint_policy(std::shared_ptr<const qflint::PolicyModel> model)
@@ -20,6 +38,7 @@ struct qflint_policy {
   std::shared_ptr<qflint::Channel> channel;
   const qflint::ObservationSpace& seen = channel->settings().observation;
   const qflint::ActionSpace& given = channel->settings().action;
+  std::vector<qflint_part_info> parts = describe_parts(seen);
   qflint_info info = {.observation_type = static_cast<qflint_type>(seen.type),
                       .observation_size = seen.size(),
                       .dimensions = seen.shape.size(),
@@ -28,12 +47,16 @@ struct qflint_policy {
                       .action_size = given.low.size(),
                       .low = given.low.data(),
                       .high = given.high.data(),
-                      .agents = static_cast<std::size_t>(qflint::agent_count(given))};
+                      .agents = static_cast<std::size_t>(qflint::agent_count(given)),
+                      .part_count = parts.size(),
+                      .parts = parts.data()};
 };
 
 struct qflint_context {
   qflint::PolicyContext state;
   std::vector<Observation> views = std::vector<Observation>(state.rows());
+  const std::vector<qflint::PartSpace>& wanted = state.settings().observation.parts;
+  std::vector<qflint::Part> parts = std::vector<qflint::Part>(views.size() * wanted.size());
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -41,7 +64,8 @@ namespace {
 
 static_assert(QFLINT_FLOATS == static_cast<int>(qflint::ElementType::float32) &&
               QFLINT_BYTES == static_cast<int>(qflint::ElementType::uint8) &&
-              QFLINT_TEXT == static_cast<int>(qflint::ElementType::text));
+              QFLINT_TEXT == static_cast<int>(qflint::ElementType::text) &&
+              QFLINT_PARTS == static_cast<int>(qflint::ElementType::parts));
 
 template <class... Args>
 qflint_status report(qflint_error* error, qflint_status status, fmt::format_string<Args...> message,
@@ -88,6 +112,18 @@ std::int64_t saturated(std::size_t size) {
   return static_cast<std::int64_t>(std::min<std::size_t>(size, PTRDIFF_MAX / sizeof(float)));
 }
 
+qflint_status add_mask(const qflint_observation& given, Observation& view, qflint_error* error) {
+  if (given.mask == nullptr && given.mask_size > 0) {
+    return report(error, QFLINT_NULL_POINTER, "`mask` is null, but its size is {}",
+                  given.mask_size);
+  }
+  if (given.mask != nullptr && given.mask_size == 0) {
+    return report(error, QFLINT_BAD_MASK, "there is a mask, but `mask_size` is 0");
+  }
+  if (given.mask != nullptr) view = view.with_mask({given.mask, given.mask_size});
+  return QFLINT_OK;
+}
+
 qflint_status view_of(const qflint_observation& given, Observation& view, qflint_error* error) {
   const int pointers = static_cast<int>(given.floats != nullptr) +
                        static_cast<int>(given.bytes != nullptr) +
@@ -97,19 +133,35 @@ qflint_status view_of(const qflint_observation& given, Observation& view, qflint
                   "an observation has one of `floats`, `bytes` and `text`, but {} are set",
                   pointers);
   }
-  if (given.mask == nullptr && given.mask_size > 0) {
-    return report(error, QFLINT_NULL_POINTER, "`mask` is null, but its size is {}",
-                  given.mask_size);
-  }
-  if (given.mask != nullptr && given.mask_size == 0) {
-    return report(error, QFLINT_BAD_MASK, "there is a mask, but `mask_size` is 0");
-  }
   const auto size = static_cast<std::size_t>(saturated(given.size));
   view = given.floats != nullptr  ? Observation(std::span(given.floats, size))
          : given.bytes != nullptr ? Observation(std::span(given.bytes, size))
                                   : Observation(std::string_view(given.text, size));
-  if (given.mask != nullptr) view = view.with_mask({given.mask, given.mask_size});
-  return QFLINT_OK;
+  return add_mask(given, view, error);
+}
+
+/// Picks out the parts that the policy asks for.
+qflint_status view_parts(qflint_context& context, std::size_t row, const qflint_observation& given,
+                         qflint_error* error) {
+  if (any_null(error, {{"parts", given.bytes}})) return QFLINT_NULL_POINTER;
+  const std::size_t room = context.wanted.size();
+  const std::span kept = std::span(context.parts).subspan(row * room, room);
+  std::size_t count = 0;
+  for (const qflint_part& part :
+       std::span(reinterpret_cast<const qflint_part*>(given.bytes), given.size)) {
+    if (any_null(error, {{"name", part.name}})) return QFLINT_NULL_POINTER;
+    const std::string_view name = part.name;
+    if (std::ranges::count(context.wanted, name, &qflint::PartSpace::name) == 0) continue;
+    if (std::ranges::count(kept.first(count), name, &qflint::Part::name) > 0) {
+      return report(error, QFLINT_BAD_OBSERVATION,
+                    "the observation has more than one part '{:.60}'", name);
+    }
+    kept[count].name = name;
+    const qflint_status status = view_of(part.value, kept[count++].value, error);
+    if (status != QFLINT_OK) return status;
+  }
+  context.views[row] = Observation::of_parts(kept.first(count));
+  return add_mask(given, context.views[row], error);
 }
 
 /// Where an acting call is to write.
@@ -141,7 +193,9 @@ qflint_status see(qflint_context* context, const qflint_observation* observation
                   destination.name, needed, *destination.floats);
   }
   for (std::size_t row = 0; row < count; ++row) {
-    const qflint_status status = view_of(observations[row], context->views[row], error);
+    const qflint_status status = observations[row].text == joined_parts
+                                     ? view_parts(*context, row, observations[row], error)
+                                     : view_of(observations[row], context->views[row], error);
     if (status != QFLINT_OK) return status;
   }
   Complaint complaint;
@@ -159,6 +213,10 @@ qflint_status create(std::pair<const char*, const void*> source, const char* nam
 }
 
 }  // namespace
+
+qflint_observation qflint_join_parts(const qflint_part* parts, size_t count) {
+  return {nullptr, reinterpret_cast<const std::uint8_t*>(parts), joined_parts, count, nullptr, 0};
+}
 
 qflint_status qflint_policy_load(const char* path, qflint_policy** policy, qflint_error* error) {
   return create({"path", path}, "policy", policy, error, QFLINT_BAD_FILE,

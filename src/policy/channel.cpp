@@ -4,6 +4,7 @@
 
 #include "core/require.h"
 #include "io/json.h"
+#include "nn/graph.h"
 
 namespace qflint {
 namespace {
@@ -27,6 +28,9 @@ Channel::Channel(std::shared_ptr<const PolicyModel> model)
 
 void Channel::publish(std::shared_ptr<const PolicyModel> model) {
   require_same(settings_, model->settings);
+  if (const auto difference = first_difference(model->network, latest()->network)) {
+    refuse("cannot publish a policy of another network: {}", *difference);
+  }
   require(model->finite(), "cannot publish a policy that has diverged: a weight is not finite");
 
   const std::lock_guard lock(mutex_);

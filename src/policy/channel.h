@@ -57,7 +57,7 @@ class Channel {
 
   explicit Channel(std::shared_ptr<const PolicyModel> model);
 
-  /// Refuses a model of other settings, and weights that are not finite.
+  /// Refuses a model of other settings or another graph, and weights that are not finite.
   void publish(std::shared_ptr<const PolicyModel> model);
 
   [[nodiscard]] std::shared_ptr<const PolicyModel> latest() const;

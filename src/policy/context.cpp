@@ -19,49 +19,51 @@ namespace {
 constexpr std::int64_t max_rows = 1 << 16;
 constexpr double max_context_bytes = 4e9;
 
-void require_room(const Layouts& layouts, std::int64_t rows) {
+std::size_t rows_that_fit(const Network& network, const Frames& frames, std::int64_t rows) {
   require(rows >= 1 && rows <= max_rows, "a batch has 1 to {} rows, not {}", max_rows, rows);
-  double bytes = sizeof(float) * layouts.sum(&Layout::activation_count);
-  for (const Layout& layout : layouts.networks()) bytes += 2.0 * layout.input().bytes();
+  const double bytes =
+      sizeof(float) * network.activation_count() +
+      static_cast<double>(frames.batch_bytes(1) + frames.stack() * frames.frame().bytes());
   require(rows * bytes <= max_context_bytes, "a batch of {} rows needs {}, and the limit is {}",
           rows, format_bytes(rows * bytes), format_bytes(max_context_bytes));
+  return rows;
+}
+
+Pass pass_of(const PolicyModel& model, kernels::Device& device, int rows, const Pass::Ends& ends) {
+  if (model.quantised) return {device, model.network, rows, ends, *model.quantised};
+  return {device, model.network, rows, ends, model.parameters()};
 }
 
 }  // namespace
 
-PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t rows)
+PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t wanted_rows)
     : reader_(std::move(channel)),
       settings_(reader_.channel()->settings()),
       width_(settings_.action.count + settings_.action.low.size()),
       device_(kernels::open_inference_device()),
-      preprocessor_(settings_.observation, settings_.frames) {
-  const PolicyModel& model = *reader_.current().model;
-  require_room(model.layouts, rows);
-  stacks_.assign(rows, {settings_.observation, settings_.frames});
-  normalised_.resize(model.normalisation.size() / 2);
-  actions_.resize(rows * settings_.action.low.size());
-
-  for (const Layout& layout : model.layouts.networks()) {
-    const std::size_t bytes = layout.input().bytes();
-    Network& network = networks_.emplace_back(
-        Network{bytes, static_cast<std::size_t>(layout.outputs()), {*device_, rows * bytes}});
-    if (settings_.int8) {
-      network.quantised.emplace(*device_, layout, rows, network.input.data());
-    } else {
-      network.pass.emplace(*device_, layout, rows, network.input.data(),
-                           model.parameters(networks_.size() - 1));
-    }
-    if (layout.text()) {  // Padding would leave the LSTM's memory untouched.
-      std::fill_n(reinterpret_cast<std::int32_t*>(network.input.data()),
-                  rows * layout.input().size(), Tokeniser::unknown);
-    } else {
-      std::memset(network.input.data(), 0, network.input.size());
-    }
+      frames_(settings_.observation, settings_.frames),
+      maker_(frames_),
+      stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows),
+              FrameStack(frames_)),
+      batch_(*device_, frames_.batch_bytes(rows())),
+      pass_(pass_of(*reader_.current().model, *device_, rows(),
+                    {frames_.views(batch_.data(), rows())})),
+      actions_(rows() * settings_.action.low.size()) {
+  for (int i = 0; i < agent_count(settings_.action); ++i) {
+    results_.push_back(pass_.output(i).matrix());
   }
-  outputs_ = actions_.empty() ? networks_[0].output() : actions_.data();
-  use_current_weights();
-  forward(rows);
-  if (rows > 1) forward(1);  // One row has kernels of its own.
+  outputs_ = actions_.empty() ? results_[0].data : actions_.data();
+
+  std::memset(batch_.data(), 0, batch_.size());
+  for (const FramePart& part : frames_.parts()) {
+    if (part.frame.type != ElementType::text) continue;
+    // Padding would leave the LSTM's memory untouched.
+    std::fill_n(
+        reinterpret_cast<std::int32_t*>(batch_.data() + Frames::start_of(part.port, rows())),
+        rows() * part.frame.size(), Tokeniser::unknown);
+  }
+  forward(rows());
+  if (rows() > 1) forward(1);  // One row has kernels of its own.
 }
 
 bool PolicyContext::see(std::span<const Observation> observations, Complaint& complaint) {
@@ -83,10 +85,7 @@ bool PolicyContext::see(std::span<const Observation> observations, Complaint& co
 
   if (reader_.refresh()) use_current_weights();
   seen_ = observations.size();
-  for (std::size_t row = 0; row < seen_; ++row) {
-    stacks_[row].push(observations[row], preprocessor_);
-    feed(row, stacks_[row].frames());
-  }
+  for (std::size_t row = 0; row < seen_; ++row) feed(row, observations[row]);
   if (seen_ > 0 && !forward(seen_)) {
     return complaint.about(
         Complaint::Subject::overflow,
@@ -117,47 +116,38 @@ Action PolicyContext::action(std::size_t row) const {
 
 void PolicyContext::use_current_weights() {
   const PolicyModel& model = *reader_.current().model;
-  for (std::size_t i = 0; i < networks_.size(); ++i) {
-    if (settings_.int8) {
-      networks_[i].quantised->use(model.quantised[i]);
-    } else {
-      networks_[i].pass->use(model.parameters(i));
-    }
+  if (model.quantised) {
+    pass_.use(*model.quantised);
+  } else {
+    pass_.use(model.parameters());
   }
 }
 
-/// Each network takes the next share of the frames.
-void PolicyContext::feed(std::size_t row, std::span<const std::byte> frames) {
-  const std::byte* share = frames.data();
-  if (!normalised_.empty()) {
-    normalise(reader_.current().model->normalisation, frames, normalised_.data());
-    share = reinterpret_cast<const std::byte*>(normalised_.data());
+void PolicyContext::feed(std::size_t row, const Observation& observation) {
+  if (frames_.stack() == 1 && !frames_.has_parts()) {
+    maker_.apply(observation, batch_.data() + frames_.batch_bytes(row));
+  } else {
+    stacks_[row].push(observation, maker_);
+    frames_.place(stacks_[row].frames(), row, stacks_.size(), batch_.data());
   }
-  for (const Network& network : networks_) {
-    std::memcpy(network.input.data() + row * network.input_bytes, share, network.input_bytes);
-    share += network.input_bytes;
-  }
+  if (!settings_.normalise) return;
+  normalise(reader_.current().model->normalisation,
+            reinterpret_cast<float*>(batch_.data()) + row * frames_.vector_size());
 }
 
 /// Says whether every output is finite.
 bool PolicyContext::forward(std::size_t rows) {
-  bool finite = true;
-  for (Network& network : networks_) {
-    if (network.pass) {
-      network.pass->forward(static_cast<int>(rows));
-    } else {
-      network.quantised->forward(static_cast<int>(rows));
-    }
-    finite = finite && all_finite({network.output(), rows * network.outputs});
-  }
-  return finite;
+  pass_.forward(static_cast<int>(rows));
+  return std::ranges::all_of(results_, [rows](kernels::Matrix result) {
+    return all_finite({result.data, rows * result.stride});
+  });
 }
 
 void PolicyContext::bound_actions() {
   for (std::size_t row = 0; row < seen_; ++row) {
     std::size_t column = 0;
-    for (const Network& actor : networks_) {
-      for (const float unit : std::span(actor.output() + row * actor.outputs, actor.outputs)) {
+    for (const kernels::Matrix actor : results_) {
+      for (const float unit : std::span(actor.row(static_cast<int>(row)), actor.stride)) {
         actions_[row * width_ + column] = from_unit(settings_.action, column, unit);
         ++column;
       }

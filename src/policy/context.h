@@ -9,7 +9,6 @@
 #include "kernels/buffer.h"
 #include "nn/frame_stack.h"
 #include "nn/pass.h"
-#include "nn/quantised_pass.h"
 #include "policy/channel.h"
 
 namespace qflint {
@@ -39,19 +38,8 @@ class PolicyContext {
   [[nodiscard]] const Channel::Reader& reader() const { return reader_; }
 
  private:
-  /// A Q-network, or one agent's actor. One of its two passes is there.
-  struct Network {
-    std::size_t input_bytes;  ///< Of one row.
-    std::size_t outputs;
-    kernels::Buffer<std::byte> input;
-    std::optional<Pass> pass = {};
-    std::optional<QuantisedPass> quantised = {};
-
-    [[nodiscard]] float* output() const { return pass ? pass->output() : quantised->output(); }
-  };
-
   void use_current_weights();
-  void feed(std::size_t row, std::span<const std::byte> frames);
+  void feed(std::size_t row, const Observation& observation);
   bool forward(std::size_t rows);
   void bound_actions();
   void forbid_choices(std::span<const Observation> observations);
@@ -60,10 +48,12 @@ class PolicyContext {
   const PolicySettings& settings_;
   std::size_t width_;
   std::unique_ptr<kernels::Device> device_;
-  Preprocessor preprocessor_;
+  Frames frames_;
+  FrameMaker maker_;
   std::vector<FrameStack> stacks_;
-  std::vector<float> normalised_;
-  std::vector<Network> networks_;
+  kernels::Buffer<std::byte> batch_;
+  Pass pass_;
+  std::vector<kernels::Matrix> results_;  ///< The Q-values, or each actor's output.
   std::vector<float> actions_;
   float* outputs_ = nullptr;
   std::size_t seen_ = 0;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "core/require.h"
@@ -7,6 +8,7 @@
 #include "io/file.h"
 #include "io/json.h"
 #include "io/safetensors.h"
+#include "nn/graph.h"
 #include "nn/weights.h"
 #include "policy/model.h"
 
@@ -29,18 +31,29 @@ std::vector<float> take_normalisation(Safetensors& file, const PolicySettings& s
   if (!settings.normalise) return {};
   Tensor tensor = file.floats(normalisation_tensor);
   const std::vector<std::int64_t> shape = {
-      2, stack_shape(settings.observation, settings.frames).size()};
+      2, Frames(settings.observation, settings.frames).vector_size()};
   require(tensor.shape == shape && all_finite(tensor.values),
           "the tensor '{}' must be 2x{} finite values", normalisation_tensor, shape[1]);
   file.tensors.erase(normalisation_tensor);
   return std::move(tensor.values);
 }
 
-/// Removes the tensors of int8 weights, and gives the floats that they stand for, up to `room`.
-std::vector<Tensor> take_levels(Safetensors& file, std::size_t room) {
+/// The tensors that an int8 policy rounds.
+std::set<std::string> rounded_tensors(const Network& network) {
+  std::set<std::string> names;
+  for (const Node& node : network.nodes()) {
+    if (traits_of(node.layer).int8) names.insert(node.tensors[0].name);
+  }
+  return names;
+}
+
+/// Removes the tensors of int8 weights, and gives the floats that they stand for.
+std::vector<Tensor> take_levels(Safetensors& file, const Network& network) {
+  const std::set<std::string> rounded = rounded_tensors(network);
+  std::size_t room = network.size();
   std::vector<Tensor> tensors;
   for (const auto& [name, view] : file.tensors) {
-    if (!name.ends_with(".weight")) continue;
+    if (!rounded.contains(name)) continue;
     require(view.type == "I8", "the tensor '{:.80}' holds {}, not I8", name, view.type);
     require(view.bytes.size() <= room, "it has more weights than its network");
     room -= view.bytes.size();
@@ -78,13 +91,11 @@ struct Levels {
   std::string bytes;
 };
 
-void take_format(std::map<std::string, std::string>& metadata) {
+/// Gives the version.
+int take_format(std::map<std::string, std::string>& metadata) {
   const std::string format = take(metadata, "format");
   require(format == format_name, "its format is '{:.40}', not '{}'", format, format_name);
-  const std::string version = take(metadata, "format_version");
-  require(version == std::to_string(policy_format_version),
-          "its format version is {:.20}, and this qflint reads up to {}", version,
-          policy_format_version);
+  return read_format_version(take(metadata, "format_version"), policy_format_version);
 }
 
 void require_size(std::uint64_t bytes) {
@@ -107,13 +118,14 @@ std::string read_if_policy(const std::filesystem::path& path) {
 /// The file's tensors are views, which last only for the call.
 void with_file_of(const PolicyModel& model, const std::function<void(const Safetensors&)>& use) {
   const std::vector<Tensor> tensors = model.tensors();
+  const std::set<std::string> rounded = rounded_tensors(model.network);
   std::deque<Levels> levels;
   PolicySettings settings = model.settings;
   Safetensors file = {.metadata = model.notes, .tensors = {}};
   for (const Tensor& tensor : tensors) {
     if (!all_finite(tensor.values))
       fail("the policy has diverged: '{}' is not finite", tensor.name);
-    if (settings.int8 && tensor.name.ends_with(".weight")) {
+    if (settings.int8 && rounded.contains(tensor.name)) {
       const Levels& own = levels.emplace_back(tensor);
       file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes};
       file.add(own.scales);
@@ -124,6 +136,7 @@ void with_file_of(const PolicyModel& model, const std::function<void(const Safet
   file.metadata["format"] = format_name;
   file.metadata["format_version"] = std::to_string(policy_format_version);
   file.metadata["policy"] = to_json(declare(settings).write());
+  file.metadata[graph_key] = to_json(write_graph(model.network));
   file.metadata["checksum"] = file.checksum();
   require_size(file.size());
   use(file);
@@ -151,19 +164,21 @@ std::shared_ptr<const PolicyModel> read_policy(std::span<const std::byte> bytes)
 std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
   Safetensors file = Safetensors::parse(bytes);
   const std::string checksum = file.checksum();
-  take_format(file.metadata);
+  const int version = take_format(file.metadata);
   require(take(file.metadata, "checksum") == checksum,
           "it is damaged: its checksum does not match");
 
   PolicySettings settings;
   declare(settings).read(parse_json(take(file.metadata, "policy")));
-  const Layouts layouts = lay_out(settings);
+  // Version 1 has no graph: its settings say what that is.
+  const Network network = version == 1
+                              ? network_of(settings)
+                              : network_of(settings, parse_json(take(file.metadata, graph_key)));
   const std::vector<float> normalisation = take_normalisation(file, settings);
-  std::vector<Tensor> tensors =
-      settings.int8 ? take_levels(file, layouts.size()) : std::vector<Tensor>();
+  std::vector<Tensor> tensors = settings.int8 ? take_levels(file, network) : std::vector<Tensor>();
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));
-  auto model =
-      std::make_shared<PolicyModel>(settings, import_weights(layouts, tensors), normalisation);
+  auto model = std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
+                                             normalisation);
   model->notes = std::move(file.metadata);
   return model;
 }

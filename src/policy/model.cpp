@@ -1,13 +1,14 @@
 #include "policy/model.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/declarations.h"
-#include "core/require.h"
-#include "core/space.h"
+#include "core/parts.h"
 #include "kernels/host.h"
+#include "nn/architecture.h"
+#include "nn/graph.h"
+#include "nn/settings.h"
 #include "nn/weights.h"
 #include "policy/team.h"
 
@@ -18,31 +19,16 @@ std::vector<float> slice(std::span<const float> values, int start, int size) {
   return {values.begin() + start, values.begin() + start + size};
 }
 
-/// What a layer's tensors do not show. Padding at the far edges shows in the size of the output.
-std::array<int, 6> geometry(const LayerLayout& layer) {
-  const kernels::ConvolutionShape shape = layer.convolution.value_or(kernels::ConvolutionShape{});
-  return {shape.stride_y, shape.stride_x,      shape.pad_top,
-          shape.pad_left, shape.output_height, shape.output_width};
-}
-
-/// For networks whose tensors have the same shapes.
-void require_same_layers(const Layout& policy, const Layout& agent) {
-  for (std::size_t i = 0; i < agent.layers().size(); ++i) {
-    const LayerLayout& given = policy.layers()[i];
-    const LayerLayout& own = agent.layers()[i];
-    const std::size_t number = i + (agent.text() ? 2 : 0);
-    require(given.activation == own.activation,
-            "the activation of layers.{} is {} in the policy, but {} in the agent", number,
-            activation_name(given.activation), activation_name(own.activation));
-    require(geometry(given) == geometry(own),
-            "the stride, the padding or the output's size of layers.{} is not the agent's", number);
-  }
-  const auto head = [](const Layout& layout) {
-    const kernels::Factors factors = layout.factors().value_or(kernels::Factors{});
-    return std::pair(layout.dueling(), std::to_array(factors.sizes));
-  };
-  require(head(policy) == head(agent),
-          "the policy's head is not the agent's: compare network.dueling and network.factored");
+/// The frames of settings that a policy can have.
+Frames checked_frames(const PolicySettings& settings) {
+  check(settings.observation, settings.action);
+  Frames frames(settings.observation, settings.frames);
+  if (settings.action.continuous()) Team(settings.observation, settings.action, frames);
+  require(!settings.normalise || settings.action.continuous(),
+          "only continuous actions come with normalised observations");
+  require(!settings.normalise || frames.vector_size() > 0,
+          "normalise is for vectors of floats, and the observations have none");
+  return frames;
 }
 
 }  // namespace
@@ -58,36 +44,55 @@ Settings declare(PolicySettings& settings) {
   return list;
 }
 
-Layouts lay_out(const PolicySettings& settings) {
-  check(settings.observation, settings.action);
-  Layouts layouts;
-  if (!settings.action.continuous()) {
-    require(!settings.normalise, "only continuous actions come with normalised observations");
-    layouts.add({stack_shape(settings.observation, settings.frames), settings.network,
-                 settings.action.count, Activation::identity, settings.action.factors});
-    return layouts;
-  }
-  require(!settings.network.dueling, "an actor has no dueling head");
-  const Team team(settings.observation, settings.action, settings.frames);
-  for (const Share& share : team.shares) {
-    layouts.add(
-        {{.width = share.observation_size}, settings.network, share.action_size, Activation::tanh});
-  }
-  return layouts;
+PolicySettings narrowed(PolicySettings settings) {
+  ObservationSpace& space = settings.observation;
+  if (space.parts.empty()) return settings;
+  space.parts = choose_parts(space, settings.network.inputs, "inputs");
+  if (!has_text(space)) space.vocabulary.clear();
+  const auto is_pixels = [](const PartSpace& part) {
+    return is_picture(part) && part.type == ElementType::uint8;
+  };
+  if (std::ranges::none_of(space.parts, is_pixels))
+    settings.frames = {.stack = settings.frames.stack};
+  settings.normalise = settings.normalise && Frames(space, settings.frames).vector_size() > 0;
+  return settings;
 }
 
-PolicyModel::PolicyModel(PolicySettings policy_settings, std::span<const float> block,
-                         std::span<const float> statistics)
+Network network_of(const PolicySettings& settings) {
+  const Frames frames = checked_frames(settings);
+  const auto& [space, actions] = std::tie(settings.observation, settings.action);
+  return actions.continuous()
+             ? actor_network(space, frames, settings.network, actions, "network").network
+             : q_network(space, frames, settings.network, actions);
+}
+
+Network network_of(const PolicySettings& settings, const Value& graph) {
+  const Frames frames = checked_frames(settings);
+  std::vector<Port> ports = frames.shares();
+  for (const FramePart& part : frames.parts()) {
+    if (frames.shares().empty()) ports.push_back(part.port);
+  }
+  Network network = read_graph(graph, ports);
+
+  const ActionSpace& actions = settings.action;
+  std::vector<int> sizes = actions.agents;
+  if (sizes.empty()) sizes = {actions.count + static_cast<int>(actions.low.size())};
+  const auto size_of_output = [&](ValueId output) { return network[output].shape.size(); };
+  require(std::ranges::equal(network.outputs(), sizes, {}, size_of_output),
+          "its graph's outputs are not of the size of its actions");
+  return network;
+}
+
+PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
+                         std::span<const float> block, std::span<const float> statistics)
     : settings(std::move(policy_settings)),
-      layouts(lay_out(settings)),
+      network(std::move(graph)),
       normalisation(statistics.begin(), statistics.end()) {
   settings.observation.goal.reset();
   settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
   if (settings.int8) {
-    for (const Layout& layout : layouts.networks()) {
-      quantised.emplace_back(layout, block.subspan(layouts.start(quantised.size())));
-    }
+    quantised = std::make_shared<QuantisedNetwork>(network, block);
   } else {
     memory = kernels::allocate_on_host(block.size_bytes());
     std::ranges::copy(block, static_cast<float*>(memory.get()));
@@ -95,28 +100,28 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, std::span<const float> 
 }
 
 std::vector<float> PolicyModel::block() const {
-  if (!settings.int8) return {parameters(), parameters() + layouts.size()};
-  std::vector<float> expanded(layouts.size());
-  for (std::size_t i = 0; i < quantised.size(); ++i) {
-    quantised[i].expand(layouts[i], std::span(expanded).subspan(layouts.start(i)));
-  }
-  return expanded;
+  if (settings.int8) return quantised->expand(network);
+  return {parameters(), parameters() + network.size()};
 }
 
-std::vector<float> PolicyModel::block_for(const Layouts& others) const {
-  std::vector<float> imported = import_weights(others, export_weights(layouts, block()));
-  for (std::size_t i = 0; i < others.networks().size(); ++i) {
-    require_same_layers(layouts[i], others[i]);
+std::vector<float> PolicyModel::block_for(const PolicySettings& agent, const Network& other) const {
+  require(settings.observation.vocabulary == known_words(agent.observation),
+          "the policy's vocabulary is not the agent's");
+  require(settings.normalise == agent.normalise,
+          "the policy has normalise = {}, and the agent has not", settings.normalise);
+  if (const std::optional<std::string> difference = first_difference(network, other)) {
+    refuse("the policy's network is not the agent's: {}", *difference);
   }
-  return imported;
+  return block();
 }
 
 bool PolicyModel::finite() const {
-  return all_finite(normalisation) && (settings.int8 || all_finite({parameters(), layouts.size()}));
+  if (!all_finite(normalisation)) return false;
+  return settings.int8 || all_finite({parameters(), network.size()});
 }
 
 std::vector<Tensor> PolicyModel::tensors() const {
-  std::vector<Tensor> all = export_weights(layouts, block());
+  std::vector<Tensor> all = export_weights(network, block());
   if (settings.normalise)
     all.push_back({normalisation_tensor, {2, std::ssize(normalisation) / 2}, normalisation});
   return all;
@@ -126,7 +131,7 @@ std::shared_ptr<const PolicyModel> PolicyModel::in_int8() const {
   require(finite(), "cannot quantise a policy that has diverged: a weight is not finite");
   PolicySettings own = settings;
   own.int8 = true;
-  auto model = std::make_shared<PolicyModel>(own, block(), normalisation);
+  auto model = std::make_shared<PolicyModel>(own, network, block(), normalisation);
   model->notes = notes;
   return model;
 }
@@ -135,7 +140,7 @@ std::shared_ptr<const PolicyModel> PolicyModel::actor(std::int64_t agent) const 
   const int agents = agent_count(settings.action);
   require(agent >= 0 && agent < agents, "agent {} is not among 0 to {}", agent, agents - 1);
   if (agents == 1) return std::make_shared<PolicyModel>(*this);
-  const Team team(settings.observation, settings.action, settings.frames);
+  const Team team(settings.observation, settings.action, {settings.observation, settings.frames});
   const Share& share = team.shares[agent];
   PolicySettings own = settings;
   own.observation = {.shape = {share.observation_size}};
@@ -148,9 +153,13 @@ std::shared_ptr<const PolicyModel> PolicyModel::actor(std::int64_t agent) const 
               share.observation_size);
     statistics.insert(statistics.end(), part.begin(), part.end());
   }
-  const std::vector<float> all = block();
-  return std::make_shared<PolicyModel>(
-      own, std::span(all).subspan(layouts.start(agent), layouts[agent].size()), statistics);
+
+  const Network within = network.part({&network.outputs()[agent], 1});
+  const Network alone =
+      network_of(own, write_graph(within.compacted(fmt::format("actors.{}.", agent))));
+  std::vector<float> weights(alone.size());
+  copy_in_order(within, block(), alone, weights);
+  return std::make_shared<PolicyModel>(own, alone, weights, statistics);
 }
 
 }  // namespace qflint

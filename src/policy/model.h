@@ -9,45 +9,54 @@
 
 #include "core/setting.h"
 #include "io/safetensors.h"
-#include "nn/layout.h"
+#include "nn/frames.h"
+#include "nn/network.h"
 #include "nn/quantised_network.h"
 #include "qflint/policy.hpp"
 
 namespace qflint {
 
-/// All that acting needs besides the tensors.
+/// All that acting needs besides the graph and the tensors.
 struct PolicySettings {
   ObservationSpace observation;
   ActionSpace action;
   FrameSettings frames = {};
-  NetworkSettings network = {};
+  NetworkSettings network = {};  ///< What the graph was built from, for an agent to build it again.
   bool normalise = false;
   bool int8 = false;
 };
 
 Settings declare(PolicySettings& settings);
 
+/// Leaves out the parts that the network does not see, and whatever settings were for them alone.
+PolicySettings narrowed(PolicySettings settings);
+
 /// A Q-network for choices. For continuous actions, each agent's actor, which ends in tanh.
-Layouts lay_out(const PolicySettings& settings);
+Network network_of(const PolicySettings& settings);
+
+/// The network of a file's graph. Refuses one that does not lead from its observations to its
+/// actions.
+Network network_of(const PolicySettings& settings, const Value& graph);
 
 /// The part of a policy that never changes, and that its copies share.
 struct PolicyModel {
-  /// `block` is laid out by `lay_out(settings)`, and is rounded if those ask for int8. `statistics`
-  /// are a Normaliser's.
-  PolicyModel(PolicySettings settings, std::span<const float> block,
+  /// `block` is rounded if the settings ask for int8. `statistics` are a Normaliser's.
+  PolicyModel(PolicySettings settings, Network network, std::span<const float> block,
               std::span<const float> statistics = {});
+  PolicyModel(const PolicySettings& given, std::span<const float> block,
+              std::span<const float> statistics = {})
+      : PolicyModel(given, network_of(given), block, statistics) {}
 
-  /// Where a network's parameters start, unless they are int8.
-  [[nodiscard]] const float* parameters(std::size_t network = 0) const {
-    return static_cast<const float*>(memory.get()) + layouts.start(network);
-  }
+  /// Null if they are int8.
+  [[nodiscard]] const float* parameters() const { return static_cast<const float*>(memory.get()); }
 
   /// A copy of all the parameters, as floats.
   [[nodiscard]] std::vector<float> block() const;
   [[nodiscard]] bool finite() const;
 
-  /// The same for other networks. Refuses those that would compute something else with them.
-  [[nodiscard]] std::vector<float> block_for(const Layouts& others) const;
+  /// The same for an agent's network. Refuses one that would compute something else with them.
+  [[nodiscard]] std::vector<float> block_for(const PolicySettings& agent,
+                                             const Network& other) const;
 
   /// Everything that a file holds, as floats in PyTorch's layouts.
   [[nodiscard]] std::vector<Tensor> tensors() const;
@@ -57,9 +66,9 @@ struct PolicyModel {
   [[nodiscard]] std::shared_ptr<const PolicyModel> in_int8() const;
 
   PolicySettings settings;
-  Layouts layouts;
-  std::shared_ptr<void> memory;             ///< The parameters are here...
-  std::vector<QuantisedNetwork> quantised;  ///< ...or here.
+  Network network;
+  std::shared_ptr<void> memory;                       ///< The parameters are here...
+  std::shared_ptr<const QuantisedNetwork> quantised;  ///< ...or here.
   std::vector<float> normalisation;
   /// Metadata that acting does not need, such as the environment that the policy was trained on.
   std::map<std::string, std::string> notes;
@@ -73,7 +82,7 @@ std::shared_ptr<const PolicyModel> model_of(const Policy& policy);
 std::span<std::byte> frames_of(Policy& policy, int row);
 
 /// The policy file, which docs/files.md describes.
-inline constexpr int policy_format_version = 1;
+inline constexpr int policy_format_version = 2;
 inline constexpr const char* normalisation_tensor = "normalisation";
 std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes);
 /// These two say in a refusal what was being loaded.

@@ -2,12 +2,11 @@
 
 #include <vector>
 
-#include "qflint/settings.hpp"
-#include "qflint/space.hpp"
+#include "nn/frames.h"
 
 namespace qflint {
 
-/// The columns that are one agent's, of a stacked observation and of an action.
+/// The columns that are one agent's, of a batch's vectors and of an action.
 struct Share {
   int observation_start;
   int observation_size;
@@ -18,8 +17,7 @@ struct Share {
 /// The agents of a task with continuous actions. Most tasks have one.
 struct Team {
   /// Refuses spaces that actors cannot serve.
-  Team(const ObservationSpace& observations, const ActionSpace& actions,
-       const FrameSettings& frames);
+  Team(const ObservationSpace& observations, const ActionSpace& actions, const Frames& frames);
 
   [[nodiscard]] int agents() const { return static_cast<int>(shares.size()); }
 
@@ -27,5 +25,13 @@ struct Team {
   int observation_size = 0;
   int action_size = 0;
 };
+
+/// For a pass of the actors: each one's columns of the team's actions.
+inline std::vector<OutputView> outputs_of(const Team& team, kernels::Matrix actions) {
+  std::vector<OutputView> outputs;
+  outputs.reserve(team.shares.size());
+  for (const Share& share : team.shares) outputs.push_back({actions.from(share.action_start)});
+  return outputs;
+}
 
 }  // namespace qflint

@@ -8,15 +8,16 @@
 
 namespace qflint {
 
-/// A sampled batch in device memory. kernels/ops/gather.h gives the shapes.
+/// A sampled batch in device memory. nn/frames.h lays out its observations, and
+/// kernels/ops/gather.h gives the other shapes.
 struct DeviceBatch {
-  DeviceBatch(kernels::Device& device, const StoreShape& shape, std::size_t size, bool weighted)
+  DeviceBatch(kernels::Device& device, const StoreShape& shape, const Frames& frames,
+              std::size_t size, bool weighted)
       : rows(static_cast<int>(size)),
         slots(device, size),
         tickets(device, size),
         weights(device, weighted ? size : 0),
-        observations(device,
-                     size * shape.stack * shape.frame_bytes * (shape.compact ? sizeof(float) : 1)),
+        observations(device, frames.batch_bytes(size)),
         next_observations(device, observations.size()),
         actions(device, size * shape.action_size),
         returns(device, size * shape.agents),

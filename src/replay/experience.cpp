@@ -4,7 +4,6 @@
 #include "core/schedule.h"
 #include "core/space.h"
 #include "core/text.h"
-#include "kernels/math/round.h"
 #include "nn/state.h"
 
 namespace qflint {
@@ -12,7 +11,8 @@ namespace {
 
 /// The store's shape, once it is known to work and to fit.
 StoreShape plan_store(const kernels::Device& device, const ObservationSpace& observations,
-                      const ActionSpace& actions, const ExperienceSettings& settings) {
+                      const ActionSpace& actions, const Frames& frames,
+                      const ExperienceSettings& settings) {
   const ReplaySettings& replay = settings.replay;
   check(observations, actions);
   check(replay.beta, "replay.beta");
@@ -21,7 +21,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   // Goals are read as floats, and a picture that is resized or turned grey has fractions.
   const bool compact = observations.compact && replay.hindsight == Hindsight::none &&
                        !settings.frames.grey && settings.frames.resize.empty();
-  const FrameShape frame = frame_shape(observations, settings.frames);
+  const ValueShape& frame = frames.frame();
   const StoreShape shape = {
       .rings = settings.environments,
       .ring_size = static_cast<int>(replay.capacity / settings.environments),
@@ -40,7 +40,8 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
 
   const double tree_bytes = replay.sampler == Sampler::uniform ? 0 : sizeof(float) * 16 / 15.0;
   const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
-  const double batch_bytes = 2.0 * settings.batch_size * shape.stack * frame.bytes();
+  const double batch_bytes = (frames.has_parts() || replay.random_shift > 0 ? 4.0 : 2.0) *
+                             settings.batch_size * shape.stack * frame.bytes();
   const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
   const auto available = static_cast<double>(device.available_memory());
   require(needed <= available,
@@ -48,6 +49,16 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
           replay.capacity, format_bytes(slot_bytes), format_bytes(needed), device.name(),
           format_bytes(available));
   return shape;
+}
+
+/// Observations and next observations are shifted apart, so the second come after `earlier_parts`.
+Unpacker::Options unpacking(const ExperienceSettings& settings, const Store& store,
+                            const std::uint64_t* draws, std::size_t earlier_parts) {
+  return {settings.batch_size,
+          store.shape().compact,
+          settings.replay.random_shift,
+          {static_cast<std::uint64_t>(settings.seed), draws},
+          static_cast<int>(earlier_parts) * settings.batch_size};
 }
 
 }  // namespace
@@ -59,13 +70,17 @@ Experience::Experience(kernels::Device& device, const ObservationSpace& observat
       first_priority_is_td_error_(settings.replay.sampler != Sampler::uniform &&
                                   settings.replay.first_priority == FirstPriority::td_error),
       draws_(device, 1),
-      store_(device, plan_store(device, observations, actions, settings)),
-      recorder_(store_, observations, actions, settings.frames, settings.replay.clip_rewards),
+      frames_(observations, settings.frames),
+      store_(device, plan_store(device, observations, actions, frames_, settings)),
+      recorder_(store_, observations, actions, frames_, settings.replay.clip_rewards),
       sampler_(device, store_, settings.replay,
                {static_cast<std::uint64_t>(settings.seed), draws()}),
-      batch_(device, store_.shape(), settings.batch_size,
+      batch_(device, store_.shape(), frames_, settings.batch_size,
              settings.replay.sampler == Sampler::proportional),
-      compact_batch_(device, store_.shape().compact ? 2 * compact_stride() : 0),
+      unpacker_(device, frames_, batch_.observations.data(),
+                unpacking(settings, store_, draws(), 0)),
+      next_unpacker_(device, frames_, batch_.next_observations.data(),
+                     unpacking(settings, store_, draws(), frames_.parts().size())),
       selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
   newcomers_.reserve(batch_.rows);
   const ReplaySettings& replay = settings.replay;
@@ -174,7 +189,7 @@ bool Experience::visit(const Archive& archive, bool with_contents) {
     recorder_.forget_episodes();
   }
   if (!with_contents) return false;
-  store_.visit(archive, recorder_.frame(), recorder_.actions().count);
+  store_.visit(archive, frames_, recorder_.actions().count);
   sampler_.visit(archive);
   recorder_.visit(archive.in("episodes"));
   return true;
@@ -183,31 +198,18 @@ bool Experience::visit(const Archive& archive, bool with_contents) {
 void Experience::gather() { gather(selection_); }
 
 void Experience::gather(const kernels::Selection& selection) {
-  const StoreShape& shape = store_.shape();
-  std::byte* now = shape.compact ? compact_batch_.data() : batch_.observations.data();
-  std::byte* next = shape.compact ? now + compact_stride() : batch_.next_observations.data();
   device_.run(kernels::Gather{.selection = selection,
-                              .stack = shape.stack,
+                              .stack = frames_.stack(),
                               .gamma = gamma_,
-                              .observations = now,
-                              .next_observations = next,
+                              .observations = unpacker_.input(),
+                              .next_observations = next_unpacker_.input(),
                               .actions = batch_.actions.data(),
                               .returns = batch_.returns.data(),
                               .discounts = batch_.discounts.data(),
                               .next_masks = batch_.next_masks.data(),
                               .tickets = batch_.tickets.data()});
-  if (!shape.compact) return;
-  const auto widen = [&](const std::byte* bytes, const kernels::Buffer<std::byte>& floats) {
-    device_.run(kernels::ScaleBytes{
-        reinterpret_cast<const std::uint8_t*>(bytes), reinterpret_cast<float*>(floats.data()),
-        static_cast<std::size_t>(selection.rows) * shape.stack * shape.frame_bytes, 1});
-  };
-  widen(now, batch_.observations);
-  widen(next, batch_.next_observations);
-}
-
-std::size_t Experience::compact_stride() const {
-  return kernels::round_up(batch_.observations.size() / sizeof(float), std::size_t{64});
+  unpacker_.run(selection.rows);
+  next_unpacker_.run(selection.rows);
 }
 
 }  // namespace qflint

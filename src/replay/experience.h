@@ -10,6 +10,7 @@
 #include "replay/recorder.h"
 #include "replay/sampler.h"
 #include "replay/store.h"
+#include "replay/unpacker.h"
 
 namespace qflint {
 
@@ -42,6 +43,7 @@ class Experience {
              const ActionSpace& actions, const ExperienceSettings& settings);
 
   [[nodiscard]] Recorder& recorder() { return recorder_; }
+  [[nodiscard]] const Frames& frames() const { return frames_; }
   [[nodiscard]] DeviceBatch& batch() { return batch_; }
   [[nodiscard]] SlotSampler& sampler() { return sampler_; }
   [[nodiscard]] int size() const { return store_.size(); }
@@ -75,18 +77,18 @@ class Experience {
  private:
   void gather(const kernels::Selection& selection);
   void evaluate_newcomers(const std::function<void(int rows)>& evaluate);
-  [[nodiscard]] std::size_t compact_stride() const;
 
   kernels::Device& device_;
   float gamma_;
   bool first_priority_is_td_error_;
   kernels::Buffer<std::uint64_t> draws_;
+  Frames frames_;
   Store store_;
   Recorder recorder_;
   SlotSampler sampler_;
   DeviceBatch batch_;
-  /// A compact store's observations and next observations, before they are made floats again.
-  kernels::Buffer<std::byte> compact_batch_;
+  Unpacker unpacker_;
+  Unpacker next_unpacker_;
   std::optional<GoalJudge> judge_;
   RewardAudit audit_;
   kernels::Selection selection_;

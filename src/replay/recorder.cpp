@@ -14,26 +14,29 @@
 namespace qflint {
 
 Recorder::Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
-                   const FrameSettings& frames, bool clip_rewards)
+                   const Frames& frames, bool clip_rewards)
     : store_(store),
       observations_(observations),
       actions_(actions),
-      frame_(frame_shape(observations, frames)),
+      frames_(frames),
       clip_rewards_(clip_rewards),
-      preprocessor_(observations, frames),
-      scratch_(observations, frames),
-      tokens_(observations.type == ElementType::text ? scratch_.frames().size() : 0),
-      episodes_(store.shape().rings,
-                {scratch_,
-                 std::vector<std::byte>(observations.size() * element_bytes(observations.type))}),
+      maker_(frames),
+      scratch_(frames),
       compact_frame_(store.shape().compact ? store.shape().frame_bytes : 0),
       all_legal_(store.shape().mask_size, 1),
       action_(store.shape().action_size),
       rewards_(store.shape().agents),
-      terminated_(store.shape().agents) {}
+      terminated_(store.shape().agents) {
+  const Frames raw(observations, {});
+  episodes_.assign(store.shape().rings, {scratch_, std::vector<std::byte>(raw.frame().bytes())});
+  if (!has_text(observations) && observations.type != ElementType::parts) return;
+  identity_maker_.emplace(raw);
+  identity_.resize(raw.frame().bytes());
+}
 
 void Recorder::check(const Observation& observation) const {
   qflint::check(observation, observations_);
+  check_form(observation, observations_);
   check_mask(observation, actions_);
 }
 
@@ -50,11 +53,11 @@ bool Recorder::add(int environment, const Transition& transition) {
   const bool cuts = starts && episode.open;
   if (starts) {
     episode.stack.clear();
-    episode.stack.push(transition.observation, preprocessor_);
+    episode.stack.push(transition.observation, maker_);
     store_.begin_episode(environment, newest_frame(episode, transition.observation));
   }
   const Observation& next = transition.next_observation;
-  episode.stack.push(next, preprocessor_);
+  episode.stack.push(next, maker_);
   std::ranges::copy(identity(next), episode.latest.begin());
 
   store_.add(environment, outcome_of(transition), newest_frame(episode, next));
@@ -71,11 +74,12 @@ void Recorder::visit(const Archive& archive) {
   archive.column("open", episodes_, &Episode::open);
   const std::int64_t count = std::ssize(episodes_);
   for (int i = 0; i < count; ++i) archive.expect(!episodes_[i].open || store_.has_begun(i), "open");
-  archive.stream("stacks", tensor_type(frame_), {count, store_.shape().stack, frame_.size()},
+  archive.stream("stacks", tensor_type(frames_.frame()),
+                 {count, store_.shape().stack, frames_.frame().size()},
                  [&](const Archive::Pass& pass) {
                    for (Episode& episode : episodes_) {
                      pass(episode.stack.writable_frames());
-                     check_frames(archive, "stacks", frame_, episode.stack.frames());
+                     check_frames(archive, "stacks", frames_, episode.stack.frames());
                    }
                  });
   archive.stream("latest", "U8", {count, std::ssize(episodes_[0].latest)},
@@ -114,7 +118,7 @@ std::span<const std::byte> Recorder::stack_at(int environment, const Observation
 
 std::span<const std::byte> Recorder::stack_after(int environment, const Transition& transition) {
   scratch_ = stack_for(environment, transition.observation);
-  scratch_.push(transition.next_observation, preprocessor_);
+  scratch_.push(transition.next_observation, maker_);
   return scratch_.frames();
 }
 
@@ -127,9 +131,9 @@ std::span<const std::uint8_t> Recorder::learnt_mask(const Observation& observati
 }
 
 std::span<const std::byte> Recorder::identity(const Observation& observation) {
-  if (tokens_.empty()) return observation.bytes();
-  preprocessor_.apply(observation, tokens_.data());
-  return tokens_;
+  if (!identity_maker_) return observation.bytes();
+  identity_maker_->apply(observation, identity_.data());
+  return identity_;
 }
 
 bool Recorder::is_at(const Episode& episode, const Observation& observation) {
@@ -140,7 +144,7 @@ bool Recorder::is_at(const Episode& episode, const Observation& observation) {
 const FrameStack& Recorder::stack_for(int environment, const Observation& observation) {
   if (is_at(episodes_[environment], observation)) return episodes_[environment].stack;
   scratch_.clear();
-  scratch_.push(observation, preprocessor_);
+  scratch_.push(observation, maker_);
   return scratch_;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace qflint {
 class Recorder {
  public:
   Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
-           const FrameSettings& frames, bool clip_rewards);
+           const Frames& frames, bool clip_rewards);
 
   /// Refuses a transition that does not fit the spaces, or that holds a number that is not finite.
   void check(const Transition& transition) const;
@@ -35,10 +36,10 @@ class Recorder {
   /// For a store that has been cleared.
   void forget_episodes();
 
-  [[nodiscard]] const FrameShape& frame() const { return frame_; }
+  [[nodiscard]] const Frames& frames() const { return frames_; }
   [[nodiscard]] const ActionSpace& actions() const { return actions_; }
 
-  /// The network's input for an observation: it, on top of the frames that led to it if those were
+  /// The stack for an observation: it, on top of the frames that led to it if those were
   /// added. Valid until the next call.
   std::span<const std::byte> stack_at(int environment, const Observation& observation);
   /// The same for a transition's next observation.
@@ -55,8 +56,8 @@ class Recorder {
     bool open = false;
   };
 
-  /// What tells observations apart: their bytes, or for text, whose length has no bound, its
-  /// tokens.
+  /// What tells observations apart: their bytes, or for text and parts, a frame that is made with
+  /// no resizing.
   std::span<const std::byte> identity(const Observation& observation);
   bool is_at(const Episode& episode, const Observation& observation);
 
@@ -67,11 +68,12 @@ class Recorder {
   Store& store_;
   ObservationSpace observations_;
   ActionSpace actions_;
-  FrameShape frame_;
+  const Frames& frames_;
   bool clip_rewards_;
-  Preprocessor preprocessor_;
+  FrameMaker maker_;
   FrameStack scratch_;
-  std::vector<std::byte> tokens_;
+  std::optional<FrameMaker> identity_maker_;
+  std::vector<std::byte> identity_;
   std::vector<Episode> episodes_;
   std::vector<std::byte> compact_frame_;
   std::vector<std::uint8_t> all_legal_;

@@ -20,6 +20,13 @@ void download(const kernels::Buffer<From>& buffer, int rows, int capacity,
   buffer.download({reinterpret_cast<From*>(values.data()), count});
 }
 
+/// Its caller's own network has no use for names within one array.
+ObservationSpace without_names(ObservationSpace space) {
+  check(space);
+  if (space.type != ElementType::parts) space.parts.clear();
+  return space;
+}
+
 ReplayOptions checked_options(ReplayOptions options) {
   declare_experience(options).check();
   require(options.replay.first_priority != FirstPriority::td_error || options.td_errors,
@@ -33,24 +40,44 @@ struct Replay::State {
   State(const ObservationSpace& observations, const ActionSpace& actions,
         const ReplayOptions& given)
       : options(checked_options(given)),
-        type(observations.type),
         continuous(actions.continuous()),
         device(kernels::open_device(options.compute, 0).device),  // It has no network.
-        experience(*device, observations, actions, ExperienceSettings::of(options)),
+        experience(*device, without_names(observations), actions, ExperienceSettings::of(options)),
         first_td_errors(options.batch_size) {}
+
+  template <class T>
+  void download_part(const kernels::Buffer<std::byte>& source, const Port& port, std::size_t rows,
+                     std::vector<T>& values) {
+    const std::byte* first = source.data() + Frames::start_of(port, experience.batch().rows);
+    const std::size_t stride = experience.frames().stride_of(port);
+    const std::size_t rows_at_once = stride == port.shape.bytes() ? rows : 1;
+    values.resize(rows * port.shape.size());
+    for (std::size_t row = 0; row < rows; row += rows_at_once) {
+      device->download(&values[row * port.shape.size()], first + row * stride,
+                       rows_at_once * port.shape.bytes());
+    }
+  }
+
+  /// `Arrays` is a Batch or a PartBatch.
+  template <class Arrays>
+  void download_part(const Port& port, int rows, Arrays& to) {
+    const auto both = [&](auto& now, auto& next) {
+      download_part(experience.batch().observations, port, rows, now);
+      download_part(experience.batch().next_observations, port, rows, next);
+    };
+    if (port.shape.type == ElementType::float32) both(to.observations, to.next_observations);
+    if (port.shape.type == ElementType::uint8) both(to.pixels, to.next_pixels);
+    if (port.shape.type == ElementType::text) both(to.tokens, to.next_tokens);
+  }
 
   void download_batch(int rows, Batch& batch) {
     const DeviceBatch& source = experience.batch();
+    const Frames& frames = experience.frames();
     batch.rows = rows;
-    if (type == ElementType::float32) {
-      download(source.observations, rows, source.rows, batch.observations);
-      download(source.next_observations, rows, source.rows, batch.next_observations);
-    } else if (type == ElementType::text) {
-      download(source.observations, rows, source.rows, batch.tokens);
-      download(source.next_observations, rows, source.rows, batch.next_tokens);
-    } else {
-      download(source.observations, rows, source.rows, batch.pixels);
-      download(source.next_observations, rows, source.rows, batch.next_pixels);
+    batch.parts.resize(frames.has_parts() ? frames.parts().size() : 0);
+    if (!frames.has_parts()) download_part(frames.parts()[0].port, rows, batch);
+    for (std::size_t i = 0; i < batch.parts.size(); ++i) {
+      download_part(frames.parts()[i].port, rows, batch.parts[i]);
     }
     if (continuous) {
       download(source.actions, rows, source.rows, batch.action_values);
@@ -80,7 +107,6 @@ struct Replay::State {
   }
 
   ReplayOptions options;
-  ElementType type;
   bool continuous;
   std::unique_ptr<kernels::Device> device;
   Experience experience;

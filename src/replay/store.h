@@ -12,7 +12,7 @@
 
 #include "io/archive.h"
 #include "kernels/buffer.h"
-#include "nn/preprocessor.h"
+#include "nn/frames.h"
 #include "replay/journal.h"
 
 namespace qflint {
@@ -86,7 +86,7 @@ class Store {
   void clear();
 
   /// It loads only into an empty store with no changes. `action_count` is 0 for real values.
-  void visit(const Archive& archive, const FrameShape& frame, int action_count);
+  void visit(const Archive& archive, const Frames& frames, int action_count);
 
   /// An array on the device with a row for each slot: `width` elements in `bytes` bytes.
   struct SlotRows {

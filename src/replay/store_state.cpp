@@ -15,7 +15,8 @@ void Store::clear() {
   flush();
 }
 
-void Store::visit(const Archive& archive, const FrameShape& frame, int action_count) {
+void Store::visit(const Archive& archive, const Frames& frames, int action_count) {
+  const ValueShape& frame = frames.frame();
   flush();
   visit_rings(archive);
   visit_lists(archive);
@@ -35,7 +36,7 @@ void Store::visit(const Archive& archive, const FrameShape& frame, int action_co
                 {});
   } else {
     visit_rows("observations", observations_, frame.size(), tensor_type(frame),
-               [&](int, Bytes rows) { check_frames(archive, "observations", frame, rows); });
+               [&](int, Bytes rows) { check_frames(archive, "observations", frames, rows); });
   }
   if (action_count > 0) {
     visit_rows("actions", actions_, 1, "I32", [&](int, Bytes rows) {

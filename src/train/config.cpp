@@ -7,6 +7,7 @@
 
 #include "agents/declare.h"
 #include "core/require.h"
+#include "core/space.h"
 #include "core/text.h"
 #include "envs/registry.h"
 #include "io/json.h"
@@ -40,7 +41,7 @@ RunConfig defaults_for(const Value& document) {
 bool may_give_text(const EnvChoice& env) {
   const std::vector<std::string> names = env_names();
   return std::ranges::find(names, fold(env.name)) == names.end() ||
-         make_env(env)->observation_space().type == ElementType::text;
+         has_text(make_env(env)->observation_space());
 }
 
 /// For a key that some agents or environments have, which they are.
@@ -105,7 +106,8 @@ Settings declare(RunConfig& config) {
   list.nest("", declare_env(config.env));
   list.nest("", declare(config.train));
   list.nest("", declare_agent(config.agent));
-  list.only_if({"network.embedding", "network.lstm"},
+  list.only_if({"network.embedding", "network.lstm", "actor.embedding", "actor.lstm",
+                "critic.embedding", "critic.lstm"},
                {"env.name", "is a text game", [&config] { return may_give_text(config.env); }});
   return list;
 }

@@ -15,33 +15,18 @@ std::uint64_t environment_seed(std::int64_t run_seed, int index, std::int64_t st
   return std::uint64_t{bits.x} << 32 | bits.y;
 }
 
-Observation Rollout::ObservationCopy::keep(const Observation& observation) {
-  const auto copy = [](auto values, auto& kept) {
-    kept.assign(values.begin(), values.end());
-    return std::span(std::as_const(kept));
-  };
-  Observation values;
-  switch (observation.type()) {
-    case ElementType::float32: values = copy(observation.floats(), floats_); break;
-    case ElementType::uint8: values = copy(observation.pixels(), pixels_); break;
-    case ElementType::text:
-      text_.reserve(4096);  // Lengths vary, and few texts will outgrow this.
-      values = text_.assign(observation.text());
-      break;
-  }
-  return values.with_mask(copy(observation.mask(), mask_)).with_shape(observation.shape());
-}
-
 Rollout::Rollout(const EnvFactory& make_env, int environments, std::int64_t seed)
     : seed_(seed), observations_(environments), actions_(environments), transitions_(environments) {
   for (int i = 0; i < environments; ++i) {
     std::unique_ptr<Env> env = make_env();
     require(env != nullptr, "the environment factory returned null");
+    if (i == 0) check(space_ = env->observation_space());
     const Observation first = env->reset(environment_seed(seed, i));
     lanes_.push_back({std::move(env), {first}});
     // A lane takes its memory now, so that no step has to.
     Lane& lane = lanes_.back();
-    lane.copy.keep(first);
+    constexpr std::size_t text_bytes = 4096;  // Lengths vary, and few texts will outgrow this.
+    lane.copy = {space_, text_bytes, first.mask().size()};
     lane.episode.returns.reserve(lane.env->action_space().agents.size() + 1);
   }
   tally_ = Tally(team_size());
@@ -51,7 +36,7 @@ std::span<const Transition> Rollout::step(Agent& agent) {
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
     Lane& lane = lanes_[i];
     if (lane.latest.terminated || lane.latest.truncated) lane.latest = {lane.env->reset({})};
-    observations_[i] = lane.copy.keep(lane.latest.observation);
+    observations_[i] = lane.copy.keep(lane.latest.observation, space_);
   }
   agent.act(observations_, actions_, {});
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
@@ -104,8 +89,7 @@ RolloutState Rollout::save_state() const {
     const Observation& latest = lane.latest.observation;
     RolloutState::Lane& saved = state.lanes.emplace_back();
     saved.ended = lane.latest.terminated || lane.latest.truncated;
-    saved.observation.resize(latest.bytes().size());
-    std::ranges::copy(latest.bytes(), reinterpret_cast<std::byte*>(saved.observation.data()));
+    saved.observation = to_bytes(latest, space_);
     saved.mask.assign(latest.mask().begin(), latest.mask().end());
     saved.returns = lane.episode.returns;
     saved.length = lane.episode.length;
@@ -134,18 +118,12 @@ std::optional<std::string> Rollout::restore_state(const RolloutState& state, std
 }
 
 void Rollout::restore_lane(Lane& lane, const RolloutState::Lane& saved) {
-  const ObservationSpace space = lane.env->observation_space();
-  const std::string& bytes = saved.observation;
-  std::vector<float> floats(bytes.size() / sizeof(float));
-  std::copy_n(bytes.data(), floats.size() * sizeof(float), reinterpret_cast<char*>(floats.data()));
-  const std::span pixels(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  const Observation observation = space.type == ElementType::text    ? Observation(bytes)
-                                  : space.type == ElementType::uint8 ? Observation(pixels)
-                                                                     : Observation(floats);
-  check(observation, space);
+  ObservationCopy restored;
+  const Observation observation = restored.restore(saved.observation, saved.mask, space_);
+  check(observation, space_);
   lane.env->restore_state(saved.env);
-  lane.latest = {.observation = lane.restored.keep(observation.with_mask(saved.mask)),
-                 .truncated = saved.ended};
+  lane.restored = std::move(restored);
+  lane.latest = {.observation = observation, .truncated = saved.ended};
   lane.episode.returns = saved.returns;
   lane.episode.length = saved.length;
   if (saved.invalid >= 0) lane.episode.invalid = saved.invalid;

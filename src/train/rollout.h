@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/observation_copy.h"
 #include "qflint/train.hpp"
 #include "train/hosted_env.h"
 #include "train/tally.h"
@@ -58,18 +59,6 @@ class Rollout {
   std::optional<std::string> restore_state(const RolloutState& state, std::int64_t steps);
 
  private:
-  /// An observation is a view into its environment, which the next step overwrites.
-  class ObservationCopy {
-   public:
-    Observation keep(const Observation& observation);
-
-   private:
-    std::vector<float> floats_;
-    std::vector<std::uint8_t> pixels_;
-    std::string text_;
-    std::vector<std::uint8_t> mask_;
-  };
-
   struct Lane {
     std::unique_ptr<Env> env;
     Step latest;
@@ -80,9 +69,10 @@ class Rollout {
     ObservationCopy restored = {};  ///< What `latest` views, until the first step after a resume.
   };
 
-  static void restore_lane(Lane& lane, const RolloutState::Lane& saved);
+  void restore_lane(Lane& lane, const RolloutState::Lane& saved);
 
   std::int64_t seed_;
+  ObservationSpace space_;
 
   std::vector<Lane> lanes_;
   std::vector<Observation> observations_;

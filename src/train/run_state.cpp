@@ -19,10 +19,11 @@ Policy visit_policy(const Archive& archive, const Policy& policy) {
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
   std::vector<float> block = model->block();
   std::vector<float> normalisation = model->normalisation;
-  visit_weights(archive, model->layouts, block);
+  visit_weights(archive, model->network, block);
   if (model->settings.normalise) archive.array(normalisation_tensor, normalisation);
   if (!archive.loading()) return policy;
-  return policy_of(std::make_shared<PolicyModel>(model->settings, block, normalisation));
+  return policy_of(
+      std::make_shared<PolicyModel>(model->settings, model->network, block, normalisation));
 }
 
 }  // namespace

@@ -190,7 +190,7 @@ TEST(BackgroundLearner, RefusesWhatItCannotServe) {
 
 TEST(TransitionQueue, CarriesEachTransitionWholeBetweenThreads) {
   constexpr int count = 2000;
-  TransitionQueue queue(3, 5, {4});
+  TransitionQueue queue(3, {{5}, ElementType::uint8}, 0, {4});
   std::jthread producer([&] {
     for (int i = 0; i < count; ++i) {
       const std::vector<std::uint8_t> frame(5, i % 256);

@@ -224,7 +224,7 @@ TEST_F(Checkpoints, RefuseDamageAnywhere) {
   EXPECT_REFUSED((void)Agent::load(folder.path()), "not an ordinary file");
   run.agent->policy().save(other);
   EXPECT_REFUSED((void)Agent::load(other), "its format is 'qflint.policy'");
-  forge(path, [](Safetensors& file) { file.metadata["format_version"] = "2"; });
+  forge(path, [](Safetensors& file) { file.metadata["format_version"] = "3"; });
   EXPECT_REFUSED((void)Agent::load(path), "its format version is 2");
 }
 

@@ -67,21 +67,21 @@ class Fixture : public test::TorchFixture {
 
   [[nodiscard]] Policy first_policy(const DqnSettings& settings) const {
     const PolicySettings description = {observations, actions, settings.frames, settings.network};
-    const Layouts layout = lay_out(description);
-    std::vector<Tensor> tensors = export_weights(layout, std::vector<float>(layout.size()));
+    const Network network = network_of(description);
+    std::vector<Tensor> tensors = export_weights(network, std::vector<float>(network.size()));
     for (std::size_t t = 0; t < tensors.size(); ++t) {
       if (!texts_.empty()) {
         tensors[t].values = (*this)["first." + tensors[t].name];
         continue;
       }
-      const auto bound = static_cast<float>(1 / std::sqrt(layout[0].layers()[t / 2].inputs));
+      const auto bound = static_cast<float>(1 / std::sqrt(network.tensors()[t].fan_in));
       std::uint32_t index = 0;
       for (float& value : tensors[t].values) {
         const std::uint32_t word = kernels::random_bits(0, Stream::weights, t, index++).x;
         value = bound * (2 * kernels::uniform_unit(word) - 1);
       }
     }
-    return policy_of(std::make_shared<PolicyModel>(description, import_weights(layout, tensors)));
+    return policy_of(std::make_shared<PolicyModel>(description, import_weights(network, tensors)));
   }
 
  private:

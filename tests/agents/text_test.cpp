@@ -81,7 +81,7 @@ TEST(Text, AFileHoldsGatesInPyTorchsOrder) {
                                        {"layers.2.bias", {1}, {0}}};
   const test::TemporaryFolder folder;
   const std::filesystem::path path = folder / "policy.safetensors";
-  policy_of(std::make_shared<PolicyModel>(settings, import_weights(lay_out(settings), tensors)))
+  policy_of(std::make_shared<PolicyModel>(settings, import_weights(network_of(settings), tensors)))
       .save(path);
   EXPECT_NEAR(Policy::load(path).values("go north")[0], (std::tanh(1) / 2 + 0.15657) / 2, 1e-5);
 

@@ -59,7 +59,7 @@ void act_with_fitting_weights(const std::string& bytes) {
     qflint::PolicySettings settings;
     declare(settings).read(
         qflint::parse_json(qflint::Safetensors::parse(bytes).metadata["policy"]));
-    const qflint::Layouts layouts = lay_out(settings);
+    const qflint::Layouts layouts = network_of(settings);
     if (layouts.sum(&qflint::Layout::multiply_adds) > 1e5 || layouts.size() > 10'000 ||
         settings.observation.size() > 10'000) {
       return;

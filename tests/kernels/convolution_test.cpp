@@ -1,4 +1,4 @@
-#include "nn/layout.h"
+#include "nn/layers/window.h"
 #include "support/kernel_test.h"
 
 namespace qflint::kernels {
@@ -8,11 +8,10 @@ class ConvolutionTest : public test::KernelTest {
  protected:
   /// One row through a kernel of three ones, at stride 2 with `same` padding.
   std::vector<float> convolve(const std::vector<float>& row, Activation f) {
-    const Convolution settings = {
+    Convolution settings = {
         .filters = 1, .kernel = {1, 3}, .stride = {1, 2}, .padding = Padding::same};
-    const Layout layout({ElementType::float32, true, 1, 1, static_cast<int>(row.size()), 1},
-                        {.convolutions = {settings}}, 1);
-    const ConvolutionShape shape = layout.layers()[0].convolution.value_or(ConvolutionShape{});
+    const ConvolutionShape shape =
+        layers::fit_window(settings, {.picture = true, .width = static_cast<int>(row.size())});
     float* output = zeros(shape.output_pixels());
     device().run(ConvolutionForward{
         {shape, f, put(row), ElementType::float32, put({1, 1, 1}), zeros(1), output}, 1});

@@ -31,21 +31,33 @@ void run_convolution(const kernels::QuantisedConvolution& op) {
   kernels::simd::run(op, scratch.data());
 }
 
-QuantisedNetwork rounded(const Layout& layout) {
-  Layouts layouts;
-  layouts.add(layout);
-  return {layout, initial_weights(layouts, 0)};
-}
+/// One layer on an input, with every weight the same if one is given.
+struct Rounded {
+  Rounded(const ValueShape& input, const Layer& layer, std::optional<float> weight = {})
+      : id(network.add("layer", layer, {network.add_input("x", input)}, "")),
+        weights(network,
+                weight ? std::vector(network.size(), *weight) : initial_weights(network, 0)) {}
+
+  [[nodiscard]] kernels::QuantisedWeights levels() const { return *weights.rounded(id); }
+  [[nodiscard]] kernels::ConvolutionShape window() const {
+    return std::get<layers::Conv2d>(network[id].layer).shape;
+  }
+
+  Network network;
+  ValueId id;
+  QuantisedNetwork weights;
+};
 
 TEST_P(Quantised, DenseMatchesThePlainVersion) {
   std::mt19937 random(0);
   for (const int outputs : {1, 7, 16, 33, 130, 400}) {
-    for (const Activation f : {Activation::identity, Activation::relu, Activation::tanh}) {
+    for (const Activation f : {Activation::identity, Activation::relu, Activation::tanh,
+                               Activation::elu, Activation::leaky_relu}) {
       std::vector<float> input(1 + random() % 200);
       for (float& x : input) x = random() % 2 * (random() % 100 / 50.0F - 1);
       const int inputs = static_cast<int>(input.size());
-      const QuantisedNetwork network = rounded(Layout({.width = inputs}, {.hidden = {}}, outputs));
-      compare(kernels::QuantisedDense{inputs, outputs, f, network.layer(0), input.data(), nullptr},
+      const Rounded rounded({.width = inputs}, layers::Dense{{}, outputs});
+      compare(kernels::QuantisedDense{inputs, outputs, f, rounded.levels(), input.data(), nullptr},
               outputs, [](const auto& op) { kernels::simd::run(op); });
     }
   }
@@ -56,38 +68,32 @@ TEST_P(Quantised, ConvolutionMatchesThePlainVersion) {
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
   for (int trial = 0; trial < 36; ++trial) {
     const ElementType type = trial % 3 == 0 ? ElementType::uint8 : ElementType::float32;
-    const FrameShape input = {type, true, up_to(2), 3 + up_to(3), 3 + up_to(20), up_to(5)};
+    const ValueShape input = {type, true, up_to(2), 3 + up_to(3), 3 + up_to(20), up_to(5)};
     Convolution layer = {
         up_to(trial % 4 == 0 ? 120 : 20), {up_to(3), up_to(4)}, {up_to(2), up_to(3)}};
     if (trial % 2 == 0) layer.pad = {up_to(3) - 1, up_to(3) - 1, up_to(3) - 1, up_to(3) - 1};
-    const Layout layout(input, {{layer}, {}}, 1);
+    const Rounded rounded(input, layers::Conv2d{{}, layer});
     std::vector<std::uint8_t> bytes(input.size());
     std::vector<float> values(input.size());
     for (std::uint8_t& byte : bytes) byte = random() % 256;
     for (float& x : values) x = random() % 1000 / 500.0F - (trial % 3 == 1 ? 0.7F : 0);
 
-    const QuantisedNetwork network = rounded(layout);
     const void* data =
         type == ElementType::uint8 ? static_cast<void*>(bytes.data()) : values.data();
     SCOPED_TRACE(trial);
-    compare(kernels::QuantisedConvolution{*layout.layers()[0].convolution,
-                                          static_cast<Activation>(up_to(3) - 1), network.layer(0),
-                                          data, type, nullptr},
-            layout.layers()[0].output_size(), run_convolution);
+    compare(kernels::QuantisedConvolution{rounded.window(), static_cast<Activation>(up_to(5) - 1),
+                                          rounded.levels(), data, type, nullptr},
+            rounded.network[rounded.id].shape.size(), run_convolution);
   }
 }
 
 TEST_P(Quantised, ConvolutionNeitherSaturatesNorHidesANan) {
-  const Layout layout({ElementType::float32, true, 1, 1, 1, 64}, {{{1, {1}}}, {}}, 1);
-  const QuantisedNetwork network(layout, std::vector<float>(layout.size(), -127));
+  const Rounded rounded({.picture = true, .channels = 64}, layers::Conv2d{{}, {1, {1}}}, -127);
   std::vector<float> input(64, 127);
   float output = 0;
-  const kernels::QuantisedConvolution op = {*layout.layers()[0].convolution,
-                                            Activation::identity,
-                                            network.layer(0),
-                                            input.data(),
-                                            ElementType::float32,
-                                            &output};
+  const kernels::QuantisedConvolution op = {rounded.window(),     Activation::identity,
+                                            rounded.levels(),     input.data(),
+                                            ElementType::float32, &output};
   run_convolution(op);
   EXPECT_EQ(output, -64 * 127 * 127 - 127);
   input[9] = NAN;

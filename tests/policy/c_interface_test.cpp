@@ -203,13 +203,13 @@ TEST(CInterface, NeverHandsOnAnActionThatIsNotANumber) {
   for (const bool int8 : {false, true}) {
     const PolicySettings settings = {{{2}}, {.low = {-1}, .high = {1}}, {}, {.hidden = {2}}, false,
                                      int8};
-    const Layouts layouts = lay_out(settings);
+    const Network network = network_of(settings);
     const std::vector<Tensor> tensors = {{"layers.0.weight", {2, 2}, {9, 0, 0, 9}},
                                          {"layers.0.bias", {2}, {0, 0}},
                                          {"layers.1.weight", {1, 2}, {1, -1}},
                                          {"layers.1.bias", {1}, {0}}};
     Embedded c(
-        policy_of(std::make_shared<PolicyModel>(settings, import_weights(layouts, tensors))));
+        policy_of(std::make_shared<PolicyModel>(settings, import_weights(network, tensors))));
     const float huge[] = {3e38F, 3e38F};
     const qflint_observation seen = {huge, nullptr, nullptr, 2, nullptr, 0};
     EXPECT_TRUE(c.says(c.run(&seen), QFLINT_OVERFLOW, "not finite"));

@@ -90,11 +90,11 @@ class Cases {
 
   /// Its weights are larger than a new agent's, so that an error does not fade from layer to layer.
   Policy random_policy(const PolicySettings& settings) {
-    std::vector<float> weights = initial_weights(lay_out(settings), random_());
+    std::vector<float> weights = initial_weights(network_of(settings), random_());
     for (float& weight : weights) weight *= 2;
     std::vector<float> statistics;
     if (settings.normalise) {
-      const int size = stack_shape(settings.observation, settings.frames).size();
+      const int size = Frames(settings.observation, settings.frames).vector_size();
       for (int i = 0; i < 2 * size; ++i) statistics.push_back(i < size ? draw() : 3 + draw());
     }
     const auto model = std::make_shared<PolicyModel>(settings, weights, statistics);
@@ -190,7 +190,7 @@ Policy lstm_gates() {
       {"layers.2.weight", {1, 1}, {1}},
       {"layers.2.bias", {1}, {0}}};
   return policy_of(
-      std::make_shared<PolicyModel>(settings, import_weights(lay_out(settings), tensors)));
+      std::make_shared<PolicyModel>(settings, import_weights(network_of(settings), tensors)));
 }
 
 }  // namespace

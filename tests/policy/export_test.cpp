@@ -23,7 +23,7 @@ class Export : public testing::TestWithParam<ExportFormat> {
                                      {.count = 4, .masked = true, .factors = {2, 2}},
                                      {.grey = true, .resize = {4}, .stack = 2},
                                      {{{.filters = 2}}, {3}, Activation::relu, true, 1, 1, true}};
-    std::vector<float> weights = initial_weights(lay_out(settings), 0);
+    std::vector<float> weights = initial_weights(network_of(settings), 0);
     weights[0] = first_weight;
     return std::make_shared<PolicyModel>(settings, weights);
   }

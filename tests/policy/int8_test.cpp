@@ -44,7 +44,7 @@ TEST(Int8File, HoldsLevelsAndAScaleForEachOutput) {
   const std::vector<Tensor> tensors = {{"layers.0.weight", {2, 3}, {-63.5F, 10.2F, 1, 0, 0, 0}},
                                        {"layers.0.bias", {2}, {0.1F, 0.2F}}};
   const Policy policy = policy_of(
-      std::make_shared<PolicyModel>(settings, import_weights(lay_out(settings), tensors)));
+      std::make_shared<PolicyModel>(settings, import_weights(network_of(settings), tensors)));
   const std::string bytes = bits_of(policy.quantised());
   const Safetensors file = Safetensors::parse(bytes);
   EXPECT_EQ(file.tensors.at("layers.0.weight").type, "I8");

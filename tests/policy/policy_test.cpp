@@ -155,8 +155,8 @@ TEST(PolicyFile, IsRefusedBeforeItCanCostMuch) {
   const ObservationSpace vast = {{4000, 4000}, ElementType::uint8};
   const Convolution shrink = {1, {1}, {256}};
   const Convolution same = {1, {1}};
-  EXPECT_REFUSED(lay_out({vast, {2}, {}, {{{1, {64}}, shrink}, {}}}), "multiply-adds");
-  EXPECT_REFUSED(lay_out({vast, {2}, {}, {{same, same, same, same, same, shrink}, {}}}),
+  EXPECT_REFUSED(network_of({vast, {2}, {}, {{{1, {64}}, shrink}, {}}}), "multiply-adds");
+  EXPECT_REFUSED(network_of({vast, {2}, {}, {{same, same, same, same, same, shrink}, {}}}),
                  "fills more");
 }
 

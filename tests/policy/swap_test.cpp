@@ -15,7 +15,7 @@ const std::vector<float> one = {1};
 /// Every parameter is k, so a Q-value shows whether all its layers were of one edition.
 std::shared_ptr<PolicyModel> edition(int k) {
   return std::make_shared<PolicyModel>(
-      layered, std::vector<float>(lay_out(layered).size(), static_cast<float>(k)));
+      layered, std::vector<float>(network_of(layered).size(), static_cast<float>(k)));
 }
 
 float value_of(int k) { return static_cast<float>(16 * k * (16 * k * 2 * k + k) + k); }
@@ -53,7 +53,7 @@ TEST(Swap, IsRefusedForAnotherShapeOrDivergedWeights) {
   other.network.activation = Activation::tanh;
   EXPECT_REFUSED(policy.publish(random_policy(other)), "network.activation is \"tanh\"");
   EXPECT_REFUSED(policy.publish(policy.quantised()), "int8 is true");
-  const std::vector<float> diverged(lay_out(layered).size(), NAN);
+  const std::vector<float> diverged(network_of(layered).size(), NAN);
   EXPECT_REFUSED(policy.publish(policy_of(std::make_shared<PolicyModel>(layered, diverged))),
                  "diverged");
   EXPECT_EQ(policy.values(one)[0], value_of(1));

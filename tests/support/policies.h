@@ -49,11 +49,11 @@ inline std::vector<PolicyKind> policy_kinds() {
 
 inline Policy random_policy(const PolicySettings& settings, std::uint64_t seed = 0) {
   std::vector<float> statistics(
-      settings.normalise ? 2 * stack_shape(settings.observation, settings.frames).size() : 0);
+      settings.normalise ? 2 * Frames(settings.observation, settings.frames).vector_size() : 0);
   for (std::size_t i = 0; i < statistics.size(); ++i)
     statistics[i] = 0.5F + 0.1F * ((i + seed) % 7);
-  return policy_of(std::make_shared<PolicyModel>(settings, initial_weights(lay_out(settings), seed),
-                                                 statistics));
+  return policy_of(std::make_shared<PolicyModel>(
+      settings, initial_weights(network_of(settings), seed), statistics));
 }
 
 /// Each observation stays valid as long as this does.

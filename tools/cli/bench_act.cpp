@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <thread>
 
@@ -41,14 +42,7 @@ class Player {
     qflint_context* context = nullptr;
     expect(qflint_context_create(policy_.get(), 1, &context, &error_), error_);
     context_.reset(context);
-    for (qflint_observation& view : observations_) {
-      const Observation seen = noise_->reset({});
-      const bool floats = seen.type() == ElementType::float32;
-      if (floats) view.floats = seen.floats().data();
-      if (seen.type() == ElementType::uint8) view.bytes = seen.pixels().data();
-      if (seen.type() == ElementType::text) view.text = seen.text().data();
-      view.size = floats ? seen.floats().size() : seen.bytes().size();
-    }
+    for (qflint_observation& view : observations_) view = view_of(noise_->reset({}));
   }
 
   void operator()() {
@@ -63,6 +57,23 @@ class Player {
   [[nodiscard]] std::int64_t version() const { return qflint_context_version(context_.get()); }
 
  private:
+  qflint_observation view_of(const Observation& seen) {
+    if (seen.type() == ElementType::parts) {
+      std::vector<qflint_part>& parts = parts_.emplace_back();
+      // Their names are views of whole strings, and so end in a zero.
+      for (const auto& [name, value] : seen.parts()) parts.push_back({name.data(), view_of(value)});
+      return qflint_join_parts(parts.data(), parts.size());
+    }
+    qflint_observation view = {};
+    const bool floats = seen.type() == ElementType::float32;
+    if (floats) view.floats = seen.floats().data();
+    if (seen.type() == ElementType::uint8) view.bytes = seen.pixels().data();
+    if (seen.type() == ElementType::text) view.text = seen.text().data();
+    view.size = floats ? seen.floats().size() : seen.bytes().size();
+    return view;
+  }
+
+  std::deque<std::vector<qflint_part>> parts_;
   PolicyHandle policy_;
   std::unique_ptr<qflint_context, decltype(&qflint_context_free)> context_{nullptr,
                                                                            qflint_context_free};
@@ -157,7 +168,7 @@ Measurement time_acting(const Arguments& arguments, double seconds) {
           arguments.scenario == "paced"   ? time_paced(player, seconds)
           : arguments.scenario == "swaps" ? time_swaps(player, bytes)
                                           : time_calls(seconds, std::ref(player)),
-          model_of(policy)->layouts.sum(&Layout::multiply_adds)};
+          model_of(policy)->network.multiply_adds()};
 }
 
 }  // namespace qflint::cli

@@ -1,41 +1,46 @@
 #include "cli/floor.h"
 
-#include "agents/actor_critic_learner.h"
+#include <algorithm>
+
+#include "agents/plans.h"
 
 namespace qflint::cli {
 namespace {
 
-double forward(const Layouts& layouts) { return layouts.sum(&Layout::multiply_adds); }
-
-/// Carrying a grad down through every layer but the first. An embedding needs even that one's.
-double carry_back(const Layouts& layouts) {
-  double count = forward(layouts);
-  for (const Layout& layout : layouts.networks()) {
-    if (layout.text()) continue;
-    count -= 1.0 * layout.layers().front().inputs * layout.layers().front().output_size();
+/// Carrying a gradient down through every layer but those that read an input, or a join of inputs.
+double carry_back(const Network& network) {
+  std::vector<bool> learnt;
+  double count = 0;
+  for (const Node& node : network.nodes()) {
+    const bool above_weights =
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return learnt[id]; });
+    count += above_weights ? node.multiply_adds : 0;
+    learnt.push_back(above_weights || !node.tensors.empty());
   }
   return count;
 }
 
-/// A forward pass, the weights' gradients, and the grads that they need.
-double train(const Layouts& layouts) { return 2 * forward(layouts) + carry_back(layouts); }
+/// A forward pass, the weights' gradients, and the other gradients that they need.
+double train(const Network& network) { return 2 * network.multiply_adds() + carry_back(network); }
 
 double count(const DqnSettings& settings, const Env& env) {
-  const Layouts q =
-      lay_out({env.observation_space(), env.action_space(), settings.frames, settings.network});
-  return settings.batch_size * (train(q) + (settings.double_q ? 2 : 1) * forward(q));
+  const Network q = DqnPlan(env.observation_space(), env.action_space(), settings).network;
+  return settings.batch_size * (train(q) + (settings.double_q ? 2 : 1) * q.multiply_adds());
 }
 
 double count(const ActorCriticChoice& settings, const Env& env) {
   const ActorCriticPlan plan(settings.algorithm, env.observation_space(), env.action_space(),
                              settings);
-  const Layouts critics = Critics::lay_out(plan.team, plan.critic_shape, settings.critic);
+  const Network& critics = plan.critics.network;
+  const Network heads = critics.part(critics.outputs(), plan.critics.features);
+  const Node& first = *std::ranges::find_if(heads.nodes(), &Node::multiply_adds);
   const double to_actions =
-      1.0 * plan.team.action_size * critics[0].layers().front().outputs * plan.critic_shape.twins;
+      1.0 * plan.team.action_size * first.shape.size() * plan.critic_shape.twins;
   const double share_that_steers = settings.algorithm == ActorCritic::Algorithm::td3 ? 0.5 : 1;
-  const double steering = share_that_steers * (forward(critics) + carry_back(critics) + to_actions);
-  return settings.batch_size * (forward(plan.actors) + forward(critics) + train(critics) +
-                                (steering + train(plan.actors)) / plan.delay);
+  const double steering =
+      share_that_steers * (heads.multiply_adds() + carry_back(heads) + to_actions);
+  return settings.batch_size * (plan.actors.multiply_adds() + critics.multiply_adds() +
+                                train(critics) + (steering + train(plan.actors)) / plan.delay);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "agents/checkpoint.h"
 #include "cli/commands.h"
+#include "cli/layer_table.h"
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
@@ -15,7 +16,7 @@ int inspect(const Arguments& arguments) {
   const PolicyModel model = *model_of(policy);
   PolicySettings settings = model.settings;
   Value description = declare(settings).write();
-  const auto parameters = static_cast<std::int64_t>(model.layouts.sum(&Layout::parameter_count));
+  const auto parameters = static_cast<std::int64_t>(model.network.parameter_count());
   const std::vector<Tensor> tensors = model.tensors();
 
   if (arguments.json) {
@@ -24,14 +25,16 @@ int inspect(const Arguments& arguments) {
     Value::Table notes;
     for (const auto& [key, text] : model.notes) notes.push_back({key, {text}});
     description.put("parameters", {parameters});
+    description.put("layers", list_layers(model.network));
     description.put("tensors", {shapes});
     description.put("notes", {notes});
     print_json(description);
     return 0;
   }
   fmt::print("A qflint policy of {} parameters.\n\n", with_commas(parameters));
+  print_layers(model.network);
   for (const Tensor& tensor : tensors)
-    fmt::print("{:<23}{}\n", tensor.name, fmt::join(tensor.shape, " x "));
+    fmt::print("{:<22} {}\n", tensor.name, fmt::join(tensor.shape, " x "));
   for (const auto& [key, text] : model.notes)
     fmt::print("{:<23}{}\n", printable(key), printable(text));
   fmt::print("\n{}", to_toml(description));

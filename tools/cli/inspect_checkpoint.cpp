@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
 #include "agents/checkpoint.h"
-#include "agents/learner.h"
+#include "agents/plans.h"
 #include "cli/commands.h"
+#include "cli/layer_table.h"
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
@@ -20,6 +21,7 @@ int inspect_checkpoint(const Arguments& arguments) {
   const auto transitions =
       static_cast<std::int64_t>(has_replay ? usable->second.size / sizeof(std::int32_t) : 0);
   const Value description = describe(checkpoint.blueprint());
+  const std::map<std::string, Network> networks = checkpoint.networks();
 
   if (arguments.json) {
     Value::Table shapes;
@@ -33,6 +35,7 @@ int inspect_checkpoint(const Arguments& arguments) {
     object.put("replay", {has_replay});
     object.put("transitions", {transitions});
     object.put("settings", description);
+    for (const auto& [name, network] : networks) object.put("layers." + name, list_layers(network));
     object.put("tensors", {shapes});
     print_json(object);
     return 0;
@@ -44,6 +47,10 @@ int inspect_checkpoint(const Arguments& arguments) {
   fmt::print("{}\n\n",
              has_replay ? fmt::format("Its replay holds {} transitions.", with_commas(transitions))
                         : "Its replay was left out, so a resume is not exact.");
+  for (const auto& [name, network] : networks) {
+    fmt::print("The {}:\n", name);
+    print_layers(network);
+  }
   for (const auto& [name, tensor] : tensors) {
     const std::string line =
         fmt::format("{:<44} {:<4}{}", printable(name), tensor.type, fmt::join(tensor.shape, " x "));

@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "core/declarations.h"
 #include "envs/registry.h"
+#include "nn/settings.h"
 #include "train/config.h"
 
 namespace qflint::cli {
@@ -52,7 +53,7 @@ int list_settings(const Arguments& arguments) {
   }
 
   Convolution convolution;
-  print_table("Each of `network.convolutions`", declare(convolution), printed);
+  print_table("Each of `convolutions`", declare(convolution), printed);
   for (const std::string& name : env_names()) {
     config.env.name = name;
     print_table(fmt::format("The environment `{}`", name), declare(config), printed);

@@ -153,8 +153,9 @@ def read_module(
             compared = True
     if compared:
         raise InputError(
-            "the module computes something that qflint's networks do not: they have one activation "
-            "(relu, tanh or none) throughout, and no pooling, normalisation or skip connections"
+            "the module computes something that cannot be imported: that needs one activation "
+            "throughout (relu, tanh, none, or the argument `activation`), and no pooling, "
+            "normalisation or skip connections"
         )
     raise refusal or InputError(
         f"the module does not run on input of shape {tuple(forms[0].shape)}: {failure}. Check the "

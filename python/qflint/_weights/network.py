@@ -14,7 +14,7 @@ from qflint._layouts import Array
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 
-Activation: TypeAlias = Literal["identity", "relu", "tanh"]
+Activation: TypeAlias = Literal["identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu"]
 Flatten: TypeAlias = Literal["channels_first", "channels_last"]
 Strides: TypeAlias = Sequence[int | Sequence[int]]
 Padding: TypeAlias = str | Sequence[str | int | Sequence[int]]
@@ -180,6 +180,8 @@ def _assemble(layers: list[Layer], spaces: Spaces, hints: Hints) -> tuple[Any, d
         _, height, width, planes = _core.input_shape(engine, frames, network["convolutions"])
         channels = 1
     features = (planes, height * width, channels)
+    if len(spaces.observation.shape) == 4 and not convolutions:  # It has only one order as a row.
+        features = (1, math.prod(features), 1)
     if text:
         network["embedding"] = of_kind["embedding"][0].weight.shape[1]
         network["lstm"] = of_kind["lstm"][0].tensors["weight_hh_l0"].shape[1]

@@ -1,51 +1,95 @@
-"""A policy as a PyTorch module."""
+"""A policy's graph as a PyTorch module."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 from qflint import _core
+from qflint._errors import InputError
 from qflint._policy import Policy
+from qflint._spaces import Spaces
 
-ACTIVATIONS = {"identity": nn.Identity, "relu": nn.ReLU, "tanh": nn.Tanh}
+Node: TypeAlias = dict[str, Any]
+
+ACTIVATIONS = ("relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
+HEADS = ("tanh", "dueling", "factored")
 NORMALISED_LIMIT = 5
 
 
-def _pair(values: list[int]) -> tuple[int, int]:
-    return values[0], values[-1]
-
-
-def _pad(pictures: Any, convolution: Any, settings: dict[str, Any]) -> Any:
-    if settings["padding"] == "same":
-        axes = zip(pictures.shape[2:], convolution.kernel_size, convolution.stride, strict=True)
-        totals = [
-            max((size - 1) // stride * stride + kernel - size, 0) for size, kernel, stride in axes
-        ]
-        sides = [(total + end) // 2 for total in totals for end in (0, 1)]
-    else:
-        pad = settings.get("pad") or [0]
-        sides = [pad[side * len(pad) // 4] for side in range(4)]
-    return functional.pad(pictures, sides[2:] + sides[:2]) if any(sides) else pictures
-
-
-def _layers(shapes: dict[str, Any], stem: str, network: dict[str, Any]) -> Any:
+def _module(node: Node, shapes: dict[str, Any]) -> Any:
     """With no storage yet, so that PyTorch's random numbers are left alone."""
-    layers = nn.ModuleList()
-    if f"{stem}1.weight_hh_l0" in shapes:
-        layers.append(nn.Embedding(*shapes[f"{stem}0.weight"], padding_idx=0, device="meta"))
-        layers.append(
-            nn.LSTM(network["embedding"], network["lstm"], batch_first=True, device="meta")
-        )
-    while shape := shapes.get(f"{stem}{len(layers)}.weight"):
-        if len(shape) == 2:
-            layers.append(nn.Linear(shape[1], shape[0], device="meta"))
-        else:
-            stride = _pair(network["convolutions"][len(layers)]["stride"])
-            layers.append(nn.Conv2d(shape[1], shape[0], shape[2:], stride, device="meta"))
-    return layers
+    shape = shapes.get(f"{node['name']}.weight") or shapes.get(f"{node['name']}.weight_ih_l0")
+    if shape is None:
+        return None
+    match node["kind"]:
+        case "dense":
+            return nn.Linear(shape[1], shape[0], device="meta")
+        case "conv":
+            return nn.Conv2d(shape[1], shape[0], shape[2:], tuple(node["stride"]), device="meta")
+        case "layer_norm":
+            return nn.LayerNorm(shape, device="meta")
+        case "embedding":
+            return nn.Embedding(*shape, padding_idx=0, device="meta")
+        case "lstm":
+            return nn.LSTM(shape[1], node["units"], batch_first=True, device="meta")
+    raise InputError(f"PyTorch has no module here for a layer of the kind {node['kind']}")
+
+
+def _place(parent: Any, path: list[str], module: Any) -> None:
+    """Makes the containers on the way: a list for numbers, and otherwise a dictionary."""
+    name, *rest = path
+    if rest and name not in dict(parent.named_children()):
+        parent.add_module(name, nn.ModuleList() if rest[0].isdigit() else nn.ModuleDict())
+    if rest:
+        _place(parent.get_submodule(name), rest, module)
+    else:
+        parent.add_module(name, module)
+
+
+def _padded(pictures: Any, node: Node, value: float = 0) -> Any:
+    sides = node["pad"]
+    return functional.pad(pictures, sides[2:] + sides[:2], value=value) if any(sides) else pictures
+
+
+def _factored(heads: Any, node: Node) -> Any:
+    leading, q, *others = heads.split([node["leading"], *node["sizes"]], 1)
+    for other in others:
+        q = (q[:, :, None] + other[:, None, :]).flatten(1)
+    return torch.cat([leading, q / len(node["sizes"])], 1)
+
+
+def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
+    """A sequence is its features, and where its words are real."""
+    x = inputs[0]
+    match node["kind"]:
+        case "dense":
+            return module(x.flatten(1))
+        case "conv":
+            return module(_padded(x, node))
+        case "layer_norm":
+            return module(x.movedim(1, -1)).movedim(-1, 1)
+        case "add":
+            return x + inputs[1]
+        case "concat":
+            return torch.cat([part.flatten(1) for part in inputs], 1)
+        case "embedding":
+            return module(x), (x != 0)[:, :, None]
+        case "lstm":
+            return module(x[0])[0], x[1]
+        case "mean_pool":
+            return (x[0] * x[1]).sum(1) / x[1].sum(1).clamp(min=1)
+        case "dueling":
+            return x[:, :1] + x[:, 1:] - x[:, 1:].mean(1, keepdim=True)
+        case "factored":
+            return _factored(x, node)
+        case kind if kind in ACTIVATIONS:
+            return getattr(functional, kind)(x)
+    raise InputError(f"PyTorch has no operation here for a layer of the kind {node['kind']}")
 
 
 class PolicyModule(nn.Module):  # type: ignore[misc]
@@ -53,64 +97,87 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self._spaces = policy._spaces.for_engine()
-        self._network = policy.settings["network"]
-        self.activation = ACTIVATIONS[self._network["activation"]]()
+        self._space, self._action = policy.observation_space, policy.action_space
+        self._stack = policy.settings["frames"]["stack"]
+        graph = policy._engine.graph()
+        self._nodes = {node["name"]: node for node in graph["nodes"]}
+        self._outputs = graph["outputs"]
         tensors = {name: torch.from_numpy(array) for name, array in policy.weights().items()}
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
-        self._agents = list(policy.observation_space.agents)
-        if len(self._agents) > 1:
-            self.actors = nn.ModuleList(
-                nn.ModuleDict({"layers": _layers(shapes, f"actors.{i}.layers.", self._network)})
-                for i in range(len(self._agents))
-            )
-        else:
-            self.layers = _layers(shapes, "layers.", self._network)
+        self._weighted = set()
+        for name, node in self._nodes.items():
+            if (module := _module(node, shapes)) is not None:
+                _place(self, name.split("."), module)
+                self._weighted.add(name)
         self.register_buffer("normalisation", tensors.get("normalisation"))
         for bound in ("low", "high"):
-            self.register_buffer(bound, torch.tensor(self._spaces["action"][bound]), False)
+            self.register_buffer(bound, torch.tensor(getattr(self._action, bound)), False)
         self.load_state_dict(tensors, assign=True)
 
-    def tokenise(self, texts: Sequence[str]) -> Any:
-        """The ids of each text's words, and then zeros."""
-        return torch.from_numpy(_core.tokenise(self._spaces, list(texts))).long()
+    def tokenise(self, texts: Sequence[str], part: str | None = None) -> Any:
+        """The ids of each text's words, and then zeros. `part` says which, if there are several."""
+        space = self._space
+        for one in space.parts:
+            if one.type == "text" and part in (None, one.name):
+                space = replace(space, shape=one.shape, type="text", parts=())
+                break
+        tables = Spaces(space, self._action).for_engine()
+        return torch.from_numpy(_core.tokenise(tables, list(texts))).long()
 
     def forward(self, inputs: Any) -> Any:
         return self.finish(self.head(inputs))
 
     def head(self, inputs: Any) -> Any:
         """What the last layer gives."""
-        if self.normalisation is not None:
-            inputs = (inputs.flatten(1) - self.normalisation[0]) * self.normalisation[1]
-            inputs = inputs.clamp(-NORMALISED_LIMIT, NORMALISED_LIMIT)
-        if len(self._agents) < 2:
-            return self._through(self.layers, inputs)
-        shares = zip(self.actors, inputs.split(self._agents, 1), strict=True)
-        return torch.cat([self._through(actor["layers"], own) for actor, own in shares], 1)
+        values = self._named(inputs)
+        ends = [self._head_of(output) for output in self._outputs]
+        heads = {name for chain in ends for name in chain[1:]}
+        for name, node in self._nodes.items():
+            if node["inputs"] and name not in heads:
+                module = self.get_submodule(name) if name in self._weighted else None
+                values[name] = _apply(node, module, [values[one] for one in node["inputs"]])
+        return torch.cat([values[chain[0]] for chain in ends], 1)
 
     def finish(self, head: Any) -> Any:
         """Q-values or actions, from that."""
-        if len(self.low):
-            return self.low + (head.tanh() + 1) * (self.high - self.low) / 2
-        value, q = (head[:, :1], head[:, 1:]) if self._network["dueling"] else (None, head)
-        if self._network["factored"]:
-            parts = q.split(list(self._spaces["action"]["factors"]), 1)
-            q = parts[0]
-            for part in parts[1:]:
-                q = (q[:, :, None] + part[:, None, :]).flatten(1)
-            q = q / len(parts)
-        return q if value is None else value + q - q.mean(1, keepdim=True)
+        shares = head.split(list(self._action.agents), 1) if self._action.agents else [head]
+        outputs = []
+        for output, share in zip(self._outputs, shares, strict=True):
+            outputs.append(share)
+            for name in self._head_of(output)[1:]:
+                outputs[-1] = _apply(self._nodes[name], None, [outputs[-1]])
+        result = torch.cat(outputs, 1)
+        return self.low + (result + 1) * (self.high - self.low) / 2 if len(self.low) else result
 
-    def _through(self, layers: Any, values: Any) -> Any:
-        for index, layer in enumerate(layers[:-1]):
-            if isinstance(layer, nn.Embedding):
-                real = (values != 0)[:, :, None]
-                values = layer(values)
-            elif isinstance(layer, nn.LSTM):
-                values = (layer(values)[0] * real).sum(1) / real.sum(1).clamp(min=1)
-            elif isinstance(layer, nn.Conv2d):
-                padded = _pad(values, layer, self._network["convolutions"][index])
-                values = self.activation(layer(padded))
-            else:
-                values = self.activation(layer(values.flatten(1)))
-        return layers[-1](values.flatten(1))
+    def _head_of(self, output: str) -> list[str]:
+        """The last layer before an output, and then what is done to its values."""
+        node = self._nodes[output]
+        return [*self._head_of(node["inputs"][0]), output] if node["kind"] in HEADS else [output]
+
+    def _named(self, inputs: Any) -> dict[str, Any]:
+        """The graph's inputs, by their names."""
+        if not self._space.parts:
+            whole = self._normalised(inputs, 0)
+            if len(self._space.agents) < 2:
+                return {"observation": whole}
+            shares = whole.flatten(1).split(list(self._space.agents), 1)
+            return {f"actors.{i}.observation": share for i, share in enumerate(shares)}
+        if not isinstance(inputs, Mapping):
+            raise InputError(f"expected a dictionary of parts, not {type(inputs).__name__}")
+        named, start = {}, 0
+        for part in self._space.parts:
+            value = inputs[part.name]
+            if part.type != "text" and len(part.shape) < (2 if part.type == "uint8" else 3):
+                value = value.flatten(1)
+            if part.type == "float32" and len(part.shape) < 3:
+                value = self._normalised(value, start)
+                start += self._stack * math.prod(part.shape)
+            named[f"observation.{part.name}"] = value
+        return named
+
+    def _normalised(self, values: Any, start: int) -> Any:
+        if self.normalisation is None:
+            return values
+        mean, scale = self.normalisation[:, start : start + values[0].numel()]
+        rows = ((values.flatten(1) - mean) * scale).clamp(-NORMALISED_LIMIT, NORMALISED_LIMIT)
+        return rows.view_as(values)

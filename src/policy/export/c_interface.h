@@ -56,7 +56,7 @@ $_status $_reset($_state* state);
 
 <includes><constants><definitions>
 // Checks an observation, and runs the network on it.
-static $_status $_see($_state* state, const <element>* observation, size_t length) {
+static $_status $_see($_state* state, <parameters>) {
   if (state == NULL || observation == NULL) return @_NULL_POINTER;
 <statements>  return $_all_finite(state->output, <outputs>) ? @_OK : @_OVERFLOW;
 }
@@ -89,9 +89,19 @@ inline constexpr std::string_view array_declarations = R"(
 #define @_OBSERVATION_SIZE <size>
 )";
 
-inline constexpr std::string_view text_declarations = R"(
+inline constexpr std::string_view words_declarations = R"(
 // An observation is the ids of up to this many words. Any after those, or after padding, are ignored.
 #define @_OBSERVATION_SIZE <size>
+)";
+
+inline constexpr std::string_view parts_declarations = R"(
+<sizes>
+// Each part is one array, as the environment gives it. Of text it is the ids of up to so many words.
+typedef struct {
+<members>} $_observation;
+)";
+
+inline constexpr std::string_view text_declarations = R"(
 #define @_PADDING <padding>
 #define @_UNKNOWN_WORD <unknown>
 #define @_WORD_IDS <ids>
@@ -100,7 +110,7 @@ inline constexpr std::string_view text_declarations = R"(
 int32_t $_word_id(const char* word);
 
 // Splits ASCII text into words as qflint does, and fills `words` with their ids and then padding.
-$_status $_encode(const char* text, int32_t words[@_OBSERVATION_SIZE]);
+$_status $_encode(const char* text, int32_t words[<most>]);
 )";
 
 inline constexpr std::string_view text_functions = R"(
@@ -123,12 +133,12 @@ int32_t $_word_id(const char* word) {
   return entry == NULL ? @_UNKNOWN_WORD : ((const $_word*)entry)->id;
 }
 
-$_status $_encode(const char* text, int32_t words[@_OBSERVATION_SIZE]) {
+$_status $_encode(const char* text, int32_t words[<most>]) {
   if (text == NULL || words == NULL) return @_NULL_POINTER;
   for (const char* c = text; *c != '\0'; ++c) {
     if ((unsigned char)*c > 127) return @_NOT_ASCII;
   }
-  for (long i = 0; i < @_OBSERVATION_SIZE; ++i) {
+  for (long i = 0; i < <most>; ++i) {
     char word[<longest> + 1];
     size_t length = 0;
     for (; *text != '\0'; ++text) {
@@ -151,22 +161,22 @@ inline constexpr std::string_view choice_declarations = R"(
 
 // The best action. `mask` is NULL, or has a byte for each action: nonzero where it is legal.
 // Where frames are stacked, each call of this or of $_values is one step of time.
-$_status $_act($_state* state, const <element>* observation, size_t length,
+$_status $_act($_state* state, <parameters>,
     const uint8_t* mask, int32_t* action);
 
 // The value of each action.
-$_status $_values($_state* state, const <element>* observation, size_t length,
+$_status $_values($_state* state, <parameters>,
     float values[@_ACTION_COUNT]);
 )";
 
 inline constexpr std::string_view choice_functions = R"(
-$_status $_act($_state* state, const <element>* observation, size_t length,
+$_status $_act($_state* state, <parameters>,
     const uint8_t* mask, int32_t* action) {
   if (action == NULL) return @_NULL_POINTER;
   int32_t best = 0;
   while (mask != NULL && best < @_ACTION_COUNT && mask[best] == 0) ++best;
   if (best == @_ACTION_COUNT) return @_NO_LEGAL_ACTION;
-  const $_status status = $_see(state, observation, length);
+  const $_status status = $_see(state, <arguments>);
   if (status != @_OK) return status;
   for (int32_t a = best + 1; a < @_ACTION_COUNT; ++a) {
     if ((mask == NULL || mask[a] != 0) && state->output[a] > state->output[best]) best = a;
@@ -175,10 +185,10 @@ $_status $_act($_state* state, const <element>* observation, size_t length,
   return @_OK;
 }
 
-$_status $_values($_state* state, const <element>* observation, size_t length,
+$_status $_values($_state* state, <parameters>,
     float values[@_ACTION_COUNT]) {
   if (values == NULL) return @_NULL_POINTER;
-  const $_status status = $_see(state, observation, length);
+  const $_status status = $_see(state, <arguments>);
   if (status == @_OK) memcpy(values, state->output, sizeof state->output);
   return status;
 }
@@ -189,15 +199,15 @@ inline constexpr std::string_view continuous_declarations = R"(
 
 // The action, within the environment's bounds. Where frames are stacked, each call is one step of
 // time.
-$_status $_act($_state* state, const float* observation, size_t length,
+$_status $_act($_state* state, <parameters>,
     float action[@_ACTION_SIZE]);
 )";
 
 inline constexpr std::string_view continuous_functions = R"(
-$_status $_act($_state* state, const float* observation, size_t length,
+$_status $_act($_state* state, <parameters>,
     float action[@_ACTION_SIZE]) {
   if (action == NULL) return @_NULL_POINTER;
-  const $_status status = $_see(state, observation, length);
+  const $_status status = $_see(state, <arguments>);
   if (status != @_OK) return status;
   for (long i = 0; i < @_ACTION_SIZE; ++i) {
     const float low = $_action_low[i], high = $_action_high[i];

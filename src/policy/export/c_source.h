@@ -34,6 +34,16 @@ std::string with_prefix(std::string_view code, const std::string& prefix);
 /// A string literal in printable ASCII, which no text can break out of, even within a comment.
 std::string c_string(std::string_view text);
 
+/// An expression for a pointer to some values.
+struct CArray {
+  std::string name;
+  bool bytes = false;
+
+  [[nodiscard]] CArray from(int start) const {
+    return {start == 0 ? name : fmt::format("{} + {}", name, start), bytes};
+  }
+};
+
 class CSource {
  public:
   /// Each of these defines a constant array, and gives its name.

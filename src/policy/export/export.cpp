@@ -22,6 +22,17 @@ bool is_safetensors(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::vector<float> statistics_of(const PolicyModel& model, const Frames& frames,
+                                 const FramePart& part) {
+  std::vector<float> statistics;
+  for (int row = 0; model.settings.normalise && part.port.is_vector && row < 2; ++row) {
+    const float* first =
+        &model.normalisation[row * frames.vector_size() + part.port.start / sizeof(float)];
+    statistics.insert(statistics.end(), first, first + part.port.shape.size());
+  }
+  return statistics;
+}
+
 void export_policy(const Policy& policy, const std::filesystem::path& path,
                    const ExportSettings& settings) {
   require(!is_safetensors(path), "{} holds a policy or a checkpoint, which an export would destroy",
@@ -31,10 +42,8 @@ void export_policy(const Policy& policy, const std::filesystem::path& path,
   require(!model->settings.int8,
           "an int8 policy cannot be written as ONNX or C: export the one that it was made from");
   if (!model->finite()) fail("cannot export a policy that has diverged: a weight is not finite");
-  const std::vector<Tensor> tensors = model->tensors();
-  write_file(path, settings.format == ExportFormat::onnx
-                       ? to_onnx(*model, TensorQueue(tensors))
-                       : to_c(*model, TensorQueue(tensors), settings.prefix));
+  write_file(path, settings.format == ExportFormat::onnx ? to_onnx(*model)
+                                                         : to_c(*model, settings.prefix));
 }
 
 }  // namespace qflint

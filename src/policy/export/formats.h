@@ -1,26 +1,35 @@
 // The bytes of each exported file. docs/export.md describes their interfaces.
 #pragma once
 
-#include <span>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "policy/model.h"
 
 namespace qflint {
 
-/// A model's tensors, handed out in forward order: a layer's weight, and then its bias.
-class TensorQueue {
+/// A model's tensors in PyTorch's layouts, by name.
+class NamedTensors {
  public:
-  explicit TensorQueue(std::span<const Tensor> tensors) : tensors_(tensors) {}
+  explicit NamedTensors(const PolicyModel& model) {
+    for (Tensor& tensor : model.tensors()) tensors_[tensor.name] = std::move(tensor);
+  }
 
-  const Tensor& next() { return tensors_[taken_++]; }
+  /// `name` is such as "weight".
+  [[nodiscard]] const Tensor& of(const Node& node, const char* name) const {
+    return tensors_.at(node.name + "." + name);
+  }
 
  private:
-  std::span<const Tensor> tensors_;
-  std::size_t taken_ = 0;
+  std::map<std::string, Tensor> tensors_;
 };
 
-std::string to_onnx(const PolicyModel& model, TensorQueue tensors);
-std::string to_c(const PolicyModel& model, TensorQueue tensors, const std::string& prefix);
+/// The means and then the scales of one part's values, or nothing if it is not normalised.
+std::vector<float> statistics_of(const PolicyModel& model, const Frames& frames,
+                                 const FramePart& part);
+
+std::string to_onnx(const PolicyModel& model);
+std::string to_c(const PolicyModel& model, const std::string& prefix);
 
 }  // namespace qflint

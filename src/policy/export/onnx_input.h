@@ -1,4 +1,4 @@
-// The start of an ONNX graph: from the input `observation` to what the first layer reads.
+// The start of an ONNX graph: from its inputs to what the first layers read.
 #pragma once
 
 #include <string>
@@ -8,10 +8,19 @@
 
 namespace qflint {
 
-/// From a stack of raw observations to channels x height x width for a convolution, or to a row.
-std::string see_frames(OnnxGraph& graph, const PolicyModel& model);
+/// A value whose shape is known, so that a reshape that would change nothing is left out.
+struct Shaped {
+  void reshape(OnnxGraph& graph, const OnnxGraph::Integers& to) {
+    if (to != shape) name = graph.reshape(name, to);
+    shape = to;
+  }
 
-/// From the ids of words to the mean of the LSTM's outputs.
-std::string read_words(OnnxGraph& graph, const TextLayout& text, TensorQueue& tensors);
+  std::string name;
+  OnnxGraph::Integers shape = {};
+};
+
+/// Adds an input for a part, and gives its stack of frames as floats, in the order that they are
+/// stored in. Of text it gives the ids of the words, as [words][batch].
+Shaped see_part(OnnxGraph& graph, const FramePart& part, std::span<const float> statistics);
 
 }  // namespace qflint

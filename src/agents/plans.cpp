@@ -1,0 +1,141 @@
+#include "agents/plans.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agents/declare.h"
+#include "core/declarations.h"
+#include "core/schedule.h"
+#include "nn/graph.h"
+#include "nn/parameters.h"
+
+namespace qflint {
+namespace {
+
+using Algorithm = ActorCritic::Algorithm;
+
+ActorCriticSettings checked_for(Algorithm algorithm, ActorCriticSettings settings) {
+  declare(settings, algorithm).check();
+  if (algorithm == Algorithm::sac) settings.noise = {};
+  check(settings.noise.scale, "noise.scale");
+  return settings;
+}
+
+NetworkSettings network_settings(const RoleSettings& role) {
+  return {.convolutions = role.convolutions,
+          .hidden = role.hidden,
+          .activation = role.activation,
+          .embedding = role.embedding,
+          .lstm = role.lstm,
+          .layer_norm = role.layer_norm,
+          .inputs = role.inputs,
+          .layers = role.layers};
+}
+
+void refuse_idle_reader(const NetworkSettings& settings, const Network& network,
+                        const char* table) {
+  const NetworkSettings defaults;
+  const auto is_text = [](const Node& node) { return node.shape.type == ElementType::text; };
+  require(std::ranges::any_of(network.nodes(), is_text) ||
+              (settings.embedding == defaults.embedding && settings.lstm == defaults.lstm),
+          "{0}.embedding and {0}.lstm have no effect unless observations are text", table);
+}
+
+/// Adds the actor's own features to `in_actor`, wherever the critics' are the same.
+SharedEncoder find_shared(const Architecture& actor, const Architecture& critics,
+                          std::vector<Cut>& in_actor) {
+  std::vector<Cut> features;
+  std::vector<ValueId> ours;
+  std::vector<ValueId> theirs;
+  for (const Cut& own : actor.features) {
+    const auto same = std::ranges::find(critics.features, own.name, &Cut::name);
+    if (same == critics.features.end() ||
+        first_difference(actor.network.part({&own.value, 1}),
+                         critics.network.part({&same->value, 1}))) {
+      continue;
+    }
+    in_actor.push_back(own);
+    features.push_back(*same);
+    ours.push_back(own.value);
+    theirs.push_back(same->value);
+  }
+  return {features, critics.network.part(theirs), actor.network.part(ours)};
+}
+
+}  // namespace
+
+DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
+                 const DqnSettings& wanted)
+    : settings(checked(wanted)), observations(as_seen_by(given, {settings.network})) {
+  require(!actions.continuous(),
+          "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg or "
+          "maddpg");
+  check(settings.epsilon, "epsilon");
+  check(observations, actions);
+  network = q_network(observations, {observations, settings.frames}, settings.network, actions);
+  refuse_idle_reader(settings.network, network, "network");
+  policy = narrowed({observations, actions, settings.frames, settings.network});
+}
+
+ActorCriticPlan::ActorCriticPlan(Algorithm chosen, const ObservationSpace& given,
+                                 const ActionSpace& actions, ActorCriticSettings wanted)
+    : algorithm(chosen),
+      settings(checked_for(chosen, std::move(wanted))),
+      observations(
+          as_seen_by(given, {network_settings(settings.actor), network_settings(settings.critic)})),
+      frames(observations, settings.frames),
+      team(observations, actions, frames),
+      critic_shape{.teams = settings.maddpg.shared_critic ? 1 : team.agents(),
+                   .twins = chosen == Algorithm::td3 || chosen == Algorithm::sac ? 2 : 1},
+      delay(chosen == Algorithm::td3 ? settings.td3.delay : 1) {
+  require(chosen == Algorithm::maddpg || team.agents() == 1, "this task has {} agents: use maddpg",
+          team.agents());
+  require(!settings.normalise || frames.vector_size() > 0,
+          "normalise is for vectors of floats, and the observations have none");
+  const NetworkSettings given_actor = network_settings(settings.actor);
+  const NetworkSettings given_critic = network_settings(settings.critic);
+  const NetworkSettings actor =
+      with_encoder_of(given_actor, given_critic, observations, frames, "actor");
+  const NetworkSettings critic =
+      with_encoder_of(given_critic, given_actor, observations, frames, "critic");
+
+  // Whichever has an encoder of its own comes first, so that a fault in that is called by its name.
+  const auto build_critics = [&] {
+    critics = critic_network(observations, frames, critic, team.action_size, critic_shape.count());
+  };
+  const bool actor_borrows = actor.layers.size() != given_actor.layers.size();
+  if (actor_borrows) build_critics();
+  const Architecture whole = actor_network(observations, frames, actor, actions, "actor");
+  if (!actor_borrows) build_critics();
+  refuse_idle_reader(actor, whole.network, "actor");
+  refuse_idle_reader(critic, critics.network, "critic");
+
+  policy = narrowed({observations, actions, settings.frames, actor, settings.normalise});
+  policy_network = whole.network;
+  std::vector<Cut> borrowed;
+  shared = find_shared(whole, critics, borrowed);
+  const Network learnt =
+      chosen == Algorithm::sac
+          ? actor_network(observations, frames, actor, actions, "actor", true).network
+          : whole.network;
+  actors = learnt.part(learnt.outputs(), borrowed).compacted();
+}
+
+NetworkCost ActorCriticPlan::network_cost() const {
+  const double inputs = (2.0 + critic_shape.teams) * (team.observation_size + team.action_size);
+  return {Parameters::bytes_to_train(actors, 3.0 * settings.batch_size + settings.environments) +
+              Parameters::bytes_to_train(critics.network, 5.0 * settings.batch_size) +
+              inputs * settings.batch_size * sizeof(float),
+          actors.multiply_adds() + critics.network.multiply_adds()};
+}
+
+std::map<std::string, Network> networks_of(const Blueprint& blueprint) {
+  const auto& [settings, observations, actions] = blueprint;
+  if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
+    const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
+    return {{"actor", plan.actors}, {"critic", plan.critics.network}};
+  }
+  return {{"network", DqnPlan(observations, actions, std::get<DqnSettings>(settings)).network}};
+}
+
+}  // namespace qflint

@@ -1,0 +1,66 @@
+// An agent's checked settings and its networks, worked out before any memory is taken.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agents/learner.h"
+#include "nn/architecture.h"
+#include "policy/model.h"
+#include "policy/team.h"
+
+namespace qflint {
+
+struct DqnPlan {
+  DqnPlan(const ObservationSpace& given, const ActionSpace& actions, const DqnSettings& wanted);
+
+  DqnSettings settings;
+  ObservationSpace observations;
+  PolicySettings policy;
+  Network network;
+};
+
+/// How many critics there are. kernels/ops/critic_loss.h explains teams and twins.
+struct CriticShape {
+  int teams;
+  int twins;
+
+  [[nodiscard]] int count() const { return teams * twins; }
+};
+
+/// Where an actor would encode a picture or a text just as the critics do, it reads their features
+/// instead, and only their loss trains that encoder (Yarats et al., 2021).
+struct SharedEncoder {
+  std::vector<Cut> features;  ///< Among the critics' values.
+  Network in_critics;
+  Network in_policy;
+};
+
+struct ActorCriticPlan {
+  ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& given,
+                  const ActionSpace& actions, ActorCriticSettings wanted);
+
+  [[nodiscard]] NetworkCost network_cost() const;
+
+  ActorCritic::Algorithm algorithm;
+  ActorCriticSettings settings;
+  ObservationSpace observations;
+  Frames frames;
+  Team team;
+  CriticShape critic_shape;
+  int delay;  ///< Critics' updates to each of the actors'.
+
+  PolicySettings policy;
+  Network policy_network;
+  Architecture critics;
+  SharedEncoder shared;
+  Network actors;  ///< The policy's, less the shared encoder. SAC's gives its deviations too.
+};
+
+/// Each network that an agent learns, by the name of its tensors in a checkpoint.
+std::map<std::string, Network> networks_of(const Blueprint& blueprint);
+
+std::unique_ptr<Learner> make_dqn_learner(const DqnPlan& plan);
+
+}  // namespace qflint

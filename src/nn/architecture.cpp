@@ -1,0 +1,294 @@
+#include "nn/architecture.h"
+
+#include <algorithm>
+
+#include "core/parts.h"
+#include "core/text.h"
+#include "nn/settings.h"
+
+namespace qflint {
+namespace {
+
+/// One of a list, and the setting that asked for it.
+struct Listed {
+  LayerSettings layer;
+  std::string label;
+};
+
+/// Whether a layer, or any inside it, passes a test.
+template <class Test>
+bool holds(const LayerSettings& layer, const Test& test) {
+  const std::optional<Layer> own = find_kind(layer.kind);
+  return (own && test(*own)) ||
+         std::ranges::any_of(layer.layers, [&](const auto& inner) { return holds(inner, test); });
+}
+
+/// A network's layers before the parts are joined, and after.
+struct Outline {
+  Outline(const NetworkSettings& settings, const std::string& table) {
+    if (settings.layers.empty()) {
+      expand(settings, table);
+      return;
+    }
+    require(settings.convolutions.empty() &&
+                (settings.hidden.empty() || settings.hidden == NetworkSettings().hidden) &&
+                (!settings.layer_norm || settings.dueling_hidden > 0),
+            "{}.layers takes the place of its convolutions, hidden and layer_norm", table);
+    for (const LayerSettings& layer : settings.layers) {
+      trunk.push_back({layer, fmt::format("{}.layers[{}]", table, trunk.size())});
+    }
+    divide();
+  }
+
+  void expand(const NetworkSettings& settings, const std::string& table) {
+    for (std::size_t i = 0; i < settings.convolutions.size(); ++i) {
+      const auto& [filters, kernel, stride, padding, pad] = settings.convolutions[i];
+      const std::string label = fmt::format("{}.convolutions[{}]", table, i);
+      require(!kernel.empty() && !stride.empty(), "{} needs a kernel size and a stride", label);
+      add_hidden(encoder, {{"conv", 0, filters, kernel, stride, padding, pad}, label}, settings);
+    }
+    for (std::size_t i = 0; i < settings.hidden.size(); ++i) {
+      add_hidden(trunk, {{"dense", settings.hidden[i]}, fmt::format("{}.hidden[{}]", table, i)},
+                 settings);
+    }
+  }
+
+  static void add_hidden(std::vector<Listed>& list, const Listed& layer,
+                         const NetworkSettings& settings) {
+    list.push_back(layer);
+    if (settings.layer_norm) list.push_back({{"layer_norm"}, layer.label});
+    if (settings.activation == Activation::identity) return;
+    list.push_back({{kind_of(layers::Activate{{}, settings.activation})}, layer.label});
+  }
+
+  /// At the join if there is one. Or else at the first dense layer, if one before it needs a
+  /// picture.
+  void divide() {
+    const auto is_join = [](const Listed& one) { return fold(one.layer.kind) == join_kind; };
+    const auto is_dense = [](const Listed& one) {
+      return holds(one.layer,
+                   [](const Layer& l) { return std::holds_alternative<layers::Dense>(l); });
+    };
+    const auto needs_picture = [](const Listed& one) {
+      return holds(one.layer, [](const Layer& l) { return traits_of(l).needs_picture; });
+    };
+    auto end = std::ranges::find_if(trunk, is_join);
+    if (end != trunk.end()) {
+      end = trunk.erase(end);
+      const auto second = std::find_if(end, trunk.end(), is_join);
+      if (second != trunk.end()) refuse("{} joins parts that are joined already", second->label);
+    } else {
+      end = std::ranges::find_if(trunk, is_dense);
+      if (std::none_of(trunk.begin(), end, needs_picture)) return;
+    }
+    encoder.assign(trunk.begin(), end);
+    trunk.erase(trunk.begin(), end);
+  }
+
+  std::vector<Listed> encoder;
+  std::vector<Listed> trunk;
+};
+
+std::vector<Port> ports_seen(const ObservationSpace& space, const Frames& frames,
+                             const NetworkSettings& settings, const std::string& table) {
+  const std::vector<PartSpace> chosen = choose_parts(space, settings.inputs, table + ".inputs");
+  std::vector<Port> ports;
+  for (const FramePart& part : frames.parts()) {
+    if (chosen.empty() || std::ranges::count(chosen, part.name, &PartSpace::name) > 0) {
+      ports.push_back(part.port);
+    }
+  }
+  return ports;
+}
+
+bool has_picture(std::span<const Port> ports) {
+  return std::ranges::any_of(ports, [](const Port& port) { return port.shape.picture; });
+}
+
+class Builder {
+ public:
+  Builder(const NetworkSettings& settings, const std::string& table)
+      : settings_(settings), table_(table), outline_(settings, table) {}
+
+  /// Names from now on start with this.
+  void enter(std::string scope) {
+    scope_ = std::move(scope);
+    counts_.clear();
+  }
+
+  /// Adds some inputs and their encoders, and gives what is to be joined. With `apart`, each
+  /// encoder has a scope of its own.
+  std::vector<ValueId> encode(std::span<const Port> ports, bool apart) {
+    if (!outline_.encoder.empty() && !has_picture(ports)) {
+      refuse(
+          "{} and the layers beside it need observations that are pictures, of 2 to 4 "
+          "dimensions, but the {} sees {}",
+          outline_.encoder[0].label, table_, to_string(ports[0].shape));
+    }
+    std::vector<ValueId> values;
+    for (const Port& port : ports) {
+      const ValueId input = network().add_input(port.name, port.shape);
+      if (apart) enter(fmt::format("encoders.{}.", built_.features.size()));
+      values.push_back(port.shape.type == ElementType::text ? read(input)
+                       : port.shape.picture                 ? apply(outline_.encoder, input)
+                                                            : input);
+      if (values.back() != input)
+        built_.features.push_back({"encoded " + port.name, values.back()});
+    }
+    if (apart) enter("");
+    return values;
+  }
+
+  /// A dense layer reads a lone picture as it is.
+  ValueId join(const std::vector<ValueId>& values) {
+    const bool dense_next = outline_.trunk.empty() || fold(outline_.trunk[0].layer.kind) == "dense";
+    if (values.size() == 1 && (dense_next || !network()[values[0]].shape.picture)) return values[0];
+    return add(layers::Concat{}, values, "the join of the " + table_ + "'s inputs");
+  }
+
+  ValueId trunk(ValueId x) { return apply(outline_.trunk, x); }
+
+  /// A dueling stream's own hidden layer.
+  ValueId stream(ValueId x) {
+    std::vector<Listed> list;
+    Outline::add_hidden(list, {{"dense", settings_.dueling_hidden}, table_ + ".dueling_hidden"},
+                        settings_);
+    return apply(list, x);
+  }
+
+  ValueId head(ValueId x, int units) { return add(layers::Dense{{}, units}, {x}); }
+
+  /// Layers with tensors are `layers.0`, `layers.1`, ..., and the others are named for their kind.
+  ValueId add(Layer layer, std::vector<ValueId> inputs, std::string label = "") {
+    const std::string stem = traits_of(layer).has_tensors ? "layers" : kind_of(layer);
+    if (label.empty()) label = "the head of the " + table_;
+    return network().add(fmt::format("{}{}.{}", scope_, stem, counts_[stem]++), std::move(layer),
+                         std::move(inputs), label);
+  }
+
+  Network& network() { return built_.network; }
+  Architecture finish() { return std::move(built_); }
+
+ private:
+  ValueId read(ValueId text) {
+    const ValueId words =
+        add(layers::Embedding{{}, settings_.embedding}, {text}, table_ + ".embedding");
+    const ValueId hidden = add(layers::Lstm{{}, {0, settings_.lstm}}, {words}, table_ + ".lstm");
+    return add(layers::MeanPool{}, {hidden}, table_ + ".lstm");
+  }
+
+  ValueId apply(const std::vector<Listed>& list, ValueId x) {
+    for (const Listed& one : list) x = apply(one.layer, one.label, x);
+    return x;
+  }
+
+  ValueId apply(const LayerSettings& layer, const std::string& label, ValueId x) {
+    if (fold(layer.kind) != residual_kind) return add(make_layer(layer, label), {x}, label);
+    ValueId y = x;
+    for (std::size_t i = 0; i < layer.layers.size(); ++i) {
+      y = apply(layer.layers[i], fmt::format("{}.layers[{}]", label, i), y);
+    }
+    return add(layers::Add{}, {x, y}, label);
+  }
+
+  const NetworkSettings& settings_;
+  std::string table_;
+  Outline outline_;
+  Architecture built_;
+  std::string scope_;
+  std::map<std::string, int> counts_;
+};
+
+}  // namespace
+
+ObservationSpace as_seen_by(ObservationSpace space,
+                            std::initializer_list<NetworkSettings> networks) {
+  const auto tells_apart = [](const NetworkSettings& settings) {
+    return !settings.inputs.empty() || !settings.convolutions.empty() ||
+           (!settings.layers.empty() && !Outline(settings, "network").encoder.empty());
+  };
+  check(space);
+  if (space.type == ElementType::float32 && std::ranges::none_of(networks, tells_apart)) {
+    space.parts.clear();
+  }
+  return space;
+}
+
+Network q_network(const ObservationSpace& space, const Frames& frames,
+                  const NetworkSettings& settings, const ActionSpace& actions) {
+  require(!settings.factored || !actions.factors.empty(),
+          "network.factored needs actions that have factors, and these have none");
+  require(settings.dueling || settings.dueling_hidden == 0,
+          "network.dueling_hidden has no effect unless network.dueling is true");
+  Builder builder(settings, "network");
+  ValueId x = builder.trunk(builder.join(
+      builder.encode(ports_seen(space, frames, settings, "network"), frames.has_parts())));
+
+  const int values = settings.dueling ? 1 : 0;
+  int advantages = settings.factored ? 0 : actions.count;
+  for (const int factor : actions.factors) advantages += settings.factored ? factor : 0;
+  if (settings.dueling_hidden > 0) {
+    const ValueId value = builder.head(builder.stream(x), values);
+    const ValueId advantage = builder.head(builder.stream(x), advantages);
+    x = builder.add(layers::Concat{}, {value, advantage});
+  } else {
+    x = builder.head(x, values + advantages);
+  }
+  if (settings.factored) x = builder.add(layers::Factored{{}, actions.factors, values}, {x});
+  if (settings.dueling) x = builder.add(layers::Dueling{}, {x});
+  builder.network().add_output(x);
+  return builder.finish().network;
+}
+
+Architecture actor_network(const ObservationSpace& space, const Frames& frames,
+                           const NetworkSettings& settings, const ActionSpace& actions,
+                           const std::string& table, bool gaussian) {
+  require(!settings.dueling && !settings.factored, "an actor has no dueling or factored head");
+  const std::vector<Port> seen = ports_seen(space, frames, settings, table);
+  Builder builder(settings, table);
+  const auto add_actor = [&](std::span<const Port> ports, int size) {
+    ValueId x = builder.trunk(builder.join(builder.encode(ports, frames.has_parts())));
+    x = builder.head(x, gaussian ? 2 * size : size);
+    if (!gaussian) x = builder.add(layers::Activate{{}, Activation::tanh}, {x});
+    builder.network().add_output(x);
+  };
+  if (frames.shares().empty()) add_actor(seen, static_cast<int>(actions.low.size()));
+  for (std::size_t agent = 0; agent < frames.shares().size(); ++agent) {
+    builder.enter(fmt::format("actors.{}.", agent));
+    add_actor({&frames.shares()[agent], 1}, actions.agents[agent]);
+  }
+  return builder.finish();
+}
+
+Architecture critic_network(const ObservationSpace& space, const Frames& frames,
+                            const NetworkSettings& settings, int action_size, int members) {
+  Builder builder(settings, "critic");
+  std::vector<ValueId> seen = builder.encode(ports_seen(space, frames, settings, "critic"), true);
+  seen.push_back(builder.network().add_input("action", {.width = action_size}));
+  const ValueId joined = builder.join(seen);
+  for (int member = 0; member < members; ++member) {
+    if (members > 1) builder.enter(fmt::format("critics.{}.", member));
+    builder.network().add_output(builder.head(builder.trunk(joined), 1));
+  }
+  return builder.finish();
+}
+
+NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings& other,
+                                const ObservationSpace& space, const Frames& frames,
+                                const std::string& table) {
+  const Outline own(settings, table);
+  const Outline theirs(other, table == "actor" ? "critic" : "actor");
+  if (!own.encoder.empty() || theirs.encoder.empty() || !frames.shares().empty() ||
+      !has_picture(ports_seen(space, frames, settings, table))) {
+    return settings;
+  }
+  settings.hidden.clear();
+  settings.layer_norm = false;
+  settings.layers.clear();
+  for (const Listed& one : theirs.encoder) settings.layers.push_back(one.layer);
+  settings.layers.push_back({std::string(join_kind)});
+  for (const Listed& one : own.trunk) settings.layers.push_back(one.layer);
+  return settings;
+}
+
+}  // namespace qflint

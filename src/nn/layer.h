@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "nn/layers/activate.h"
+#include "nn/layers/add.h"
+#include "nn/layers/concat.h"
+#include "nn/layers/conv2d.h"
+#include "nn/layers/dense.h"
+#include "nn/layers/dueling.h"
+#include "nn/layers/embedding.h"
+#include "nn/layers/factored.h"
+#include "nn/layers/input.h"
+#include "nn/layers/layer_norm.h"
+#include "nn/layers/lstm.h"
+#include "nn/layers/mean_pool.h"
+
+namespace qflint {
+
+/// Every kind of layer. The exports visit this, so one that they lack does not compile.
+using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate,
+                           layers::LayerNorm, layers::Add, layers::Concat, layers::Embedding,
+                           layers::Lstm, layers::MeanPool, layers::Dueling, layers::Factored>;
+
+/// One of each kind with its defaults, and one for each activation.
+const std::vector<Layer>& layer_kinds();
+
+/// The one of that name among them, in any letter case.
+std::optional<Layer> find_kind(std::string_view kind);
+
+std::string kind_of(const Layer& layer);
+const layers::Traits& traits_of(const Layer& layer);
+Settings declare_layer(Layer& layer);
+
+}  // namespace qflint

@@ -1,0 +1,259 @@
+// Each kind of layer in C: its routine, and then what calls it. Tensors have PyTorch's layouts.
+#include "policy/export/c_layers.h"
+
+#include "policy/export/c_writer.h"
+
+namespace qflint {
+namespace {
+
+void write(CWriter& /*c*/, const layers::Input& /*layer*/, const Node& /*node*/) {}
+
+constexpr std::string_view dense_routine = R"(
+// y = weight x<scale> + bias
+static void $_dense<suffix>(const float* weight, const float* bias, long inputs, long outputs,
+    const <type>* x, float* y) {
+  for (long output = 0; output < outputs; ++output) {
+    float sum = 0;
+    for (long input = 0; input < inputs; ++input) sum += *weight++ * <cast>x[input];
+    y[output] = sum<scale> + bias[output];
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Dense& layer, const Node& node) {
+  const std::string weight = c.tensor(node, "weight");
+  const std::string bias = c.tensor(node, "bias");
+  c.source.statement(
+      "$_dense{}({}, {}, {}, {},\n      {}, {});", c.define_for(c.raw(node), dense_routine), weight,
+      bias, c.network[node.inputs[0]].shape.size(), layer.units, c.raw(node).name, c.output(node));
+}
+
+constexpr std::string_view convolution_routine = R"(
+static void $_convolve<suffix>(const float* weight, const float* bias, const $_window* shape,
+    const <type>* x, float* y) {
+  const long depth = shape->planes * shape->channels;
+  const long pixels = shape->output_height * shape->output_width;
+  for (long i = 0; i < shape->filters * pixels; ++i) {
+    const long filter = i / pixels, pixel = i % pixels;
+    const long top = pixel / shape->output_width * shape->stride_y - shape->pad_top;
+    const long left = pixel % shape->output_width * shape->stride_x - shape->pad_left;
+    const float* tap = weight + filter * depth * shape->kernel_height * shape->kernel_width;
+    float sum = 0;
+    for (long d = 0; d < depth; ++d) {
+      const long plane = d / shape->channels, channel = d % shape->channels;
+      for (long row = top; row < top + shape->kernel_height; ++row) {
+        for (long column = left; column < left + shape->kernel_width; ++column, ++tap) {
+          if (row < 0 || row >= shape->height || column < 0 || column >= shape->width) continue;
+          const long at = (plane * shape->height + row) * shape->width + column;
+          sum += *tap * <cast>x[at * shape->channels + channel];
+        }
+      }
+    }
+    y[i] = sum<scale> + bias[filter];
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Conv2d& layer, const Node& node) {
+  const std::string weight = c.tensor(node, "weight");
+  const std::string bias = c.tensor(node, "bias");
+  const std::string window = c.define_window(node, layer.shape);
+  c.source.statement("$_convolve{}({}, {}, &{},\n      {}, {});",
+                     c.define_for(c.raw(node), convolution_routine), weight, bias, window,
+                     c.raw(node).name, c.output(node));
+}
+
+constexpr std::string_view activation_routine = R"(
+static void $_<name>(long size, const float* x, float* y) {
+  for (long i = 0; i < size; ++i) {
+    const float z = x[i];
+    y[i] = <formula>;
+  }
+}
+)";
+
+const char* formula_of(Activation f) {
+  switch (f) {
+    case Activation::identity: break;
+    case Activation::relu: return "z < 0 ? 0 : z";
+    case Activation::tanh: return "tanhf(z)";
+    case Activation::elu: return "z > 0 ? z : expm1f(z)";
+    case Activation::leaky_relu: return "z > 0 ? z : 0.01f * z";
+    case Activation::gelu: return "z * 0.5f * erfcf(-0.70710678f * z)";
+    case Activation::silu: return "z / (1 + expf(-z))";
+  }
+  return "z";
+}
+
+void write(CWriter& c, const layers::Activate& layer, const Node& node) {
+  c.source.define(activation_routine,
+                  {{"name", layer.kind()}, {"formula", formula_of(layer.function)}});
+  c.source.statement("$_{}({}, {}, {});", layer.kind(), node.shape.size(), c.floats(node),
+                     c.output(node, true));
+}
+
+constexpr std::string_view layer_norm_routine = R"(
+// Over the channels of each pixel. A vector is one pixel.
+static void $_layer_norm(const float* weight, const float* bias, long channels, long pixels,
+    const float* x, float* y) {
+  for (long pixel = 0; pixel < pixels; ++pixel, ++x, ++y) {
+    const float first = x[0];
+    float mean = 0, variance = 0;
+    for (long k = 0; k < channels; ++k) mean += x[k * pixels] - first;
+    mean /= (float)channels;
+    for (long k = 0; k < channels; ++k) {
+      y[k * pixels] = x[k * pixels] - first - mean;
+      variance += y[k * pixels] * y[k * pixels];
+    }
+    const float scale = 1 / sqrtf(variance / (float)channels + 1e-5f) + 0 * variance;
+    for (long k = 0; k < channels; ++k) y[k * pixels] = y[k * pixels] * scale * weight[k] + bias[k];
+  }
+}
+)";
+
+void write(CWriter& c, const layers::LayerNorm& layer, const Node& node) {
+  const std::string weight = c.tensor(node, "weight");
+  const std::string bias = c.tensor(node, "bias");
+  c.source.define(layer_norm_routine);
+  c.source.statement("$_layer_norm({}, {}, {}, {},\n      {}, {});", weight, bias, layer.width,
+                     layer.groups, c.floats(node), c.output(node, true));
+}
+
+constexpr std::string_view add_routine = R"(
+static void $_add(long size, const float* a, const float* b, float* y) {
+  for (long i = 0; i < size; ++i) y[i] = a[i] + b[i];
+}
+)";
+
+void write(CWriter& c, const layers::Add& /*layer*/, const Node& node) {
+  const std::string a = c.floats(node, 0);
+  const std::string b = c.floats(node, 1);
+  c.source.define(add_routine);
+  c.source.statement("$_add({}, {}, {}, {});", node.shape.size(), a, b, c.output(node, true));
+}
+
+void write(CWriter& c, const layers::Concat& /*layer*/, const Node& node) {
+  const CArray y = {c.output(node)};
+  int start = 0;
+  for (const ValueId part : node.inputs) {
+    c.copy(part, y.from(start), false);
+    start += c.network[part].shape.size();
+  }
+}
+
+void write(CWriter& c, const layers::Embedding& layer, const Node& node) {
+  c.sequence(c.id_of(node)).features =
+      fmt::format("{} + {}[t] * {}", c.tensor(node, "weight"), c.words(node).first, layer.width);
+}
+
+constexpr std::string_view lstm_routine = R"(
+static float $_sigmoid(float z) { return 0.5f + 0.5f * tanhf(0.5f * z); }
+
+// One word. `memory` is h and then c. The gates are i, f, g and o, from the input and from h:
+//   c = sigmoid(f) c + sigmoid(i) tanh(g)        h = sigmoid(o) tanh(c)
+static void $_lstm(long units, float* z, const float* recurrent, float* memory) {
+  float *h = memory, *c = memory + units;
+  for (long k = 0; k < 4 * units; ++k) z[k] += recurrent[k];
+  for (long k = 0; k < units; ++k) {
+    c[k] = $_sigmoid(z[units + k]) * c[k] + $_sigmoid(z[k]) * tanhf(z[2 * units + k]);
+    h[k] = $_sigmoid(z[3 * units + k]) * tanhf(c[k]);
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Lstm& layer, const Node& node) {
+  const kernels::LstmShape shape = layer.shape;
+  const std::string z = c.source.floats("gates", shape.gates());
+  const std::string recurrent = c.source.floats("recurrent", shape.gates());
+  const std::string memory =
+      c.source.floats(fmt::format("memory_{}", c.id_of(node)), 2 * shape.units);
+  c.define_for({}, dense_routine);
+  c.source.define(lstm_routine);
+
+  CWriter::Sequence own = c.sequence(node.inputs[0]);
+  const auto add_product = [&](const char* weight, const char* bias, int inputs,
+                               const std::string& x, const std::string& y) {
+    const std::string weights = c.tensor(node, weight);
+    own.each_word.push_back(fmt::format("$_dense({}, {}, {}, {},\n        {}, {});", weights,
+                                        c.tensor(node, bias), inputs, shape.gates(), x, y));
+  };
+  own.before.push_back(fmt::format("memset({0}, 0, sizeof {0});", memory));
+  add_product("weight_ih_l0", "bias_ih_l0", shape.inputs, own.features, z);
+  add_product("weight_hh_l0", "bias_hh_l0", shape.units, memory, recurrent);
+  own.each_word.push_back(
+      fmt::format("$_lstm({}, {}, {}, {});", shape.units, z, recurrent, memory));
+  own.features = memory;
+  c.sequence(c.id_of(node)) = std::move(own);
+}
+
+void write(CWriter& c, const layers::MeanPool& /*layer*/, const Node& node) {
+  const CWriter::Sequence& x = c.sequence(node.inputs[0]);
+  const auto [words, length] = c.words(node);
+  const std::string y = c.output(node);
+  const int size = node.shape.size();
+  c.source.define(add_routine);
+  c.source.statement("{{  // The mean over the words before any padding.");
+  c.source.statement("  size_t t = 0;");
+  c.source.statement("  float* mean = {};", y);
+  c.source.statement("  memset(mean, 0, {} * sizeof *mean);", size);
+  for (const std::string& statement : x.before) c.source.statement("  {}", statement);
+  c.source.statement("  for (; t < {} && {}[t] != @_PADDING; ++t) {{", length, words);
+  for (const std::string& statement : x.each_word) c.source.statement("    {}", statement);
+  c.source.statement("    $_add({}, mean, {}, mean);", size, x.features);
+  c.source.statement("  }}");
+  c.source.statement("  for (long k = 0; k < {} && t > 0; ++k) mean[k] /= (float)t;", size);
+  c.source.statement("}}");
+}
+
+constexpr std::string_view dueling_routine = R"(
+// Q = V + A - mean A, where x is V and then A.
+static void $_duel(long actions, const float* x, float* q) {
+  float mean = 0;
+  for (long a = 0; a < actions; ++a) mean += x[1 + a];
+  mean /= (float)actions;
+  for (long a = 0; a < actions; ++a) q[a] = x[0] + (x[1 + a] - mean);
+}
+)";
+
+void write(CWriter& c, const layers::Dueling& /*layer*/, const Node& node) {
+  c.source.define(dueling_routine);
+  c.source.statement("$_duel({}, {}, {});", node.shape.size(), c.floats(node), c.output(node));
+}
+
+constexpr std::string_view factored_routine = R"(
+// An action is one choice from each factor, and the last varies fastest. Its value is the mean of
+// its choices' values, which x holds for each factor in turn, after any that pass through.
+static void $_mix_factors(const int32_t* sizes, long factors, long leading, long actions,
+    const float* x, float* y) {
+  for (long i = 0; i < leading; ++i) *y++ = *x++;
+  for (long action = 0; action < actions; ++action) {
+    const float* head = x;
+    long later = actions;
+    float sum = 0;
+    for (long k = 0; k < factors; head += sizes[k++]) {
+      later /= sizes[k];
+      sum += head[action / later % sizes[k]];
+    }
+    y[action] = sum / (float)factors;
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Factored& layer, const Node& node) {
+  c.source.define(factored_routine);
+  c.source.statement("$_mix_factors({}, {}, {}, {}, {}, {});",
+                     c.source.constant(fmt::format("factors_{}", c.id_of(node)), layer.sizes),
+                     layer.sizes.size(), layer.leading, node.shape.size() - layer.leading,
+                     c.floats(node), c.output(node));
+}
+
+}  // namespace
+
+void add_layers(CSource& source, const PolicyModel& model, const CInputs& inputs) {
+  CWriter writer(source, model, inputs);
+  for (const Node& node : model.network.nodes()) {
+    std::visit([&](const auto& layer) { write(writer, layer, node); }, node.layer);
+  }
+}
+
+}  // namespace qflint

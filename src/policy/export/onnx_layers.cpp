@@ -1,0 +1,218 @@
+// Each kind of layer as ONNX's operators.
+#include "policy/export/onnx_layers.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "policy/export/onnx_input.h"
+
+namespace qflint {
+namespace {
+
+class OnnxLayers {
+ public:
+  OnnxLayers(OnnxGraph& graph, const PolicyModel& model)
+      : graph_(graph), network_(model.network), tensors_(model) {
+    const Frames frames(model.settings.observation, model.settings.frames);
+    for (const FramePart& part : frames.parts()) {
+      inputs_[part.port.name] = see_part(graph, part, statistics_of(model, frames, part));
+    }
+    if (frames.shares().empty()) return;
+    Integers widths;
+    for (const Port& share : frames.shares()) widths.push_back(share.shape.size());
+    Shaped& all = inputs_[frames.parts()[0].port.name];
+    all.reshape(graph, {frames.vector_size()});
+    const Names shares = graph.split(all.name, widths);
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      inputs_[frames.shares()[i].name] = {shares[i], {widths[i]}};
+    }
+  }
+
+  OnnxGraph::Names add_all() {
+    for (const Node& node : network_.nodes()) {
+      values_.push_back(
+          std::visit([&](const auto& layer) { return add(layer, node); }, node.layer));
+    }
+    Names outputs;
+    for (const ValueId output : network_.outputs()) outputs.push_back(values_[output]);
+    return outputs;
+  }
+
+ private:
+  using Integers = OnnxGraph::Integers;
+  using Names = OnnxGraph::Names;
+
+  std::string add(const layers::Input& /*layer*/, const Node& node) {
+    return inputs_.at(node.name).name;
+  }
+
+  std::string add(const layers::Dense& /*layer*/, const Node& node) {
+    return graph_.node("Gemm", {row(node.inputs[0]), tensor(node, "weight"), tensor(node, "bias")},
+                       {{"transB", 1}});
+  }
+
+  std::string add(const layers::Conv2d& layer, const Node& node) {
+    return graph_.node("Conv", {input(node), tensor(node, "weight"), tensor(node, "bias")},
+                       window(layer.settings));
+  }
+
+  std::string add(const layers::Activate& layer, const Node& node) {
+    std::string z = input(node);
+    switch (layer.function) {
+      case Activation::identity: break;
+      case Activation::relu: return graph_.node("Relu", {z});
+      case Activation::tanh: return graph_.node("Tanh", {z});
+      case Activation::elu: return graph_.node("Elu", {z});
+      case Activation::leaky_relu: return graph_.node("LeakyRelu", {z});
+      case Activation::silu: return graph_.node("Mul", {z, graph_.node("Sigmoid", {z})});
+      case Activation::gelu:
+        const std::string erf = graph_.node("Erf", {with("Div", z, std::numbers::sqrt2_v<float>)});
+        return with("Mul", graph_.node("Mul", {z, with("Add", erf, 1)}), 0.5F);
+    }
+    return z;
+  }
+
+  /// The first value of each row is taken off first, as the kernels do it.
+  std::string add(const layers::LayerNorm& /*layer*/, const Node& node) {
+    std::string x = input(node);
+    if (node.shape.picture) x = graph_.node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
+    const std::string first = graph_.node("Gather", {x, graph_.integers({0})}, {{"axis", -1}});
+    x = graph_.node("LayerNormalization",
+                    {graph_.node("Sub", {x, first}), tensor(node, "weight"), tensor(node, "bias")});
+    return node.shape.picture ? graph_.node("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}) : x;
+  }
+
+  std::string add(const layers::Add& /*layer*/, const Node& node) {
+    return graph_.node("Add", {input(node, 0), input(node, 1)});
+  }
+
+  std::string add(const layers::Concat& /*layer*/, const Node& node) {
+    Names rows;
+    for (const ValueId part : node.inputs) rows.push_back(row(part));
+    return graph_.node("Concat", rows, {{"axis", 1}});
+  }
+
+  // A sequence is [words][batch][features], since time comes first in ONNX's LSTM.
+
+  std::string add(const layers::Embedding& /*layer*/, const Node& node) {
+    return graph_.node("Gather", {tensor(node, "weight"), values_[node.inputs[0]]});
+  }
+
+  std::string add(const layers::Lstm& layer, const Node& node) {
+    const kernels::LstmShape shape = layer.shape;
+    const auto gates = [&](Tensor joined, std::initializer_list<const char*> names) {
+      for (const char* name : names) {
+        const std::vector<float>& values = tensors_.of(node, name).values;
+        const auto size = std::ssize(values) / 4;
+        for (const int gate : {0, 3, 1, 2}) {  // From PyTorch's i, f, g, o to ONNX's i, o, f, g.
+          std::copy_n(values.begin() + gate * size, size, std::back_inserter(joined.values));
+        }
+      }
+      return graph_.constant(joined);
+    };
+    const std::string hidden = graph_.node(
+        "LSTM",
+        {values_[node.inputs[0]],
+         gates({node.name + ".W", {1, shape.gates(), shape.inputs}, {}}, {"weight_ih_l0"}),
+         gates({node.name + ".R", {1, shape.gates(), shape.units}, {}}, {"weight_hh_l0"}),
+         gates({node.name + ".B", {1, 2 * shape.gates()}, {}}, {"bias_ih_l0", "bias_hh_l0"}),
+         graph_.cast(lengths(real_words(node)), OnnxGraph::Type::int32)},
+        {{"hidden_size", shape.units}});
+    return graph_.node("Squeeze", {hidden, graph_.integers({1})});
+  }
+
+  /// ONNX does not say what h is past a sentence's end, so padding is given a weight of zero.
+  std::string add(const layers::MeanPool& /*layer*/, const Node& node) {
+    const std::string real = real_words(node);
+    std::string shares = graph_.node("Div", {real, with("Max", lengths(real), 1)});
+    shares = graph_.node("Unsqueeze", {shares, graph_.integers({2})});
+    return graph_.node(
+        "ReduceSum", {graph_.node("Mul", {values_[node.inputs[0]], shares}), graph_.integers({0})},
+        {{"keepdims", 0}});
+  }
+
+  std::string add(const layers::Dueling& /*layer*/, const Node& node) {
+    const Names streams = graph_.split(input(node), {1, node.shape.size()});
+    const std::string mean = graph_.node("ReduceMean", {streams[1]}, {{"axes", Integers{1}}});
+    return graph_.node("Add", {streams[0], graph_.node("Sub", {streams[1], mean})});
+  }
+
+  /// Each factor's head lies along an axis of its own, so their sum is broadcast to every action.
+  std::string add(const layers::Factored& layer, const Node& node) {
+    Integers widths(layer.leading, 1);
+    std::ranges::copy(layer.sizes, std::back_inserter(widths));
+    const Names parts = graph_.split(input(node), widths);
+    Names heads;
+    for (std::size_t k = 0; k < layer.sizes.size(); ++k) {
+      Integers shape(layer.sizes.size(), 1);
+      shape[k] = layer.sizes[k];
+      heads.push_back(graph_.reshape(parts[layer.leading + k], shape));
+    }
+    std::string q = with("Div", graph_.node("Flatten", {graph_.node("Sum", heads)}),
+                         static_cast<float>(heads.size()));
+    return layer.leading > 0 ? graph_.node("Concat", {parts[0], q}, {{"axis", 1}}) : q;
+  }
+
+  /// A vector, or a picture as channels x height x width.
+  std::string input(const Node& node, std::size_t index = 0) {
+    const ValueId id = node.inputs[index];
+    const ValueShape& shape = network_[id].shape;
+    if (!shape.picture) return row(id);
+    if (!network_[id].is_input()) return values_[id];
+    Shaped x = inputs_.at(network_[id].name);
+    if (shape.channels > 1) {
+      x.reshape(graph_, {shape.planes, shape.height, shape.width, shape.channels});
+      x = {graph_.node("Transpose", {x.name}, {{"perm", Integers{0, 1, 4, 2, 3}}})};
+    }
+    x.reshape(graph_, {shape.depth(), shape.height, shape.width});
+    return x.name;
+  }
+
+  std::string row(ValueId id) {
+    const Node& node = network_[id];
+    if (!node.is_input())
+      return node.shape.picture ? graph_.node("Flatten", {values_[id]}) : values_[id];
+    Shaped x = inputs_.at(node.name);
+    x.reshape(graph_, {node.shape.size()});
+    return x.name;
+  }
+
+  std::string tensor(const Node& node, const char* name) {
+    return graph_.constant(tensors_.of(node, name));
+  }
+
+  std::string with(const char* operation, const std::string& x, float number) {
+    return graph_.node(operation, {x, graph_.scalar(number)});
+  }
+
+  static OnnxGraph::Attributes window(const Convolution& fitted) {
+    const auto& [filters, kernel, stride, padding, pad] = fitted;
+    return {{"kernel_shape", Integers{kernel[0], kernel[1]}},
+            {"strides", Integers{stride[0], stride[1]}},
+            {"pads", Integers{pad[0], pad[2], pad[1], pad[3]}}};
+  }
+
+  /// 1 for each word of the text that a node's input is for, and 0 for its padding.
+  std::string real_words(const Node& node) {
+    const std::string& words = values_[network_[node.inputs[0]].shape.text];
+    return graph_.cast(graph_.cast(words, OnnxGraph::Type::boolean), OnnxGraph::Type::float32);
+  }
+
+  std::string lengths(const std::string& real) {
+    return graph_.node("ReduceSum", {real, graph_.integers({0})}, {{"keepdims", 0}});
+  }
+
+  OnnxGraph& graph_;
+  const Network& network_;
+  NamedTensors tensors_;
+  std::map<std::string, Shaped> inputs_;
+  Names values_;
+};
+
+}  // namespace
+
+OnnxGraph::Names add_network(OnnxGraph& graph, const PolicyModel& model) {
+  return OnnxLayers(graph, model).add_all();
+}
+
+}  // namespace qflint

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "policy/export/formats.h"
+#include "policy/export/onnx_graph.h"
+
+namespace qflint {
+
+/// Adds a model's inputs and layers, and gives its network's outputs.
+OnnxGraph::Names add_network(OnnxGraph& graph, const PolicyModel& model);
+
+}  // namespace qflint
