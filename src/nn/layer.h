@@ -16,14 +16,16 @@
 #include "nn/layers/input.h"
 #include "nn/layers/layer_norm.h"
 #include "nn/layers/lstm.h"
+#include "nn/layers/max_pool.h"
 #include "nn/layers/mean_pool.h"
 
 namespace qflint {
 
 /// Every kind of layer. The exports visit this, so one that they lack does not compile.
-using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate,
-                           layers::LayerNorm, layers::Add, layers::Concat, layers::Embedding,
-                           layers::Lstm, layers::MeanPool, layers::Dueling, layers::Factored>;
+using Layer =
+    std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate, layers::LayerNorm,
+                 layers::Add, layers::Concat, layers::Embedding, layers::Lstm, layers::MeanPool,
+                 layers::Dueling, layers::Factored, layers::MaxPool>;
 
 /// One of each kind with its defaults, and one for each activation.
 const std::vector<Layer>& layer_kinds();

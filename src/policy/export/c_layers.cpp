@@ -63,6 +63,32 @@ void write(CWriter& c, const layers::Conv2d& layer, const Node& node) {
                      c.raw(node).name, c.output(node));
 }
 
+constexpr std::string_view max_pool_routine = R"(
+static void $_max_pool(const $_window* shape, const float* x, float* y) {
+  const long pixels = shape->output_height * shape->output_width;
+  for (long i = 0; i < shape->filters * pixels; ++i) {
+    const float* plane = x + i / pixels * shape->height * shape->width;
+    const long top = i % pixels / shape->output_width * shape->stride_y - shape->pad_top;
+    const long left = i % shape->output_width * shape->stride_x - shape->pad_left;
+    int any = 0;
+    for (long row = top; row < top + shape->kernel_height; ++row) {
+      for (long column = left; column < left + shape->kernel_width; ++column) {
+        if (row < 0 || row >= shape->height || column < 0 || column >= shape->width) continue;
+        const float value = plane[row * shape->width + column];
+        if (!any || value > y[i] || value != value) y[i] = value;
+        any = 1;
+      }
+    }
+  }
+}
+)";
+
+void write(CWriter& c, const layers::MaxPool& layer, const Node& node) {
+  const std::string window = c.define_window(node, layer.shape);
+  c.source.define(max_pool_routine);
+  c.source.statement("$_max_pool(&{}, {}, {});", window, c.floats(node), c.output(node));
+}
+
 constexpr std::string_view activation_routine = R"(
 static void $_<name>(long size, const float* x, float* y) {
   for (long i = 0; i < size; ++i) {

@@ -56,6 +56,10 @@ class OnnxLayers {
                        window(layer.settings));
   }
 
+  std::string add(const layers::MaxPool& layer, const Node& node) {
+    return graph_.node("MaxPool", {input(node)}, window(layer.settings));
+  }
+
   std::string add(const layers::Activate& layer, const Node& node) {
     std::string z = input(node);
     switch (layer.function) {
