@@ -54,6 +54,7 @@ TASKS = {
     "mountaincar": Task("mountaincar", -115),
     "paddle": Task("paddle", 9, stop_at=9.8),
     "paddle-bf16": Task("paddle", 9, settings=("precision=bf16",), stop_at=9.8),
+    "paddle-residual": Task("paddle-residual", 9, stop_at=9.8),
     "recipe-pixels": Task("recipe-pixels", recipe_goal(-5.7, 9), stop_at=8),
     "recipe-dueling": Task("recipe-dueling", recipe_goal(-5.7, 9), stop_at=7),
     "home": Task("home", 0.95, episodes=1000, stop_at=0.985),
@@ -62,6 +63,7 @@ TASKS = {
     "pendulum": Task("pendulum", -175),
     "pendulum-td3": Task("pendulum", -175, settings=("agent=td3",)),
     "pendulum-ddpg": Task("pendulum", -175, settings=("agent=ddpg",)),
+    "pendulum-pixels": Task("pendulum-pixels", -175),
     "reach": Task("reach", 0.95, "success_rate"),
     "spread": Task("spread", (-25.5 - 6.1) / 2),  # Halfway from random play to the script.
     "tennis": Task("tennis", 0.5),

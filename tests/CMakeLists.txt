@@ -43,6 +43,7 @@ endif()
 
 add_executable(qflint_export_cases policy/export_cases.cpp)
 target_link_libraries(qflint_export_cases PRIVATE qflint_policy)
+qflint_expose(qflint_export_cases tests/support)
 target_compile_options(qflint_export_cases PRIVATE -O0)
 
 add_executable(qflint_tree_drift ../bench/tree_drift.cpp)

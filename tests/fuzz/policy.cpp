@@ -3,6 +3,7 @@
 
 #include "fuzz/harness.h"
 #include "io/json.h"
+#include "nn/graph.h"
 #include "support/policies.h"
 
 namespace {
@@ -11,16 +12,32 @@ void insist(bool condition) {
   if (!condition) std::abort();
 }
 
+/// Values for an observation, or for a part of one.
+struct Sample {
+  Sample(qflint_type type, std::size_t size)
+      : floats(type == QFLINT_FLOATS ? size : 0, 0.5F),
+        bytes(type == QFLINT_BYTES ? size : 0, 200) {
+    view.floats = floats.empty() ? nullptr : floats.data();
+    view.bytes = bytes.empty() ? nullptr : bytes.data();
+    view.text = type == QFLINT_TEXT ? "w0 é?" : nullptr;
+    view.size = view.text != nullptr ? 6 : size;
+  }
+
+  std::vector<float> floats;
+  std::vector<std::uint8_t> bytes;
+  qflint_observation view = {};
+};
+
 void act(const qflint_policy* policy) {
   const qflint_info& info = *qflint_policy_info(policy);
-  const std::size_t size = info.observation_size;
-  const std::vector<float> floats(info.observation_type == QFLINT_FLOATS ? size : 0, 0.5F);
-  const std::vector<std::uint8_t> bytes(info.observation_type == QFLINT_BYTES ? size : 0, 200);
-  qflint_observation observation = {};
-  observation.floats = floats.empty() ? nullptr : floats.data();
-  observation.bytes = bytes.empty() ? nullptr : bytes.data();
-  observation.text = info.observation_type == QFLINT_TEXT ? "w0 é?" : nullptr;
-  observation.size = observation.text != nullptr ? 6 : size;
+  std::deque<Sample> samples;
+  std::vector<qflint_part> parts;
+  for (const qflint_part_info& part : std::span(info.parts, info.part_count)) {
+    parts.push_back({part.name, samples.emplace_back(part.type, part.size).view});
+  }
+  const qflint_observation observation =
+      parts.empty() ? samples.emplace_back(info.observation_type, info.observation_size).view
+                    : qflint_join_parts(parts.data(), parts.size());
   const qflint_observation batch[] = {observation, observation};
 
   qflint_context* context = nullptr;
@@ -53,18 +70,26 @@ void load(const std::string& bytes) {
   qflint_policy_free(policy);
 }
 
-/// Changed settings seldom fit the file's tensors, so small ones are also run with weights that do.
+/// A changed graph seldom fits the file's tensors, so a small one is also run with weights that do.
 void act_with_fitting_weights(const std::string& bytes) {
   try {
     qflint::PolicySettings settings;
-    declare(settings).read(
-        qflint::parse_json(qflint::Safetensors::parse(bytes).metadata["policy"]));
-    const qflint::Layouts layouts = network_of(settings);
-    if (layouts.sum(&qflint::Layout::multiply_adds) > 1e5 || layouts.size() > 10'000 ||
+    auto metadata = qflint::Safetensors::parse(bytes).metadata;
+    declare(settings).read(qflint::parse_json(metadata["policy"]));
+    const qflint::Network network =
+        metadata["format_version"] == "1"
+            ? network_of(settings)
+            : network_of(settings, qflint::parse_json(metadata[qflint::graph_key]));
+    const qflint::Frames frames(settings.observation, settings.frames);
+    if (network.multiply_adds() + network.activation_count() > 1e5 || network.size() > 10'000 ||
         settings.observation.size() > 10'000) {
       return;
     }
-    qflint::Policy policy = qflint::test::random_policy(settings).batched(2);
+    const std::vector<float> statistics(settings.normalise ? 2 * frames.vector_size() : 0, 1);
+    qflint::Policy policy =
+        policy_of(std::make_shared<qflint::PolicyModel>(settings, network,
+                                                        initial_weights(network, 0), statistics))
+            .batched(2);
     qflint::test::RandomObservations observations(settings.observation);
     const qflint::Observation batch[] = {observations.next(), observations.next()};
     qflint::Action actions[2];
@@ -97,7 +122,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 
-/// Most random edits only break the JSON, so half are of one number among the settings.
+/// Most random edits only break the JSON, so half are of one number among the settings or
+/// in the graph. There, a number in a layer's name rewires it: into a cycle, or to nothing.
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t room, unsigned seed) {
   constexpr const char* digits = "0123456789";
@@ -105,8 +131,8 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
                                     4096, 65535, 65536, 1 << 24, 1 << 30, INT32_MAX, INT64_MAX};
   std::mt19937 random(seed);
   std::string text(reinterpret_cast<const char*>(data), size);
-  const std::size_t settings = text.find("observation");
-  const std::size_t start = text.find_first_of(digits, settings + random() % 600);
+  const std::size_t settings = text.find(random() % 2 == 0 ? "observation" : "nodes");
+  const std::size_t start = text.find_first_of(digits, settings + random() % 1500);
   if (random() % 2 == 0 || settings >= size || start >= size)
     return LLVMFuzzerMutate(data, size, room);
   const std::int64_t number =

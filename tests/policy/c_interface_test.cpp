@@ -48,6 +48,13 @@ struct Embedded {
 };
 
 qflint_observation in_c(const Observation& observation) {
+  if (observation.type() == ElementType::parts) {
+    static std::deque<std::vector<qflint_part>> kept;
+    std::vector<qflint_part>& parts = kept.emplace_back();
+    for (const auto& [name, value] : observation.parts())
+      parts.push_back({name.data(), in_c(value)});
+    return qflint_join_parts(parts.data(), parts.size());
+  }
   qflint_observation view = {};
   if (observation.type() == ElementType::float32) view.floats = observation.floats().data();
   if (observation.type() == ElementType::uint8) view.bytes = observation.pixels().data();
@@ -197,6 +204,33 @@ TEST(CInterface, NamesEachBadArgument) {
   EXPECT_EQ(qflint_context_version(nullptr), -1);
   qflint_policy_free(nullptr);
   qflint_context_free(nullptr);
+}
+
+TEST(CInterface, TakesPartsByName) {
+  Embedded c(random_policy(
+      {{.type = ElementType::parts, .parts = {{"speed", {2}}, {"keys", {1}, ElementType::uint8}}},
+       {2}}));
+  ASSERT_EQ(c.info.part_count, 2U);
+  EXPECT_EQ(c.info.observation_type, QFLINT_PARTS);
+  EXPECT_STREQ(c.info.parts[1].name, "keys");
+  EXPECT_EQ(c.info.parts[1].type, QFLINT_BYTES);
+  EXPECT_EQ(c.info.parts[0].size, 2U);
+
+  const float speed[] = {1, 2};
+  const std::uint8_t key = 7;
+  const qflint_part fast = {"speed", {speed, nullptr, nullptr, 2, nullptr, 0}};
+  const qflint_part pressed = {"keys", {nullptr, &key, nullptr, 1, nullptr, 0}};
+  const auto run = [&](const std::vector<qflint_part>& parts) {
+    const qflint_observation joined = qflint_join_parts(parts.data(), parts.size());
+    return c.run(&joined);
+  };
+  EXPECT_EQ(run({pressed, {"other", {}}, fast}), QFLINT_OK);
+  EXPECT_TRUE(c.says(run({fast}), QFLINT_BAD_OBSERVATION, "no part 'keys'"));
+  EXPECT_TRUE(c.says(run({fast, pressed, fast}), QFLINT_BAD_OBSERVATION, "more than one part"));
+  EXPECT_TRUE(c.says(run({fast, {"keys", fast.value}}), QFLINT_BAD_OBSERVATION, "part 'keys'"));
+  EXPECT_TRUE(c.says(run({fast, {nullptr, fast.value}}), QFLINT_NULL_POINTER, "`name`"));
+  EXPECT_TRUE(c.says(run({}), QFLINT_NULL_POINTER, "`parts`"));
+  EXPECT_TRUE(c.says(c.run(&fast.value), QFLINT_BAD_OBSERVATION, "of parts"));
 }
 
 TEST(CInterface, NeverHandsOnAnActionThatIsNotANumber) {

@@ -3,14 +3,16 @@
 //
 // FOLDER/NAME/policy.safetensors is the policy. FOLDER/NAME/steps.safetensors has a row for each
 // step of two episodes in `observations`, `actions` and, where they apply, `masks` and `values`.
+// Each part of an observation is in `observations.NAME`.
 #include <fmt/core.h>
 
 #include <random>
 
+#include "core/parts.h"
 #include "core/tokeniser.h"
 #include "io/json.h"
 #include "nn/weights.h"
-#include "policy/model.h"
+#include "support/policies.h"
 
 namespace qflint::test {
 namespace {
@@ -54,7 +56,32 @@ std::map<std::string, PolicySettings> kinds() {
   ActionSpace team_bounds = bounds;
   team_bounds.agents = {1, 3};
   const ObservationSpace team = {.shape = {14}, .agents = {3, 11}};
+  ObservationSpace parts = space_of_parts(true);
+  parts.parts.push_back({"Arm joints", {12}, ElementType::text});
+  parts.parts.push_back({"*/ $ @ <ram>\n", {5, 4, 2}});
+  parts.vocabulary = vocabulary;
+  ObservationSpace named = {{7}};
+  named.parts = {{.name = "a", .shape = {2}, .start = 1}, {.name = "b", .shape = {3}, .start = 4}};
+  const NetworkSettings normed = {.convolutions = {{3, {2}}},
+                                  .hidden = {9},
+                                  .activation = Activation::elu,
+                                  .embedding = 3,
+                                  .lstm = 4,
+                                  .layer_norm = true};
+  const NetworkSettings unconvolved = {
+      .layers = {{.kind = "residual", .layers = {{"tanh"}}}, {"max_pool"}, {"layer_norm"}}};
+  const NetworkSettings streams = {.dueling = true, .factored = true, .dueling_hidden = 5};
   return {
+      {"residual", {last, {4}, {.stack = 2}, residual_network()}},
+      {"pooled_pixels", {last, {4}, {.stack = 2}, unconvolved}},
+      {"dueling_streams", {{{5}}, {.count = 6, .factors = {2, 3}}, {}, streams}},
+      {"stack_of_pictures", {{{2, 9, 8, 3}, bytes}, {4}, {}, convolved}},
+      {"stack_of_pictures_grey",
+       {{{2, 3, 9, 8}, bytes, Channels::first}, {4}, {true, {8}, 2}, convolved}},
+      {"continuous_pixels", {first, bounds, {}, normed}},
+      {"parts", {parts, {5, true}, {true, {6, 7}, 2}, normed}},
+      {"parts_unconvolved", {space_of_parts(false), bounds, {}, dense, true}},
+      {"parts_of_one_array", {named, bounds, {.stack = 2}, dense, true}},
       {"dense", {{{4}}, {3}}},
       {"linear", {{{1}}, {1}, {}, {.hidden = {}}}},
       {"stacked_values", {{{2, 1, 3, 2}}, {4}, {.stack = 3}, {{}, {9, 8}, Activation::identity}}},
@@ -135,25 +162,34 @@ class Cases {
     for (const auto value : values) columns_[column].values.push_back(static_cast<float>(value));
   }
 
-  void step(Policy& policy, Policy& twin, const std::string& sentence) {
-    const ObservationSpace& space = policy.observation_space();
-    std::vector<float> floats(space.size());
-    std::vector<std::uint8_t> pixels(space.size());
-    Observation observation;
+  Observation observe(const ObservationSpace& space, const std::string& sentence,
+                      const std::string& column) {
     if (space.type == ElementType::text) {
       std::vector<std::int32_t> words(space.size());
       Tokeniser(space.vocabulary).encode(sentence, words);
-      record("observations", words);
-      observation = sentence;
-    } else if (space.type == ElementType::uint8) {
-      for (std::uint8_t& pixel : pixels) pixel = random_() % 256;
-      record("observations", pixels);
-      observation = pixels;
-    } else {
-      for (float& value : floats) value = draw();
-      record("observations", floats);
-      observation = floats;
+      record(column, words);
+      return sentence;
     }
+    if (space.type == ElementType::uint8) {
+      for (std::uint8_t& pixel : pixels_.emplace_back(space.size())) pixel = random_() % 256;
+      record(column, pixels_.back());
+      return pixels_.back();
+    }
+    for (float& value : floats_.emplace_back(space.size())) value = draw();
+    record(column, floats_.back());
+    return floats_.back();
+  }
+
+  void step(Policy& policy, Policy& twin, const std::string& sentence) {
+    const ObservationSpace& space = policy.observation_space();
+    std::vector<Part> parts;
+    parts.reserve(space.parts.size());
+    for (const PartSpace& part : space.parts) {
+      parts.push_back(
+          {part.name, observe(space_of(part, space), sentence, "observations." + part.name)});
+    }
+    Observation observation =
+        parts.empty() ? observe(space, sentence, "observations") : Observation::of_parts(parts);
     if (policy.action_space().continuous())
       return record("actions", policy.act(observation).values);
 
@@ -171,6 +207,8 @@ class Cases {
   std::filesystem::path folder_;
   std::mt19937 random_{0};
   std::map<std::string, Tensor> columns_;
+  std::deque<std::vector<float>> floats_;
+  std::deque<std::vector<std::uint8_t>> pixels_;
 };
 
 /// One unit, whose biases are i = 1, f = 2, g = -1 and o = 0. The word "set" makes c 1 and h 0, and

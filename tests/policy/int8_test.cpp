@@ -11,7 +11,7 @@ QFLINT_FOR_EVERY_POLICY(Int8);
 
 TEST_P(Int8, StaysCloseToTheOriginal) {
   PolicySettings settings = GetParam().settings;
-  if (settings.observation.type == ElementType::text) {
+  if (has_text(settings.observation)) {
     EXPECT_REFUSED(std::ignore = random_policy(settings).quantised(), "this one reads text");
     return;
   }

@@ -22,6 +22,32 @@ struct PolicyKind {
   }
 };
 
+/// Every kind that a list may have.
+inline NetworkSettings residual_network() {
+  const LayerSettings same = {.kind = "conv", .filters = 4, .padding = Padding::same};
+  return {.layers = {same,
+                     {.kind = "max_pool", .kernel = {3}, .stride = {2}, .padding = Padding::same},
+                     {.kind = "residual", .layers = {{"relu"}, same, {"gelu"}, same}},
+                     {"layer_norm"},
+                     {"elu"},
+                     {"dense", 12},
+                     {.kind = "residual", .layers = {{"silu"}, {"dense", 12}}},
+                     {"leaky_relu"}}};
+}
+
+inline ObservationSpace space_of_parts(bool text) {
+  ObservationSpace space = {.type = ElementType::parts,
+                            .parts = {{"speed", {3}},
+                                      {"view", {9, 7, 3}, ElementType::uint8},
+                                      {"keys", {5}, ElementType::uint8},
+                                      {"map", {3, 8, 8}, ElementType::uint8, Channels::first},
+                                      {"arm.joints", {2, 2}}}};
+  if (!text) return space;
+  space.parts.push_back({"order", {4}, ElementType::text});
+  space.vocabulary = "w0 w1 w2 w3 é";
+  return space;
+}
+
 inline std::vector<PolicyKind> policy_kinds() {
   const NetworkSettings convolutional = {
       {{20, {3}, {2}, Padding::same}, {7, {2, 3}}}, {24}, Activation::relu, true};
@@ -32,7 +58,14 @@ inline std::vector<PolicyKind> policy_kinds() {
        {{{6}, ElementType::uint8}, {.count = 6, .factors = {2, 3}}, {}, {.factored = true}}},
       {"pixel", {{{13, 15, 3}, ElementType::uint8}, {5}, {true, {11, 12}, 3}, convolutional}},
       {"continuous", {{{4}}, {.low = {-2, 0}, .high = {2, 9}}, {.stack = 2}, {}, true}},
-      {"team", {{.shape = {7}, .agents = {3, 4}}, team, {}, {.hidden = {9}}, true}}};
+      {"team", {{.shape = {7}, .agents = {3, 4}}, team, {}, {.hidden = {9}}, true}},
+      {"residual", {{{9, 8, 2}, ElementType::uint8}, {5}, {.stack = 2}, residual_network()}},
+      {"parts",
+       {space_of_parts(false),
+        {.low = {-2, 0}, .high = {2, 9}},
+        {true, {6, 7}, 2},
+        {{{3}}, {11}},
+        true}}};
   for (std::size_t i = 0, count = kinds.size(); i < count; ++i) {
     PolicyKind rounded = kinds[i];
     rounded.name += "_int8";
@@ -44,6 +77,9 @@ inline std::vector<PolicyKind> policy_kinds() {
                     {.count = 6, .factors = {2, 3}},
                     {},
                     {.hidden = {8}, .embedding = 3, .lstm = 9, .factored = true}}});
+  kinds.push_back(
+      {"parts_with_text",
+       {space_of_parts(true), {3}, {.stack = 2}, {.hidden = {8}, .embedding = 3, .lstm = 4}}});
   return kinds;
 }
 
@@ -62,22 +98,33 @@ class RandomObservations {
   explicit RandomObservations(ObservationSpace space) : space_(std::move(space)) {}
 
   Observation next() {
-    if (space_.type == ElementType::text) {
+    if (space_.type != ElementType::parts) return next(space_.type, space_.size());
+    std::vector<Part>& parts = parts_.emplace_back();
+    for (const PartSpace& part : space_.parts) {
+      parts.push_back({part.name, next(part.type, size_of(part.shape))});
+    }
+    std::ranges::reverse(parts);
+    return Observation::of_parts(parts);
+  }
+
+ private:
+  Observation next(ElementType type, std::size_t size) {
+    if (type == ElementType::text) {
       std::string& text = texts_.emplace_back("É, ");
       for (auto words = random_() % 8; words > 0; --words)
         text.append("w").append(std::to_string(random_() % 5)).append(" ");
       return text;
     }
-    if (space_.type == ElementType::uint8) {
-      for (std::uint8_t& value : bytes_.emplace_back(space_.size())) value = random_() % 256;
+    if (type == ElementType::uint8) {
+      for (std::uint8_t& value : bytes_.emplace_back(size)) value = random_() % 256;
       return bytes_.back();
     }
-    for (float& value : floats_.emplace_back(space_.size())) value = random_() % 2001 / 500.0F - 2;
+    for (float& value : floats_.emplace_back(size)) value = random_() % 2001 / 500.0F - 2;
     return floats_.back();
   }
 
- private:
   ObservationSpace space_;
+  std::deque<std::vector<Part>> parts_;
   std::mt19937 random_{0};
   std::deque<std::string> texts_;
   std::deque<std::vector<std::uint8_t>> bytes_;

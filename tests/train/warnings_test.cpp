@@ -4,6 +4,7 @@
 
 #include "support/messages.h"
 #include "support/small_runs.h"
+#include "train/foresight.h"
 
 namespace qflint::test {
 namespace {
@@ -100,6 +101,12 @@ TEST(Warnings, AnActorThatIsStuckAtItsBoundsAndItsCure) {
   EXPECT_TRUE(mentions(after_saturation(0, 0), "saturated_actor: the actor is saturated: 100%"));
   EXPECT_EQ(after_saturation(0, 1e-3), "");
   EXPECT_FALSE(mentions(after_saturation(5, 0), "saturated_actor"));  // There the bound is best.
+}
+
+TEST(Warnings, AConfigThatCouldNotBeReadBack) {
+  EXPECT_FALSE(foresee_config_file("steps = 1"));
+  const std::string vast = fmt::format("text = '{}'", std::string(2'000'000, 'x'));
+  EXPECT_EQ(foresee_config_file(vast).value().kind, "unreadable_config");
 }
 
 TEST(Warnings, LookingForThemChangesNothingThatIsLearnt) {

@@ -25,8 +25,12 @@ class Case:
         steps = arrays["actions"].shape[:2]
         self.text = space["type"] == "text"
         self.sentences = sentences[: steps[1]]
-        self.observations = arrays["observations"].astype(ELEMENTS[space["type"]])
-        self.observations.shape = (*steps, *space["shape"])
+
+        def shaped(key, of):
+            return arrays[key].astype(ELEMENTS[of["type"]]).reshape(*steps, *of["shape"])
+
+        self.parts = {p["name"]: shaped(f"observations.{p['name']}", p) for p in space["parts"]}
+        self.observations = None if self.parts else shaped("observations", space)
         self.values = arrays.get("values")
         self.masks = arrays["masks"].astype(bool) if "masks" in arrays else None
         self.actions = arrays["actions"] if self.values is None else arrays["actions"][..., 0]

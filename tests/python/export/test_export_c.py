@@ -40,6 +40,10 @@ class Exported:
         assert self.call("reset", pointer(self.state)) == OK
 
     def see(self, name, observation, *rest):
+        if self.case.parts:
+            arrays = [a.astype(np.int32) if a.dtype == np.int64 else a for a in observation]
+            members = np.array([[a.ctypes.data, a.size] for a in arrays], np.uintp)
+            return self.call(name, pointer(self.state), pointer(members), *map(pointer, rest))
         array = np.ascontiguousarray(observation, np.int32 if self.case.text else None)
         length = ctypes.c_size_t(array.size)
         return self.call(name, pointer(self.state), pointer(array), length, *map(pointer, rest))
@@ -87,7 +91,9 @@ def test_every_kind_matches(exported, subtests):
     for name, policy in exported.items():
         with subtests.test(name):
             case = policy.case
-            for episode, observations in enumerate(case.observations):
+            parts = zip(*case.parts.values(), strict=True)
+            episodes = [list(zip(*own, strict=True)) for own in parts] or case.observations
+            for episode, observations in enumerate(episodes):
                 masks = [None] * len(observations) if case.masks is None else case.masks[episode]
                 policy.reset()
                 actions = list(map(policy.act, observations, masks))
@@ -98,6 +104,19 @@ def test_every_kind_matches(exported, subtests):
                     if case.masks is not None:
                         values = np.where(masks, values, -np.inf)
                     assert_allclose(values, case.values[episode], rtol=0, atol=1e-5)
+
+
+def test_parts_have_names_that_c_allows_and_are_all_checked_first(exported, folder):
+    code = (folder / "parts.c").read_text()
+    members = re.findall(r"size_t length; } (\w+);", code)
+    assert members[4:7] == ["part_arm_joints", "part_order", "part_arm_joints_2"]
+    assert "#define PARTS_PART_VIEW_SIZE 189\n" in code
+    policy = exported["parts"]
+    good = [part[0, 0] for part in policy.case.parts.values()]
+    state, values = policy.state.copy(), np.zeros(5, np.float32)
+    assert policy.see("values", [*good[:-1], good[-1][1:]], values) == WRONG_LENGTH
+    assert policy.see("values", [*good[:-1], good[-1] * np.nan], values) == NOT_FINITE
+    assert_array_equal(policy.state, state)
 
 
 def test_lstm_gates(exported, check_lstm_gates):

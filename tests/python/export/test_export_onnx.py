@@ -21,13 +21,13 @@ def rows(array):
     return array.reshape(-1, *array.shape[2:])
 
 
-def stacked(case):
+def stacked(case, observations):
     """At each step the latest observations, oldest first, with zeros before the episode's start."""
-    stack, (episodes, steps, *shape) = case.settings["frames"]["stack"], case.observations.shape
-    if stack == 1:
-        return case.observations
-    zeros = np.zeros((episodes, stack - 1, *shape), case.observations.dtype)
-    padded = np.concatenate([zeros, case.observations], axis=1)
+    stack, (episodes, steps, *shape) = case.settings["frames"]["stack"], observations.shape
+    if stack == 1 or observations.dtype == np.int64:
+        return observations
+    zeros = np.zeros((episodes, stack - 1, *shape), observations.dtype)
+    padded = np.concatenate([zeros, observations], axis=1)
     return np.stack([padded[:, step : step + stack] for step in range(steps)], axis=1)
 
 
@@ -35,7 +35,9 @@ def test_every_kind_matches_in_a_batch_and_singly(cases, tmp_path, subtests):
     for name, case in cases.items():
         with subtests.test(name):
             session = open_model(case, tmp_path)
-            inputs = {"observation": rows(stacked(case))}
+            named = {f"observation.{key}": part for key, part in case.parts.items()}
+            named = named or {"observation": case.observations}
+            inputs = {key: rows(stacked(case, array)) for key, array in named.items()}
             if case.masks is not None:
                 inputs["mask"] = rows(case.masks)
             expected = {"action": rows(case.actions)}

@@ -66,6 +66,14 @@ def test_dqn(space, options, tmp_path):
     close(qflint.import_sb3(tmp_path / "model").values(observation) / scale, expected / scale)
 
 
+@pytest.mark.parametrize("kind", [sb3.SAC, sb3.TD3])
+def test_an_actor_on_pictures(kind):
+    env = Noise(Box(0, 255, (40, 44, 3), np.uint8), PUSH)
+    model, observation = make(kind, env, "CnnPolicy"), env.reset()[0]
+    policy = qflint.import_sb3(model, env.observation_space)
+    close(policy.act(observation), model.predict(observation, deterministic=True)[0])
+
+
 @pytest.mark.parametrize("shape", [(40, 44, 1), (40, 44, 3), (3, 40, 44)])
 def test_stacked_pictures(shape):
     env = Noise(Box(0, 255, shape, np.uint8), Discrete(3))
