@@ -2,12 +2,18 @@ qflint_layer(core PUBLIC fmt::fmt PRIVATE utf8proc)
 target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 qflint_layer(io EXCEPT io/gif.cpp io/toml.cpp PUBLIC qflint_core
              PRIVATE nlohmann_json::nlohmann_json qflint_xxhash qflint_protozero)
-# These two are a large part of the policy library, and -O3 would only make them larger.
+# The policy library is kept under 1 MB, and much of it runs once: it reads a file, checks it and
+# builds a network. That part is compiled for size, and the rest of core and io with -O2. It does
+# without fmt/format.h, whose templates would add 50 kB.
 if(NOT QFLINT_SANITIZE)
-  set(lighter $<$<CONFIG:Release>:-O2>)
+  target_compile_options(qflint_core PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(qflint_io PRIVATE $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(
+    core/declarations.cpp core/parts.cpp core/setting.cpp core/text.cpp core/value.cpp
+    io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/graph.cpp nn/layer.cpp
+    nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/settings.cpp policy/file.cpp policy/model.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
-target_compile_options(qflint_core PRIVATE ${lighter})
-target_compile_options(qflint_io PRIVATE ${lighter})
 qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)
 # So that a resized frame rounds to the same bytes on every machine, and in an export.
 target_compile_options(qflint_nn PRIVATE -ffp-contract=off)

@@ -43,8 +43,12 @@ struct Panels {
 };
 
 /// Finishes sums that have been spilled: the slow way, for a costly activation or a ragged edge.
-HWY_NOINLINE inline void finish_slowly(const Product& p, const float* sums, int first_row, int rows,
-                                       int first_column, int vectors) {
+#if __has_attribute(noclone)
+__attribute__((noclone))  // GCC would copy it for each width of tile.
+#endif
+HWY_NOINLINE inline void
+finish_slowly(const Product& p, const float* sums, int first_row, int rows, int first_column,
+              int vectors) {
   for (int row = first_row; row < first_row + rows; ++row) {
     for (int v = 0, column = first_column; v < vectors; ++v, column += lanes, sums += lanes) {
       const int count = p.columns - column;

@@ -1,6 +1,6 @@
 #include "core/complaint.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +12,17 @@
 
 namespace qflint {
 namespace {
+
+/// "84x84x3", without allocating.
+std::array<char, 64> spelt(std::span<const int> shape) {
+  std::array<char, 64> text = {};
+  char* end = text.data();
+  for (const int size : shape) {
+    end =
+        fmt::format_to_n(end, &text.back() - end, "{}{}", end == text.data() ? "" : "x", size).out;
+  }
+  return text;
+}
 
 /// `Space` is an ObservationSpace or a PartSpace.
 template <class Space>
@@ -29,13 +40,13 @@ bool accepts_values(const Space& space, const Observation& observation, Complain
   const std::span<const int> shape = observation.shape();
   if (!shape.empty() && !std::ranges::equal(shape, space.shape)) {
     return complaint.about(subject, "expected an observation of shape {}, but got {}",
-                           fmt::join(space.shape, "x"), fmt::join(shape, "x"));
+                           spelt(space.shape).data(), spelt(shape).data());
   }
   const std::size_t size = observation.bytes().size() / element_bytes(space.type);
   if (size != size_of(space.shape)) {
     return complaint.about(subject,
                            "expected an observation of shape {} ({} values), but got {} values",
-                           fmt::join(space.shape, "x"), size_of(space.shape), size);
+                           spelt(space.shape).data(), size_of(space.shape), size);
   }
   if (space.type == ElementType::uint8) return true;
   const std::span<const float> values = observation.floats();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,8 +14,11 @@ namespace qflint {
 /// "7.06 GB", in powers of 1,000.
 std::string format_bytes(double bytes);
 
+std::string join(std::span<const std::string> items, std::string_view separator);
+
 /// "84x84x3".
 std::string format_shape(std::span<const int> shape);
+std::string format_shape(std::span<const std::int64_t> shape);
 
 /// "a, b or c".
 std::string format_choices(std::span<const std::string> choices);

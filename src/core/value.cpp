@@ -1,6 +1,6 @@
 #include "core/value.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <optional>
@@ -80,13 +80,13 @@ std::string spell(const std::string& text) {
 std::string spell(const Value::List& list) {
   std::vector<std::string> items;
   for (const Value& item : list) items.push_back(to_string(item));
-  return fmt::format("[{}]", fmt::join(items, ", "));
+  return fmt::format("[{}]", join(items, ", "));
 }
 
 std::string spell(const Value::Table& table) {
   std::vector<std::string> items;
   for (const auto& [key, value] : table) items.push_back(spell_key(key) + " = " + to_string(value));
-  return fmt::format("{{ {} }}", fmt::join(items, ", "));
+  return fmt::format("{{ {} }}", join(items, ", "));
 }
 
 }  // namespace

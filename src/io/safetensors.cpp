@@ -1,7 +1,7 @@
 #include "io/safetensors.h"
 
 #define XXH_INLINE_ALL
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/require.h"
+#include "core/text.h"
 #include "io/file.h"
 #include "io/json.h"
 
@@ -187,7 +188,7 @@ std::string SafetensorsHeader::checksum(
     add_piece(text);
   }
   for (const auto& [name, tensor] : tensors) {
-    add_piece(fmt::format("{} {} {}", name, tensor.type, fmt::join(tensor.shape, "x")));
+    add_piece(fmt::format("{} {} {}", name, tensor.type, format_shape(tensor.shape)));
     summary += fmt::format("{:016x}", hash_of(name));
   }
   return fmt::format("{:016x}", XXH3_64bits(summary.data(), summary.size()));

@@ -1,8 +1,8 @@
 #include "nn/network.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include "core/text.h"
 
 namespace qflint {
 namespace {
@@ -58,7 +58,7 @@ ValueId Network::add(std::string name, Layer layer, std::vector<ValueId> inputs,
     std::vector<std::string> shapes;
     for (const ValueId input : node.inputs) shapes.push_back(to_string(nodes_[input].shape));
     refuse("{} ({}) cannot take {:.200}: {}", label, kind_of(node.layer),
-           shapes.empty() ? "nothing" : fmt::to_string(fmt::join(shapes, " and ")), error.what());
+           shapes.empty() ? "nothing" : join(shapes, " and "), error.what());
   }
   return append(std::move(node));
 }

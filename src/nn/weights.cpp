@@ -1,11 +1,12 @@
 #include "nn/weights.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "core/text.h"
 #include "kernels/math/gaussian.h"
 #include "kernels/math/philox.h"
 
@@ -61,7 +62,7 @@ std::vector<float> import_weights(const Network& network, std::span<const Tensor
     if (given == nullptr) refuse("the tensor '{}' is missing", tensor.name);
     require(given->shape == tensor.shape,
             "the tensor '{}' has the shape {}, but the network needs {}", tensor.name,
-            fmt::join(given->shape, "x"), fmt::join(tensor.shape, "x"));
+            format_shape(given->shape), format_shape(tensor.shape));
     require(all_finite(given->values), "the tensor '{}' holds a value that is not finite",
             tensor.name);
     // The block grows only as tensors are found, so a false graph cannot make it huge.

@@ -276,7 +276,8 @@ TEST(ActorCriticRefusals, NameWhatIsWrongWithTheTask) {
   EXPECT_REFUSED(Maddpg(three_values, pair), "agents");
   EXPECT_REFUSED(Maddpg({.shape = {4}, .agents = {1, 2}}, pair), "agents");
   EXPECT_REFUSED(Maddpg(two, pair, {.frames = {.stack = 2}}), "frames.stack");
-  EXPECT_REFUSED(Ddpg({.shape = {3}, .type = ElementType::uint8}, unit_action), "float32");
+  EXPECT_REFUSED(Ddpg({.shape = {3}, .type = ElementType::uint8}, unit_action, {.normalise = true}),
+                 "vectors of floats");
   EXPECT_REFUSED(Ddpg(three_values, {.low = {0}, .high = {INFINITY}}), "finite");
   EXPECT_REFUSED(Ddpg(three_values, {.low = {1}, .high = {0}}), "in order");
   EXPECT_REFUSED(Ddpg(three_values, {.low = {0, 0}, .high = {1}}), "high");

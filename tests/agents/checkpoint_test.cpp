@@ -225,7 +225,7 @@ TEST_F(Checkpoints, RefuseDamageAnywhere) {
   run.agent->policy().save(other);
   EXPECT_REFUSED((void)Agent::load(other), "its format is 'qflint.policy'");
   forge(path, [](Safetensors& file) { file.metadata["format_version"] = "3"; });
-  EXPECT_REFUSED((void)Agent::load(path), "its format version is 2");
+  EXPECT_REFUSED((void)Agent::load(path), "its format version is 3");
 }
 
 TEST_F(Checkpoints, RefuseImpossibleContentsThatHaveTheRightChecksum) {
@@ -305,7 +305,8 @@ TEST(SetWeights, GivesActorsAPolicyAndItsNormalisation) {
   }
   const std::unique_ptr<Agent> sac = SmallRun("sac_pendulum").agent;
   EXPECT_REFUSED(sac->set_weights(SmallRun("ddpg_pendulum").agent->policy()), "normalise = true");
-  EXPECT_REFUSED(sac->set_weights(SmallRun("td3_reach").agent->policy()), "has the shape");
+  EXPECT_REFUSED(sac->set_weights(SmallRun("td3_reach").agent->policy()),
+                 "its observation gives 6 in place of 3");
   EXPECT_REFUSED(sac->set_weights(SmallRun("dqn_home").agent->policy()), "no actor");
 }
 
@@ -314,18 +315,19 @@ TEST(SetWeights, RefusesLayersThatDifferInMoreThanTheirTensors) {
     return Dqn({{5, 5}}, {actions}, {.network = network, .replay = {.capacity = 100}});
   };
   EXPECT_REFUSED(dqn({}).set_weights(dqn({.activation = Activation::tanh}).policy()),
-                 "the activation of layers.0 is tanh in the policy, but relu in the agent");
-  EXPECT_REFUSED(dqn({}).set_weights(dqn({.dueling = true}, 2).policy()), "network.dueling");
+                 "it has tanh in place of relu, at relu.0");
+  EXPECT_REFUSED(dqn({}).set_weights(dqn({.dueling = true}, 2).policy()),
+                 "it ends in dueling in place of dense");
   Dqn same = dqn({.convolutions = {{.padding = Padding::same}}});
   EXPECT_REFUSED(same.set_weights(dqn({.convolutions = {{.pad = {2, 0, 1, 1}}}}).policy()),
-                 "the padding");
+                 "pad = [2, 0, 1, 1] } in place of conv");
   EXPECT_NO_THROW(same.set_weights(dqn({.convolutions = {{.pad = {1}}}}).policy()));
 
   const ActionSpace reals = {.low = {-1}, .high = {1}};
   EXPECT_REFUSED(
       Sac({{2}}, reals)
           .set_weights(Td3({{2}}, reals, {.actor = {.activation = Activation::tanh}}).policy()),
-      "the activation of layers.0");
+      "tanh in place of relu");
 }
 
 TEST(AbandonedEpisode, IsCountedAndLeavesNoExplorationBehind) {

@@ -180,7 +180,7 @@ TEST_P(DqnAgent, IsUnchangedByRefusalsAndQuestions) {
   EXPECT_REFUSED(agent.step(good), "2 environments");
   EXPECT_REFUSED(agent.act(both, actions, {.epsilon = NAN}), "epsilon");
   EXPECT_REFUSED(agent.update_target(1.5), "tau");
-  EXPECT_REFUSED(agent.set_weights(Player(toy(), {}).agent.policy()), "layers.0.weight");
+  EXPECT_REFUSED(agent.set_weights(Player(toy(), {}).agent.policy()), "3x3x1 in place of 3x3x2");
   agent.act(both, actions, {.explore = false});
   std::ignore = agent.td_error(good);
 

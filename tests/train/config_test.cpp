@@ -50,7 +50,7 @@ TEST(Config, RefusesAMistakeWithItsLineAndKey) {
 TEST(Config, RefusesSettingsThatCannotWorkTogether) {
   const std::pair<DqnSettings, const char*> cases[] = {
       {{.gamma = 1.5}, "gamma must be"},
-      {{.network = {.convolutions = {{.kernel = {4}}}}}, "4x4 kernel of convolutions[0]"},
+      {{.network = {.convolutions = {{.kernel = {4}}}}}, "network.convolutions[0] (conv) cannot take 3x3x1: the 4x4 kernel"},
       {{.network = {.hidden = {65536, 65536}}}, "the network is too large"},
       {{.network = {.lstm = 8}}, "no effect unless observations are text"},
       {{.target = {.min = 1, .max = 0}}, "target.min is above target.max"},
