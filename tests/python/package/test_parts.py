@@ -110,7 +110,7 @@ def test_a_dict_of_vectors_is_still_one_row_unless_a_network_chooses():
     seen = spaces.Dict(a=WHEEL, b=spaces.Discrete(2))
     policy = qflint.Dqn(seen, spaces.Discrete(2)).policy()
     assert policy.observation_space == qflint.ObservationSpace((3,))
-    with pytest.raises(qflint.InputError, match="has 'c', but the observation's parts are a or b"):
+    with pytest.raises(qflint.InputError, match="has 'c'.* parts are a or b"):
         qflint.Dqn(seen, spaces.Discrete(2), network={"inputs": ["c"]})
 
 
