@@ -35,12 +35,13 @@ Expected times(Expected a, Expected b) {
                                  ulp * std::abs(a.value * b.value)};
 }
 
-/// Some rows are far from zero, and some are constant.
+/// Some rows are far from zero, some are constant, and some start with an outlier.
 std::vector<float> rows_to_normalise(Trial& trial, int rows, int width) {
   std::vector<float> x;
   for (int row = 0; row < rows; ++row) {
     const float offset = row % 3 == 1 ? 1e4F * trial.uniform() : 0;
     for (int i = 0; i < width; ++i) x.push_back(offset + (row % 9 == 4 ? 0 : trial.uniform()));
+    if (row % 7 == 6) x[row * width] += 50;
   }
   return x;
 }

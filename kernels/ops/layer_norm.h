@@ -6,8 +6,8 @@
 //              dx = s (g - mean g - n mean (g n))
 //              dweight = sum over rows of grad n               dbias = sum over rows of grad
 //
-// Each row's first value is subtracted before anything is summed. So a large offset costs no
-// precision, and a constant row gives exactly n = 0.
+// The mean is kept as that of x - x[0]. So a large offset costs no precision, and a constant row
+// gives exactly n = 0.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,7 @@
 // A row needs two sums across the lanes, and then a square root and a division. So rows go by in
 // blocks of a vector's width: their sums are folded together, and one root serves them all.
+#include <cmath>
+
 #include "kernels/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,66 +19,150 @@ struct PerRow {
   HWY_ALIGN float at[lanes];
 };
 
-/// Lane r is the mean of row r, which is the sum of the lanes of sums[r], over `width`.
-HWY_INLINE Vector means_of(Vector (&sums)[lanes], int width) {
-  for (int count = lanes / 2; count > 0; count /= 2) {
-    for (int i = 0; i < count; ++i) sums[i] = fold(sums[2 * i], sums[2 * i + 1]);
+template <int Count>
+HWY_INLINE Vector folded(const Vector* sums) {
+  if constexpr (Count == 1) {
+    return sums[0];
+  } else {
+    return fold(folded<Count / 2>(sums), folded<Count / 2>(sums + Count / 2));
   }
-  return sums[0] / broadcast(static_cast<float>(width));
 }
 
-/// Calls visit(column, count) for each vector of a row. Only the last may be ragged.
+/// Lane r is the mean of row r, which is the sum of the lanes of sums[r], over `width`.
+HWY_INLINE Vector means_of(const Vector* sums, int width) {
+  return folded<lanes>(sums) / broadcast(static_cast<float>(width));
+}
+
+/// n = (x - x[0] - mean) s, for one row.
+struct Standardiser {
+  HWY_INLINE Standardiser(float first, RowMoments moments)
+      : origin(broadcast(first)),
+        scale(broadcast(moments.scale)),
+        shift(broadcast(moments.mean) * scale) {}
+
+  HWY_INLINE Vector operator()(Vector x) const { return hn::MulSub(x - origin, scale, shift); }
+
+  Vector origin;
+  Vector scale;
+  Vector shift;
+};
+
+/// Some vectors of a row, side by side. Several are always whole, and one may be ragged.
+template <int Vectors>
+struct Strip {
+  static constexpr int vectors = Vectors;
+  int column;
+  int count;  ///< Of floats in each.
+
+  [[nodiscard]] HWY_INLINE Vector read(const float* row, int v) const {
+    return load_first(row + column + v * lanes, count);
+  }
+  HWY_INLINE void write(Vector values, float* row, int v) const {
+    store_first(values, row + column + v * lanes, count);
+  }
+  /// Zero past the row's end.
+  [[nodiscard]] HWY_INLINE Vector within(Vector values) const {
+    return Vectors > 1 ? values : hn::IfThenElseZero(hn::FirstN(floats, count), values);
+  }
+};
+
 template <class Visit>
 HWY_INLINE void along(int width, const Visit& visit) {
   int column = 0;
-  for (; column + lanes <= width; column += lanes) visit(column, int{lanes});
-  if (column < width) visit(column, width - column);
+  for (; column + 4 * lanes <= width; column += 4 * lanes) visit(Strip<4>{column, lanes});
+  for (; column < width; column += lanes) visit(Strip<1>{column, width - column});
 }
 
-/// x - x[0] - mean, and zero past the row's end.
-HWY_INLINE Vector centred(const float* x, int column, int count, float mean) {
-  const Vector values = load_first(x + column, count) - broadcast(x[0]) - broadcast(mean);
-  return count < lanes ? hn::IfThenElseZero(hn::FirstN(floats, count), values) : values;
+/// The mean and the variance of each row, a row to a lane.
+struct Moments {
+  Vector mean;
+  Vector variance;
+};
+
+/// Of d = x - origin(row), in one pass: the variance is mean d^2 - (mean d)^2.
+template <class Origin>
+HWY_NOINLINE void find_moments(const float* x, int rows, int width, Origin origin, Moments& found) {
+  constexpr int run = 32 * lanes;  // Summed by itself, so that one large term swamps few others.
+  Vector sums[lanes];
+  Vector square_sums[lanes];
+  for (int r = 0; r < rows; ++r, x += width) {
+    sums[r] = square_sums[r] = zero();
+    for (int start = 0; start < width; start += run) {
+      Vector sum = zero();
+      Vector square_sum = zero();
+      along(std::min(run, width - start), [&](auto strip) HWY_ATTR {
+        for (int v = 0; v < strip.vectors; ++v) {
+          const Vector d = strip.within(strip.read(x + start, v) - broadcast(origin(r)));
+          sum += d;
+          square_sum = hn::MulAdd(d, d, square_sum);
+        }
+      });
+      sums[r] += sum;
+      square_sums[r] += square_sum;
+    }
+  }
+  for (int r = rows; r < lanes; ++r) sums[r] = square_sums[r] = zero();
+  found.mean = means_of(sums, width);
+  found.variance = hn::NegMulAdd(found.mean, found.mean, means_of(square_sums, width));
 }
 
-HWY_FLATTEN void normalise_rows(const LayerNormForward op, std::ptrdiff_t begin,
-                                std::ptrdiff_t end) {
+/// The mean is of x - x[0], as in RowMoments. One pass from zero is exact enough for a row whose
+/// mean is small beside its deviation, as most are. The others are summed again from their means.
+HWY_INLINE Moments moments_of(const float* x, int rows, int width) {
+  PerRow firsts = {};
+  for (int r = 0; r < rows; ++r) firsts.at[r] = x[std::ptrdiff_t{r} * width];
+  Moments rough;
+  find_moments(
+      x, rows, width, [](int /*row*/) { return 0.0F; }, rough);
+  const Vector mean = rough.mean - load(firsts.at);
+  const auto near = hn::Le(rough.mean * rough.mean * broadcast(2), rough.variance);
+  if (HWY_LIKELY(hn::AllTrue(floats, near))) return {mean, rough.variance};
+
+  PerRow means;
+  store(rough.mean, means.at);
+  Moments rest;
+  find_moments(
+      x, rows, width, [&](int row) { return means.at[row]; }, rest);
+  return {hn::IfThenElse(near, mean, mean + rest.mean),
+          hn::IfThenElse(near, rough.variance, rest.variance)};
+}
+
+void normalise_rows(const LayerNormForward op, std::ptrdiff_t begin, std::ptrdiff_t end) {
+  const Vector floor = broadcast(op.activation == Activation::relu ? 0 : -INFINITY);
   for (std::ptrdiff_t first = begin; first < end; first += lanes) {
     const int rows = static_cast<int>(std::min(lanes, end - first));
     const float* input = op.input + first * op.width;
-    const auto mean_over_rows = [&](const auto& term) HWY_ATTR {
-      Vector sums[lanes];
-      for (int r = 0; r < lanes; ++r) {
-        Vector sum = zero();
-        along(r < rows ? op.width : 0,
-              [&](int column, int count) HWY_ATTR { sum += term(r, column, count); });
-        sums[r] = sum;
-      }
-      return means_of(sums, op.width);
-    };
+    float* output = op.output + first * op.width;
     PerRow means;
     PerRow scales;
-    store(mean_over_rows([&](int r, int column, int count)
-                             HWY_ATTR { return centred(input + r * op.width, column, count, 0); }),
-          means.at);
-    const Vector variance = mean_over_rows([&](int r, int column, int count) HWY_ATTR {
-      const Vector deviation = centred(input + r * op.width, column, count, means.at[r]);
-      return deviation * deviation;
-    });
+    const auto [mean, variance] = moments_of(input, rows, op.width);
+    store(mean, means.at);
     const Vector scale = broadcast(1) / hn::Sqrt(variance + broadcast(layer_norm_epsilon));
     store(hn::MulAdd(variance, zero(), scale), scales.at);
-
     for (int r = 0; r < rows; ++r) op.moments[first + r] = {means.at[r], scales.at[r]};
-    along(op.width, [&](int column, int count) HWY_ATTR {
-      const Vector weight = load_first(op.weight + column, count);
-      const Vector bias = load_first(op.bias + column, count);
+
+    along(op.width, [&](auto strip) HWY_ATTR {
+      Vector weights[strip.vectors];
+      Vector biases[strip.vectors];
+      for (int v = 0; v < strip.vectors; ++v) {
+        weights[v] = strip.read(op.weight, v);
+        biases[v] = strip.read(op.bias, v);
+      }
       for (int r = 0; r < rows; ++r) {
-        const Vector n =
-            centred(input + r * op.width, column, count, means.at[r]) * broadcast(scales.at[r]);
-        store_first(activate(op.activation, hn::MulAdd(n, weight, bias)),
-                    op.output + (first + r) * op.width + column, count);
+        const float* x = input + std::ptrdiff_t{r} * op.width;
+        const Standardiser standardised(x[0], {means.at[r], scales.at[r]});
+        for (int v = 0; v < strip.vectors; ++v) {
+          const Vector z = hn::MulAdd(standardised(strip.read(x, v)), weights[v], biases[v]);
+          strip.write(hn::IfThenZeroElse(hn::Lt(z, floor), z),
+                      output + std::ptrdiff_t{r} * op.width, v);
+        }
       }
     });
+
+    const std::ptrdiff_t size = is_cheap(op.activation) ? 0 : std::ptrdiff_t{rows} * op.width;
+    for (std::ptrdiff_t i = 0; i < size; i += lanes) {
+      store_first(activate(op.activation, load_first(output + i, size - i)), output + i, size - i);
+    }
   }
 }
 
@@ -85,49 +171,58 @@ HWY_FLATTEN void back_through_norm(const LayerNormBackward op) {
   for (std::ptrdiff_t first = 0; first < op.rows; first += lanes) {
     const int rows = static_cast<int>(std::min(lanes, op.rows - first));
     const auto start = [&](int r) { return (first + r) * op.width; };
-    const auto standardised = [&](int r, int column, int count) HWY_ATTR {
-      const RowMoments moments = op.moments[first + r];
-      return centred(op.input + start(r), column, count, moments.mean) * broadcast(moments.scale);
-    };
 
     Vector g_sums[lanes];
     Vector gn_sums[lanes];
-    for (int r = 0; r < lanes; ++r) {
+    for (int r = 0; r < rows; ++r) {
+      const Standardiser standardised(op.input[start(r)], op.moments[first + r]);
       Vector g_sum = zero();
       Vector gn_sum = zero();
-      along(r < rows ? op.width : 0, [&](int column, int count) HWY_ATTR {
-        const Vector g =
-            load_first(op.grad + start(r) + column, count) * load_first(op.weight + column, count);
-        g_sum += g;
-        gn_sum = hn::MulAdd(g, standardised(r, column, count), gn_sum);
+      along(op.width, [&](auto strip) HWY_ATTR {
+        for (int v = 0; v < strip.vectors; ++v) {
+          const Vector g = strip.read(op.grad + start(r), v) * strip.read(op.weight, v);
+          const Vector n = strip.within(standardised(strip.read(op.input + start(r), v)));
+          g_sum += g;
+          gn_sum = hn::MulAdd(g, n, gn_sum);
+        }
       });
       g_sums[r] = g_sum;
       gn_sums[r] = gn_sum;
     }
+    for (int r = rows; r < lanes; ++r) g_sums[r] = gn_sums[r] = zero();
     PerRow g_means;
     PerRow gn_means;
     store(means_of(g_sums, op.width), g_means.at);
     store(means_of(gn_sums, op.width), gn_means.at);
 
-    along(op.width, [&](int column, int count) HWY_ATTR {
-      const Vector weight = load_first(op.weight + column, count);
+    along(op.width, [&](auto strip) HWY_ATTR {
+      Vector weights[strip.vectors];
+      Vector weight_gradients[strip.vectors];
+      Vector bias_gradients[strip.vectors];
       const bool resumes = learns && first > 0;
-      Vector weight_gradient = resumes ? load_first(op.weight_gradient + column, count) : zero();
-      Vector bias_gradient = resumes ? load_first(op.bias_gradient + column, count) : zero();
-      for (int r = 0; r < rows; ++r) {
-        const Vector grad = load_first(op.grad + start(r) + column, count);
-        const Vector n = standardised(r, column, count);
-        weight_gradient = hn::MulAdd(grad, n, weight_gradient);
-        bias_gradient += grad;
-        if (op.input_grad == nullptr) continue;
-        const Vector dx =
-            hn::NegMulAdd(n, broadcast(gn_means.at[r]), grad * weight - broadcast(g_means.at[r]));
-        store_first(dx * broadcast(op.moments[first + r].scale), op.input_grad + start(r) + column,
-                    count);
+      for (int v = 0; v < strip.vectors; ++v) {
+        weights[v] = strip.read(op.weight, v);
+        weight_gradients[v] = resumes ? strip.read(op.weight_gradient, v) : zero();
+        bias_gradients[v] = resumes ? strip.read(op.bias_gradient, v) : zero();
       }
-      if (!learns) return;
-      store_first(weight_gradient, op.weight_gradient + column, count);
-      store_first(bias_gradient, op.bias_gradient + column, count);
+      for (int r = 0; r < rows; ++r) {
+        const Standardiser standardised(op.input[start(r)], op.moments[first + r]);
+        const Vector g_mean = broadcast(g_means.at[r]);
+        const Vector gn_mean = broadcast(gn_means.at[r]);
+        for (int v = 0; v < strip.vectors; ++v) {
+          const Vector grad = strip.read(op.grad + start(r), v);
+          const Vector n = standardised(strip.read(op.input + start(r), v));
+          weight_gradients[v] = hn::MulAdd(grad, n, weight_gradients[v]);
+          bias_gradients[v] += grad;
+          if (op.input_grad == nullptr) continue;
+          const Vector dx = hn::NegMulAdd(n, gn_mean, hn::MulSub(grad, weights[v], g_mean));
+          strip.write(dx * standardised.scale, op.input_grad + start(r), v);
+        }
+      }
+      for (int v = 0; v < strip.vectors && learns; ++v) {
+        strip.write(weight_gradients[v], op.weight_gradient, v);
+        strip.write(bias_gradients[v], op.bias_gradient, v);
+      }
     });
   }
 }

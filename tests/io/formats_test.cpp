@@ -31,26 +31,46 @@ TEST(Formats, OldPoliciesAct) {
   }
 }
 
+/// The values are PyTorch's, in double precision.
+TEST(Formats, APolicyWithAGraphActs) {
+  Policy policy = Policy::load(formats / "policy-2.safetensors");
+  std::array<std::uint8_t, 80> frame = {};
+  for (std::size_t i = 0; i < frame.size(); ++i) frame[i] = i * 37 % 256;
+  const std::span<const float> values = policy.values(frame);
+  EXPECT_NEAR(values[0], 0.16736760, 1e-6);
+  EXPECT_NEAR(values[1], 0.29329931, 1e-6);
+  EXPECT_NEAR(values[2], 0.36952361, 1e-6);
+}
+
 /// The losses and the episodes are those of the unbroken run, in the version that wrote the file.
 TEST(Formats, OldCheckpointsGoOn) {
   struct Known {
     const char* file;
-    const char* env;
+    EnvSettings env;
     double loss_sum;
     int episodes;
   };
-  for (const Known& known : {Known{"checkpoint-1-dqn.safetensors", "cartpole", 187.6247087, 7},
-                             Known{"checkpoint-1-sac.safetensors", "pendulum", 29066.51878, 0},
-                             Known{"checkpoint-1-td3.safetensors", "reach", 70.93462032, 3},
-                             Known{"checkpoint-1-maddpg.safetensors", "tennis", 1.831994235, 9}}) {
+  const std::vector<Known> files = {{"checkpoint-1-dqn.safetensors", {"cartpole"}, 187.6247087, 7},
+                                    {"checkpoint-1-sac.safetensors", {"pendulum"}, 29066.51878, 0},
+                                    {"checkpoint-1-td3.safetensors", {"reach"}, 70.93462032, 3},
+                                    {"checkpoint-1-maddpg.safetensors", {"tennis"}, 1.831994235, 9},
+                                    {"checkpoint-2-dqn.safetensors",
+                                     {.name = "paddle", .height = 8, .width = 10},
+                                     2.017519842,
+                                     0}};
+  for (const Known& known : files) {
     const TemporaryFolder folder;
     copy_file(formats / known.file, folder / "checkpoint.safetensors");
     const std::unique_ptr<Agent> agent = Agent::load(formats / known.file, {{.device = "cpu"}});
     const double before = agent->stats().loss_sum;
     const TrainResult result = train(
-        *agent, built_in({known.env}),
+        *agent, built_in(known.env),
         {.steps = 120, .evaluation = {.episodes = 1}, .folder = folder.path(), .resume = true});
-    EXPECT_EQ(result.progress.inexact, "") << known.file;
+    // From version 2 on, a file tells which processor and compiler wrote it.
+    const std::string& inexact = result.progress.inexact;
+    EXPECT_TRUE(inexact.empty() ||
+                (inexact.starts_with("its precision and kernels were") && inexact.ends_with(")")))
+        << known.file << ": " << inexact;
     EXPECT_EQ(result.progress.counts.episodes, known.episodes) << known.file;
     // Another processor rounds differently.
     EXPECT_NEAR(agent->stats().loss_sum, known.loss_sum, 1e-4 * (known.loss_sum - before))
