@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from workloads import ActorCritic, Dqn, Priorities, Sac, bench_arguments, find
+from workloads import ActorCritic, Dqn, Priorities, Sac, WholeRun, bench_arguments, find
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -32,6 +32,7 @@ PEERS = (
     Peer("pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda")),
     Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "nature-bf16")),
     Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax")),
+    Peer("jax", "rejax_runs", WholeRun, ("rejax==0.1.3", "gymnax==0.0.9")),
     Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy")),
     Peer("cpprb", "cpprb_priorities", Priorities, ("cpprb",)),
 )
@@ -43,8 +44,9 @@ def say(message: str) -> None:
 
 
 def has_packages(python: str, packages: list[str]) -> bool:
+    names = [package.partition("==")[0] for package in packages]
     probe = "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"
-    return subprocess.run([python, "-c", probe, *packages], check=False).returncode == 0
+    return subprocess.run([python, "-c", probe, *names], check=False).returncode == 0
 
 
 def python_with(packages: list[str]) -> str:

@@ -99,7 +99,17 @@ class Sac(ActorCritic):
         return [self.observation, *self.hidden, 2 * self.action]
 
 
-Workload = Dqn | ActorCritic | Priorities
+@dataclass(frozen=True)
+class WholeRun:
+    """DQN of 64-64 on CartPole: a step of every environment, its storing, and then some updates."""
+
+    environments: int
+    updates: int
+    batch: int = 256
+    capacity: int = 100_000
+
+
+Workload = Dqn | ActorCritic | Priorities | WholeRun
 
 MLP = Dqn((8,), actions=4, batch=64, hidden=(64, 64))
 NATURE = Dqn(
@@ -141,16 +151,20 @@ def sweep_name(width: int, batch: int) -> str:
     """`mlp` at another size."""
     return f"mlp-{width}x{batch}"
 
+RUNS = {"collect": WholeRun(1024, updates=0), "dqn-run": WholeRun(256, updates=1)}
+
 
 def find(name: str) -> Workload:
     if swept := re.fullmatch(r"mlp-(\d+)x(\d+)", name):
         return replace(MLP, hidden=(int(swept[1]),) * 2, batch=int(swept[2]))
-    return WORKLOADS[name]
+    return RUNS[name] if name in RUNS else WORKLOADS[name]
 
 
 def bench_arguments(name: str) -> list[str]:
     """What follows `qflint bench`."""
     workload, family = find(name), name.partition("-")[0]
+    if isinstance(workload, WholeRun):
+        return ["train", name]
     if isinstance(workload, Priorities):
         return ["replay", family, f"--set=replay.capacity={workload.capacity}"]
     if isinstance(workload, Dqn) and name != family:

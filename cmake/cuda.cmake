@@ -60,6 +60,10 @@ function(qflint_add_cuda_library target)
   target_compile_definitions(${target} PRIVATE QFLINT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   target_link_libraries(${target} PUBLIC qflint_device PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
+  # So that a task gives the same bits as on the CPU.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/cuda/step_environments.cu
+                              PROPERTIES COMPILE_OPTIONS --fmad=false)
+
   set(options -Xptxas=-warn-spills -Xcompiler=-Wall,-Wextra)
   if(QFLINT_WERROR)
     list(APPEND options -Werror=all-warnings -Xptxas=-Werror -Xcompiler=-Werror)

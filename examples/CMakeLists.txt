@@ -11,11 +11,18 @@ endif()
 add_executable(control_loop control_loop.c)
 target_link_libraries(control_loop PRIVATE qflint::policy)
 
-set(learners cartpole learn_while_acting own_environment text_game)
+set(learners cartpole learn_while_acting own_environment own_task text_game)
 foreach(name IN LISTS learners)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE qflint::qflint)
 endforeach()
+
+# Compiled by nvcc, a task runs on the GPU too. Name yours in CMAKE_CUDA_ARCHITECTURES.
+option(TASK_ON_GPU "Compile own_task.cpp as CUDA" OFF)
+if(TASK_ON_GPU)
+  enable_language(CUDA)
+  set_source_files_properties(own_task.cpp PROPERTIES LANGUAGE CUDA COMPILE_OPTIONS -std=c++20)
+endif()
 
 # Each exits with 0 if it works. The control loop runs the policy that own_environment saves.
 if(PROJECT_IS_TOP_LEVEL)

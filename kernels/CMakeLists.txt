@@ -30,6 +30,9 @@ qflint_compile_together(qflint_forward)
 qflint_compile_together(qflint_kernels)
 file(GLOB tuned_sources CONFIGURE_DEPENDS simd/*.cpp)
 set_source_files_properties(${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A task gives the same bits on every device, and its choices between values can be vectorised.
+set_source_files_properties(eigen/step_environments.cpp simd/step_environments.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 if(QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented in full, one unrolled tile takes minutes to compile.
   set_source_files_properties(simd/product.cpp PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link,undefined)

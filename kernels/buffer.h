@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -36,6 +37,15 @@ class Buffer {
     std::vector<T> values(size_);
     download(values);
     return values;
+  }
+
+  /// Back to zeros, a megabyte at a time.
+  void clear() {
+    const std::vector<T> zeros(std::min(size_, (1 << 20) / sizeof(T)), T{});
+    for (std::size_t done = 0; done < size_; done += zeros.size()) {
+      device_->upload(data() + done, zeros.data(),
+                      std::min(zeros.size(), size_ - done) * sizeof(T));
+    }
   }
 
   /// For a buffer of one.

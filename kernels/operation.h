@@ -14,20 +14,25 @@
 #include "kernels/ops/dense.h"
 #include "kernels/ops/dueling.h"
 #include "kernels/ops/embedding.h"
+#include "kernels/ops/explore.h"
 #include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
 #include "kernels/ops/layer_norm.h"
 #include "kernels/ops/lstm.h"
 #include "kernels/ops/max_pool.h"
 #include "kernels/ops/mean_pool.h"
+#include "kernels/ops/normalise.h"
 #include "kernels/ops/rearrange.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/saturation_penalty.h"
 #include "kernels/ops/scale_bytes.h"
-#include "kernels/ops/scatter.h"
+#include "kernels/ops/schedule.h"
 #include "kernels/ops/smooth_actions.h"
 #include "kernels/ops/squashed_gaussian.h"
+#include "kernels/ops/step_environments.h"
+#include "kernels/ops/store_steps.h"
 #include "kernels/ops/sum_tree.h"
+#include "kernels/ops/tally_episodes.h"
 #include "kernels/ops/td_loss.h"
 #include "kernels/ops/tick.h"
 #include "kernels/ops/unpack.h"
@@ -47,10 +52,14 @@ using Operation = std::variant<
     MeanPoolForward, MeanPoolBackward,
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
+    FollowSchedule, TargetClock,
     // Actors and critics
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
+    // Collecting
+    EpsilonGreedy, NoisyActions, Normalise, UpdateMoments, StepEnvironments, TallyEpisodes,
     // Replay
-    Scatter, SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
+    StoreSteps, CountSlots, TakeChanges,
+    SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
     GatherGoals, Gather, Unpack>;
 // clang-format on
 

@@ -21,7 +21,8 @@ qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_forward)
 qflint_layer(replay PUBLIC qflint_nn qflint_kernels)
 qflint_layer(agents PUBLIC qflint_policy qflint_replay)
 target_compile_definitions(qflint_agents PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
-qflint_layer(envs PUBLIC qflint_device)
+qflint_layer(envs PUBLIC qflint_kernels)
+target_compile_options(qflint_envs PRIVATE -ffp-contract=off)  # As the tasks' kernels are.
 qflint_layer(train PUBLIC qflint_agents qflint_envs qflint_toml)
 qflint_embed_presets(qflint_train)
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/device.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 
 namespace qflint::kernels::bench {
 

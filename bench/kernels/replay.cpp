@@ -29,7 +29,7 @@ struct Slots {
     info = arena.put(slots);
     uniform = {{1, counter},
                arena.put(usable),
-               arena.put(std::vector{static_cast<int>(usable.size())}),
+               arena.put<SlotList>({{static_cast<int>(usable.size()), 0, 0, 0}}),
                drawn,
                rows};
   }
@@ -91,7 +91,8 @@ void add_priorities(int size) {
            });
   add_tree("reset_priorities", Parent::sum,
            [](Arena& /*arena*/, const Slots& slots, const UpdatePriorities& update) {
-             return slots.then({ResetPriorities{update.tree, slots.info, slots.drawn, rows}});
+             return slots.then({ResetPriorities{update.tree, slots.info, slots.drawn,
+                                                arena.put(std::vector{rows})}});
            });
 }
 
@@ -148,17 +149,38 @@ Work gather_goals(Arena& arena, const Store& store) {
       {GatherGoals{select(arena, store, slots), arena.zeros(size), arena.zeros(size)}});
 }
 
-/// One step's frame, and the few words that go with it.
-Work scatter(Arena& arena, const Store& store) {
-  constexpr int words = 6;
-  const std::uint32_t frame = store.frame_bytes;
-  const std::uint32_t bytes = frame + 4 * words;
-  auto* destination = arena.zeros<std::byte>(bytes);
-  std::vector<Write> writes = {{destination, 0, frame}};
-  for (std::uint32_t offset = frame; offset < bytes; offset += 4)
-    writes.push_back({destination + offset, offset, 4});
-  return {.operations = {Scatter{arena.put(writes), arena.zeros<std::byte>(bytes), 1 + words}},
-          .bytes = 2.0 * bytes};
+/// A step of each of `rows` environments, in episodes that never end.
+Work store_steps(Arena& arena, const Store& store) {
+  const std::size_t rows = store.rows;
+  const int ring_size = store.size / store.rows;
+  const std::size_t slots = rows * ring_size;
+  const StepBatch steps = {store.rows,
+                           arena.zeros<std::uint8_t>(rows),
+                           nullptr,
+                           nullptr,
+                           arena.zeros<std::uint32_t>(rows),
+                           arena.zeros(rows),
+                           arena.zeros<std::uint8_t>(rows),
+                           arena.zeros<std::byte>(rows * store.frame_bytes),
+                           nullptr};
+  const ReplayBooks books = {store.rows,
+                             ring_size,
+                             store.stack,
+                             store.n_step,
+                             false,
+                             arena.zeros<Ring>(rows),
+                             nullptr,
+                             arena.zeros<SlotList>(rows),
+                             arena.zeros<SlotInfo>(slots),
+                             arena.zeros<std::int32_t>(slots),
+                             arena.zeros<std::int32_t>(slots),
+                             nullptr,
+                             nullptr};
+  return {.operations = {StoreSteps{steps, books, store.frame_bytes, 1, 1, 0,
+                                    arena.zeros<std::byte>(slots * store.frame_bytes),
+                                    arena.zeros<std::uint32_t>(slots), arena.zeros(slots),
+                                    arena.zeros<std::uint8_t>(slots), nullptr, false}},
+          .bytes = 2.0 * store.rows * store.frame_bytes};
 }
 
 }  // namespace
@@ -171,7 +193,7 @@ void add_replay() {
                              {"nature", 5'000, 84 * 84, 32, 4, 1},
                              {"dueling", 5'000, 88 * 80, 32, 1, 3}}) {
     add("gather/" + store.name, [=](Arena& arena) { return gather(arena, store); });
-    add("scatter/" + store.name, [=](Arena& arena) { return scatter(arena, store); });
+    add("store_steps/" + store.name, [=](Arena& arena) { return store_steps(arena, store); });
   }
   add("gather_goals/her", [=](Arena& arena) { return gather_goals(arena, her); });
 }

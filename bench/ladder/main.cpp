@@ -12,7 +12,7 @@
 #include "core/require.h"
 #include "kernels/devices.h"
 #include "kernels/host.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 #include "kernels/simd/instruction_set.h"
 #include "kernels/simd/product.h"
 #include "ladder/rungs.h"

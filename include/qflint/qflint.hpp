@@ -1,4 +1,4 @@
-// The whole C++ interface.
+// The whole C++ interface, but for qflint/dynamics.hpp.
 #pragma once
 
 #include "qflint/actor_critic.hpp"
@@ -11,3 +11,4 @@
 #include "qflint/preset.hpp"
 #include "qflint/replay.hpp"
 #include "qflint/train.hpp"
+#include "qflint/vector_env.hpp"

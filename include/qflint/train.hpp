@@ -13,6 +13,7 @@
 #include "qflint/agent.hpp"
 #include "qflint/env.hpp"
 #include "qflint/policy.hpp"
+#include "qflint/vector_env.hpp"
 
 namespace qflint {
 
@@ -33,6 +34,11 @@ struct Score {
 QFLINT_API Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
                           const std::function<void(const Env&)>& watch = {},
                           std::int64_t max_steps = 0);
+
+/// The same on every environment of a vector at once. They all start each set of episodes together,
+/// so that short episodes are not favoured.
+QFLINT_API Score evaluate_batched(const Policy& policy, VectorEnv& envs, int episodes,
+                                  std::uint64_t seed, std::int64_t max_steps = 0);
 
 struct EvaluationSettings {
   std::int64_t every = 10'000;  ///< Steps. There is one at the end in any case.
@@ -96,5 +102,11 @@ using EnvFactory = std::function<std::unique_ptr<Env>()>;
 QFLINT_API TrainResult train(Agent& agent, const EnvFactory& make_env,
                              const TrainSettings& settings,
                              const std::function<bool(const Progress&)>& report = {});
+
+/// The same on a vector of as many environments as the agent expects. Evaluations play on another,
+/// of any size.
+QFLINT_API TrainResult train_batched(Agent& agent, VectorEnv& envs, VectorEnv& evaluation_envs,
+                                     const TrainSettings& settings,
+                                     const std::function<bool(const Progress&)>& report = {});
 
 }  // namespace qflint

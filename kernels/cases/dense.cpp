@@ -267,9 +267,24 @@ std::vector<DenseCase> dense_shapes() {
   return shapes;
 }
 
+/// The last layer gives the bits that it does when the others' outputs are kept.
+void check_without_hidden(Trial& trial, const DenseCase& c) {
+  DenseStack stack(trial, c, true);
+  stack.forward(trial, c);
+  const auto output = trial.output("output", c.size(c.widths.back()), {c.widths.back()});
+  stack.layers.back().output = output.matrix();
+  trial.run(DenseForward{stack.layers, stack.input.matrix(), c.rows, nullptr, false});
+  expect_equal(output, stack.arrays.back().output.values());
+  for (const float value : output.values()) expect_one("output", std::isfinite(value) ? 1 : 0, {1});
+}
+
 }  // namespace
 
 void add_dense(Table& table) {
+  for (const DenseCase& c : {DenseCase{257, {3, 17, 5}}, {385, {4, 64, 64, 2}}}) {
+    table.add(DenseForward::name, describe(c) + ", keeping no hidden layer",
+              [=](Trial& trial) { check_without_hidden(trial, c); });
+  }
   const auto add_backward = [&](const DenseCase& c) {
     table.add(DenseBackward::name, describe(c),
               [=](Trial& trial) { check_dense_backward(trial, c); });

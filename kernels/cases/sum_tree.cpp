@@ -108,7 +108,8 @@ void check_reset_priorities(Trial& trial, Parent parent, int size, int count) {
   const std::vector<SlotInfo> info = random_tickets(trial, size);
   const std::vector<std::int32_t> slots = repeating_slots(trial, count, size);
   trial.run(ResetPriorities{tree.tree, trial.input("info", info).data(),
-                            trial.input("slots", slots).data(), count});
+                            trial.input("slots", slots).data(),
+                            trial.input("count", std::vector{count}).data()});
 
   const auto [largest, rejected] = Tree::first_state;
   for (const int slot : slots) leaves[slot] = info[slot].ticket != 0 ? largest : 0;

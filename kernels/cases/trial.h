@@ -14,7 +14,7 @@
 
 #include "kernels/cases/reference.h"
 #include "kernels/device.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 
 namespace qflint::kernels::cases {
 
@@ -131,6 +131,19 @@ class Trial {
 inline void expect(const Array<float>& got, const std::vector<Expected>& expected) {
   const std::vector<float> values = got.values();
   expect(got.name(), {values.begin(), values.end()}, expected);
+}
+
+/// One field of each record.
+template <class Record, class T>
+std::vector<double> field_of(const Array<Record>& records, T Record::*field) {
+  std::vector<double> values;
+  for (const Record& record : records.values())
+    values.push_back(static_cast<double>(record.*field));
+  return values;
+}
+
+inline void expect_one(const std::string& name, double got, Expected expected) {
+  expect(name, {got}, {expected});
 }
 
 /// For values that a double holds exactly.

@@ -53,6 +53,10 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::string name() const override { return fmt::format("cuda:{}", index_); }
   [[nodiscard]] std::string description() const override { return description_; }
   [[nodiscard]] bool needs_self_check() const override { return true; }
+  [[nodiscard]] bool can_step(const AnyTask& task) const override {
+    const auto* own = std::get_if<detail::TaskKernels>(&task);
+    return own == nullptr || own->launch != nullptr;
+  }
   [[nodiscard]] Precision precision() const override { return gpu_.precision; }
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) override {

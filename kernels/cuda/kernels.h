@@ -36,6 +36,8 @@ void run(Queue& queue, const TdLoss& op);
 void run(Queue& queue, const ClipGradient& op);
 void run(Queue& queue, const Adam& op);
 void run(Queue& queue, const UpdateTarget& op);
+void run(Queue& queue, const FollowSchedule& op);
+void run(Queue& queue, const TargetClock& op);
 
 void run(Queue& queue, const CriticInputs& op);
 void run(Queue& queue, const CriticLoss& op);
@@ -44,7 +46,16 @@ void run(Queue& queue, const SaturationPenalty& op);
 void run(Queue& queue, const SquashedSample& op);
 void run(Queue& queue, const SquashedBackward& op);
 
-void run(Queue& queue, const Scatter& op);
+void run(Queue& queue, const EpsilonGreedy& op);
+void run(Queue& queue, const NoisyActions& op);
+void run(Queue& queue, const Normalise& op);
+void run(Queue& queue, const UpdateMoments& op);
+void run(Queue& queue, const StepEnvironments& op);
+void run(Queue& queue, const TallyEpisodes& op);
+
+void run(Queue& queue, const StoreSteps& op);
+void run(Queue& queue, const CountSlots& op);
+void run(Queue& queue, const TakeChanges& op);
 void run(Queue& queue, const SampleUniform& op);
 void run(Queue& queue, const SampleProportional& op);
 void run(Queue& queue, const SampleTop& op);

@@ -5,6 +5,7 @@
 // function, for its size, that could disagree with the first.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <vector>
@@ -17,6 +18,9 @@ namespace qflint::kernels::cuda {
 
 inline constexpr int warp_size = 32;
 inline constexpr int block_size = 256;
+
+/// The threads of a block of whole warps, with one for each of `count` if it can.
+inline int warps_for(int count) { return std::min(round_up(count, warp_size), block_size); }
 
 struct Grid {
   dim3 blocks = 1;
@@ -75,6 +79,7 @@ class Queue {
   /// For the next launch alone.
   [[nodiscard]] Rendezvous rendezvous(int partials, int arrivals);
 
+  [[nodiscard]] cudaStream_t stream() const { return gpu_.stream; }
   [[nodiscard]] int multiprocessors() const { return gpu_.multiprocessors; }
   [[nodiscard]] Precision precision() const { return gpu_.precision; }
   [[nodiscard]] bool rehearsing() const { return rehearsing_; }

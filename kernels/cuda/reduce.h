@@ -51,6 +51,31 @@ __device__ T block_reduce(T value, Combine combine) {
   return value;
 }
 
+struct Scan {
+  int before;  ///< The sum of the lower threads' values.
+  int total;
+};
+
+/// Within a warp, each lane adds what the lane 1, 2, 4, ... below it has so far.
+__device__ inline Scan block_scan(int value) {
+  const int lane = thread_index() % warp_size;
+  int sum = value;
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const int lower = __shfl_sync(0xFFFFFFFF, sum, max(lane - distance, 0));
+    sum += lane >= distance ? lower : 0;
+  }
+  int* per_warp = shared<PerWarp<int>>().values;
+  if (lane == warp_size - 1) per_warp[thread_index() / warp_size] = sum;
+  __syncthreads();
+  Scan scan = {sum - value, 0};
+  for (int warp = 0; warp < thread_count() / warp_size; ++warp) {
+    scan.before += warp < thread_index() / warp_size ? per_warp[warp] : 0;
+    scan.total += per_warp[warp];
+  }
+  __syncthreads();  // The next call writes the same memory.
+  return scan;
+}
+
 /// True in the last of `blocks` blocks to get here, which may then read what the others wrote
 /// (with __ldcg, past its own cache). No block waits for another, and the counter wraps to 0 for
 /// the next launch. That saves the second kernel that a reduction over blocks would take.

@@ -1,5 +1,6 @@
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/tick.h"
+#include "kernels/math/sample_uniform.h"
 
 namespace qflint::kernels::cuda {
 namespace {
@@ -7,8 +8,7 @@ namespace {
 __global__ void sample_uniform_kernel(Tick tick, SampleUniform op) {
   tick_first(tick);
   for_each_index(op.count, [&](std::size_t i) {
-    const RandomBits bits = random_bits(op.draw, Stream::sampling, static_cast<int>(i));
-    op.slots[i] = op.usable[uniform_index(bits, *op.usable_count)];
+    op.slots[i] = op.usable[drawn_position(op, static_cast<int>(i))];
   });
 }
 

@@ -48,9 +48,10 @@ __device__ void set_leaves(const PriorityTree& tree, int slot, float leaf) {
 }
 
 __global__ void reset_priorities_kernel(const __grid_constant__ ResetPriorities op) {
-  for (int first = 0; first < op.count; first += thread_count()) {
+  const int count = *op.count;
+  for (int first = 0; first < count; first += thread_count()) {
     const int i = first + thread_index();
-    const int slot = i < op.count ? op.slots[i] : no_slot;
+    const int slot = i < count ? op.slots[i] : no_slot;
     const bool usable = slot != no_slot && op.info[slot].ticket != 0;
     set_leaves(op.tree, slot, usable ? op.tree.state->largest : 0);
   }
@@ -151,15 +152,12 @@ __global__ void sample_top_kernel(const __grid_constant__ SampleTop op, Key* spi
   }
 }
 
-/// One block of whole warps, with a thread for each of `count` if it can.
-Grid one_block(int count) {
-  return {.threads = std::min(divide_up(count, warp_size) * warp_size, block_size)};
-}
+Grid one_block(int count) { return {.threads = warps_for(count)}; }
 
 }  // namespace
 
 void run(Queue& queue, const ResetPriorities& op) {
-  queue.launch(reset_priorities_kernel, one_block(op.count), op);
+  queue.launch(reset_priorities_kernel, one_block(2 * warp_size), op);
 }
 
 void run(Queue& queue, const UpdatePriorities& op) {

@@ -6,8 +6,10 @@ namespace qflint::kernels::cuda {
 namespace {
 
 __global__ void update_target_kernel(UpdateTarget op) {
+  const float tau = op.rate();
+  if (tau == 0) return;
   for_each_index(op.size,
-                 [&](std::size_t i) { op.target[i] = blend(op.target[i], op.online[i], op.tau); });
+                 [&](std::size_t i) { op.target[i] = blend(op.target[i], op.online[i], tau); });
 }
 
 }  // namespace

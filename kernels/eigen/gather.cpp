@@ -1,25 +1,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/eigen/copy.h"
 #include "kernels/eigen/kernels.h"
 #include "kernels/math/window.h"
 
 namespace qflint::kernels::eigen {
 namespace {
-
-/// For a few words, a call of memcpy would cost more than the copying.
-inline void copy_bytes(const void* source, std::size_t bytes, void* destination) {
-  const auto* from = static_cast<const std::byte*>(source);
-  auto* to = static_cast<std::byte*>(destination);
-  const auto both_ends = [&](std::size_t size) {  // They may overlap.
-    std::memcpy(to, from, size);
-    std::memcpy(to + bytes - size, from + bytes - size, size);
-  };
-  if (bytes >= 16 && bytes <= 32) return both_ends(16);
-  if (bytes >= 8 && bytes < 16) return both_ends(8);
-  if (bytes >= 4 && bytes < 8) return both_ends(4);
-  if (bytes > 0) std::memcpy(to, from, bytes);
-}
 
 /// Copies the stack of frames that ends `last` steps into the window.
 void copy_stack(const Gather& op, const Window& window, int last, std::byte* destination) {
@@ -27,7 +14,7 @@ void copy_stack(const Gather& op, const Window& window, int last, std::byte* des
   const Relabelling& relabelling = op.selection.relabelling;
   for (int offset = last - op.stack + 1; offset <= last; ++offset) {
     if (const std::byte* frame = frame_at(replay, window, offset)) {
-      copy_bytes(frame, replay.frame_bytes, destination);
+      CopyBytes()(destination, frame, replay.frame_bytes);
       if (window.goal != nullptr) {
         std::memcpy(destination + relabelling.desired * sizeof(float), window.goal,
                     relabelling.size * sizeof(float));
@@ -47,9 +34,9 @@ void gather_row(const Gather& op, int row) {
   const std::ptrdiff_t start = std::ptrdiff_t{row} * op.stack * replay.frame_bytes;
   copy_stack(op, window, 0, op.observations + start);
   copy_stack(op, window, window.length, op.next_observations + start);
-  copy_bytes(replay.actions + std::ptrdiff_t{window.slot} * replay.action_size,
-             replay.action_size * sizeof(*op.actions),
-             op.actions + std::ptrdiff_t{row} * replay.action_size);
+  CopyBytes()(op.actions + std::ptrdiff_t{row} * replay.action_size,
+              replay.actions + std::ptrdiff_t{window.slot} * replay.action_size,
+              replay.action_size * sizeof(*op.actions));
   std::copy_n(replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
               replay.mask_size, op.next_masks + std::ptrdiff_t{row} * replay.mask_size);
 }

@@ -35,6 +35,8 @@ void run(const TdLoss& op);
 void run(const ClipGradient& op);
 void run(const Adam& op);
 void run(const UpdateTarget& op);
+void run(const FollowSchedule& op);
+void run(const TargetClock& op);
 
 void run(const CriticInputs& op);
 void run(const CriticLoss& op);
@@ -43,7 +45,16 @@ void run(const SaturationPenalty& op);
 void run(const SquashedSample& op);
 void run(const SquashedBackward& op);
 
-void run(const Scatter& op);
+void run(const EpsilonGreedy& op);
+void run(const NoisyActions& op);
+void run(const Normalise& op);
+void run(const UpdateMoments& op);
+void run(const StepEnvironments& op);
+void run(const TallyEpisodes& op);
+
+void run(const StoreSteps& op);
+void run(const CountSlots& op);
+void run(const TakeChanges& op);
 void run(const SampleUniform& op);
 void run(const SampleProportional& op);
 void run(const SampleTop& op);

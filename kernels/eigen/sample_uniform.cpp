@@ -1,12 +1,12 @@
+#include "kernels/math/sample_uniform.h"
+
 #include "kernels/eigen/kernels.h"
 
 namespace qflint::kernels::eigen {
 
 void run(const SampleUniform& op) {
   const std::span<std::int32_t> slots(op.slots, op.count);
-  for (int i = 0; i < op.count; ++i) {
-    slots[i] = uniform_index(random_bits(op.draw, Stream::sampling, i), *op.usable_count);
-  }
+  for (int i = 0; i < op.count; ++i) slots[i] = drawn_position(op, i);
   // A loop of its own, so short that the cache misses overlap.
   for (std::int32_t& slot : slots) slot = op.usable[slot];
 }

@@ -18,7 +18,7 @@ void refresh_ancestors(const PriorityTree& tree, int slot) {
 }  // namespace
 
 void run(const ResetPriorities& op) {
-  for (const int slot : std::span(op.slots, op.count)) {
+  for (const int slot : std::span(op.slots, *op.count)) {
     op.tree.nodes[slot] = op.info[slot].ticket != 0 ? op.tree.state->largest : 0;
     refresh_ancestors(op.tree, slot);
   }

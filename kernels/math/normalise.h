@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
+
 #include "kernels/math/host_device.h"
-#include "kernels/ops/critic_inputs.h"
+#include "kernels/ops/normalise.h"
 
 namespace qflint::kernels {
 
@@ -13,6 +15,23 @@ QFLINT_HOST_DEVICE float normalise(const Normalisation& statistics, int i, float
   if (statistics.mean == nullptr) return x;
   const float z = (x - statistics.mean[i]) * statistics.inverse_std[i];
   return z < -normalised_limit ? -normalised_limit : z > normalised_limit ? normalised_limit : z;
+}
+
+QFLINT_HOST_DEVICE Moments merged(const Moments& a, const Moments& b) {
+  if (b.count == 0) return a;
+  const double count = a.count + b.count;
+  const double gap = b.mean - a.mean;
+  const double mean = a.mean + gap * b.count / count;
+  return {count, mean,
+          a.squared_deviations + b.squared_deviations + gap * (b.mean - mean) * b.count};
+}
+
+QFLINT_HOST_DEVICE void take_batch(const UpdateMoments& op, int column, const Moments& batch) {
+  if (batch.count == 0) return;
+  const Moments all = op.moments[column] = merged(op.moments[column], batch);
+  op.statistics[column] = static_cast<float>(all.mean);
+  op.statistics[op.columns + column] =
+      static_cast<float>(1 / sqrt(all.squared_deviations / all.count + 1e-8));
 }
 
 }  // namespace qflint::kernels

@@ -2,13 +2,9 @@
 // such a row and write their actions into it, so nothing is copied between an actor and a critic.
 #pragma once
 
-namespace qflint::kernels {
+#include "kernels/ops/normalise.h"
 
-/// Running statistics of each of an observation's values.
-struct Normalisation {
-  const float* mean = nullptr;  ///< Null for none.
-  const float* inverse_std = nullptr;
-};
+namespace qflint::kernels {
 
 /// With x' = clamp((x - mean) * inverse_std, -5, 5), or x itself if there is no normalisation:
 ///

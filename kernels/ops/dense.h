@@ -37,6 +37,8 @@ struct DenseForward {
   /// [rows], optional. Only this column of each row of the last layer will be read, as with Q(s,
   /// a). A device may leave the other columns unwritten.
   const std::int32_t* only_column = nullptr;
+  /// If no backward pass follows, a device may use the other layers' outputs as it likes.
+  bool keeps_hidden = true;
 };
 
 /// From the last layer's `grad`, writes the other layers' `grad` and what is asked for below.

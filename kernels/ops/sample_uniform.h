@@ -1,22 +1,25 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/math/philox.h"
+#include "kernels/ops/store_steps.h"
 
 namespace qflint::kernels {
 
-/// slots[i] = usable[uniform_index(random_bits(draw, sampling, i), *usable_count)], with
-/// replacement. The replay keeps its usable slots in one dense list, so that no draw is ever
-/// rejected.
+/// Draws with replacement. slots[i] is entry uniform_index(random_bits(draw, sampling, i), total)
+/// of the replay's lists of usable slots, taken end to end. The total is at least 1.
 struct SampleUniform {
   static constexpr const char* name = "sample_uniform";
 
   Draw draw;
-  const std::int32_t* usable;
-  const std::int32_t* usable_count;  ///< At least 1.
-  std::int32_t* slots;               ///< [count]
+  const std::int32_t* usable;  ///< [list_count][list_stride]
+  const SlotList* lists;       ///< [list_count]
+  std::int32_t* slots;         ///< [count]
   int count;
+  int list_count = 1;
+  std::ptrdiff_t list_stride = 0;
 };
 
 }  // namespace qflint::kernels

@@ -41,8 +41,8 @@ struct ResetPriorities {
 
   PriorityTree tree;
   const SlotInfo* info;
-  const std::int32_t* slots;  ///< [count]; may repeat.
-  int count;
+  const std::int32_t* slots;  ///< [*count]; may repeat.
+  const std::int32_t* count;
 };
 
 /// leaf = |td_error|^alpha + priority_floor, and `largest` rises to it. Entries apply as if in

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "kernels/math/host_device.h"
+
 namespace qflint::kernels {
 
 /// target = tau * online + (1 - tau) * target. A tau of 1 copies exactly, whatever the target held.
@@ -12,6 +14,12 @@ struct UpdateTarget {
   const float* online;  ///< Likewise.
   std::size_t size;
   float tau;
+  const float* due_tau = nullptr;  ///< Optional, from TargetClock: it takes the place of `tau`.
+
+  /// Nothing is done if it is 0.
+  [[nodiscard]] QFLINT_HOST_DEVICE float rate() const {
+    return due_tau != nullptr ? *due_tau : tau;
+  }
 };
 
 }  // namespace qflint::kernels

@@ -91,8 +91,10 @@ void run(const Cores& cores, const Adam& op) {
 }
 
 void run(const Cores& cores, const UpdateTarget& op) {
+  const UpdateTarget now = {op.target, op.online, op.size, op.rate()};
+  if (now.tau == 0) return;
   cores.split(op.size, 4, [&](std::size_t begin, std::size_t end) {
-    HWY_DYNAMIC_DISPATCH(blend_range)(op, begin, end);
+    HWY_DYNAMIC_DISPATCH(blend_range)(now, begin, end);
   });
 }
 

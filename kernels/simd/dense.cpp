@@ -78,6 +78,30 @@ Product grad_below(const DenseLayer& layer, Matrix x, int rows, int begin, int c
           .y_stride = x.stride};
 }
 
+/// A large batch's activations would push all else out of the cache. If they need not be kept, a
+/// few rows at a time go through every layer in the same memory. That reads the weights again for
+/// each block, so it is only for small ones, and for work that is not shared among threads.
+constexpr int block_rows = 128;
+
+bool suits_blocks(const Cores& cores, const DenseForward& op) {
+  if (op.keeps_hidden || op.only_column != nullptr || op.rows < 2 * block_rows) return false;
+  double weights = 0;
+  for (const DenseLayer& layer : op.layers) weights += 1.0 * layer.inputs * layer.outputs;
+  return weights <= 1 << 15 && cores.tasks_for(weights * op.rows) == 1;
+}
+
+void forward_in_blocks(const Cores& cores, const DenseForward& op) {
+  for (int row = 0; row < op.rows; row += block_rows) {
+    Matrix x = {op.input.row(row), op.input.stride};
+    for (const DenseLayer& layer : op.layers) {
+      Product product = output(layer, x, std::min(block_rows, op.rows - row));
+      if (&layer == &op.layers.back()) product.c = layer.output.row(row);
+      multiply_any(cores, product);
+      x = layer.output;
+    }
+  }
+}
+
 }  // namespace
 
 std::size_t scratch_bytes(const DenseForward& op) { return op.rows > 1 ? packed_bytes : 0; }
@@ -85,6 +109,7 @@ std::size_t scratch_bytes(const DenseBackward& /*op*/) { return packed_bytes; }
 
 void run(const Cores& cores, const DenseForward& op) {
   if (op.rows == 1) return forward_single_row(op);
+  if (suits_blocks(cores, op)) return forward_in_blocks(cores, op);
   Matrix x = op.input;
   for (const DenseLayer& layer : op.layers) {
     if (&layer == &op.layers.back() && op.only_column != nullptr && suits_one_hot(layer, op.rows)) {

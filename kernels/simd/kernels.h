@@ -72,6 +72,10 @@ void run(const Cores& cores, const ClipGradient& op);
 void run(const Cores& cores, const Adam& op);
 void run(const Cores& cores, const UpdateTarget& op);
 
+void run(const Cores& cores, const EpsilonGreedy& op);
+void run(const Cores& cores, const StepEnvironments& op);
+
+void run(const Cores& cores, const StoreSteps& op);
 void run(const Cores& cores, const SampleProportional& op);
 void run(const Cores& cores, const SampleTop& op);
 void run(const Cores& cores, const UpdatePriorities& op);

@@ -51,7 +51,7 @@ std::unique_ptr<BoundAgent> load_agent(const Checkpoint& checkpoint, const std::
                                        nb::handle judge, nb::handle compute) {
   LoadOptions options;
   read_settings(compute, declare(options.compute));
-  const std::optional<Goal>& goal = checkpoint.blueprint().observations.goal;
+  const std::optional<Goal>& goal = checkpoint.config().observations.goal;
   if (goal && goal->match == Goal::Match::custom) options.judge = make_judge(judge);
   const WithoutGil released;
   return std::make_unique<BoundAgent>(checkpoint.load(options, {kind}));
@@ -109,7 +109,7 @@ nb::tuple agent_counts(BoundAgent& bound) {
 }
 
 nb::object agent_settings(const BoundAgent& bound) {
-  AgentSettings settings = Learner::of(*bound.agent).blueprint().settings;
+  AgentSettings settings = Learner::of(*bound.agent).config().settings;
   return to_python(declare_agent(settings).write_used());
 }
 
@@ -157,8 +157,8 @@ void bind_agent(nb::module_& module) {
 
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def(nb::init<std::filesystem::path>())
-      .def("kind", [](const Checkpoint& file) { return agent_name(file.blueprint().settings); })
-      .def("spaces", [](const Checkpoint& file) { return to_python(describe(file.blueprint())); })
+      .def("kind", [](const Checkpoint& file) { return agent_name(file.config().settings); })
+      .def("spaces", [](const Checkpoint& file) { return to_python(describe(file.config())); })
       .def("note", [](const Checkpoint& file) { return spaces_note_in(file.header().metadata); })
       .def("load", load_agent);
 }

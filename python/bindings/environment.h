@@ -4,6 +4,7 @@
 
 #include "bindings/arrays.h"
 #include "envs/registry.h"
+#include "qflint/vector_env.hpp"
 
 namespace qflint::python {
 
@@ -13,5 +14,8 @@ EnvChoice read_env_table(nb::handle table);
 /// A built-in environment from its table, or else one that calls a Task of python/qflint/_tasks.py.
 /// It is made with the GIL, and can then be used and dropped without.
 std::unique_ptr<Env> env_of(nb::handle task);
+
+/// The same for several tasks, or for one Vector of python/qflint/_vectors.py.
+std::unique_ptr<VectorEnv> envs_of(const nb::list& tasks);
 
 }  // namespace qflint::python

@@ -2,7 +2,7 @@
 
 #include "core/require.h"
 #include "core/text.h"
-#include "train/hosted_env.h"
+#include "envs/hosted_env.h"
 
 namespace qflint::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agents/blueprint.h"
+#include "agents/agent_config.h"
 #include "core/require.h"
 #include "core/text.h"
 
@@ -73,7 +73,7 @@ void read_settings(nb::handle table, const Settings& settings) {
 Spaces read_spaces(nb::handle tables, nb::handle judge) {
   Value description = to_value(tables);
   description.put("agent", {agent_name({})});
-  Blueprint read = read_blueprint(description);
+  AgentConfig read = read_agent_config(description);
   std::optional<Goal>& goal = read.observations.goal;
   if (goal && goal->match == Goal::Match::custom) {
     if (judge.is_none()) {

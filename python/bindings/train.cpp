@@ -82,13 +82,11 @@ nb::object train_settings_of(const std::string& preset) {
   return to_python(declare(config.train).write());
 }
 
-/// `tasks` are the agent's environments, and then the one to evaluate on.
-nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle defaults,
-                      nb::handle settings, nb::handle env_table,
+nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& exams,
+                      nb::handle defaults, nb::handle settings, nb::handle env_table,
                       const std::optional<std::filesystem::path>& folder, bool resume,
                       nb::handle on_row, nb::handle on_warning) {
-  RunConfig config = {
-      Learner::of(*bound.agent).blueprint().settings, read_env_table(env_table), {}};
+  RunConfig config = {Learner::of(*bound.agent).config().settings, read_env_table(env_table), {}};
   declare(config.train).read(to_value(defaults));
   read_settings(settings, declare(config.train));
   complete_train_settings(config);
@@ -96,13 +94,10 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle defau
   config.train.folder = folder.value_or("");
   config.train.resume = resume;
 
-  std::vector<std::unique_ptr<Env>> envs;
-  for (const nb::handle task : tasks) envs.push_back(env_of(task));
-  std::size_t taken = 0;
+  const Trainer::Environments envs = {envs_of(tasks), envs_of(exams)};
   double exploration = 0;
   TrainResult result = bound.run([&](Agent& agent) {
-    Trainer trainer(
-        agent, [&] { return std::move(envs.at(taken++)); }, config.train);
+    Trainer trainer(agent, envs, config.train);
     trainer.write_config(to_toml(config));
     TrainResult ended = run_trainer(trainer, on_row, on_warning);
     exploration = agent.exploration();
@@ -115,25 +110,26 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, nb::handle defau
 }
 
 /// It plays a copy, so the policy's own frames stay as they are.
-nb::tuple evaluate_policy(Policy policy, nb::handle task, std::uint64_t seed, nb::handle settings) {
+nb::tuple evaluate_policy(Policy policy, const nb::list& tasks, std::uint64_t seed,
+                          nb::handle settings) {
   Episodes episodes = {.seed = seed};
   Settings list;
   list.add("episodes", episodes.count, {1, INT_MAX}, "");
   list.add("max_steps", episodes.max_steps, {0, max_count}, "");
   read_settings(settings, list);
 
-  const std::unique_ptr<Env> env = env_of(task);
+  const std::unique_ptr<VectorEnv> envs = envs_of(tasks);
   std::int64_t steps = 0;
-  const auto watch = [&](const Env& /*env*/) {
-    if (++steps % 256 == 0) check_signals();
+  const auto wanted = [&] {
+    if (++steps % 16 == 0) check_signals();
     return true;
   };
   const Score score = [&] {
     const WithoutGil released;
-    return play(policy, *env, episodes, watch);
+    return play_batched(policy, *envs, episodes, wanted);
   }();
   return nb::make_tuple(score_fields(score),
-                        to_python(warnings_on(score, episodes.max_steps, *env)));
+                        to_python(warnings_on(score, episodes.max_steps, host_of(*envs))));
 }
 
 int run_command_line(const nb::list& arguments, nb::handle make_task) {
@@ -161,8 +157,8 @@ int run_command_line(const nb::list& arguments, nb::handle make_task) {
 
 void bind_train(nb::module_& module) {
   using namespace nb::literals;
-  module.def("train", train_agent, "agent"_a, "tasks"_a, "defaults"_a, "settings"_a, "env"_a,
-             "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
+  module.def("train", train_agent, "agent"_a, "tasks"_a, "exams"_a, "defaults"_a, "settings"_a,
+             "env"_a, "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
   module.def("train_settings_of", train_settings_of);
   module.def("evaluate", evaluate_policy);
   module.def("run_command", run_command_line);

@@ -93,6 +93,7 @@ class Env:
 def train(
     agent: Agent,
     tasks: list[Any],
+    exams: list[Any],
     defaults: _Table,
     settings: _Table,
     env: _Table,
@@ -104,7 +105,7 @@ def train(
 ) -> tuple[_Table, _Table | None, Policy, str]: ...
 def train_settings_of(preset: str, /) -> _Table: ...
 def evaluate(
-    policy: Policy, task: Any, seed: int, settings: _Table, /
+    policy: Policy, tasks: list[Any], seed: int, settings: _Table, /
 ) -> tuple[_Table, _Warnings]: ...
 def run_command(
     arguments: list[bytes], make_task: Callable[[str, _Table, bool], Any], /

@@ -126,9 +126,8 @@ class Task:
         if self.seeds.borrowed:
             return self.reset(None)
         result = self._step(action)
-        if not self.seeds.has_ended and len(result) > 2:
-            ended = result[3].all() if isinstance(result[3], np.ndarray) else result[3]
-            self.seeds.count(bool(ended or result[4]))
+        if not self.seeds.has_ended:
+            self.seeds.count(self._has_ended(*result[3:5]))
         return result
 
     def gives_masks(self) -> bool:
@@ -137,6 +136,9 @@ class Task:
 
     def render(self) -> Any:
         return self.env.render() if getattr(self.env, "render_mode", None) == "rgb_array" else None
+
+    def _has_ended(self, terminated: Any, truncated: Any) -> bool:
+        return bool((terminated.all() if isinstance(terminated, np.ndarray) else terminated) or truncated)
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
         return self._see(*reset_with_seed(self.env, seed))

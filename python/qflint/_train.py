@@ -14,7 +14,7 @@ from qflint._errors import InputError
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 from qflint._tasks import Seeds, Task, task_of
-from qflint._vectors import FirstLane, Vector, is_vector
+from qflint._vectors import Vector, is_vector
 from qflint._warnings import QflintWarning, Warner
 from qflint._wrappers import sharing_statistics
 
@@ -89,19 +89,16 @@ def _task(env: Any, learnt: Spaces, lender: Seeds | None = None) -> Task | dict[
     spaces = fitted_spaces(env, learnt)
     if isinstance(env, Env):
         return env.settings
-    return (FirstLane if is_vector(env) else task_of)(env, spaces, lender)
+    return (Vector if is_vector(env) else task_of)(env, spaces, lender)
 
 
-def _lanes(
-    source: Any, first: Any, agent: Agent, closing: ExitStack
-) -> tuple[list[Any], Seeds | None]:
-    """A task for each of the agent's environments, and the seeds of the first."""
+def _tasks(source: Any, first: Any, agent: Agent, closing: ExitStack) -> list[Any]:
+    """A task for each of the agent's environments, or one vector of them all."""
     count = agent.environments
     if is_vector(first):
         if first.num_envs != count:
             raise InputError(f"the agent needs environments={first.num_envs}, but has {count}")
-        vector = Vector(first, fitted_spaces(first, agent._spaces))
-        return vector.lanes, vector.seeds
+        return [_task(first, agent._spaces)]
     if count > 1 and not is_maker(source) and not isinstance(first, Env):
         raise InputError(
             f"the agent has environments={count}, so it needs a vector environment, or a function "
@@ -110,8 +107,7 @@ def _lanes(
     envs = [first] + [instance_of(source, closing) for _ in range(count - 1)]
     if not isinstance(first, Env) and len({id(env) for env in envs}) < count:
         raise InputError("the function gave the same environment twice")
-    tasks = [_task(env, agent._spaces) for env in envs]
-    return tasks, getattr(tasks[0], "seeds", None)
+    return [_task(env, agent._spaces) for env in envs]
 
 
 def train(
@@ -160,8 +156,9 @@ def train(
 
     with ExitStack() as closing:
         first = instance_of(env, closing)
-        lanes, seeds = _lanes(env, first, agent, closing)
-        if isinstance(lanes[0], Task) and not agent.action_space.masked and lanes[0].gives_masks():
+        tasks = _tasks(env, first, agent, closing)
+        seeds = getattr(tasks[0], "seeds", None)
+        if isinstance(tasks[0], Task) and not agent.action_space.masked and tasks[0].gives_masks():
             agent._make_room_for_masks()
         makers = getattr(getattr(first, "unwrapped", None), "env_fns", None)
         if evaluation_env is None:
@@ -177,8 +174,8 @@ def train(
                 closing.callback(judge.consult, None)
 
         exam = _task(examiner, agent._spaces, seeds if examiner is first else None)
-        if isinstance(lanes[0], Task):
-            lanes[0].watch_training()
+        if isinstance(tasks[0], Task):
+            tasks[0].watch_training()
         if isinstance(exam, Task):
             exam.watch_scores()
         closing.enter_context(sharing_statistics(first, examiner))
@@ -187,7 +184,8 @@ def train(
 
         row, final, policy, inexact = _core.train(
             agent._engine,
-            [*lanes, exam],
+            tasks,
+            [exam],
             defaults,
             settings,
             settings_of(examiner if makers and not is_vector(examiner) else first),
@@ -214,6 +212,6 @@ def evaluate(
         if isinstance(task, Task):
             task.watch_scores()
         settings = {"episodes": episodes, "max_steps": max_steps}
-        score, found = _core.evaluate(policy._engine, task, seed, settings)
+        score, found = _core.evaluate(policy._engine, [task], seed, settings)
     Warner()(found)
     return Score(**score)

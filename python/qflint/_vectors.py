@@ -1,6 +1,6 @@
-"""A Gymnasium vector environment as a row of tasks, in any of its autoreset modes.
+"""A Gymnasium vector environment, in any of its autoreset modes, as the C++ training loop calls it.
 
-The training loop sends every lane its action before it asks any for its step.
+Its arrays pass whole. Only what Gymnasium itself keeps as objects is taken one environment at a time.
 """
 
 from collections.abc import Mapping
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from qflint._errors import InputError
-from qflint._layouts import MASK_KEY
+from qflint._layouts import MASK_KEY, Array
 from qflint._spaces import Spaces
-from qflint._tasks import SUCCESS_KEYS, Seeds, Task, reset_with_seed, success_in
+from qflint._tasks import SUCCESS_KEYS, Seeds, Task
 
 
 def is_vector(env: Any) -> bool:
@@ -28,120 +28,84 @@ def _autoreset_mode(env: Any) -> str:
     return str(name)
 
 
-def _info_of(lane: int, infos: Mapping[str, Any], keys: Any = (MASK_KEY, *SUCCESS_KEYS)) -> Any:
-    """A vector's info holds an array for each key, and under "_key" which lanes gave a value."""
-    info = {}
-    for key in keys:
-        if key in infos and (f"_{key}" not in infos or infos[f"_{key}"][lane]):
-            value = infos[key]
-            if isinstance(value, Mapping):
-                info[key] = _info_of(lane, value, [name for name in value if name[0] != "_"])
-            else:
-                info[key] = value[lane]
-    return info
+def _given(infos: Mapping[str, Any], key: str, size: int) -> Array:
+    """A vector's info holds an array for each key, and under "_key" who gave a value."""
+    return np.asarray(infos.get(f"_{key}", np.ones(size, bool)), bool)
 
 
-class Vector:
-    def __init__(self, env: Any, spaces: Spaces) -> None:
-        self.env, self.spaces, self.seeds = env, spaces, Seeds(env)
-        self.lanes = [Lane(self, index) for index in range(env.num_envs)]
-        self.actions: list[Any] = [None] * env.num_envs
-        self.sent = False
-        self._mode = _autoreset_mode(env)
-        self._ended = np.zeros(env.num_envs, bool)
-        self._seen: list[tuple[Any, ...]] = []  # What each lane acts on next.
-        self._steps: list[tuple[Any, ...]] = []
-
-    def restart(self, seed: int | None) -> None:
-        self._ended[:] = False
-        self._seen = self._steps = self._see(*reset_with_seed(self.env, self.seeds.take(seed)))
-
-    def first(self, lane: int) -> tuple[Any, ...]:
-        """What a lane whose episode has ended acts on."""
-        if self._mode == "Disabled" and self._ended[lane] and not self.seeds.borrowed:
-            fresh = self._see(*self.env.reset(options={"reset_mask": self._ended.copy()}))
-            for index in np.flatnonzero(self._ended):
-                self._seen[index] = fresh[index]
-            self._ended[:] = False
-        if self._ended[lane] or self.seeds.borrowed:  # Its action will be ignored.
-            return self._seen[lane][0], None
-        return self._seen[lane]
-
-    def result(self, lane: int) -> tuple[Any, ...]:
-        if self.sent:
-            self.sent = False
-            if self.seeds.borrowed:
-                self.restart(None)
-            else:
-                self._advance()
-        return self._steps[lane]
-
-    def _advance(self) -> None:
-        step = self.env.step(self.spaces.decode_action(np.array(self.actions)))
-        observations, rewards, terminated, truncated, infos = step
-        if "final_observation" in infos:
-            raise InputError("vector environments from before Gymnasium 1.0 are not supported")
-        self._seen, self._steps = self._see(observations, infos), []
-        restarted, ended = self._ended, np.logical_or(terminated, truncated)
-        if not self.seeds.has_ended:
-            self.seeds.count(bool(ended.any()))
-        for lane, seen in enumerate(self._seen):
-            info = _info_of(lane, infos)
-            if self._mode == "SameStep" and ended[lane]:
-                info = _info_of(lane, infos.get("final_info", {}))
-                seen = self.spaces.encode(infos["final_obs"][lane], info.get(MASK_KEY))
-            outcome = (rewards[lane], terminated[lane], truncated[lane], success_in(info))
-            self._steps.append(seen if restarted[lane] else seen + outcome)
-        if self._mode != "SameStep":
-            self._ended = ended
-
-    def _see(self, observations: Any, infos: Any) -> list[tuple[Any, ...]]:
-        values, masks = self.spaces.encode(observations)
-        if MASK_KEY in infos:
-            given = (_info_of(lane.index, infos).get(MASK_KEY) for lane in self.lanes)
-            masks = [self.spaces.encode_mask(mask) for mask in given]
-        lanes = range(len(self.lanes))
-        if isinstance(values, dict):
-            values = [{name: part[i] for name, part in values.items()} for i in lanes]
-        return [(values[i], None if masks is None else masks[i]) for i in lanes]
+def _value_of(index: int, infos: Mapping[str, Any], key: str) -> Any:
+    if key not in infos or not (f"_{key}" not in infos or infos[f"_{key}"][index]):
+        return None
+    value = infos[key]
+    if not isinstance(value, Mapping):
+        return value[index]
+    members = {name: _value_of(index, value, name) for name in value if name[0] != "_"}
+    return {name: member for name, member in members.items() if member is not None}
 
 
-class Lane(Task):
-    def __init__(self, vector: Vector, index: int) -> None:
-        super().__init__(vector.env, vector.spaces)
-        self._vector, self.index = vector, index
-        self.warnings = vector.seeds.warnings
-
-    def reset(self, seed: int | None) -> tuple[Any, ...]:
-        if seed is not None and self.index == 0:  # Lanes are seeded in order.
-            self._vector.restart(seed)
-        return self._vector.first(self.index)
-
-    def send(self, action: Any) -> None:
-        self._vector.actions[self.index] = action
-        self._vector.sent = True
-
-    def step(self, action: Any) -> tuple[Any, ...]:
-        return self._vector.result(self.index)
-
-
-class FirstLane(Task):
-    """Plays whole episodes in a vector's first lane, and takes the others along."""
+class Vector(Task):
+    """`step` gives a batch of what a Task's does, and then who only began an episode."""
 
     def __init__(self, env: Any, spaces: Spaces, lender: Seeds | None = None) -> None:
         super().__init__(env, spaces, lender)
-        self._vector = Vector(env, spaces)
+        self.size: int = env.num_envs
+        self.autoreset_mode = _autoreset_mode(env)
+        self._ended = self._nobody = np.zeros(self.size, bool)
+        self._infos: Mapping[str, Any] = {}
 
-    def render(self) -> Any:
-        return None
+    def reset_ended(self) -> tuple[Any, Any]:
+        """Where autoreset is disabled. Only the rows of those that ended are read."""
+        return self._see(*self.env.reset(options={"reset_mask": self._ended.copy()}))
+
+    def final_observations(self) -> list[tuple[Any, Any]]:
+        """Where an episode starts at the step that ends the last: in batches, with their masks."""
+        ended = np.flatnonzero(self._ended)
+        finals, infos = self._infos["final_obs"], self._infos.get("final_info", {})
+        if isinstance(finals, np.ndarray) and isinstance(finals[ended[0]], np.ndarray):
+            values = self.spaces.encode(np.stack(finals[ended]))[0]
+            return [(values, self._masks(infos)[ended] if MASK_KEY in infos else None)]
+        return [self.spaces.encode(finals[i], _value_of(i, infos, MASK_KEY)) for i in ended]
+
+    def _has_ended(self, terminated: Any, truncated: Any) -> bool:
+        return bool(self._ended.any())
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
-        self._vector.restart(seed)
-        return self._vector.first(0)
+        self._ended = self._nobody
+        return super()._reset(seed)
 
     def _step(self, action: Any) -> tuple[Any, ...]:
-        for lane in self._vector.lanes:
-            mask = self._vector.first(lane.index)[1]
-            legal = lane.index == 0 or mask is None or mask[action]
-            lane.send(action if legal else int(np.argmax(mask)))
-        return self._vector.result(0)
+        step = self.env.step(self.spaces.decode_action(action))
+        observations, rewards, terminated, truncated, self._infos = step
+        if "final_observation" in self._infos:
+            raise InputError("vector environments from before Gymnasium 1.0 are not supported")
+        skipped = self._ended if self.autoreset_mode == "NextStep" else self._nobody
+        self._ended = np.logical_or(terminated, truncated) & ~skipped
+        successes = self._successes(self._infos)
+        if self.autoreset_mode == "SameStep":
+            final = self._successes(self._infos.get("final_info", {}))
+            successes = np.where(self._ended, final, successes)
+        seen = self._see(observations, self._infos)
+        return *seen, rewards, terminated, truncated, successes, skipped
+
+    def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
+        values, masks = self.spaces.encode(observation)
+        return values, self._masks(info) if MASK_KEY in info else masks
+
+    def _masks(self, infos: Mapping[str, Any]) -> Array:
+        """One that gave none allows every action."""
+        given = infos[MASK_KEY]
+        if isinstance(given, np.ndarray) and given.dtype != object and given.ndim == 2:
+            present = _given(infos, MASK_KEY, self.size)[:, None]
+            return np.where(present, self.spaces.encode_mask(given), True)
+        masks = (self.spaces.encode_mask(_value_of(i, infos, MASK_KEY)) for i in range(self.size))
+        everything = np.ones(self.spaces.action.count, bool)
+        return np.array([everything if mask is None else np.ravel(mask) for mask in masks])
+
+    def _successes(self, infos: Mapping[str, Any]) -> Array:
+        """1 or 0, or -1 for one that does not say."""
+        successes = np.full(self.size, -1)
+        for key in reversed(SUCCESS_KEYS):
+            if key in infos:
+                said = np.asarray(infos[key]).astype(bool).reshape(self.size)
+                successes = np.where(_given(infos, key, self.size), said, successes)
+        return successes

@@ -1,39 +1,68 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include "kernels/buffer.h"
-#include "replay/recorder.h"
+#include "nn/frames.h"
+#include "nn/message.h"
+#include "qflint/transition.hpp"
 
 namespace qflint {
 
-/// The latest stack of frames of every environment, on its way to a network that acts.
+/// What an actor reads and writes on its device: the latest stack of frames of every environment,
+/// and their actions. Either the host fills it, or environments on the device do.
 class ActingBatch {
  public:
-  ActingBatch(kernels::Device& device, Recorder& recorder, int environments)
-      : recorder_(recorder),
-        rows_(environments),
-        host_(recorder.frames().batch_bytes(environments)),
-        device_(device, host_.size()) {}
+  ActingBatch(kernels::Device& device, const Frames& frames, const ActionSpace& actions, int rows);
 
-  [[nodiscard]] InputViews views() const { return recorder_.frames().views(device_.data(), rows_); }
+  [[nodiscard]] int rows() const { return rows_; }
 
-  /// Takes a checked observation, on top of the frames that came before it. Gives its vectors.
-  float* set(int environment, const Observation& observation) {
-    const Frames& frames = recorder_.frames();
-    frames.place(recorder_.stack_at(environment, observation), environment, rows_, host_.data());
-    return reinterpret_cast<float*>(host_.data()) + environment * frames.vector_size();
+  /// These are on the device.
+  [[nodiscard]] const kernels::ExplorationRates* rates() const {
+    return message_.on_device(rates_);
   }
+  [[nodiscard]] const std::uint8_t* flags() const { return message_.on_device(flags_); }
+  [[nodiscard]] std::byte* observations() const { return message_.on_device(observations_); }
+  [[nodiscard]] float* vectors() const { return reinterpret_cast<float*>(observations()); }
+  [[nodiscard]] const std::uint8_t* masks() const { return message_.on_device(masks_); }
+  [[nodiscard]] std::int32_t* choices() const { return choices_.data(); }
+  [[nodiscard]] float* values() const { return values_.data(); }
+  [[nodiscard]] float* unit_values() const { return unit_values_.data(); }
+  /// Choices or values as an environment takes them, and as a buffer keeps them.
+  [[nodiscard]] const void* actions() const;
+  [[nodiscard]] const std::uint32_t* stored_actions() const;
 
-  void upload() { device_.upload(host_); }
+  /// The rest are the host's.
+  void set_stack(int row, std::span<const std::byte> stack);
+  void set_mask(int row, std::span<const std::uint8_t> mask);
+
+  /// Whether a row's exploration is to start afresh at its next action.
+  void set_restart(int row, bool restarts);
+  [[nodiscard]] bool restarts(int row);
+
+  /// For a choice of actions, which uses up the restarts.
+  void upload(kernels::ExplorationRates rates);
+  void upload_stacks() { message_.upload_through(observations_); }
+
+  /// It waits for the device. Real values last until the next call.
+  void download(std::span<Action> actions);
 
  private:
-  Recorder& recorder_;
+  const Frames& frames_;
   int rows_;
-  std::vector<std::byte> host_;
-  kernels::Buffer<std::byte> device_;
+  Message message_;
+  Message::Field<kernels::ExplorationRates> rates_;
+  Message::Field<std::uint8_t> flags_;
+  Message::Field<std::byte> observations_;
+  Message::Field<std::uint8_t> masks_;
+  bool any_masks_ = false;
+  std::vector<std::int32_t> choices_on_host_;
+  std::vector<float> values_on_host_;
+  kernels::Buffer<std::int32_t> choices_;
+  kernels::Buffer<float> values_;
+  kernels::Buffer<float> unit_values_;
 };
 
 }  // namespace qflint

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "agents/learner.h"
+#include "core/require.h"
 
 namespace qflint {
 
@@ -20,23 +21,26 @@ Action Agent::act(const Observation& observation, Exploration exploration) {
 
 void Agent::act(std::span<const Observation> observations, std::span<Action> actions,
                 Exploration exploration) {
-  learner_->check_acting(observations, actions.size(), exploration);
   learner_->act(observations, actions, exploration);
 }
 
 void Agent::step(const Transition& transition) { learner_->step({&transition, 1}); }
 void Agent::step(std::span<const Transition> transitions) { learner_->step(transitions); }
 void Agent::learn() { learner_->learn(1); }
-void Agent::update_target(double tau) { learner_->update_target(tau); }
-void Agent::set_weights(const Policy& policy) { learner_->set_weights(policy); }
+void Agent::set_weights(const Policy& policy) { learner_->algorithm().set_weights(policy); }
+
+void Agent::update_target(double tau) {
+  require(tau >= 0 && tau <= 1, "tau must be from 0 to 1, not {}", tau);
+  learner_->loop().update_target(static_cast<float>(tau));
+}
 
 Statistics Agent::stats() { return learner_->stats(); }
 std::vector<Warning> Agent::warnings() { return learner_->examine({}); }
 Counts Agent::counts() const { return learner_->counts(); }
 double Agent::exploration() const { return learner_->exploration(); }
-Policy Agent::policy() { return learner_->policy(); }
-ObservationSpace Agent::observation_space() const { return learner_->blueprint().observations; }
-ActionSpace Agent::action_space() const { return learner_->blueprint().actions; }
+Policy Agent::policy() { return learner_->algorithm().policy(); }
+ObservationSpace Agent::observation_space() const { return learner_->config().observations; }
+ActionSpace Agent::action_space() const { return learner_->config().actions; }
 int Agent::environments() const { return learner_->environments(); }
 std::string Agent::device() const { return learner_->describe_device(); }
 

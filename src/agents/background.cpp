@@ -7,15 +7,14 @@
 #include <tuple>
 #include <utility>
 
-#include "agents/epsilon_greedy.h"
 #include "agents/transition_queue.h"
-#include "core/bounds.h"
 #include "core/declarations.h"
 #include "core/process.h"
 #include "core/require.h"
 #include "core/space.h"
-#include "kernels/math/gaussian.h"
-#include "kernels/random.h"
+#include "kernels/math/explore.h"
+#include "kernels/math/philox.h"
+#include "nn/bounds.h"
 
 namespace qflint {
 namespace {
@@ -93,8 +92,8 @@ struct BackgroundLearner::State {
   Action explore(Action greedy, const Observation& observation, std::optional<double> chance) {
     const bool at_random = random.uniform() < chance.value_or(epsilon);
     if (!actions.continuous()) {
-      return at_random ? random_legal_action(random.next(), observation.mask(), actions.count)
-                       : greedy;
+      const std::uint8_t* mask = observation.mask().empty() ? nullptr : observation.mask().data();
+      return at_random ? kernels::random_legal_action(random.next(), mask, actions.count) : greedy;
     }
     for (std::size_t i = 0; i < explored.size(); ++i) {
       const double noise = chance ? 0 : settings.noise * kernels::standard_normal(random.next());

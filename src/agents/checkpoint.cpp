@@ -25,21 +25,21 @@ std::string arithmetic_of(const Learner& learner) {
                      __VERSION__);
 }
 
-std::string graphs_of(const Blueprint& blueprint) {
+std::string graphs_of(const AgentConfig& config) {
   Value graphs;
-  for (const auto& [name, network] : networks_of(blueprint)) graphs.put(name, write_graph(network));
+  for (const auto& [name, network] : networks_of(config)) graphs.put(name, write_graph(network));
   return to_json(graphs);
 }
 
 /// A function cannot be saved. Without hindsight it is never called, and need not be given.
-void give_judge(Blueprint& blueprint, const Goal::Judge& judge) {
-  std::optional<Goal>& goal = blueprint.observations.goal;
+void give_judge(AgentConfig& config, const Goal::Judge& judge) {
+  std::optional<Goal>& goal = config.observations.goal;
   if (!goal || goal->match != Goal::Match::custom) {
     require(!judge, "a judge was given, but its agent has no custom goal");
     return;
   }
-  const Hindsight hindsight = std::visit(
-      [](const auto& settings) { return settings.replay.hindsight; }, blueprint.settings);
+  const Hindsight hindsight =
+      std::visit([](const auto& settings) { return settings.replay.hindsight; }, config.settings);
   require(judge || hindsight == Hindsight::none,
           "its hindsight has a custom judge, which no file can hold: give it again");
   goal->judge = judge ? judge : [](auto&&...) { fail("the goal's judge was not loaded"); };
@@ -53,8 +53,8 @@ void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
   std::map<std::string, std::string> metadata = {
       {"format", checkpoint_format},
       {"format_version", std::to_string(checkpoint_format_version)},
-      {"agent", to_json(describe(learner.blueprint()))},
-      {graph_key, graphs_of(learner.blueprint())},
+      {"agent", to_json(describe(learner.config()))},
+      {graph_key, graphs_of(learner.config())},
       {"device", learner.device().name()},
       {arithmetic_note_key, arithmetic_of(learner)}};
   metadata.insert(options.notes.begin(), options.notes.end());
@@ -74,7 +74,7 @@ Checkpoint::Checkpoint(std::filesystem::path path) : path_(std::move(path)) {
         read_format_version(metadata_of(header(), "format_version"), checkpoint_format_version);
     require(metadata_of(header(), "checksum") == reader_->checksum(),
             "it is damaged: its checksum does not match");
-    blueprint_ = read_blueprint(parse_json(metadata_of(header(), "agent")));
+    config_ = read_agent_config(parse_json(metadata_of(header(), "agent")));
     device_ = metadata_of(header(), "device");
   });
 }
@@ -100,50 +100,49 @@ std::unique_ptr<Agent> Checkpoint::load(const LoadOptions& options,
                                         const std::vector<std::string>& kinds) const {
   std::unique_ptr<Agent> agent;
   read([&](const Archive& archive) {
-    Blueprint blueprint = blueprint_;
-    const std::string kind = agent_name(blueprint.settings);
+    AgentConfig config = config_;
+    const std::string kind = agent_name(config.settings);
     require(std::ranges::find(kinds, kind) != kinds.end(), "its agent is {}, not {}", kind,
             format_choices(kinds));
-    give_judge(blueprint, options.judge);
-    compute_of(blueprint.settings) = options.compute;
-    check_networks(blueprint);
-    agent = make_agent(blueprint);
+    give_judge(config, options.judge);
+    compute_of(config.settings) = options.compute;
+    check_networks(config);
+    agent = make_agent(config);
     Learner::of(*agent).visit(archive);
   });
   return agent;
 }
 
 std::map<std::string, Network> Checkpoint::networks() const {
-  Blueprint blueprint = blueprint_;
-  blueprint.observations.goal.reset();  // It may lack its judge, and no network depends on it.
+  AgentConfig config = config_;
+  config.observations.goal.reset();  // It may lack its judge, and no network depends on it.
   std::map<std::string, Network> found;
-  naming_the_file([&] { found = networks_of(blueprint); });
+  naming_the_file([&] { found = networks_of(config); });
   return found;
 }
 
 /// An agent is made from its settings, so the graphs only confirm that those still mean what they
 /// did. Version 1 has none.
-void Checkpoint::check_networks(const Blueprint& blueprint) const {
+void Checkpoint::check_networks(const AgentConfig& config) const {
   std::size_t parameters = 0;
-  for (const auto& [name, network] : networks_of(blueprint))
-    parameters += network.parameter_count();
+  for (const auto& [name, network] : networks_of(config)) parameters += network.parameter_count();
   // So that a small file cannot have a huge network made before it is found wanting.
   require(parameters * sizeof(float) <= reader_->size(),
           "it is too small to hold the networks that it describes");
-  require(version_ == 1 ||
-              to_json(parse_json(metadata_of(header(), graph_key))) == graphs_of(blueprint),
-          "its graphs are not those that its settings describe");
+  require(
+      version_ == 1 || to_json(parse_json(metadata_of(header(), graph_key))) == graphs_of(config),
+      "its graphs are not those that its settings describe");
 }
 
 void Checkpoint::check_fit(const Agent& agent) const {
   naming_the_file([&] {
-    for (const auto& [key, before, now] : differences(blueprint_, Learner::of(agent).blueprint())) {
+    for (const auto& [key, before, now] : differences(config_, Learner::of(agent).config())) {
       require(key.find("optimizer.") != std::string::npos,
               "it has {} = {:.80}, not {:.80}. A resumed agent can change only its device and its "
               "optimisers",
               key, before, now);
     }
-    check_networks(Learner::of(agent).blueprint());
+    check_networks(Learner::of(agent).config());
   });
 }
 
@@ -151,7 +150,7 @@ std::vector<std::string> Checkpoint::restore(Agent& agent) const {
   std::vector<std::string> inexact;
   read([&](const Archive& archive) {
     Learner& learner = Learner::of(agent);
-    for (const auto& [key, before, now] : differences(blueprint_, learner.blueprint())) {
+    for (const auto& [key, before, now] : differences(config_, learner.config())) {
       inexact.push_back(fmt::format("{} was {}", key, before));
     }
     const std::optional<std::string> arithmetic = note(arithmetic_note_key);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "agents/blueprint.h"
+#include "agents/agent_config.h"
 #include "io/archive_file.h"
 #include "nn/network.h"
 
@@ -31,7 +31,7 @@ class Checkpoint {
   /// Whether a file claims to be one.
   static bool is_one(const std::filesystem::path& path);
 
-  [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
+  [[nodiscard]] const AgentConfig& config() const { return config_; }
   [[nodiscard]] const SafetensorsHeader& header() const { return reader_->header(); }
   /// The one that it was saved from.
   [[nodiscard]] const std::string& device() const { return device_; }
@@ -58,13 +58,13 @@ class Checkpoint {
   [[nodiscard]] std::map<std::string, Network> networks() const;
 
  private:
-  void check_networks(const Blueprint& blueprint) const;
+  void check_networks(const AgentConfig& config) const;
   void naming_the_file(const std::function<void()>& work) const;
 
   std::filesystem::path path_;
   std::unique_ptr<ArchiveReader> reader_;
   int version_ = 0;
-  Blueprint blueprint_;
+  AgentConfig config_;
   std::string device_;
 };
 

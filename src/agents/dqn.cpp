@@ -1,174 +1,102 @@
-#include "qflint/dqn.hpp"
-
+// Deep Q-learning (Mnih et al., 2015), and double DQN (van Hasselt et al., 2016).
 #include <optional>
 
 #include "agents/epsilon_greedy.h"
-#include "agents/learner.h"
 #include "agents/plans.h"
-#include "agents/self_check.h"
-#include "core/schedule.h"
-#include "nn/parameters.h"
+#include "agents/registry.h"
 #include "nn/weights.h"
-#include "policy/model.h"
 
 namespace qflint {
 namespace {
 
-NetworkCost network_cost(const Network& network, const DqnSettings& settings) {
-  // Activations and their gradients in the online network, and activations of up to two more
-  // passes.
-  const double rows = 4.0 * settings.batch_size + settings.environments;
-  return {Parameters::bytes_to_train(network, rows), network.multiply_adds()};
-}
-
-struct DqnLearner final : Learner {
-  explicit DqnLearner(const DqnPlan& plan)
-      : Learner(plan.observations, plan.policy.action, LearnerSettings::of(plan.settings),
-                network_cost(plan.network, plan.settings)),
-        settings(plan.settings),
-        observation_space(plan.observations),
-        policy_settings(plan.policy),
-        network(plan.network) {
-    if (settings.double_q) {
-      online_on_next.emplace(device(), network, batch.rows, ends_on(batch.next_observations),
-                             parameters.online());
-    }
-    record();
+class DqnAlgorithm final : public Algorithm {
+ public:
+  DqnAlgorithm(DqnPlan plan, AgentCore& core, DeviceBatch& batch)
+      : plan_(std::move(plan)), core_(core), batch_(batch) {
+    if (settings_.double_q) next_q_.emplace(pass_on(batch.next_observations, parameters_.online()));
   }
 
   /// One update, from a batch of (s, a, R, discount, s').
   void update(int /*phase*/) override {
-    temporal_difference(batch.rows, loss_statistics());
-    online.backward(batch.rows, batch.choices());
-    parameters.apply_gradients();
+    td_loss(batch_.rows, core_.statistics.data());
+    q_.backward(batch_.rows, batch_.choices());
+    parameters_.apply_gradients();
   }
 
-  /// td_error = Q(s, a) - (R + discount * Qtarget(s', a*)), with its loss and the loss's gradient.
-  void temporal_difference(int rows, kernels::LossStatistics* statistics) {
-    target.forward(rows);
-    if (online_on_next) online_on_next->forward(rows);
-    online.forward(rows, batch.choices());
-    device().run(kernels::TdLoss{
-        .rows = rows,
-        .action_count = policy_settings.action.count,
-        .q = online.output().floats(),
-        .next_q = target.output().floats(),
-        .next_q_chooser = (online_on_next ? *online_on_next : target).output().floats(),
-        .next_masks = batch.next_masks.data(),
-        .actions = batch.choices(),
-        .returns = batch.returns.data(),
-        .discounts = batch.discounts.data(),
-        .weights = batch.weights.data(),
-        .loss = settings.loss,
-        .target_min = static_cast<float>(settings.target.min),
-        .target_max = static_cast<float>(settings.target.max),
-        .td_errors = batch.td_errors.data(),
-        .grad = online.output().grad.data,
-        .statistics = statistics});
+  void td_errors(int rows) override { td_loss(rows, nullptr); }
+
+  Actor& actor() override { return actor_; }
+  std::vector<Learnt> learnt() override { return {{&parameters_, "optimizer"}}; }
+  [[nodiscard]] double exploration(kernels::ExplorationRates rates) const override {
+    return rates.epsilon;
   }
 
-  void act(std::span<const Observation> observations, std::span<Action> actions,
-           Exploration wanted) override {
-    const double epsilon = wanted.explore ? wanted.epsilon.value_or(exploration()) : 0;
-    if (epsilon > 0 && settings.hold_random > 1) notice_restarts(observations);
-    actor.act(observations, epsilon, actions);
-  }
-
-  [[nodiscard]] double exploration() const override { return value_at(settings.epsilon, counts()); }
-
-  float td_error(const Transition& transition) {
-    recorder.check(transition);
-    upload_first_row(recorder.stack_at(0, transition.observation), batch.observations);
-    upload_first_row(recorder.stack_after(0, transition), batch.next_observations);
-    batch.next_masks.upload(recorder.learnt_mask(transition.next_observation));
-    batch.actions.set(transition.action.index);
-    batch.returns.set(recorder.learnt_reward(transition.reward));
-    batch.discounts.set(transition.terminated ? 0 : static_cast<float>(settings.gamma));
-    evaluate(1);
-    return batch.td_errors.get();
-  }
-
-  void upload_first_row(std::span<const std::byte> stack, const kernels::Buffer<std::byte>& to) {
-    recorder.frames().place(stack, 0, batch.rows, [&](std::size_t offset, auto piece) {
-      device().upload(to.data() + offset, piece.data(), piece.size());
-    });
-  }
-
-  [[nodiscard]] Pass::Ends ends_on(const kernels::Buffer<std::byte>& observations) const {
-    return {recorder.frames().views(observations.data(), batch.rows)};
+  Policy policy() override {
+    return policy_of(
+        std::make_shared<PolicyModel>(plan_.policy, plan_.network, parameters_.download()));
   }
 
   void set_weights(const Policy& policy) override {
-    parameters.assign(model_of(policy)->block_for(policy_settings, network));
+    parameters_.assign(model_of(policy)->block_for(plan_.policy, plan_.network));
   }
 
-  [[nodiscard]] Policy policy() override {
-    return policy_of(
-        std::make_shared<PolicyModel>(policy_settings, network, parameters.download()));
-  }
-
-  void visit_algorithm(const Archive& archive) override {
-    parameters.visit(archive.in("network"), &network);
-    actor.visit(archive.in("exploration"));
-  }
-
-  [[nodiscard]] Blueprint blueprint() const override {
-    return {settings, observation_space, policy_settings.action};
+  void visit(const Archive& archive) override {
+    parameters_.visit(archive.in("network"), &plan_.network);
   }
 
   [[nodiscard]] const char* cure_for_rivals() const override {
     return "One Dqn chooses for a whole team, so give each side an agent of its own";
   }
 
-  void examine_networks(std::vector<Warning>& found) override {
-    examine_rate(settings.optimizer, "optimizer", found);
+ private:
+  /// td_error = Q(s, a) - (R + discount * Qtarget(s', a*)), with its loss and the loss's gradient.
+  /// a* is the best action in s' by the target network, or in double DQN by the online one.
+  void td_loss(int rows, kernels::LossStatistics* statistics) {
+    target_q_.forward(rows);
+    if (next_q_) next_q_->forward(rows);
+    q_.forward(rows, batch_.choices());
+    core_.device.run(
+        kernels::TdLoss{.rows = rows,
+                        .action_count = plan_.policy.action.count,
+                        .q = q_.output().floats(),
+                        .next_q = target_q_.output().floats(),
+                        .next_q_chooser = (next_q_ ? *next_q_ : target_q_).output().floats(),
+                        .next_masks = batch_.next_masks.data(),
+                        .actions = batch_.choices(),
+                        .returns = batch_.returns.data(),
+                        .discounts = batch_.discounts.data(),
+                        .weights = batch_.weights.data(),
+                        .loss = settings_.loss,
+                        .target_min = static_cast<float>(settings_.target.min),
+                        .target_max = static_cast<float>(settings_.target.max),
+                        .td_errors = batch_.td_errors.data(),
+                        .grad = q_.output().grad.data,
+                        .statistics = statistics});
   }
 
-  void end_episode(int environment) override { actor.end_episode(environment); }
+  Pass pass_on(const kernels::Buffer<std::byte>& observations, const float* parameters,
+               float* gradients = nullptr) {
+    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows)};
+    return {core_.device, plan_.network, batch_.rows, ends, parameters, gradients};
+  }
 
-  void evaluate(int rows) override { temporal_difference(rows, nullptr); }
-  void follow_schedules() override { parameters.follow_schedule(counts()); }
-  void blend_targets(float tau) override { parameters.update_target(tau); }
-
-  DqnSettings settings;
-  ObservationSpace observation_space;
-  PolicySettings policy_settings;
-  Network network;
-  Recorder& recorder = experience().recorder();
-  DeviceBatch& batch = experience().batch();
-  Parameters parameters{device(), initial_weights(network, settings.seed), settings.optimizer,
-                        settings.target, experience().draws()};
-  Pass online{device(),
-              network,
-              batch.rows,
-              ends_on(batch.observations),
-              parameters.online(),
-              parameters.gradients()};
-  Pass target{device(), network, batch.rows, ends_on(batch.next_observations), parameters.target()};
-  std::optional<Pass> online_on_next;  ///< Chooses a* in double DQN.
-  EpsilonGreedy actor{device(),
-                      network,
-                      parameters.online(),
-                      recorder,
-                      settings.environments,
-                      static_cast<std::uint64_t>(settings.seed),
-                      settings.hold_random};
+  DqnPlan plan_;
+  AgentCore& core_;
+  DeviceBatch& batch_;
+  const DqnSettings& settings_ = plan_.settings;
+  Parameters parameters_{core_.device, initial_weights(plan_.network, settings_.seed),
+                         settings_.optimizer, settings_.target, core_.counters.updates.data()};
+  Pass q_ = pass_on(batch_.observations, parameters_.online(), parameters_.gradients());
+  Pass target_q_ = pass_on(batch_.next_observations, parameters_.target());
+  std::optional<Pass> next_q_;
+  EpsilonGreedyActor actor_{core_, settings_, plan_.network, parameters_.online()};
 };
 
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn_learner(const DqnPlan& plan) {
-  return std::make_unique<DqnLearner>(plan);
+std::unique_ptr<Learner> make_dqn(const AgentConfig& config) {
+  return off_policy<DqnAlgorithm>(
+      DqnPlan(config.observations, config.actions, std::get<DqnSettings>(config.settings)));
 }
-
-Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,
-         const DqnSettings& settings)
-    : Agent(make_checked_learner({settings, observations, actions})) {}
-
-float Dqn::td_error(const Transition& transition) {
-  return Learner::of<DqnLearner>(*this).td_error(transition);
-}
-
-const DqnSettings& Dqn::settings() const { return Learner::of<DqnLearner>(*this).settings; }
 
 }  // namespace qflint

@@ -1,169 +1,165 @@
 #include "agents/learner.h"
 
-#include <algorithm>
-#include <cmath>
-#include <set>
 #include <utility>
 
 #include "core/require.h"
-#include "core/schedule.h"
 #include "core/space.h"
-#include "core/text.h"
+#include "kernels/math/explore.h"
 #include "nn/state.h"
 
 namespace qflint {
-namespace {
 
-/// Longer graphs would only take longer to build: a launch's cost is already shared 256 ways.
-constexpr std::int64_t max_burst = 256;
+using kernels::StepFlag;
 
-kernels::OpenedDevice open_with_room(const LearnerSettings& settings, NetworkCost cost) {
-  const ExperienceSettings& experience = settings.experience;
-  const std::int64_t incomplete = experience.frames.stack + experience.replay.n_step - 1;
-  const std::int64_t environments = experience.environments;
-  require((experience.replay.capacity / environments - incomplete) * environments >
-              experience.batch_size,
-          "a replay.capacity of {} never holds more than a batch_size of {}, so nothing would be "
-          "learnt",
-          experience.replay.capacity, experience.batch_size);
-  require(settings.target.min <= settings.target.max, "target.min is above target.max");
-
-  // An update is about four such passes: the target's, the network's own, and two to go back.
-  const double work = 4 * cost.multiply_adds * experience.batch_size;
-  kernels::OpenedDevice opened = kernels::open_device(settings.compute, work);
-  const auto available = static_cast<double>(opened.device->available_memory());
-  require(cost.bytes <= available,
-          "this network needs {} at a batch_size of {}, but {} has {} free",
-          format_bytes(cost.bytes), experience.batch_size, opened.device->name(),
-          format_bytes(available));
-  return opened;
+Learner::Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop)
+    : core_(std::move(core)),
+      loop_(std::move(loop)),
+      actor_(algorithm().actor()),
+      counts_(core_->counters.on_host),
+      recorder_(device(), loop_->shape(), config().observations, config().actions, core_->frames,
+                environments()),
+      rivalry_(environments(), agent_count(config().actions)),
+      restarted_(environments()) {
+  const auto choose = [&] { actor_.choose(actor_.batch().flags(), actor_.batch().rates()); };
+  random_choice_ = device().record(choose);
+  choice_ = device().record([&] {
+    actor_.forward();
+    choose();
+  });
+  const kernels::StepBatch steps = recorder_.steps();
+  round_ = loop_->record([&] { actor_.observe(steps.flags); }, steps, 0);
 }
 
-}  // namespace
-
-Learner::Learner(const ObservationSpace& observations, const ActionSpace& actions,
-                 const LearnerSettings& settings, NetworkCost cost)
-    : settings_(settings),
-      opened_(open_with_room(settings, cost)),
-      experience_(device(), observations, actions, settings.experience),
-      statistics_(device(), 1),
-      restarted_(environments()),
-      rivalry_(environments(), agent_count(actions)) {}
-
-void Learner::record(int period) {
-  device().reserve([&] { evaluate(experience_.batch().rows); });
-  if (experience_.has_judge()) {
-    selection_ = device().record([&] { experience_.select(); });
-    record_burst(1, period);
-    return;
-  }
-  // A step of every environment crosses `learn_every` one of two numbers of times.
-  std::set<std::int64_t, std::greater<>> lengths = {1};
-  for (const int slack : {0, settings_.learn_every - 1}) {
-    const std::int64_t due =
-        std::int64_t{settings_.updates} * ((environments() + slack) / settings_.learn_every);
-    lengths.insert({std::min(due, max_burst), due % max_burst});
-  }
-  lengths.erase(0);
-  for (const std::int64_t length : lengths) record_burst(length, period);
-}
-
-void Learner::record_burst(std::int64_t updates, int period) {
-  Burst& burst = bursts_.emplace_back(Burst{updates, {}});
-  for (int first = 0; first < period; ++first) {
-    burst.from_phase.push_back(device().record([&] {
-      for (std::int64_t i = first; i < first + updates; ++i) {
-        if (!selection_) experience_.select();
-        experience_.gather();
-        update(static_cast<int>(i % period));
-        experience_.update_priorities();
-      }
-    }));
-  }
-}
-
-void Learner::check_acting(std::span<const Observation> observations, std::size_t actions,
-                           Exploration exploration) {
+void Learner::act(std::span<const Observation> observations, std::span<Action> actions,
+                  Exploration exploration) {
   expect_whole();
   expect_one_each(observations.size(), "observations");
-  expect_one_each(actions, "actions");
-  for (const Observation& observation : observations) experience_.recorder().check(observation);
+  expect_one_each(actions.size(), "actions");
+  for (const Observation& observation : observations) recorder_.check(observation);
   const double epsilon = exploration.epsilon.value_or(0);
   require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
+  recall();
+
+  kernels::ExplorationRates rates;
+  if (exploration.explore) {
+    rates = rates_at(actor_.schedule(), counts_);
+    rates.epsilon = exploration.epsilon.value_or(rates.epsilon);
+  }
+  if (actor_.has_memory() && rates.epsilon + rates.noise_scale > 0) notice_restarts(observations);
+
+  ActingBatch& batch = actor_.batch();
+  for (int i = 0; i < environments(); ++i) {
+    if (rates.epsilon < 1) batch.set_stack(i, recorder_.stack_at(i, observations[i]));
+    batch.set_mask(i, observations[i].mask());
+  }
+  batch.upload(rates);
+  (rates.epsilon < 1 ? choice_ : random_choice_)->launch();
+  batch.download(actions);
 }
 
 void Learner::notice_restarts(std::span<const Observation> observations) {
   for (int i = 0; i < environments(); ++i) {
-    if (restarted_[i] != 0 || !experience_.recorder().abandons(i, observations[i])) continue;
+    if (restarted_[i] != 0 || !recorder_.abandons(i, observations[i])) continue;
     restarted_[i] = 1;
-    end_episode(i);
+    actor_.batch().set_restart(i, true);
   }
 }
 
-void Learner::step(std::span<const Transition> transitions) {
+void Learner::step(std::span<const Transition> transitions, const Lap& lap) {
   expect_whole();
   expect_one_each(transitions.size(), "transitions");
   for (const Transition& transition : transitions) {
-    if (!transition.skipped) experience_.recorder().check(transition);
+    if (!transition.skipped) recorder_.check(transition);
   }
+  recall();
 
-  const Counts before = counts_;
+  ActingBatch& batch = actor_.batch();
+  const bool observes = actor_.observes();
+  int steps = 0;
   for (int i = 0; i < environments(); ++i) {
-    if (transitions[i].skipped) continue;
-    observe(i, transitions[i]);
-    watch_rewards(i, transitions[i].rewards);
-    const bool abandoned = experience_.add(i, transitions[i]);
-    const bool ended = transitions[i].terminated || transitions[i].truncated;
-    if (ended || (abandoned && restarted_[i] == 0)) end_episode(i);
+    const Transition& transition = transitions[i];
+    if (observes && !transition.skipped)
+      batch.set_stack(i, recorder_.stack_at(i, transition.observation));
+    const bool abandoned = recorder_.add(i, transition, i);
+    if (transition.skipped) continue;
+    watch(i, transition);
+    const bool ended = transition.terminated || transition.truncated;
+    if (ended || (abandoned && restarted_[i] == 0)) batch.set_restart(i, true);
     restarted_[i] = 0;
-    ++counts_.steps;
+    ++steps;
     counts_.episodes += (abandoned ? 1 : 0) + (ended ? 1 : 0);
   }
-  const std::int64_t due = crossings(before.steps, counts_.steps, settings_.learn_every);
-  if (due > 0 && counts_.steps >= replay_start_ + settings_.learning_starts &&
-      experience_.size() > settings_.experience.batch_size) {
-    learn(due * settings_.updates);
-  }
+  counts_.steps += steps;
+  if (observes) batch.upload_stacks();
+  recorder_.upload();
+  core_->counters.publish();
+  round_->run(steps, lap);
+}
 
-  // An interval in updates is kept by the device, within Adam's pass.
-  const TargetSettings& target = settings_.target;
-  if (target.unit == Unit::updates) return;
-  const std::int64_t now = count_of(target.unit, counts_);
-  const std::int64_t syncs = crossings(std::exchange(target_clock_, now), now, target.every);
-  if (syncs > 0) update_target(syncs == 1 ? target.tau : 1 - std::pow(1 - target.tau, syncs));
+void Learner::watch(int environment, const Transition& transition) {
+  watch_rewards(environment, transition.rewards);
+  loop_->watch(transition);
 }
 
 void Learner::learn(std::int64_t updates) {
   expect_whole();
-  require(experience_.size() > 0, "there is no complete transition to learn from yet");
-  follow_schedules();
-  experience_.sampler().follow_schedule(counts_);
-  experience_.commit([this](int rows) { evaluate(rows); });
-  for (const Burst& burst : bursts_) {
-    for (; updates >= burst.updates; updates -= burst.updates) {
-      if (selection_) {
-        selection_->launch();
-        experience_.judge_goals();
-      }
-      burst.from_phase[counts_.updates % burst.from_phase.size()]->launch();
-      counts_.updates += burst.updates;
-      has_batch_ = true;
-    }
-  }
+  loop_->learn(updates);
 }
 
-void Learner::update_target(double tau) {
-  require(tau >= 0 && tau <= 1, "tau must be from 0 to 1, not {}", tau);
-  blend_targets(static_cast<float>(tau));
+int Learner::lend(std::span<const float> latest, std::span<std::uint8_t> flags,
+                  std::function<void()> recall) {
+  expect_whole();
+  this->recall();
+  int cut = 0;
+  const std::size_t size = config().observations.size();
+  for (int i = 0; i < environments(); ++i) {
+    const bool open = recorder_.is_open(i);
+    const bool follows = open && (flags[i] & StepFlag::ended) == 0 &&
+                         !recorder_.abandons(i, latest.subspan(i * size, size));
+    if (!follows) flags[i] |= StepFlag::unrelated;
+    cut += open && !follows ? 1 : 0;
+    restarted_[i] = 0;
+  }
+  core_->counters.publish();
+  recall_ = std::move(recall);
+  return cut;
+}
+
+void Learner::take_back(std::span<const float> latest, std::span<const std::uint8_t> flags) {
+  const std::size_t size = config().observations.size();
+  for (int i = 0; i < environments(); ++i) {
+    const bool ended = (flags[i] & StepFlag::ended) != 0;
+    recorder_.stand_at(i, latest.subspan(i * size, size), !ended);
+    actor_.batch().set_restart(i, ended);
+  }
+  counts_.episodes = core_->counters.on_device.get().episodes;
+}
+
+void Learner::recall() {
+  if (recall_) std::exchange(recall_, nullptr)();
+}
+
+const Counts& Learner::counts() {
+  recall();
+  return counts_;
+}
+
+Recorder& Learner::recorder() {
+  recall();
+  return recorder_;
+}
+
+double Learner::exploration() {
+  return algorithm().exploration(rates_at(actor_.schedule(), counts()));
 }
 
 Statistics Learner::stats() {
-  const kernels::LossStatistics latest = statistics_.get();
+  const kernels::LossStatistics latest = core_->statistics.get();
   return {.loss = latest.loss,
           .q = latest.q,
           .td_error = latest.td_error,
           .loss_sum = latest.loss_sum,
-          .rejected_priorities = experience_.sampler().rejected_priorities()};
+          .rejected_priorities = loop_->rejected_priorities()};
 }
 
 void visit_counts(const Archive& archive, Counts& counts) {
@@ -174,23 +170,46 @@ void visit_counts(const Archive& archive, Counts& counts) {
 
 bool Learner::visit(const Archive& archive, bool with_replay) {
   expect_whole();
+  recall();
   half_loaded_ = archive.loading();
-  has_batch_ = has_batch_ && !archive.loading();
   visit_counts(archive.in("counts"), counts_);
-  archive.number("counts.target_clock", target_clock_);
-  archive.number("counts.replay_start", replay_start_);
+  core_->counters.publish();
   archive.array("exploration.restarted", restarted_);
-  visit_algorithm(archive);
-  visit_on_host(statistics_, [part = archive.in("statistics")](kernels::LossStatistics& latest) {
-    part.number("loss", latest.loss);
-    part.number("q", latest.q);
-    part.number("td_error", latest.td_error);
-    part.number("loss_sum", latest.loss_sum);
-  });
-  with_replay = experience_.visit(archive.in("replay"), with_replay);
-  if (archive.loading() && !with_replay) replay_start_ = counts_.steps;
+  algorithm().visit(archive);
+  actor_.visit(archive.in("exploration"));
+  for (int i = 0; i < environments(); ++i) actor_.batch().set_restart(i, false);
+  visit_on_host(core_->statistics,
+                [part = archive.in("statistics")](kernels::LossStatistics& latest) {
+                  part.number("loss", latest.loss);
+                  part.number("q", latest.q);
+                  part.number("td_error", latest.td_error);
+                  part.number("loss_sum", latest.loss_sum);
+                });
+  with_replay = loop_->visit(archive, with_replay, recorder_);
   half_loaded_ = false;
   return with_replay;
+}
+
+std::vector<Warning> Learner::noticed() const {
+  std::vector<Warning> found = loop_->noticed();
+  if (const std::optional<Warning> warning = warning_of_rivals()) found.push_back(*warning);
+  return found;
+}
+
+std::vector<Warning> Learner::examine(const Counts& start) {
+  std::vector<Warning> found;
+  if (const std::optional<Warning> warning = warning_of_rivals()) found.push_back(*warning);
+  loop_->examine(start, found);
+  return found;
+}
+
+std::optional<Warning> Learner::warning_of_rivals() const {
+  const std::optional<int> rival = rivalry_.rival();
+  if (!rival || algorithm().cure_for_rivals() == nullptr) return {};
+  return Warning{"rivals", fmt::format("the reward of agent {} tends to rise when the others' "
+                                       "falls, but they all learn from the mean, so it will not "
+                                       "learn to play for itself. {}",
+                                       *rival, algorithm().cure_for_rivals())};
 }
 
 void Learner::expect_whole() const {
@@ -198,8 +217,10 @@ void Learner::expect_whole() const {
 }
 
 std::string Learner::describe_device() const {
-  const std::string text = kernels::describe(device(), settings_.compute.precision);
-  return opened_.note.empty() ? text : fmt::format("{}, because {}", text, opened_.note);
+  AgentSettings settings = config().settings;
+  const std::string text = kernels::describe(device(), compute_of(settings).precision);
+  const std::string& note = core_->opened.note;
+  return note.empty() ? text : fmt::format("{}, because {}", text, note);
 }
 
 void Learner::expect_one_each(std::size_t count, const char* things) const {

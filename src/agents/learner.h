@@ -1,84 +1,45 @@
-// What every off-policy agent does apart from its algorithm: storing transitions, deciding when
-// updates are due, and launching them as recordings.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "agents/blueprint.h"
+#include "agents/loop.h"
 #include "agents/rivalry.h"
-#include "io/archive.h"
-#include "kernels/devices.h"
 #include "qflint/agent.hpp"
-#include "replay/experience.h"
 
 namespace qflint {
 
-/// The settings that all agents have.
-struct LearnerSettings {
-  ExperienceSettings experience;
-  ComputeSettings compute;
-  std::int64_t learning_starts;
-  int learn_every;
-  int updates;
-  TargetSettings target;
-
-  template <class AgentSettings>
-  static LearnerSettings of(const AgentSettings& settings) {
-    return {ExperienceSettings::of(settings),
-            settings.compute,
-            settings.learning_starts,
-            settings.learn_every,
-            settings.updates,
-            settings.target};
-  }
-};
-
-/// What an algorithm is about to ask of its device.
-struct NetworkCost {
-  double bytes;
-  double multiply_adds;  ///< To take one example forward through each network.
-};
-
 void visit_counts(const Archive& archive, Counts& counts);
 
+/// What is behind an Agent: a loop, with its algorithm and its buffer, and the way in to those for
+/// observations and transitions that are on the host.
 class Learner {
  public:
-  Learner(const ObservationSpace& observations, const ActionSpace& actions,
-          const LearnerSettings& settings, NetworkCost cost);
-  Learner(const Learner&) = delete;
-  Learner& operator=(const Learner&) = delete;
-  virtual ~Learner() = default;
+  Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop);
 
-  /// The learner behind an agent, which must be of this class.
-  template <class Derived = Learner>
-  static Derived& of(const Agent& agent) {
-    return static_cast<Derived&>(*agent.learner_);
-  }
+  static Learner& of(const Agent& agent) { return *agent.learner_; }
 
-  /// These four are Agent's. `act` is given arguments that `check_acting` has passed.
-  virtual void act(std::span<const Observation> observations, std::span<Action> actions,
-                   Exploration exploration) = 0;
-  virtual void set_weights(const Policy& policy) = 0;
-  [[nodiscard]] virtual Policy policy() = 0;
-  [[nodiscard]] virtual double exploration() const = 0;
+  [[nodiscard]] AgentCore& core() const { return *core_; }
+  [[nodiscard]] const AgentConfig& config() const { return core_->config; }
+  [[nodiscard]] kernels::Device& device() const { return core_->device; }
+  [[nodiscard]] Loop& loop() const { return *loop_; }
+  [[nodiscard]] Algorithm& algorithm() const { return loop_->algorithm(); }
+  [[nodiscard]] int environments() const { return actor_.batch().rows(); }
 
-  void step(std::span<const Transition> transitions);
+  /// These are Agent's.
+  void act(std::span<const Observation> observations, std::span<Action> actions,
+           Exploration exploration);
+  void step(std::span<const Transition> transitions, const Lap& lap = {});
   void learn(std::int64_t updates);
-  void update_target(double tau);
-
   [[nodiscard]] Statistics stats();
-  [[nodiscard]] const Counts& counts() const { return counts_; }
-  [[nodiscard]] int environments() const { return settings_.experience.environments; }
+  [[nodiscard]] const Counts& counts();
+  [[nodiscard]] double exploration();
   [[nodiscard]] std::string describe_device() const;
-  [[nodiscard]] kernels::Device& device() const { return *opened_.device; }
-  [[nodiscard]] double replay_bytes(std::int64_t steps) const {
-    return experience_.bytes_for(steps);
-  }
-  [[nodiscard]] virtual Blueprint blueprint() const = 0;
+  [[nodiscard]] Recorder& recorder();
 
   /// Saves or loads all that decides what the agent does next, and gives whether that included the
   /// replay. After a load that failed part-way, the agent refuses all work.
@@ -90,89 +51,46 @@ class Learner {
   /// Those, and what is amiss with the learning since `start`, taken as finished.
   [[nodiscard]] std::vector<Warning> examine(const Counts& start);
 
+  /// Looks for something to warn of in a checked transition, as `step` does.
+  void watch(int environment, const Transition& transition);
+
   /// For a team that has one choice, and so one reward: each agent's own.
   void watch_rewards(int environment, std::span<const float> rewards) {
     rivalry_.add(environment, rewards);
   }
 
-  /// Refuses arguments that `act` cannot use.
-  void check_acting(std::span<const Observation> observations, std::size_t actions,
-                    Exploration exploration);
+  /// Lets environments on the device take steps with no word to the host. `latest` has a row for
+  /// each, and its flag says whether its episode has ended. One that is not where this agent left
+  /// off is flagged as unrelated, and it gives how many open episodes are cut so. Before the host
+  /// next needs to know where they are, it calls `recall`, which must call `take_back`.
+  int lend(std::span<const float> latest, std::span<std::uint8_t> flags,
+           std::function<void()> recall);
+  void take_back(std::span<const float> latest, std::span<const std::uint8_t> flags);
+  void recall();
 
+ private:
   /// Before exploring with a memory: an observation that starts a new episode, though the last was
   /// never said to have ended, must not inherit that one's noise.
   void notice_restarts(std::span<const Observation> observations);
 
- protected:
-  /// Queues the algorithm's update from the gathered batch. It writes the batch's td_errors.
-  /// `phase` is the count of earlier updates, modulo the period.
-  virtual void update(int phase) = 0;
-
-  /// Queues just the td_errors of the batch's first rows.
-  virtual void evaluate(int rows) = 0;
-
-  /// Sees each transition just before it is stored.
-  virtual void observe(int /*environment*/, const Transition& /*transition*/) {}
-
-  /// Forgets an environment's exploration so far.
-  virtual void end_episode(int environment) = 0;
-
-  /// What to do if the agents are rivals, or null if each learns from its own reward.
-  [[nodiscard]] virtual const char* cure_for_rivals() const = 0;
-
-  /// Adds what is amiss with the networks. The batch is that of the latest update.
-  virtual void examine_networks(std::vector<Warning>& found) = 0;
-
-  /// For that: whether a learning rate has been 0 for a good part of the steps. `key` is its table.
-  void examine_rate(const OptimizerSettings& optimizer, const char* key,
-                    std::vector<Warning>& found) const;
-
-  virtual void visit_algorithm(const Archive& archive) = 0;
-  virtual void follow_schedules() = 0;
-  virtual void blend_targets(float tau) = 0;
-
-  /// Records the updates. An algorithm calls this once its networks exist. Its updates repeat
-  /// after `period` of them.
-  void record(int period = 1);
-
-  [[nodiscard]] Experience& experience() { return experience_; }
-  [[nodiscard]] kernels::LossStatistics* loss_statistics() const { return statistics_.data(); }
-
- private:
-  /// Some updates in a row, as one launch.
-  struct Burst {
-    std::int64_t updates;
-    std::vector<std::unique_ptr<kernels::Recording>> from_phase;
-  };
-
-  void record_burst(std::int64_t updates, int period);
-
   /// Refuses any other number of things than one per environment.
   void expect_one_each(std::size_t count, const char* things) const;
-
   void expect_whole() const;
-  [[nodiscard]] std::string why_no_update() const;
+  [[nodiscard]] std::optional<Warning> warning_of_rivals() const;
 
-  LearnerSettings settings_;
-  kernels::OpenedDevice opened_;
-  Experience experience_;
-  kernels::Buffer<kernels::LossStatistics> statistics_;
-  Counts counts_;
-  /// The count that targets have caught up with. It lags after a step whose judge threw.
-  std::int64_t target_clock_ = 0;
-  /// The step at which the replay was last empty: not 0 if it was loaded without its contents.
-  std::int64_t replay_start_ = 0;
+  std::unique_ptr<AgentCore> core_;
+  std::unique_ptr<Loop> loop_;
+  Actor& actor_;
+  Counts& counts_;
+  Recorder recorder_;
+  Rivalry rivalry_;
   /// For each environment, whether `notice_restarts` has ended its episode since its last step.
   std::vector<std::uint8_t> restarted_;
-  Rivalry rivalry_;
-  bool has_batch_ = false;  ///< Whether there has been an update since it was made or loaded.
+  std::unique_ptr<kernels::Recording> choice_;
+  std::unique_ptr<kernels::Recording> random_choice_;  ///< It needs no network.
+  std::unique_ptr<Round> round_;
+  std::function<void()> recall_;
   bool half_loaded_ = false;
-  std::vector<Burst> bursts_;  ///< The longest first. The last is of one update.
-  /// With a judge on the host, the part of an update that comes before it.
-  std::unique_ptr<kernels::Recording> selection_;
 };
-
-/// Whichever the settings name, on a device that has not been checked: see self_check.h.
-std::unique_ptr<Learner> make_learner(const Blueprint& blueprint);
 
 }  // namespace qflint

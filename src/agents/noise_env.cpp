@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/space.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 
 namespace qflint {
 namespace {

@@ -12,11 +12,9 @@
 namespace qflint {
 namespace {
 
-using Algorithm = ActorCritic::Algorithm;
-
-ActorCriticSettings checked_for(Algorithm algorithm, ActorCriticSettings settings) {
+ActorCriticSettings checked_for(ActorCritic::Algorithm algorithm, ActorCriticSettings settings) {
   declare(settings, algorithm).check();
-  if (algorithm == Algorithm::sac) settings.noise = {};
+  if (algorithm == ActorCritic::Algorithm::sac) settings.noise = {};
   check(settings.noise.scale, "noise.scale");
   return settings;
 }
@@ -77,7 +75,17 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
   policy = narrowed({observations, actions, settings.frames, settings.network});
 }
 
-ActorCriticPlan::ActorCriticPlan(Algorithm chosen, const ObservationSpace& given,
+NetworkCost DqnPlan::network_cost() const {
+  // Activations and their gradients in the online network, and activations of up to two more.
+  const double rows = 4.0 * settings.batch_size + settings.environments;
+  return {Parameters::bytes_to_train(network, rows), network.multiply_adds()};
+}
+
+ActorCriticPlan::ActorCriticPlan(const AgentConfig& config)
+    : ActorCriticPlan(std::get<ActorCriticChoice>(config.settings).algorithm, config.observations,
+                      config.actions, std::get<ActorCriticChoice>(config.settings)) {}
+
+ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& given,
                                  const ActionSpace& actions, ActorCriticSettings wanted)
     : algorithm(chosen),
       settings(checked_for(chosen, std::move(wanted))),
@@ -85,11 +93,14 @@ ActorCriticPlan::ActorCriticPlan(Algorithm chosen, const ObservationSpace& given
           as_seen_by(given, {network_settings(settings.actor), network_settings(settings.critic)})),
       frames(observations, settings.frames),
       team(observations, actions, frames),
-      critic_shape{.teams = settings.maddpg.shared_critic ? 1 : team.agents(),
-                   .twins = chosen == Algorithm::td3 || chosen == Algorithm::sac ? 2 : 1},
-      delay(chosen == Algorithm::td3 ? settings.td3.delay : 1) {
-  require(chosen == Algorithm::maddpg || team.agents() == 1, "this task has {} agents: use maddpg",
-          team.agents());
+      critic_shape{
+          .teams = settings.maddpg.shared_critic ? 1 : team.agents(),
+          .twins = chosen == ActorCritic::Algorithm::td3 || chosen == ActorCritic::Algorithm::sac
+                       ? 2
+                       : 1},
+      delay(chosen == ActorCritic::Algorithm::td3 ? settings.td3.delay : 1) {
+  require(chosen == ActorCritic::Algorithm::maddpg || team.agents() == 1,
+          "this task has {} agents: use maddpg", team.agents());
   require(!settings.normalise || frames.vector_size() > 0,
           "normalise is for vectors of floats, and the observations have none");
   const NetworkSettings given_actor = network_settings(settings.actor);
@@ -115,7 +126,7 @@ ActorCriticPlan::ActorCriticPlan(Algorithm chosen, const ObservationSpace& given
   std::vector<Cut> borrowed;
   shared = find_shared(whole, critics, borrowed);
   const Network learnt =
-      chosen == Algorithm::sac
+      chosen == ActorCritic::Algorithm::sac
           ? actor_network(observations, frames, actor, actions, "actor", true).network
           : whole.network;
   actors = learnt.part(learnt.outputs(), borrowed).compacted();
@@ -129,8 +140,8 @@ NetworkCost ActorCriticPlan::network_cost() const {
           actors.multiply_adds() + critics.network.multiply_adds()};
 }
 
-std::map<std::string, Network> networks_of(const Blueprint& blueprint) {
-  const auto& [settings, observations, actions] = blueprint;
+std::map<std::string, Network> networks_of(const AgentConfig& config) {
+  const auto& [settings, observations, actions] = config;
   if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
     const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
     return {{"actor", plan.actors}, {"critic", plan.critics.network}};

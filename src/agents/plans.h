@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agents/learner.h"
+#include "agents/agent_core.h"
 #include "nn/architecture.h"
 #include "policy/model.h"
 #include "policy/team.h"
@@ -14,6 +14,9 @@ namespace qflint {
 
 struct DqnPlan {
   DqnPlan(const ObservationSpace& given, const ActionSpace& actions, const DqnSettings& wanted);
+
+  [[nodiscard]] AgentConfig config() const { return {settings, observations, policy.action}; }
+  [[nodiscard]] NetworkCost network_cost() const;
 
   DqnSettings settings;
   ObservationSpace observations;
@@ -40,7 +43,11 @@ struct SharedEncoder {
 struct ActorCriticPlan {
   ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& given,
                   const ActionSpace& actions, ActorCriticSettings wanted);
+  explicit ActorCriticPlan(const AgentConfig& config);
 
+  [[nodiscard]] AgentConfig config() const {
+    return {ActorCriticChoice{settings, algorithm}, observations, policy.action};
+  }
   [[nodiscard]] NetworkCost network_cost() const;
 
   ActorCritic::Algorithm algorithm;
@@ -59,8 +66,6 @@ struct ActorCriticPlan {
 };
 
 /// Each network that an agent learns, by the name of its tensors in a checkpoint.
-std::map<std::string, Network> networks_of(const Blueprint& blueprint);
-
-std::unique_ptr<Learner> make_dqn_learner(const DqnPlan& plan);
+std::map<std::string, Network> networks_of(const AgentConfig& config);
 
 }  // namespace qflint

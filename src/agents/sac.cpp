@@ -2,33 +2,34 @@
 #include <array>
 #include <cmath>
 
-#include "agents/actor_critic_learner.h"
+#include "agents/actor_critic_algorithm.h"
+#include "agents/registry.h"
 
 namespace qflint {
 namespace {
 
-class SacLearner final : public ActorCriticLearner {
+class SacAlgorithm final : public ActorCriticAlgorithm {
  public:
-  explicit SacLearner(const ActorCriticPlan& plan) : ActorCriticLearner(plan) { record(); }
+  using ActorCriticAlgorithm::ActorCriticAlgorithm;
 
-  [[nodiscard]] double exploration() const override {
+  [[nodiscard]] double exploration(kernels::ExplorationRates /*rates*/) const override {
     return std::exp(log_temperature_.download()[0]);
   }
 
  private:
   void update(int /*phase*/) override {
     // Critics: minimise (Q(s, a) - y)^2.
-    temporal_difference(rows_, loss_statistics());
+    td_loss(rows_, statistics_);
     critics_.update();
 
     // Actor: minimise alpha log pi(a | s) - min Q(s, a), with a drawn from pi.
     on_observations_.forward(rows_);
     const kernels::SquashedSample actions =
         sample(rows_, critics_.policy_actions(0), kernels::Stream::actions);
-    device().run(actions);
+    device_.run(actions);
     for (Pass& twin : twins_) twin.forward(rows_);
     for (Pass& twin : twins_) twin.backward(rows_);
-    device().run(
+    device_.run(
         kernels::SquashedBackward{.sample = actions,
                                   .q = critics_.policy_values(),
                                   .action_gradients = action_gradients_.data(),
@@ -44,23 +45,23 @@ class SacLearner final : public ActorCriticLearner {
   }
 
   /// y = R + discount * (min Qtarget(s', a') - alpha log pi(a' | s')), with a' drawn from pi.
-  void temporal_difference(int rows, kernels::LossStatistics* statistics) {
+  void td_loss(int rows, kernels::LossStatistics* statistics) {
     read_batch(rows);
     on_next_observations_.forward(rows);
-    device().run(sample(rows, critics_.next_actions(), kernels::Stream::next_actions));
+    device_.run(sample(rows, critics_.next_actions(), kernels::Stream::next_actions));
     critics_.td_errors(rows, {log_probabilities_.data(), log_temperature_.online()}, statistics);
   }
 
-  void evaluate(int rows) override { temporal_difference(rows, nullptr); }
+  void td_errors(int rows) override { td_loss(rows, nullptr); }
 
-  void visit_algorithm(const Archive& archive) override {
-    ActorCriticLearner::visit_algorithm(archive);
+  void visit(const Archive& archive) override {
+    ActorCriticAlgorithm::visit(archive);
     log_temperature_.visit(archive.in("log_temperature"), nullptr);
   }
 
   /// From the latest forward pass into the action columns of a critic's input.
   kernels::SquashedSample sample(int rows, kernels::Matrix actions, kernels::Stream stream) {
-    return {head_.data(), rows,    size_,           draw(),
+    return {head_.data(), rows,    size_,           draw_,
             stream,       actions, spreads_.data(), log_probabilities_.data()};
   }
 
@@ -71,32 +72,29 @@ class SacLearner final : public ActorCriticLearner {
 
   const SacSettings& sac_ = plan_.settings.sac;
   int size_ = plan_.team.action_size;
-  Parameters log_temperature_{device(),
+  Parameters log_temperature_{device_,
                               std::vector{static_cast<float>(std::log(sac_.temperature))},
                               {.learning_rate = sac_.temperature_learning_rate},
                               {.every = 0},
-                              experience().draws()};
-  kernels::Buffer<float> log_probabilities_{device(), static_cast<std::size_t>(rows_)};
-  kernels::Buffer<float> spreads_{device(), log_probabilities_.size() * size_};
-  kernels::Buffer<float> head_{device(), 2 * spreads_.size()};
-  kernels::Buffer<float> head_grad_{device(), head_.size()};
-  kernels::Buffer<float> action_gradients_{device(), 2 * spreads_.size()};
+                              draw_.counter};
+  kernels::Buffer<float> log_probabilities_{device_, static_cast<std::size_t>(rows_)};
+  kernels::Buffer<float> spreads_{device_, log_probabilities_.size() * size_};
+  kernels::Buffer<float> head_{device_, 2 * spreads_.size()};
+  kernels::Buffer<float> head_grad_{device_, head_.size()};
+  kernels::Buffer<float> action_gradients_{device_, 2 * spreads_.size()};
   OutputView head_view_ = {{head_.data(), 2 * size_}, {head_grad_.data(), 2 * size_}};
   Pass on_observations_{
-      device(),         plan_.actors,       rows_, {critics_.observations(), {head_view_}},
+      device_,          plan_.actors,       rows_, {critics_.observations(), {head_view_}},
       actors_.online(), actors_.gradients()};
-  Pass on_next_observations_{device(),
-                             plan_.actors,
-                             rows_,
-                             {critics_.next_observations(), {head_view_}},
-                             actors_.online()};
+  Pass on_next_observations_{
+      device_, plan_.actors, rows_, {critics_.next_observations(), {head_view_}}, actors_.online()};
   std::array<Pass, 2> twins_ = {twin_on_policy(0), twin_on_policy(1)};
 };
 
 }  // namespace
 
-std::unique_ptr<ActorCriticLearner> make_sac_learner(const ActorCriticPlan& plan) {
-  return std::make_unique<SacLearner>(plan);
+std::unique_ptr<Learner> make_sac(const AgentConfig& config) {
+  return off_policy<SacAlgorithm>(ActorCriticPlan(config));
 }
 
 }  // namespace qflint

@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "agents/noise_env.h"
-#include "core/bounds.h"
+#include "agents/registry.h"
 #include "core/require.h"
+#include "nn/bounds.h"
 #include "policy/model.h"
 
 namespace qflint {
@@ -18,7 +19,7 @@ constexpr int episode_steps = 8;
 int rounds_for(int environments) { return episode_steps * std::max(1, 4 / environments); }
 
 struct Unchecked final : Agent {
-  explicit Unchecked(const Blueprint& blueprint) : Agent(make_learner(blueprint)) {}
+  explicit Unchecked(const AgentConfig& config) : Agent(make_learner(config)) {}
 };
 
 std::vector<OptimizerSettings*> optimizers_of(DqnSettings& settings) {
@@ -94,20 +95,20 @@ Bounds bounds_for(Precision precision) {
        candidate.device(), on, what);
 }
 
-void check_in(Precision precision, bool clip, Blueprint blueprint) {
+void check_in(Precision precision, bool clip, AgentConfig config) {
   // The user's own judge is not shown noise.
-  if (std::optional<Goal>& goal = blueprint.observations.goal; goal && goal->judge) {
+  if (std::optional<Goal>& goal = config.observations.goal; goal && goal->judge) {
     goal->judge = [](auto achieved, auto desired, auto rewards, auto /*successes*/) {
       const std::size_t size = achieved.size() / rewards.size();
       for (std::size_t i = 0; i < rewards.size(); ++i)
         rewards[i] = achieved[i * size] - desired[i * size];
     };
   }
-  std::visit([&](auto& settings) { shrink(settings, clip); }, blueprint.settings);
-  compute_of(blueprint.settings).precision = precision;
-  Unchecked candidate(blueprint);
-  compute_of(blueprint.settings) = {.device = "cpu"};
-  Unchecked reference(blueprint);
+  std::visit([&](auto& settings) { shrink(settings, clip); }, config.settings);
+  compute_of(config.settings).precision = precision;
+  Unchecked candidate(config);
+  compute_of(config.settings) = {.device = "cpu"};
+  Unchecked reference(config);
 
   if (!clip) compare_actions(reference, candidate, precision);
   fill(reference, candidate);
@@ -181,24 +182,24 @@ void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
   }
 }
 
-void check_against_cpu(const Blueprint& blueprint) {
-  AgentSettings settings = blueprint.settings;
+void check_against_cpu(const AgentConfig& config) {
+  AgentSettings settings = config.settings;
   const auto clips = [](const OptimizerSettings* optimizer) {
     return optimizer->max_gradient_norm > 0;
   };
-  check_in(Precision::fp32, false, blueprint);
+  check_in(Precision::fp32, false, config);
   if (std::visit([&](auto& chosen) { return std::ranges::any_of(optimizers_of(chosen), clips); },
                  settings)) {
-    check_in(Precision::fp32, true, blueprint);
+    check_in(Precision::fp32, true, config);
   }
   const Precision precision = compute_of(settings).precision;
-  if (precision != Precision::fp32) check_in(precision, false, blueprint);
+  if (precision != Precision::fp32) check_in(precision, false, config);
 }
 
-std::unique_ptr<Learner> make_checked_learner(const Blueprint& blueprint) {
-  std::unique_ptr<Learner> learner = make_learner(blueprint);
+std::unique_ptr<Learner> make_checked_learner(const AgentConfig& config) {
+  std::unique_ptr<Learner> learner = make_learner(config);
   if (!learner->device().needs_self_check()) return learner;
-  Blueprint same = blueprint;
+  AgentConfig same = config;
   compute_of(same.settings).device = learner->device().name();
   compute_of(same.settings).precision = learner->device().precision();
   check_against_cpu(same);

@@ -8,12 +8,12 @@
 namespace qflint {
 
 /// What every public constructor calls. It runs `check_against_cpu` if the device needs that.
-std::unique_ptr<Learner> make_checked_learner(const Blueprint& blueprint);
+std::unique_ptr<Learner> make_checked_learner(const AgentConfig& config);
 
-/// Acts and makes one update on the blueprint's device and on the CPU, from the same weights and
+/// Acts and makes one update on the config's device and on the CPU, from the same weights and
 /// the same random steps, and throws if they disagree. It does so again with clipping if the agent
 /// clips, and again in its precision if that is below fp32, where the bounds must be looser.
-void check_against_cpu(const Blueprint& blueprint);
+void check_against_cpu(const AgentConfig& config);
 
 /// The comparisons themselves, of two agents that were made alike. The candidate may round its
 /// products to `precision`. The updates are from the weights `before`.

@@ -6,12 +6,18 @@
 
 #include "core/require.h"
 #include "core/space.h"
+#include "kernels/math/round.h"
 
 namespace qflint::envs {
 
 namespace {
 
 constexpr std::size_t history_start_bytes = 2 * sizeof(std::uint64_t);
+
+/// With the steps and the flag.
+std::size_t snapshot_bytes(std::size_t task_bytes) {
+  return history_start_bytes + sizeof(int) + 1 + kernels::round_up(task_bytes, 4);
+}
 
 template <class T>
 void append_bytes(std::string& bytes, const T& value) {
@@ -28,7 +34,7 @@ void take_bytes(std::string_view& bytes, T& value) {
 
 BuiltinEnv::BuiltinEnv(ActionSpace actions, int time_limit)
     : actions_(std::move(actions)), clipped_(actions_.low.size()), time_limit_(time_limit) {
-  history_.reserve(history_start_bytes + time_limit * action_bytes());
+  history_.reserve(history_start_bytes + std::min(time_limit, 4096) * action_bytes());
 }
 
 Observation BuiltinEnv::reset(std::optional<std::uint64_t> seed) {
@@ -42,6 +48,17 @@ Observation BuiltinEnv::begin_episode(Random random) {
   append_bytes(history_, random.draws);
   start(episode_.random);
   return observe();
+}
+
+void BuiltinEnv::start_from(const Episode& episode, std::span<const std::byte> task) {
+  episode_ = episode;
+  history_.clear();
+  append_bytes(history_, episode.random.seed);
+  append_bytes(history_, episode.random.draws);
+  append_bytes(history_, episode.steps);
+  history_.push_back(episode.running ? 1 : 0);
+  history_.append(reinterpret_cast<const char*>(task.data()), task.size());
+  history_.resize(snapshot_bytes(task.size()));
 }
 
 Step BuiltinEnv::step(Action action) {
@@ -79,15 +96,13 @@ void BuiltinEnv::restore_state(std::string_view state) {
     history_.clear();
     return;
   }
-  require(state.size() >= history_start_bytes &&
-              (state.size() - history_start_bytes) % action_bytes() == 0,
+  const bool snapshot = state.size() % 2 == 1 && !task_state().empty();
+  const std::size_t start = snapshot ? snapshot_bytes(task_state().size()) : history_start_bytes;
+  require(state.size() >= start && (state.size() - start) % action_bytes() == 0,
           "{} bytes are not a state of this environment", state.size());
   const std::string before = history_;
-  Random random;
-  take_bytes(state, random.seed);
-  take_bytes(state, random.draws);
-  begin_episode(random);
   try {
+    take_start(state);
     for (std::vector<float> values(clipped_.size()); !state.empty();) {
       Action action = values;
       for (float& value : values) take_bytes(state, value);
@@ -98,6 +113,24 @@ void BuiltinEnv::restore_state(std::string_view state) {
     restore_state(before);
     refuse("the saved episode cannot be played: {}", error.what());
   }
+}
+
+void BuiltinEnv::take_start(std::string_view& state) {
+  const bool snapshot = state.size() % 2 == 1;
+  std::string_view start = state;
+  Episode episode;
+  take_bytes(start, episode.random.seed);
+  take_bytes(start, episode.random.draws);
+  state.remove_prefix(snapshot ? snapshot_bytes(task_state().size()) : history_start_bytes);
+  if (!snapshot) return static_cast<void>(begin_episode(episode.random));
+
+  take_bytes(start, episode.steps);
+  episode.running = start[0] != 0;
+  require(episode.steps >= 0 && episode.steps <= time_limit_ - (episode.running ? 1 : 0),
+          "it has had {} steps", episode.steps);
+  std::memcpy(task_state().data(), &start[1], task_state().size());
+  start_from(episode, task_state());
+  check(observe(), observation_space());
 }
 
 std::size_t BuiltinEnv::action_bytes() const {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 #include "qflint/env.hpp"
 
 namespace qflint::envs {
@@ -27,7 +27,7 @@ class BuiltinEnv : public Env {
 
   /// A state is the random sequence's place at the episode's start, and the actions since. It is
   /// restored by playing them again, so nothing can be left out of it, and no impossible state can
-  /// be put in.
+  /// be put in. A task that has run on a device starts from a snapshot in place of that.
   [[nodiscard]] std::optional<std::string> save_state() const final;
   void restore_state(std::string_view state) final;
 
@@ -40,27 +40,37 @@ class BuiltinEnv : public Env {
     std::optional<bool> invalid = {};
   };
 
-  BuiltinEnv(ActionSpace actions, int time_limit);
-
- private:
   struct Episode {
     Random random;
     int steps = 0;
     bool running = false;
   };
 
+  BuiltinEnv(ActionSpace actions, int time_limit);
+
+  /// Goes on from the middle of an episode. `task` is the task's own state, which it has taken.
+  void start_from(const Episode& episode, std::span<const std::byte> task);
+  [[nodiscard]] const Episode& episode() const { return episode_; }
+
+ private:
+  /// Where a snapshot's state goes, if the task has one.
+  virtual std::span<std::byte> task_state() { return {}; }
+
   virtual void start(Random& random) = 0;
   virtual Outcome advance(Action action, Random& random) = 0;
   virtual Observation observe() = 0;
 
   Observation begin_episode(Random random);
+  void take_start(std::string_view& state);
   [[nodiscard]] std::size_t action_bytes() const;
 
   ActionSpace actions_;
   std::vector<float> clipped_;
   int time_limit_;
   Episode episode_;
-  std::string history_;  ///< The seed and the draws, in 8 bytes each, and then the actions.
+  /// The seed and the draws, in 8 bytes each, and then the actions. A snapshot has the steps, a
+  /// flag and the task's state between those, and is told by its odd size.
+  std::string history_;
 };
 
 }  // namespace qflint::envs

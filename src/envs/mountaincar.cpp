@@ -1,38 +1,10 @@
 #include "envs/mountaincar.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "envs/canvas.h"
 
 namespace qflint::envs {
-namespace {
-
-constexpr double min_position = -1.2;
-constexpr double max_position = 0.6;
-constexpr double goal_position = 0.5;
-
-}  // namespace
-
-void MountainCar::start(Random& random) { state_ = {.position = random.uniform(-0.6, -0.4)}; }
-
-MountainCar::Outcome MountainCar::advance(Action action, Random& /*random*/) {
-  constexpr double force = 0.001;
-  constexpr double gravity = 0.0025;
-  constexpr double max_speed = 0.07;
-
-  auto& [position, velocity] = state_;
-  velocity += (action.index - 1) * force - gravity * std::cos(3 * position);
-  velocity = std::clamp(velocity, -max_speed, max_speed);
-  position = std::clamp(position + velocity, min_position, max_position);
-  if (position == min_position) velocity = std::max(velocity, 0.0);
-  return {.reward = -1, .terminated = position >= goal_position && velocity >= 0};
-}
-
-Observation MountainCar::observe() {
-  observation_ = {static_cast<float>(state_.position), static_cast<float>(state_.velocity)};
-  return observation_;
-}
 
 std::optional<Picture> MountainCar::render() const {
   constexpr double scale = 228;       // Pixels per unit of position.
@@ -47,13 +19,13 @@ std::optional<Picture> MountainCar::render() const {
   };
   const auto hill = [&](double x) { return on_hill(leftmost + x / scale).y; };
 
-  const Point goal = on_hill(goal_position);
+  const Point goal = on_hill(kernels::tasks::MountainCar::goal_position);
   canvas.line(goal, {goal.x, goal.y - 48}, 1.5, palette::chalk);
   canvas.box({goal.x + 13, goal.y - 40}, {11, 8}, 2, palette::leaf);
   canvas.below(hill, palette::steel);
   canvas.below([&](double x) { return hill(x) + 3; }, palette::ground);
 
-  const Point car = on_hill(state_.position);
+  const Point car = on_hill(state().position);
   const double tilt = std::atan(hill(car.x + 0.5) - hill(car.x - 0.5));
   const auto on_car = [&](double ahead, double up) {
     return Point{car.x + ahead * std::cos(tilt) + up * std::sin(tilt),

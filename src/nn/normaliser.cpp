@@ -7,38 +7,50 @@
 
 namespace qflint {
 
-Normaliser::Normaliser(std::size_t size)
-    : means_(size), squared_deviations_(size), statistics_(2 * size) {
-  std::ranges::fill(std::span(statistics_).last(size), 1.0F);
+using kernels::Moments;
+
+Normaliser::Normaliser(kernels::Device& device, int size)
+    : device_(device),
+      size_(size),
+      moments_(device, size),
+      statistics_(device, 2 * moments_.size()) {
+  std::vector<float> unchanged(statistics_.size());
+  std::ranges::fill(std::span(unchanged).last(size), 1.0F);
+  statistics_.upload(unchanged);
 }
 
-void Normaliser::add(std::span<const float> observation) {
-  const auto count = static_cast<double>(++count_);
-  for (std::size_t i = 0; i < means_.size(); ++i) {
-    const double deviation = observation[i] - means_[i];
-    means_[i] += deviation / count;
-    squared_deviations_[i] += deviation * (observation[i] - means_[i]);
-    statistics_[i] = static_cast<float>(means_[i]);
-    statistics_[means_.size() + i] =
-        static_cast<float>(1 / std::sqrt(squared_deviations_[i] / count + 1e-8));
-  }
+kernels::Normalisation Normaliser::view() const {
+  return normalisation(statistics_.data(), statistics_.size());
+}
+
+void Normaliser::observe(const float* vectors, const std::uint8_t* flags, int rows) {
+  if (size_ == 0) return;
+  device_.run(
+      kernels::UpdateMoments{rows, size_, vectors, flags, moments_.data(), statistics_.data()});
 }
 
 void Normaliser::assign(std::span<const float> statistics, std::int64_t count) {
-  count_ = count;
-  std::ranges::copy(statistics, statistics_.begin());
-  for (std::size_t i = 0; i < means_.size(); ++i) {
-    const double scale = std::max(std::abs(statistics[means_.size() + i]), FLT_MIN);
-    means_[i] = statistics[i];
-    squared_deviations_[i] = std::max(1 / (scale * scale) - 1e-8, 0.0) * static_cast<double>(count);
+  std::vector<Moments> moments(size_);
+  for (int i = 0; i < size_; ++i) {
+    const double scale = std::max(std::abs(statistics[size_ + i]), FLT_MIN);
+    const auto weight = static_cast<double>(count);
+    moments[i] = {weight, statistics[i], std::max(1 / (scale * scale) - 1e-8, 0.0) * weight};
   }
+  moments_.upload(moments);
+  statistics_.upload(statistics);
 }
 
 void Normaliser::visit(const Archive& archive) {
-  archive.number("count", count_);
-  archive.array("means", means_, {-FLT_MAX, FLT_MAX});
-  archive.array("squared_deviations", squared_deviations_, {.low = 0});
-  archive.array("statistics", statistics_);
+  std::vector<Moments> moments = moments_.to_vector();
+  std::vector<float> statistics = statistics_.to_vector();
+  auto count = static_cast<std::int64_t>(moments[0].count);
+  archive.number("count", count);
+  archive.column("means", moments, &Moments::mean, {-FLT_MAX, FLT_MAX});
+  archive.column("squared_deviations", moments, &Moments::squared_deviations, {.low = 0});
+  archive.array("statistics", statistics);
+  for (Moments& column : moments) column.count = static_cast<double>(count);
+  moments_.upload(moments);
+  statistics_.upload(statistics);
 }
 
 void normalise(std::span<const float> statistics, float* vectors) {

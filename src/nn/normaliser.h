@@ -5,20 +5,24 @@
 #include <vector>
 
 #include "io/archive.h"
-#include "kernels/ops/critic_inputs.h"
+#include "kernels/buffer.h"
 
 namespace qflint {
 
-/// The running mean and deviation of each of an observation's values, by Welford's method.
+/// The running mean and deviation of each of an observation's values, on a device.
 class Normaliser {
  public:
   /// Of size 0, it leaves observations alone.
-  explicit Normaliser(std::size_t size);
+  Normaliser(kernels::Device& device, int size);
 
-  void add(std::span<const float> observation);
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] kernels::Normalisation view() const;
 
-  /// The means, and then 1 / sqrt(variance + 1e-8) for each.
-  [[nodiscard]] std::span<const float> statistics() const { return statistics_; }
+  /// Queues the taking in of some rows, less those that their flags say were skipped.
+  void observe(const float* vectors, const std::uint8_t* flags, int rows);
+
+  /// The means, and then 1 / sqrt(variance + 1e-8) for each. It waits for the device.
+  [[nodiscard]] std::vector<float> statistics() const { return statistics_.to_vector(); }
 
   /// Starts again from some statistics, as if `count` observations had given them.
   void assign(std::span<const float> statistics, std::int64_t count);
@@ -26,10 +30,10 @@ class Normaliser {
   void visit(const Archive& archive);
 
  private:
-  std::int64_t count_ = 0;
-  std::vector<double> means_;
-  std::vector<double> squared_deviations_;
-  std::vector<float> statistics_;
+  kernels::Device& device_;
+  int size_;
+  kernels::Buffer<kernels::Moments> moments_;
+  kernels::Buffer<float> statistics_;
 };
 
 /// A Normaliser's statistics, wherever they are, as the kernels take them.

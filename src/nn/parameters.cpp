@@ -1,6 +1,5 @@
 #include "nn/parameters.h"
 
-#include "core/schedule.h"
 #include "nn/state.h"
 
 namespace qflint {
@@ -17,22 +16,18 @@ Parameters::Parameters(kernels::Device& device, std::span<const float> initial,
       first_moments_(device, initial.size()),
       second_moments_(device, initial.size()),
       gradient_scale_(device, optimizer.max_gradient_norm > 0 ? 1 : 0),
-      controls_{static_cast<float>(optimizer.learning_rate), static_cast<float>(target.tau),
-                static_cast<std::uint64_t>(target.unit == Unit::updates ? target.every : 0)},
-      device_controls_(device, 1) {
+      controls_(device, 1) {
   assign(initial);
-  device_controls_.set(controls_);
+  controls_.set({static_cast<float>(optimizer.learning_rate), static_cast<float>(target.tau),
+                 static_cast<std::uint64_t>(target.unit == Unit::updates ? target.every : 0)});
 }
 
-void Parameters::follow_schedule(const Counts& counts) {
+void Parameters::follow_schedule(kernels::CountsView counts) {
   if (settings_.decay_steps == 0) return;
   const Schedule decay = {.start = settings_.learning_rate,
                           .end = settings_.final_learning_rate,
                           .duration = settings_.decay_steps};
-  const auto rate = static_cast<float>(value_at(decay, counts));
-  if (rate == controls_.learning_rate) return;
-  controls_.learning_rate = rate;
-  device_controls_.set(controls_);
+  device_.run(kernels::FollowSchedule{decay, counts, &controls_.data()->learning_rate});
 }
 
 void Parameters::apply_gradients() {
@@ -51,12 +46,12 @@ void Parameters::apply_gradients() {
                             .beta2 = settings_.beta2,
                             .epsilon = static_cast<float>(settings_.epsilon),
                             .step = step_,
-                            .controls = device_controls_.data(),
+                            .controls = controls_.data(),
                             .gradient_scale = gradient_scale_.data()});
 }
 
-void Parameters::update_target(float tau) {
-  device_.run(kernels::UpdateTarget{target_.data(), online_.data(), online_.size(), tau});
+void Parameters::update_target(float tau, const float* due_tau) {
+  device_.run(kernels::UpdateTarget{target_.data(), online_.data(), online_.size(), tau, due_tau});
 }
 
 void Parameters::assign(std::span<const float> block) {

@@ -7,7 +7,6 @@
 #include "io/archive.h"
 #include "kernels/buffer.h"
 #include "nn/network.h"
-#include "qflint/counts.hpp"
 #include "qflint/settings.hpp"
 
 namespace qflint {
@@ -31,12 +30,15 @@ class Parameters {
   [[nodiscard]] const float* target() const { return target_.data(); }
   [[nodiscard]] float* gradients() const { return gradients_.data(); }
 
-  /// Sets the learning rate for the updates that are queued from now on.
-  void follow_schedule(const Counts& counts);
+  [[nodiscard]] const OptimizerSettings& optimizer() const { return settings_; }
+
+  /// Queues the setting of the learning rate, if that changes.
+  void follow_schedule(kernels::CountsView counts);
 
   /// Queues clipping, Adam and, where it counts updates, the target update.
   void apply_gradients();
-  void update_target(float tau);
+  /// `due_tau` is on the device, and takes the place of `tau`.
+  void update_target(float tau, const float* due_tau = nullptr);
 
   /// Sets the online and the target network.
   void assign(std::span<const float> block);
@@ -55,8 +57,7 @@ class Parameters {
   kernels::Buffer<float> first_moments_;
   kernels::Buffer<float> second_moments_;
   kernels::Buffer<float> gradient_scale_;
-  kernels::AdamControls controls_;
-  kernels::Buffer<kernels::AdamControls> device_controls_;
+  kernels::Buffer<kernels::AdamControls> controls_;
 };
 
 }  // namespace qflint

@@ -5,12 +5,12 @@
 #include <limits>
 #include <utility>
 
-#include "core/bounds.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "core/text.h"
 #include "kernels/devices.h"
 #include "kernels/math/td_loss.h"
+#include "nn/bounds.h"
 #include "nn/normaliser.h"
 
 namespace qflint {

@@ -4,7 +4,7 @@
 
 namespace qflint {
 
-/// Declares the fields that ExperienceSettings reads, and the device, in any struct that has them.
+/// Declares the fields that BufferSettings reads, and the device, in any struct that has them.
 template <class AgentSettings>
 Settings declare_experience(AgentSettings& settings) {
   Settings list;

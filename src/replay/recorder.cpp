@@ -4,31 +4,30 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
-#include "core/bounds.h"
 #include "core/require.h"
 #include "core/space.h"
+#include "nn/bounds.h"
 #include "nn/state.h"
 #include "replay/compact.h"
 
 namespace qflint {
 
-Recorder::Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
-                   const Frames& frames, bool clip_rewards)
-    : store_(store),
+Recorder::Recorder(kernels::Device& device, const StoreShape& shape,
+                   const ObservationSpace& observations, const ActionSpace& actions,
+                   const Frames& frames, int rows)
+    : shape_(shape),
+      rows_(rows),
       observations_(observations),
       actions_(actions),
       frames_(frames),
-      clip_rewards_(clip_rewards),
       maker_(frames),
       scratch_(frames),
-      compact_frame_(store.shape().compact ? store.shape().frame_bytes : 0),
-      all_legal_(store.shape().mask_size, 1),
-      action_(store.shape().action_size),
-      rewards_(store.shape().agents),
-      terminated_(store.shape().agents) {
+      all_legal_(shape.mask_size, 1) {
+  message_.allocate(device);
   const Frames raw(observations, {});
-  episodes_.assign(store.shape().rings, {scratch_, std::vector<std::byte>(raw.frame().bytes())});
+  episodes_.assign(shape.rings, {scratch_, std::vector<std::byte>(raw.frame().bytes())});
   if (!has_text(observations) && observations.type != ElementType::parts) return;
   identity_maker_.emplace(raw);
   identity_.resize(raw.frame().bytes());
@@ -42,41 +41,66 @@ void Recorder::check(const Observation& observation) const {
 
 void Recorder::check(const Transition& transition) const {
   qflint::check(transition, observations_, actions_);
-  require(compact_frame_.empty() || (are_bytes(transition.observation.floats()) &&
-                                     are_bytes(transition.next_observation.floats())),
+  require(!shape_.compact || (are_bytes(transition.observation.floats()) &&
+                              are_bytes(transition.next_observation.floats())),
           "an observation is not all whole numbers from 0 to 255, as its space of flags promises");
 }
 
-bool Recorder::add(int environment, const Transition& transition) {
+bool Recorder::add(int environment, const Transition& transition, int row) {
+  using kernels::StepFlag;
+  std::uint8_t& flags = message_.on_host(flags_)[row] = StepFlag::skipped;
+  if (transition.skipped) return false;
+
   Episode& episode = episodes_[environment];
   const bool starts = transition.starts_episode || !is_at(episode, transition.observation);
   const bool cuts = starts && episode.open;
   if (starts) {
     episode.stack.clear();
     episode.stack.push(transition.observation, maker_);
-    store_.begin_episode(environment, newest_frame(episode, transition.observation));
+    write_newest(episode, transition.observation, first_, row);
+    any_starts_ = true;
   }
-  const Observation& next = transition.next_observation;
-  episode.stack.push(next, maker_);
-  std::ranges::copy(identity(next), episode.latest.begin());
-
-  store_.add(environment, outcome_of(transition), newest_frame(episode, next));
-  episode.open = !transition.terminated && !transition.truncated;
-  if (!episode.open) store_.end_episode(environment);
+  stand_at(environment, transition.next_observation,
+           !transition.terminated && !transition.truncated);
+  write_newest(episode, transition.next_observation, next_, row);
+  write_outcome(transition, row);
+  flags = (starts ? StepFlag::starts : 0) | (episode.open ? 0 : StepFlag::ended);
   return cuts;
+}
+
+void Recorder::stand_at(int environment, const Observation& observation, bool open) {
+  Episode& episode = episodes_[environment];
+  episode.stack.push(observation, maker_);
+  std::ranges::copy(identity(observation), episode.latest.begin());
+  episode.open = open;
+}
+
+void Recorder::upload() {
+  message_.upload_through(std::exchange(any_starts_, false) ? first_.frames : next_.frames);
+}
+
+kernels::StepBatch Recorder::steps() const {
+  return {.rows = static_cast<int>(rows_),
+          .flags = message_.on_device(flags_),
+          .frames = message_.on_device(first_.frames),
+          .masks = message_.on_device(first_.masks),
+          .actions = message_.on_device(actions_field_),
+          .rewards = message_.on_device(rewards_),
+          .terminated = message_.on_device(terminated_),
+          .next_frames = message_.on_device(next_.frames),
+          .next_masks = message_.on_device(next_.masks)};
 }
 
 bool Recorder::abandons(int environment, const Observation& observation) {
   return episodes_[environment].open && !is_at(episodes_[environment], observation);
 }
 
-void Recorder::visit(const Archive& archive) {
+void Recorder::visit(const Archive& archive, const SavedBooks& books) {
   archive.column("open", episodes_, &Episode::open);
   const std::int64_t count = std::ssize(episodes_);
-  for (int i = 0; i < count; ++i) archive.expect(!episodes_[i].open || store_.has_begun(i), "open");
+  for (int i = 0; i < count; ++i) archive.expect(!episodes_[i].open || books.filled(i) > 0, "open");
   archive.stream("stacks", tensor_type(frames_.frame()),
-                 {count, store_.shape().stack, frames_.frame().size()},
-                 [&](const Archive::Pass& pass) {
+                 {count, shape_.stack, frames_.frame().size()}, [&](const Archive::Pass& pass) {
                    for (Episode& episode : episodes_) {
                      pass(episode.stack.writable_frames());
                      check_frames(archive, "stacks", frames_, episode.stack.frames());
@@ -92,24 +116,36 @@ void Recorder::forget_episodes() {
   for (Episode& episode : episodes_) episode.open = false;
 }
 
-Frame Recorder::newest_frame(const Episode& episode, const Observation& observation) {
-  if (compact_frame_.empty()) return {episode.stack.newest(), learnt_mask(observation)};
-  narrow_to_bytes(view_as<float>(episode.stack.newest()), compact_frame_);
-  return {compact_frame_, learnt_mask(observation)};
+Recorder::FrameFields Recorder::add_frame_fields() {
+  return {message_.add<std::uint8_t>(rows_ * shape_.mask_size),
+          message_.add<std::byte>(rows_ * shape_.frame_bytes)};
 }
 
-Outcome Recorder::outcome_of(const Transition& transition) {
-  action_[0] = transition.action.index;
+void Recorder::write_newest(const Episode& episode, const Observation& observation, FrameFields to,
+                            std::size_t row) {
+  const std::span frame = message_.on_host(to.frames).subspan(row * shape_.frame_bytes);
+  if (shape_.compact) {
+    narrow_to_bytes(view_as<float>(episode.stack.newest()), frame);
+  } else {
+    std::ranges::copy(episode.stack.newest(), frame.begin());
+  }
+  std::ranges::copy(learnt_mask(observation),
+                    message_.on_host(to.masks).subspan(row * shape_.mask_size).begin());
+}
+
+void Recorder::write_outcome(const Transition& transition, std::size_t row) {
+  const std::span action = message_.on_host(actions_field_).subspan(row * shape_.action_size);
+  action[0] = transition.action.index;
   for (std::size_t i = 0; i < transition.action.values.size(); ++i) {
-    action_[i] = std::bit_cast<std::uint32_t>(to_unit(actions_, i, transition.action.values[i]));
+    action[i] = std::bit_cast<std::uint32_t>(to_unit(actions_, i, transition.action.values[i]));
   }
-  for (std::size_t agent = 0; agent < rewards_.size(); ++agent) {
+  for (int agent = 0; agent < shape_.agents; ++agent) {
+    const std::size_t at = row * shape_.agents + agent;
     const bool own_end = !transition.terminations.empty() && transition.terminations[agent] != 0;
-    rewards_[agent] =
-        learnt_reward(transition.rewards.empty() ? transition.reward : transition.rewards[agent]);
-    terminated_[agent] = transition.terminated || own_end ? 1 : 0;
+    message_.on_host(rewards_)[at] =
+        transition.rewards.empty() ? transition.reward : transition.rewards[agent];
+    message_.on_host(terminated_)[at] = transition.terminated || own_end ? 1 : 0;
   }
-  return {action_, rewards_, terminated_};
 }
 
 std::span<const std::byte> Recorder::stack_at(int environment, const Observation& observation) {
@@ -120,10 +156,6 @@ std::span<const std::byte> Recorder::stack_after(int environment, const Transiti
   scratch_ = stack_for(environment, transition.observation);
   scratch_.push(transition.next_observation, maker_);
   return scratch_.frames();
-}
-
-float Recorder::learnt_reward(float reward) const {
-  return clip_rewards_ ? std::clamp(reward, -1.0F, 1.0F) : reward;
 }
 
 std::span<const std::uint8_t> Recorder::learnt_mask(const Observation& observation) const {

@@ -6,38 +6,46 @@
 #include <vector>
 
 #include "nn/frame_stack.h"
+#include "nn/message.h"
 #include "qflint/transition.hpp"
 #include "replay/store.h"
 
 namespace qflint {
 
-/// Turns transitions, as environments give them, into the store's episodes. It follows each
+/// Turns transitions, as the host gives them, into a batch of steps on a device. It follows each
 /// environment's latest frames, so that each observation is prepared and stored only once.
 class Recorder {
  public:
-  Recorder(Store& store, const ObservationSpace& observations, const ActionSpace& actions,
-           const Frames& frames, bool clip_rewards);
+  /// The batch has `rows` rows.
+  Recorder(kernels::Device& device, const StoreShape& shape, const ObservationSpace& observations,
+           const ActionSpace& actions, const Frames& frames, int rows);
 
   /// Refuses a transition that does not fit the spaces, or that holds a number that is not finite.
   void check(const Transition& transition) const;
   void check(const Observation& observation) const;
 
-  /// Stores a checked transition. If it does not start where the environment's last one ended, that
-  /// episode is cut there and a new one begins: two unrelated steps are never joined. Gives whether
-  /// one was cut.
-  bool add(int environment, const Transition& transition);
+  /// Puts a checked transition into a row. If it does not start where the environment's last one
+  /// ended, that episode is cut there and a new one begins: two unrelated steps are never joined.
+  /// Gives whether one was cut.
+  bool add(int environment, const Transition& transition, int row);
+
+  /// Queues the copy of every row to the device, where `steps` finds them.
+  void upload();
+  [[nodiscard]] kernels::StepBatch steps() const;
+
+  /// Takes up an episode whose steps were stored from elsewhere. Frames are not stacked.
+  void stand_at(int environment, const Observation& observation, bool open);
+  [[nodiscard]] bool is_open(int environment) const { return episodes_[environment].open; }
 
   /// Whether an episode is open, and this observation is not where it stands.
   bool abandons(int environment, const Observation& observation);
 
-  /// Comes after the store's.
-  void visit(const Archive& archive);
+  void visit(const Archive& archive, const SavedBooks& books);
 
   /// For a store that has been cleared.
   void forget_episodes();
 
   [[nodiscard]] const Frames& frames() const { return frames_; }
-  [[nodiscard]] const ActionSpace& actions() const { return actions_; }
 
   /// The stack for an observation: it, on top of the frames that led to it if those were
   /// added. Valid until the next call.
@@ -45,8 +53,7 @@ class Recorder {
   /// The same for a transition's next observation.
   std::span<const std::byte> stack_after(int environment, const Transition& transition);
 
-  /// A reward or a mask as it is learnt from.
-  [[nodiscard]] float learnt_reward(float reward) const;
+  /// A mask as it is learnt from.
   [[nodiscard]] std::span<const std::uint8_t> learnt_mask(const Observation& observation) const;
 
  private:
@@ -61,25 +68,39 @@ class Recorder {
   std::span<const std::byte> identity(const Observation& observation);
   bool is_at(const Episode& episode, const Observation& observation);
 
-  Frame newest_frame(const Episode& episode, const Observation& observation);
-  Outcome outcome_of(const Transition& transition);
+  /// An observation in each row.
+  struct FrameFields {
+    Message::Field<std::uint8_t> masks;
+    Message::Field<std::byte> frames;
+  };
+
+  FrameFields add_frame_fields();
+  void write_newest(const Episode& episode, const Observation& observation, FrameFields to,
+                    std::size_t row);
+  void write_outcome(const Transition& transition, std::size_t row);
   const FrameStack& stack_for(int environment, const Observation& observation);
 
-  Store& store_;
+  StoreShape shape_;
+  std::size_t rows_;
   ObservationSpace observations_;
   ActionSpace actions_;
   const Frames& frames_;
-  bool clip_rewards_;
   FrameMaker maker_;
   FrameStack scratch_;
   std::optional<FrameMaker> identity_maker_;
   std::vector<std::byte> identity_;
   std::vector<Episode> episodes_;
-  std::vector<std::byte> compact_frame_;
   std::vector<std::uint8_t> all_legal_;
-  std::vector<std::uint32_t> action_;
-  std::vector<float> rewards_;
-  std::vector<std::uint8_t> terminated_;
+
+  Message message_;
+  Message::Field<std::uint8_t> flags_ = message_.add<std::uint8_t>(rows_);
+  Message::Field<std::uint32_t> actions_field_ =
+      message_.add<std::uint32_t>(rows_ * shape_.action_size);
+  Message::Field<float> rewards_ = message_.add<float>(rows_ * shape_.agents);
+  Message::Field<std::uint8_t> terminated_ = message_.add<std::uint8_t>(rewards_.size);
+  FrameFields next_ = add_frame_fields();
+  FrameFields first_ = add_frame_fields();  ///< Last, since most uploads can leave it out.
+  bool any_starts_ = false;
 };
 
 }  // namespace qflint

@@ -6,7 +6,7 @@
 #include "core/space.h"
 #include "kernels/devices.h"
 #include "replay/declare.h"
-#include "replay/experience.h"
+#include "replay/replay_buffer.h"
 
 namespace qflint {
 namespace {
@@ -42,14 +42,18 @@ struct Replay::State {
       : options(checked_options(given)),
         continuous(actions.continuous()),
         device(kernels::open_device(options.compute, 0).device),  // It has no network.
-        experience(*device, without_names(observations), actions, ExperienceSettings::of(options)),
+        space(without_names(observations)),
+        frames(space, options.frames),
+        counters(*device),
+        buffer(*device, space, actions, frames, BufferSettings::of(options), counters),
+        recorder(*device, buffer.shape(), space, actions, frames, 1),
         first_td_errors(options.batch_size) {}
 
   template <class T>
   void download_part(const kernels::Buffer<std::byte>& source, const Port& port, std::size_t rows,
                      std::vector<T>& values) {
-    const std::byte* first = source.data() + Frames::start_of(port, experience.batch().rows);
-    const std::size_t stride = experience.frames().stride_of(port);
+    const std::byte* first = source.data() + Frames::start_of(port, buffer.batch().rows);
+    const std::size_t stride = frames.stride_of(port);
     const std::size_t rows_at_once = stride == port.shape.bytes() ? rows : 1;
     values.resize(rows * port.shape.size());
     for (std::size_t row = 0; row < rows; row += rows_at_once) {
@@ -62,8 +66,8 @@ struct Replay::State {
   template <class Arrays>
   void download_part(const Port& port, int rows, Arrays& to) {
     const auto both = [&](auto& now, auto& next) {
-      download_part(experience.batch().observations, port, rows, now);
-      download_part(experience.batch().next_observations, port, rows, next);
+      download_part(buffer.batch().observations, port, rows, now);
+      download_part(buffer.batch().next_observations, port, rows, next);
     };
     if (port.shape.type == ElementType::float32) both(to.observations, to.next_observations);
     if (port.shape.type == ElementType::uint8) both(to.pixels, to.next_pixels);
@@ -71,8 +75,7 @@ struct Replay::State {
   }
 
   void download_batch(int rows, Batch& batch) {
-    const DeviceBatch& source = experience.batch();
-    const Frames& frames = experience.frames();
+    const DeviceBatch& source = buffer.batch();
     batch.rows = rows;
     batch.parts.resize(frames.has_parts() ? frames.parts().size() : 0);
     if (!frames.has_parts()) download_part(frames.parts()[0].port, rows, batch);
@@ -93,7 +96,9 @@ struct Replay::State {
   }
 
   void commit() {
-    experience.commit([this](int rows) {
+    counters.publish();
+    buffer.prepare();
+    buffer.rank_newcomers([this](int rows) {
       const std::span<float> td_errors = std::span(first_td_errors).first(rows);
       download_batch(rows, newcomers);
       options.td_errors(newcomers, td_errors);
@@ -103,14 +108,17 @@ struct Replay::State {
 
   void upload_td_errors(std::span<const float> td_errors) {
     require(all_finite(td_errors), "a TD error is not finite, so no priority was changed");
-    experience.batch().td_errors.upload(td_errors);
+    buffer.batch().td_errors.upload(td_errors);
   }
 
   ReplayOptions options;
   bool continuous;
   std::unique_ptr<kernels::Device> device;
-  Experience experience;
-  Counts counts;
+  ObservationSpace space;
+  Frames frames;
+  Counters counters;
+  ReplayBuffer buffer;
+  Recorder recorder;
   Batch sampled;
   Batch newcomers;
   std::vector<float> first_td_errors;
@@ -127,35 +135,41 @@ void Replay::add(const Transition& transition, int environment) {
   require(environment >= 0 && environment < state_->options.environments,
           "environment {} is not among 0 to {}", environment, state_->options.environments - 1);
   if (transition.skipped) return;
-  state_->experience.recorder().check(transition);
-  state_->experience.add(environment, transition);
-  ++state_->counts.steps;
-  if (transition.terminated || transition.truncated) ++state_->counts.episodes;
+  state_->recorder.check(transition);
+  state_->buffer.audit(transition);
+  state_->recorder.add(environment, transition, 0);
+  state_->recorder.upload();
+  kernels::StepBatch step = state_->recorder.steps();
+  step.first_environment = environment;
+  state_->buffer.store(step);
+  Counts& counts = state_->counters.on_host;
+  ++counts.steps;
+  if (transition.terminated || transition.truncated) ++counts.episodes;
 }
 
-int Replay::size() const { return state_->experience.size(); }
+int Replay::size() const { return state_->buffer.size(); }
 
-std::vector<Warning> Replay::warnings() const { return state_->experience.warnings(); }
+std::vector<Warning> Replay::warnings() const {
+  if (state_->buffer.shape().whole_episodes) (void)size();
+  return state_->buffer.warnings();
+}
 
 const Batch& Replay::sample() {
   require(size() > 0, "the replay has no complete transition to sample yet");
-  Experience& experience = state_->experience;
-  experience.sampler().follow_schedule(state_->counts);
+  ReplayBuffer& buffer = state_->buffer;
   state_->commit();
-  experience.select();
-  experience.judge_goals();
-  experience.gather();
-  ++state_->counts.updates;
+  buffer.select();
+  buffer.judge_goals();
+  buffer.gather();
 
   Batch& batch = state_->sampled;
-  state_->download_batch(experience.batch().rows, batch);
-  experience.batch().weights.download(
-      std::span(batch.weights).first(experience.batch().weights.size()));
+  state_->download_batch(buffer.batch().rows, batch);
+  buffer.batch().weights.download(std::span(batch.weights).first(buffer.batch().weights.size()));
   return batch;
 }
 
 void Replay::update_priorities(const Batch& batch, std::span<const float> td_errors) {
-  DeviceBatch& target = state_->experience.batch();
+  DeviceBatch& target = state_->buffer.batch();
   const std::size_t rows = batch.slots.size();
   const std::int64_t slots =
       state_->options.replay.capacity / state_->options.environments * state_->options.environments;
@@ -167,7 +181,7 @@ void Replay::update_priorities(const Batch& batch, std::span<const float> td_err
   state_->upload_td_errors(td_errors);
   target.slots.upload(batch.slots);
   target.tickets.upload(batch.tickets);
-  state_->experience.sampler().update_priorities(target, static_cast<int>(rows));
+  state_->buffer.sampler().update_priorities(target, static_cast<int>(rows));
 }
 
 }  // namespace qflint

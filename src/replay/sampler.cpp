@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
-#include "core/schedule.h"
 #include "kernels/math/sum_tree.h"
 #include "nn/state.h"
 
 namespace qflint {
 
 SlotSampler::SlotSampler(kernels::Device& device, Store& store, const ReplaySettings& settings,
-                         kernels::Draw draw)
-    : device_(device), store_(store), settings_(settings), draw_(draw) {
+                         std::int64_t seed, const Counters& counters)
+    : device_(device),
+      store_(store),
+      settings_(settings),
+      counts_(counters.view()),
+      draw_{static_cast<std::uint64_t>(seed), counters.updates.data()} {
   if (!prioritised()) return;
   using Parent = kernels::PriorityTree::Parent;
   tree_ =
@@ -18,37 +21,64 @@ SlotSampler::SlotSampler(kernels::Device& device, Store& store, const ReplaySett
                             static_cast<int>(store.shape().slots()));
   nodes_ = {device, static_cast<std::size_t>(tree_.starts[tree_.levels])};
   state_ = {device, 1};
-  device_beta_ = {device, 1};
-  changed_slots_ = {device, Store::journal_spare_bytes / sizeof(std::int32_t)};
+  beta_ = {device, 1};
+  changes_ = {device, store.shape().slots()};
+  change_count_ = {device, 1};
+  if (settings.first_priority == FirstPriority::td_error) {
+    changed_tickets_ = {device, changes_.size()};
+    tickets_on_host_.reserve(changes_.size());
+  }
   tree_.nodes = nodes_.data();
   tree_.state = state_.data();
-  restart();
-  device.reserve([&] {
-    device.run(kernels::ResetPriorities{tree_, store.view().info, changed_slots_.data(),
-                                        static_cast<int>(changed_slots_.size())});
-  });
+  state_.set({.largest = 1, .rejected = 0});
 }
 
-void SlotSampler::follow_schedule(const Counts& counts) {
-  if (settings_.sampler != Sampler::proportional) return;
-  const auto beta = static_cast<float>(value_at(settings_.beta, counts));
-  if (beta != beta_) store_.journal().write(device_beta_.data(), beta);
-  beta_ = beta;
+void SlotSampler::prepare() {
+  if (settings_.sampler == Sampler::proportional) {
+    device_.run(kernels::FollowSchedule{settings_.beta, counts_, beta_.data()});
+  } else {
+    store_.count_slots();
+  }
+  if (!prioritised()) return;
+  device_.run(kernels::TakeChanges{store_.books(), changes_.data(), changed_tickets_.data(),
+                                   change_count_.data()});
+  device_.run(
+      kernels::ResetPriorities{tree_, store_.view().info, changes_.data(), change_count_.data()});
+}
+
+void SlotSampler::list_newcomers(std::vector<std::int32_t>& slots) {
+  const std::size_t waiting = slots.size();
+  tickets_on_host_.resize(change_count_.get());
+  changed_tickets_.download(tickets_on_host_);
+  slots.resize(waiting + tickets_on_host_.size());
+  const std::span changes = std::span(slots).subspan(waiting);
+  changes_.download(changes);
+
+  // Some are waiting only if the function that finds their errors threw. They may have changed too.
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const bool wanted = i < waiting ? std::ranges::find(changes, slots[i]) == changes.end()
+                                    : tickets_on_host_[i - waiting] != 0;
+    if (wanted) slots[kept++] = slots[i];
+  }
+  slots.resize(kept);
 }
 
 void SlotSampler::sample(DeviceBatch& batch) {
   std::int32_t* slots = batch.slots.data();
   if (settings_.sampler == Sampler::proportional) {
-    device_.run(kernels::SampleProportional{tree_, draw_, device_beta_.data(), slots,
-                                            batch.weights.data(), batch.rows});
+    device_.run(kernels::SampleProportional{tree_, draw_, beta_.data(), slots, batch.weights.data(),
+                                            batch.rows});
     return;
   }
   // The nudge keeps floor(0.29 * 100) from coming out as 28.
   const int top = prioritised() ? static_cast<int>(settings_.top_share * batch.rows + 1e-9) : 0;
   if (top > 0) device_.run(kernels::SampleTop{tree_, slots, top});
   if (top < batch.rows) {
-    device_.run(kernels::SampleUniform{draw_, store_.usable(), store_.usable_count(), slots + top,
-                                       batch.rows - top});
+    const kernels::ReplayBooks books = store_.books();
+    device_.run(kernels::SampleUniform{draw_, books.usable, books.lists, slots + top,
+                                       batch.rows - top, books.list_count(),
+                                       books.first_slot_of(1)});
   }
 }
 
@@ -61,28 +91,17 @@ void SlotSampler::update_priorities(const DeviceBatch& batch, int rows) {
                                         batch.tickets.data(), batch.td_errors.data(), rows, alpha});
 }
 
-void SlotSampler::take_in_changes() {
-  std::span<const std::int32_t> slots = store_.changes();
-  if (!prioritised() || slots.empty()) return store_.flush();
-  while (!slots.empty()) {
-    const std::size_t count = std::min(slots.size(), changed_slots_.size());
-    store_.journal().write(changed_slots_.data(), slots.first(count));
-    store_.flush();
-    device_.run(kernels::ResetPriorities{tree_, store_.view().info, changed_slots_.data(),
-                                         static_cast<int>(count)});
-    slots = slots.subspan(count);
-  }
-}
-
 std::int64_t SlotSampler::rejected_priorities() const {
   return prioritised() ? state_.get().rejected : 0;
 }
 
-void SlotSampler::restart() {
-  if (prioritised()) state_.set({.largest = 1, .rejected = 0});
+void SlotSampler::clear() {
+  if (!prioritised()) return;
+  nodes_.clear();
+  state_.set({.largest = 1, .rejected = 0});
 }
 
-void SlotSampler::visit(const Archive& archive) {
+void SlotSampler::visit(const Archive& archive, const SavedBooks& books) {
   if (!prioritised()) return;
   const double most = kernels::leaf_priority(FLT_MAX, 1);
   visit_on_host(state_, [&](kernels::TreeState& state) {
@@ -93,13 +112,13 @@ void SlotSampler::visit(const Archive& archive) {
   const auto check = [&](int slot, std::span<const std::byte> rows) {
     for (const float leaf : view_as<float>(rows)) {
       const bool positive = leaf >= kernels::priority_floor && leaf <= most;
-      archive.expect((positive || leaf == 0) &&
-                         (store_.has_changed(slot) || positive == store_.is_usable(slot)),
-                     "priorities");
+      archive.expect(
+          (positive || leaf == 0) && (books.changed[slot] || positive == books.usable[slot]),
+          "priorities");
       ++slot;
     }
   };
-  store_.visit_slots(archive, "priorities", {nodes_.data(), "F32", 1, sizeof(float)}, check);
+  books.visit_slots(archive, "priorities", {nodes_.data(), "F32", 1, sizeof(float)}, check);
   if (archive.loading()) rebuild_parents();
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <vector>
 
 #include "kernels/buffer.h"
-#include "qflint/counts.hpp"
+#include "nn/counters.h"
 #include "replay/batch.h"
 #include "replay/store.h"
 
@@ -15,12 +15,17 @@ namespace qflint {
 class SlotSampler {
  public:
   SlotSampler(kernels::Device& device, Store& store, const ReplaySettings& settings,
-              kernels::Draw draw);
+              std::int64_t seed, const Counters& counters);
 
   [[nodiscard]] bool prioritised() const { return settings_.sampler != Sampler::uniform; }
 
-  /// Sets beta for the samples that are queued after the store's next flush.
-  void follow_schedule(const Counts& counts);
+  /// Queues what must come between storing and sampling. Slots that have been filled get the
+  /// largest priority so far, emptied ones get 0, and beta follows its schedule.
+  void prepare();
+
+  /// Adds the slots that the latest `prepare` found filled. It waits for the device, and is only
+  /// for first priorities that are TD errors.
+  void list_newcomers(std::vector<std::int32_t>& slots);
 
   /// Queues the choice of `batch.slots`, and of its weights.
   void sample(DeviceBatch& batch);
@@ -28,31 +33,31 @@ class SlotSampler {
   /// Queues new priorities for the first `rows` of a batch, from its TD errors.
   void update_priorities(const DeviceBatch& batch, int rows);
 
-  /// Flushes the store. Among its changes, gives the slots that have been filled the largest
-  /// priority so far, and emptied ones 0.
-  void take_in_changes();
-
   /// This waits for the device.
   [[nodiscard]] std::int64_t rejected_priorities() const;
 
-  /// Comes after the store's. Only the leaves are saved, since a parent follows from its children.
-  void visit(const Archive& archive);
+  /// Only the leaves are saved, since a parent follows from its children.
+  void visit(const Archive& archive, const SavedBooks& books);
 
-  /// Forgets the largest priority so far.
-  void restart();
+  /// For a store that has been cleared.
+  void clear();
 
  private:
   void rebuild_parents();
+
   kernels::Device& device_;
   Store& store_;
   ReplaySettings settings_;
+  kernels::CountsView counts_;
   kernels::Draw draw_;
   kernels::PriorityTree tree_ = {};
-  float beta_ = -1;
   kernels::Buffer<float> nodes_;
   kernels::Buffer<kernels::TreeState> state_;
-  kernels::Buffer<float> device_beta_;
-  kernels::Buffer<std::int32_t> changed_slots_;
+  kernels::Buffer<float> beta_;
+  kernels::Buffer<std::int32_t> changes_;
+  kernels::Buffer<std::uint32_t> changed_tickets_;
+  kernels::Buffer<std::int32_t> change_count_;
+  std::vector<std::uint32_t> tickets_on_host_;
 };
 
 }  // namespace qflint

@@ -1,5 +1,5 @@
-// The replay store. Its contents are on the device, laid out as kernels/ops/replay_view.h says. The
-// host keeps the books: which slots can be sampled, and which have just been overwritten.
+// The replay store. Its contents and its books are on the device, as kernels/ops/replay_view.h and
+// kernels/ops/store_steps.h lay them out.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,6 @@
 #include "io/archive.h"
 #include "kernels/buffer.h"
 #include "nn/frames.h"
-#include "replay/journal.h"
 
 namespace qflint {
 
@@ -28,66 +27,14 @@ struct StoreShape {
   int n_step;
   bool whole_episodes;  ///< Nothing is sampled until its episode has ended, as hindsight needs.
   bool compact;         ///< Its frames are bytes that stand for floats.
+  bool clip_rewards;
+  bool notes_changes;  ///< For priorities.
 
   [[nodiscard]] std::size_t slots() const { return static_cast<std::size_t>(rings) * ring_size; }
 };
 
-/// An observation as it is stored.
-struct Frame {
-  std::span<const std::byte> bytes;
-  std::span<const std::uint8_t> mask;
-};
-
-/// What followed an observation.
-struct Outcome {
-  std::span<const std::uint32_t> action;
-  std::span<const float> rewards;
-  std::span<const std::uint8_t> terminated;
-};
-
-class Store {
- public:
-  Store(kernels::Device& device, const StoreShape& shape);
-
-  /// Memory that each slot takes, on the device and the host together.
-  static std::size_t slot_bytes(const StoreShape& shape);
-
-  /// Starts an episode, and ends the ring's last one if it is still open.
-  void begin_episode(int ring, Frame first);
-  void add(int ring, const Outcome& outcome, Frame next);
-  void end_episode(int ring);
-
-  /// Queues all that has been added. Until then the device must not sample.
-  void flush();
-
-  /// For others' writes that can share that upload. Each has at most `journal_spare_bytes`.
-  [[nodiscard]] Journal& journal() { return journal_; }
-  static constexpr std::size_t journal_spare_bytes = 4096;
-
-  /// Slots that have become usable or unusable since `forget_changes`, each once.
-  [[nodiscard]] std::span<const std::int32_t> changes() const { return changes_; }
-  void forget_changes();
-
-  /// Transitions that can be sampled.
-  [[nodiscard]] int size() const { return static_cast<int>(usable_.size()); }
-  [[nodiscard]] bool is_usable(int slot) const { return books_[slot].position >= 0; }
-  [[nodiscard]] bool has_changed(int slot) const { return books_[slot].changed; }
-  [[nodiscard]] bool has_begun(int ring) const { return rings_[ring].newest >= 0; }
-
-  /// Whether a whole episode was to be kept, and was longer than its ring.
-  [[nodiscard]] bool was_outgrown() const { return outgrown_; }
-
-  [[nodiscard]] const StoreShape& shape() const { return shape_; }
-  [[nodiscard]] kernels::ReplayView view() const;
-  [[nodiscard]] const std::int32_t* usable() const { return device_usable_.data(); }
-  [[nodiscard]] const std::int32_t* usable_count() const { return device_usable_count_.data(); }
-
-  /// Retires every slot, which counts as a change.
-  void clear();
-
-  /// It loads only into an empty store with no changes. `action_count` is 0 for real values.
-  void visit(const Archive& archive, const Frames& frames, int action_count);
-
+/// The host's copy of a store's books, as a checkpoint has them.
+struct SavedBooks {
   /// An array on the device with a row for each slot: `width` elements in `bytes` bytes.
   struct SlotRows {
     void* data;
@@ -102,52 +49,65 @@ class Store {
   void visit_slots(const Archive& archive, std::string_view name, const SlotRows& rows,
                    const SlotCheck& check) const;
 
- private:
-  /// Times count the observations that a ring has been given, and never wrap.
-  struct Ring {
-    std::int64_t newest = -1;
-    std::int64_t episode_start = 0;
-    std::int64_t waiting = 0;  ///< The episode's first step whose window is not complete.
-  };
-
-  struct SlotBooks {
-    std::int32_t position = -1;  ///< In `usable_`.
-    std::uint8_t history = 0;    ///< Earlier frames that its stack needs.
-    bool changed = false;
-  };
-
-  [[nodiscard]] int slot_at(int ring, std::int64_t time) const;
-  void write_frame(int ring, Frame frame);
-  void admit(int ring, std::int64_t time, std::int64_t ahead);
-  void retire(int slot);
-  void note_change(int slot);
-  void write_oldest(int ring);
-
-  void visit_rings(const Archive& archive);
-  void visit_lists(const Archive& archive);
-  [[nodiscard]] bool is_possible(int slot, const kernels::SlotInfo& info) const;
   [[nodiscard]] int filled(int ring) const;
+  [[nodiscard]] bool is_possible(int slot, const kernels::SlotInfo& info) const;
+
+  kernels::Device* device;
+  StoreShape shape;
+  std::vector<kernels::Ring> rings;
+  std::vector<bool> usable;  ///< These two are for each slot.
+  std::vector<bool> changed;
+};
+
+class Store {
+ public:
+  Store(kernels::Device& device, const StoreShape& shape);
+
+  /// Memory that each slot takes.
+  static std::size_t slot_bytes(const StoreShape& shape);
+
+  /// These two queue their work. The second must come between the first and a uniform draw.
+  void add(const kernels::StepBatch& steps);
+  void count_slots();
+
+  struct Totals {
+    int size = 0;  ///< Transitions that can be sampled.
+    bool outgrown =
+        false;  ///< Whether a whole episode was to be kept, and was longer than its ring.
+  };
+  /// It waits for the device.
+  [[nodiscard]] Totals totals();
+
+  [[nodiscard]] const StoreShape& shape() const { return shape_; }
+  [[nodiscard]] kernels::ReplayView view() const;
+  [[nodiscard]] kernels::ReplayBooks books() const;
+
+  void clear();
+
+  /// It loads only into an empty store. `action_count` is 0 for real values.
+  SavedBooks visit(const Archive& archive, const Frames& frames, int action_count);
+
+ private:
+  void put_rings(std::vector<kernels::Ring> rings);
+  void visit_rings(const Archive& archive, SavedBooks& saved);
+  void visit_lists(const Archive& archive, SavedBooks& saved);
 
   kernels::Device& device_;
   StoreShape shape_;
-  std::vector<Ring> rings_;
-  std::vector<SlotBooks> books_;
-  std::vector<std::int32_t> usable_;
-  std::vector<std::int32_t> changes_;
-  std::uint32_t last_ticket_ = 0;
-  int flushed_size_ = 0;
-  bool outgrown_ = false;
-
   kernels::Buffer<std::byte> observations_;
   kernels::Buffer<std::uint32_t> actions_;
   kernels::Buffer<float> rewards_;
   kernels::Buffer<std::uint8_t> terminated_;
   kernels::Buffer<std::uint8_t> masks_;
   kernels::Buffer<kernels::SlotInfo> info_;
+  kernels::Buffer<std::int32_t> usable_;
+  kernels::Buffer<std::int32_t> positions_;
+  kernels::Buffer<std::int32_t> changes_;
+  kernels::Buffer<std::uint8_t> changed_;
+  kernels::Buffer<kernels::Ring> rings_;
   kernels::Buffer<std::int32_t> oldest_;
-  kernels::Buffer<std::int32_t> device_usable_;
-  kernels::Buffer<std::int32_t> device_usable_count_;
-  Journal journal_;
+  kernels::Buffer<kernels::SlotList> lists_;
+  std::vector<kernels::SlotList> lists_on_host_;
 };
 
 }  // namespace qflint

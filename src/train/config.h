@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "agents/blueprint.h"
+#include "agents/agent_config.h"
 #include "core/setting.h"
 #include "envs/registry.h"
 #include "qflint/train.hpp"

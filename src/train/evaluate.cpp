@@ -1,14 +1,23 @@
 #include "train/evaluate.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/require.h"
 #include "core/text.h"
-#include "train/hosted_env.h"
+#include "envs/dynamics_vector.h"
+#include "envs/env_list.h"
+#include "train/collector.h"
 #include "train/tally.h"
 
 namespace qflint {
 namespace {
 
-void require_same_spaces(const Policy& policy, const Env& env) {
+/// Gives the most steps that an episode may take.
+template <class Environment>
+std::int64_t check_play(const Policy& policy, const Environment& env, const Episodes& episodes) {
+  require(episodes.count > 0, "an evaluation needs at least one episode, not {}", episodes.count);
+  require(episodes.max_steps >= 0, "max_steps cannot be {}", episodes.max_steps);
   require(policy.observation_space().shape == env.observation_space().shape,
           "the policy takes observations of shape {}, but the environment gives {}",
           format_shape(policy.observation_space().shape),
@@ -20,18 +29,76 @@ void require_same_spaces(const Policy& policy, const Env& env) {
   require(policy.action_space().low.size() == env.action_space().low.size(),
           "the policy gives {} action values, but the environment takes {}",
           policy.action_space().low.size(), env.action_space().low.size());
+  return episodes.max_steps > 0 ? episodes.max_steps : steps_of_an_endless_episode;
 }
+
+/// Plays an episode in each of a vector's first environments, and takes the others along.
+class SideBySide {
+ public:
+  SideBySide(const Policy& policy, VectorEnv& envs)
+      : envs_(envs),
+        size_(envs.size()),
+        policy_(policy.batched(size_)),
+        step_(envs.observation_space(), envs.action_space(), size_),
+        observations_(size_),
+        actions_(size_),
+        episodes_(size_),
+        running_(size_) {}
+
+  void start(std::span<const std::uint64_t> seeds, int count) {
+    envs_.reset(seeds, step_.observations);
+    policy_.reset();
+    count_ = left_ = count;
+    for (int i = 0; i < size_; ++i) running_[i] = i < count;
+  }
+
+  void step() {
+    for (int i = 0; i < size_; ++i) observations_[i] = step_.observations[i];
+    policy_.act(observations_, actions_);
+    envs_.step(actions_, step_);
+    check(step_, size_);
+    for (int i = 0; i < count_; ++i) {
+      if (!running_[i]) continue;
+      if (step_.skipped[i] != 0) {
+        policy_.reset(i);
+        episodes_[i].clear();
+        continue;
+      }
+      const Step step = step_of(step_, i);
+      episodes_[i].add(step);
+      running_[i] = !step.terminated && !step.truncated;
+      left_ -= running_[i] ? 0 : 1;
+    }
+  }
+
+  [[nodiscard]] int still_running() const { return left_; }
+
+  /// Episodes that are under way count as they stand.
+  void finish(Tally& tally) {
+    for (int i = 0; i < count_; ++i) {
+      if (episodes_[i].returns.empty()) episodes_[i].returns = {0};
+      tally.take(episodes_[i], envs_.score(i, episodes_[i].returns));
+    }
+  }
+
+ private:
+  VectorEnv& envs_;
+  int size_;
+  Policy policy_;
+  VectorStep step_;
+  std::vector<Observation> observations_;
+  std::vector<Action> actions_;
+  std::vector<EpisodeTotals> episodes_;
+  std::vector<bool> running_;
+  int count_ = 0;
+  int left_ = 0;
+};
 
 }  // namespace
 
 Score play(Policy& policy, Env& env, const Episodes& episodes,
            const std::function<bool(const Env&)>& watch) {
-  require(episodes.count > 0, "an evaluation needs at least one episode, not {}", episodes.count);
-  require(episodes.max_steps >= 0, "max_steps cannot be {}", episodes.max_steps);
-  require_same_spaces(policy, env);
-
-  const std::int64_t limit =
-      episodes.max_steps > 0 ? episodes.max_steps : steps_of_an_endless_episode;
+  const std::int64_t limit = check_play(policy, env, episodes);
   Tally tally;
   std::int64_t cut = 0;
   bool wanted = true;
@@ -51,23 +118,77 @@ Score play(Policy& policy, Env& env, const Episodes& episodes,
       ++cut;
       wanted = episodes.max_steps > 0;
     }
-    tally.take(episode, env);
+    tally.take(episode, env.score(episode.returns));
   }
   Score score = tally.score().value();
   score.cut_episodes = cut;
   return score;
 }
 
+Score play_batched(const Policy& policy, VectorEnv& envs, const Episodes& episodes,
+                   const std::function<bool()>& wanted) {
+  const auto* list = dynamic_cast<const EnvList*>(&envs);
+  if (list != nullptr && list->size() == 1)
+    return play_batched(policy, (*list)[0], episodes, wanted);
+
+  const std::int64_t limit = check_play(policy, envs, episodes);
+  SideBySide players(policy, envs);
+  std::vector seeds = environment_seeds(static_cast<std::int64_t>(episodes.seed), envs.size());
+  seeds[0] = episodes.seed;
+  Tally tally;
+  std::int64_t cut = 0;
+  bool going = true;
+  for (int left = episodes.count; going && left > 0; left -= envs.size()) {
+    players.start(std::exchange(seeds, {}), std::min(left, envs.size()));
+    for (std::int64_t steps = 0; going && steps < limit && players.still_running() > 0; ++steps) {
+      players.step();
+      going = wanted();
+    }
+    if (going && players.still_running() > 0) {
+      cut += players.still_running();
+      going = episodes.max_steps > 0;
+    }
+    players.finish(tally);
+  }
+  Score score = tally.score().value();
+  score.cut_episodes = cut;
+  return score;
+}
+
+Score play_batched(const Policy& policy, Env& env, const Episodes& episodes,
+                   const std::function<bool()>& wanted) {
+  constexpr std::size_t most_rows = 256;
+  constexpr std::size_t most_values = 1 << 18;
+  envs::DynamicsEnv* dynamics = envs::as_dynamics(env);
+  const std::size_t rows =
+      std::min({static_cast<std::size_t>(std::max(episodes.count, 1)), most_rows,
+                most_values / std::max<std::size_t>(env.observation_space().size(), 1)});
+  if (dynamics != nullptr && rows > 1) {
+    envs::DynamicsVector batch(*dynamics, static_cast<int>(rows));
+    return play_batched(policy, batch, episodes, wanted);
+  }
+  Policy own = policy;
+  return play(own, env, episodes, [&](const Env& /*env*/) { return wanted(); });
+}
+
 Score evaluate(Policy& policy, Env& env, int episodes, std::uint64_t seed,
                const std::function<void(const Env&)>& watch, std::int64_t max_steps) {
+  if (!watch && envs::as_dynamics(env) != nullptr) {
+    return play_batched(policy, env, {episodes, seed, max_steps}, [] { return true; });
+  }
   return play(policy, env, {episodes, seed, max_steps}, [&](const Env& playing) {
     if (watch) watch(playing);
     return true;
   });
 }
 
-std::vector<Warning> warnings_on(const Score& score, std::int64_t max_steps, const Env& env) {
-  std::vector<Warning> found = warnings_of(env);
+Score evaluate_batched(const Policy& policy, VectorEnv& envs, int episodes, std::uint64_t seed,
+                       std::int64_t max_steps) {
+  return play_batched(policy, envs, {episodes, seed, max_steps}, [] { return true; });
+}
+
+std::vector<Warning> warnings_on(const Score& score, std::int64_t max_steps, const Hosted* host) {
+  std::vector<Warning> found = warnings_of(host);
   if (score.cut_episodes == 0) return found;
   found.push_back(
       {"episode_cut",

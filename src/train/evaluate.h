@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "envs/hosted_env.h"
 #include "qflint/train.hpp"
 
 namespace qflint {
@@ -24,7 +25,13 @@ struct Episodes {
 Score play(Policy& policy, Env& env, const Episodes& episodes,
            const std::function<bool(const Env&)>& watch);
 
+/// These two play episodes side by side where they can. `wanted` is asked after each step.
+Score play_batched(const Policy& policy, Env& env, const Episodes& episodes,
+                   const std::function<bool()>& wanted);
+Score play_batched(const Policy& policy, VectorEnv& envs, const Episodes& episodes,
+                   const std::function<bool()>& wanted);
+
 /// Of episodes that were cut, and whatever the environment's host has found.
-std::vector<Warning> warnings_on(const Score& score, std::int64_t max_steps, const Env& env);
+std::vector<Warning> warnings_on(const Score& score, std::int64_t max_steps, const Hosted* host);
 
 }  // namespace qflint

@@ -10,6 +10,7 @@
 #include "core/require.h"
 #include "core/space.h"
 #include "io/archive.h"
+#include "kernels/math/tally_episodes.h"
 #include "qflint/train.hpp"
 
 namespace qflint {
@@ -33,6 +34,12 @@ struct EpisodeTotals {
   std::optional<bool> success = {};
   std::optional<std::int64_t> invalid = {};  ///< Commands.
 
+  /// It keeps its memory.
+  void clear() {
+    returns.clear();
+    *this = {.returns = std::move(returns)};
+  }
+
   void add(const Step& step) {
     require(std::isfinite(step.reward), "the reward is {}", step.reward);
     require(all_finite(step.rewards), "an agent's reward is not finite");
@@ -51,9 +58,8 @@ class Tally {
   /// It takes its memory now.
   explicit Tally(std::size_t agents = 0) { score_.agent_returns.reserve(agents); }
 
-  /// Takes a finished episode, and leaves its totals ready for the next.
-  void take(EpisodeTotals& episode, const Env& env) {
-    const double reward = env.score(episode.returns);
+  /// Takes a finished episode with its score, and leaves its totals ready for the next.
+  void take(EpisodeTotals& episode, double reward) {
     require(std::isfinite(reward), "an episode's score is {}", reward);
     const auto count = static_cast<double>(++score_.episodes);
     const double deviation = reward - score_.return_mean;
@@ -70,8 +76,24 @@ class Tally {
       score_.invalid_mean = static_cast<double>(invalid_) / count;
     }
     if (episode.returns.size() > 1) take_agents(episode.returns);
-    episode.returns.clear();
-    episode = {.returns = std::move(episode.returns)};
+    episode.clear();
+  }
+
+  /// Takes what one environment has finished on a device, with the sums of its agents' returns.
+  void take(const kernels::EpisodeSums& sums, std::span<const double> returns, bool has_goal) {
+    if (sums.scores.count == 0) return;
+    const auto [count, mean, squares] = kernels::merged(
+        {static_cast<double>(score_.episodes), score_.return_mean, squared_deviations_},
+        sums.scores);
+    score_.episodes = static_cast<std::int64_t>(count);
+    score_.return_mean = mean;
+    squared_deviations_ = squares;
+    score_.return_std = std::sqrt(squares / count);
+    steps_ += sums.steps;
+    score_.length_mean = static_cast<double>(steps_) / count;
+    successes_ += sums.successes;
+    if (has_goal) score_.success_rate = static_cast<double>(successes_) / count;
+    if (returns.size() > 1) take_agents(returns, static_cast<std::int64_t>(sums.scores.count));
   }
 
   /// Nothing until an episode has ended.
@@ -89,11 +111,13 @@ class Tally {
   }
 
  private:
-  void take_agents(const std::vector<double>& returns) {
-    const auto count = static_cast<double>(++team_episodes_);
+  /// `returns` are sums over that many episodes.
+  void take_agents(std::span<const double> returns, std::int64_t episodes = 1) {
+    const auto count = static_cast<double>(team_episodes_ += episodes);
     score_.agent_returns.resize(returns.size());
     for (std::size_t i = 0; i < returns.size(); ++i) {
-      score_.agent_returns[i] += (returns[i] - score_.agent_returns[i]) / count;
+      double& mean = score_.agent_returns[i];
+      mean += (returns[i] - static_cast<double>(episodes) * mean) / count;
     }
   }
 

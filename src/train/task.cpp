@@ -3,7 +3,6 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "io/json.h"
-#include "train/hosted_env.h"
 
 namespace qflint {
 namespace {
@@ -53,9 +52,8 @@ std::string value_in(const Task& task, const std::string& key) {
 
 }  // namespace
 
-Task task_of(const Env& env, const TrainSettings& settings) {
-  const auto* hosted = dynamic_cast<const HostedEnv*>(&env);
-  return hosted != nullptr ? hosted->task() : task_in_settings(settings);
+Task task_of(const Hosted* host, const TrainSettings& settings) {
+  return host != nullptr ? host->task() : task_in_settings(settings);
 }
 
 std::string to_note(const Task& task) {
@@ -64,13 +62,13 @@ std::string to_note(const Task& task) {
   return to_json({members});
 }
 
-std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Env& env,
+std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Hosted* host,
                                      const TrainSettings& settings) {
   // The first release noted only the table [env].
   const std::optional<std::string> note = checkpoint.note(task_note_key);
   const Task before =
       note ? task_in_note(*note) : task_in_table(checkpoint.note("env").value_or(""));
-  const Task now = note ? task_of(env, settings) : task_in_settings(settings);
+  const Task now = note ? task_of(host, settings) : task_in_settings(settings);
   if (before.empty() || now.empty()) return {};
 
   const auto is_named = [](const Task& task) {

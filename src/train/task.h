@@ -7,6 +7,7 @@
 #include <string>
 
 #include "agents/checkpoint.h"
+#include "envs/hosted_env.h"
 #include "qflint/train.hpp"
 
 namespace qflint {
@@ -19,11 +20,11 @@ using Task = std::map<std::string, std::string>;
 
 inline constexpr const char* task_note_key = "qflint.task";
 
-Task task_of(const Env& env, const TrainSettings& settings);
+Task task_of(const Hosted* host, const TrainSettings& settings);
 std::string to_note(const Task& task);
 
 /// Refuses a task that is not the checkpoint's, and warns of one that may not be.
-std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Env& env,
+std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Hosted* host,
                                      const TrainSettings& settings);
 
 }  // namespace qflint

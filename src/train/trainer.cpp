@@ -28,7 +28,7 @@ constexpr double seconds_of_grace = 3;
 std::optional<std::string> change_of_precision(const std::filesystem::path& folder,
                                                const Agent& agent) {
   if (!exists(folder / RunFolder::config_file)) return {};
-  AgentSettings settings = Learner::of(agent).blueprint().settings;
+  AgentSettings settings = Learner::of(agent).config().settings;
   const Value now = declare(compute_of(settings)).write();
   try {
     const Value before = read_toml(folder / RunFolder::config_file);
@@ -44,24 +44,31 @@ std::optional<std::string> change_of_precision(const std::filesystem::path& fold
   }
 }
 
-const TrainSettings& note_spaces(TrainSettings& settings, const Env* env) {
-  const auto* hosted = dynamic_cast<const HostedEnv*>(env);
-  std::string note = hosted != nullptr ? hosted->spaces_note() : "";
+const TrainSettings& note_spaces(TrainSettings& settings, const Hosted* host) {
+  std::string note = host != nullptr ? host->spaces_note() : "";
   if (!note.empty()) settings.notes[spaces_note_key] = std::move(note);
   return settings;
 }
 
 }  // namespace
 
+Trainer::Environments Trainer::Environments::from(const EnvFactory& make_env, int count) {
+  return {make_envs(make_env, count), make_envs(make_env, 1)};
+}
+
 Trainer::Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
+                 const std::filesystem::path& base)
+    : Trainer(agent, Environments::from(make_env, agent.environments()), settings, base) {}
+
+Trainer::Trainer(Agent& agent, Environments envs, const TrainSettings& settings,
                  const std::filesystem::path& base)
     : agent_(agent),
       settings_(checked(settings)),
-      rollout_(make_env, agent.environments(), settings.seed),
-      evaluation_env_(make_env()),
-      task_(task_of(rollout_.env(), settings_)),
+      envs_(std::move(envs)),
+      collector_(make_collector(agent, *envs_.training, settings.seed)),
+      task_(task_of(host_of(*envs_.training), settings_)),
       unsavable_(
-          foresee_policy_file(agent.policy(), note_spaces(settings_, evaluation_env_.get()))),
+          foresee_policy_file(agent.policy(), note_spaces(settings_, host_of(*envs_.evaluation)))),
       folder_(settings_, base),
       state_{.progress = {agent.counts()},
              .settled = agent.counts(),
@@ -107,6 +114,7 @@ TrainResult Trainer::run(const Listeners& listeners) {
 /// Leaves a score for the last policy and for the best, and says what is amiss.
 void Trainer::close() {
   Progress& progress = state_.progress;
+  sound_statistics();
   if (evaluated_steps_ != progress.counts.steps) evaluate_and_keep_best();
   if (!progress.best) {
     state_.best_policy = sound_policy();
@@ -130,6 +138,7 @@ bool Trainer::tick(double now) {
   reported_seconds_ = now;
   state_.progress.seconds = seconds();
   folder_.confirm();
+  if (listeners_.report && collector_->runs_ahead()) sound_statistics();
   pass_on_warnings();
   if (listeners_.report && !listeners_.report(state_.progress)) stopped_seconds_ = seconds();
   return !stopped_seconds_;
@@ -138,12 +147,12 @@ bool Trainer::tick(double now) {
 void Trainer::load_checkpoint() {
   const Checkpoint checkpoint(folder_.checkpoint_path());
   checkpoint.check_fit(agent_);
-  RolloutState rollout = {std::vector<RolloutState::Lane>(agent_.environments())};
+  CollectorState collected = {std::vector<CollectorState::Environment>(agent_.environments())};
   checkpoint.read([&](const Archive& archive) {
     require(checkpoint.has_run(), "it holds an agent, but no run");
-    warn(compare_tasks(checkpoint, rollout_.env(), settings_));
+    warn(compare_tasks(checkpoint, host_of(*envs_.training), settings_));
     state_.visit(archive.in("run"), agent_.policy());
-    rollout.visit(archive.in("run.environments"));
+    collected.visit(archive.in("run.environments"));
   });
   std::vector<std::string> inexact = checkpoint.restore(agent_);
   Progress& progress = state_.progress;
@@ -151,7 +160,7 @@ void Trainer::load_checkpoint() {
   if (!checkpoint.note(arithmetic_note_key)) {
     if (const auto why = change_of_precision(folder_.path(), agent_)) inexact.push_back(*why);
   }
-  if (const auto why = rollout_.restore_state(rollout, progress.counts.steps))
+  if (const auto why = collector_->restore_state(collected, progress.counts.steps))
     inexact.push_back(*why);
 
   resumed_inexactly_ = !inexact.empty();
@@ -169,13 +178,13 @@ void Trainer::save_checkpoint() {
   if (settings_.folder.empty() || saved_steps_ == state_.progress.counts.steps) return;
   sound_statistics();
   const Policy policy = sound_policy();
-  RolloutState rollout = rollout_.save_state();
+  CollectorState collected = collector_->save_state();
   folder_.sync();
   SaveOptions options = {settings_.checkpoint.replay, settings_.notes};
   options.notes[task_note_key] = to_note(task_);
   qflint::save_checkpoint(agent_, folder_.checkpoint_path(), options, [&](const Archive& archive) {
     state_.visit(archive.in("run"), policy);
-    rollout.visit(archive.in("run.environments"));
+    collected.visit(archive.in("run.environments"));
   });
   saved_steps_ = state_.progress.counts.steps;
   saved_seconds_ = seconds();
@@ -193,7 +202,7 @@ void Trainer::open_folder() {
   first_counts_ = agent_.counts();
   first_weights_ = model_of(*latest_sound_policy_)->block();
   save_checkpoint();
-  folder_.open_at(state_.logged_steps, state_.settled.steps, rollout_.team_size());
+  folder_.open_at(state_.logged_steps, state_.settled.steps, team_size(*envs_.training));
   warn(foresee_last_checkpoint(agent_, settings_, folder_.checkpoint_path()));
   if (!folder_.has_checkpoint()) return;
   const std::optional<Policy> found = folder_.read_best();
@@ -216,19 +225,24 @@ bool Trainer::would_lose(const Policy& policy) const {
 void Trainer::step() {
   Progress& progress = state_.progress;
   try {
-    agent_.step(rollout_.step(agent_));
+    collector_->step(Learner::of(agent_), {});
   } catch (const InputError& error) {
     sound_statistics();  // An actor that has diverged gives actions that are refused.
     sound_policy();
     refuse("after step {}: {}", progress.counts.steps, error.what());
   }
-  progress.counts = agent_.counts();
+  progress.counts = Learner::of(agent_).core().counters.on_host;
   progress.seconds = seconds();
-  if (progress.counts.updates >= latest_sound_.updates + updates_between_checks) sound_statistics();
+  // One that runs ahead is looked at for a row or a report, and only then tells its episodes.
+  if (collector_->runs_ahead()
+          ? settings_.log_every == 0
+          : progress.counts.updates >= latest_sound_.updates + updates_between_checks) {
+    sound_statistics();
+  }
 }
 
 std::optional<Metrics> Trainer::settle(bool closing) {
-  const Counts counts = state_.progress.counts;
+  const Counts& counts = state_.progress.counts;
   const bool news = state_.settled.steps < counts.steps || !state_.progress.best;
   const bool evaluation_due = (closing && news) || due(settings_.evaluation.every);
   const bool log_due = settings_.log_every > 0 ? due(settings_.log_every)
@@ -236,7 +250,9 @@ std::optional<Metrics> Trainer::settle(bool closing) {
   std::optional<Metrics> row;
   if (evaluation_due || log_due) row = log(evaluation_due);
   if (due(settings_.snapshots.every)) folder_.save_snapshot(sound_policy(), counts.steps);
-  state_.settled = counts;
+  const bool knows_episodes = row || settings_.log_every == 0;
+  state_.settled = {counts.steps, counts.updates,
+                    knows_episodes ? counts.episodes : state_.settled.episodes};
   return row;
 }
 
@@ -250,7 +266,7 @@ Metrics Trainer::log(bool with_evaluation) {
   const Statistics statistics = sound_statistics();
   Metrics row = {counts, seconds(), {}, {}, {}, agent_.exploration(), {}};
   if (with_evaluation) row.evaluation = evaluate_and_keep_best();
-  row.training = rollout_.take_score();
+  row.training = collector_->take_score();
   if (counts.updates > state_.logged_updates) {
     row.loss = (statistics.loss_sum - state_.logged_loss_sum) /
                static_cast<double>(counts.updates - state_.logged_updates);
@@ -294,19 +310,18 @@ std::optional<Score> Trainer::evaluate_and_keep_best() {
   return score;
 }
 
-std::optional<Score> Trainer::score_of(Policy policy) {
+std::optional<Score> Trainer::score_of(const Policy& policy) {
   if (unfinished_score_) return {};
   bool given_up = false;
-  const Score score =
-      play(policy, *evaluation_env_, evaluation_episodes(), [&](const Env& /*env*/) {
-        const double now = seconds();
-        if (tick(now)) return true;
-        save_checkpoint();
-        given_up = now > stopped_seconds_.value() + seconds_of_grace;
-        return !given_up;
-      });
+  const Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
+    const double now = seconds();
+    if (tick(now)) return true;
+    save_checkpoint();
+    given_up = now > stopped_seconds_.value() + seconds_of_grace;
+    return !given_up;
+  });
   for (const Warning& warning :
-       warnings_on(score, settings_.evaluation.max_steps, *evaluation_env_))
+       warnings_on(score, settings_.evaluation.max_steps, host_of(*envs_.evaluation)))
     warn(warning);
   if (!given_up) return score;
   unfinished_score_ = score;
@@ -314,6 +329,8 @@ std::optional<Score> Trainer::score_of(Policy policy) {
 }
 
 Statistics Trainer::sound_statistics() {
+  collector_->check();
+  state_.progress.counts = agent_.counts();
   const Statistics statistics = agent_.stats();
   if (!std::isfinite(statistics.loss_sum)) {
     diverged(fmt::format("the loss was finite at step {}, and is now {}", latest_sound_.steps,
@@ -352,6 +369,18 @@ double Trainer::seconds() const {
 TrainResult train(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
                   const std::function<bool(const Progress&)>& report) {
   return Trainer(agent, make_env, settings).run({report});
+}
+
+TrainResult train_batched(Agent& agent, VectorEnv& envs, VectorEnv& evaluation_envs,
+                          const TrainSettings& settings,
+                          const std::function<bool(const Progress&)>& report) {
+  require(
+      &envs != &evaluation_envs,
+      "evaluations would cut the training's episodes short: give them environments of their own");
+  const auto borrowed = [](VectorEnv& some) {
+    return std::shared_ptr<VectorEnv>(&some, [](VectorEnv*) {});
+  };
+  return Trainer(agent, {borrowed(envs), borrowed(evaluation_envs)}, settings).run({report});
 }
 
 }  // namespace qflint

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "qflint/train.hpp"
-#include "train/rollout.h"
+#include "train/collector.h"
 #include "train/run_folder.h"
 #include "train/run_state.h"
 #include "train/task.h"
@@ -27,9 +27,20 @@ class Trainer {
     std::function<void(const Warning&)> on_warning = {};
   };
 
+  /// To train on, and to evaluate on.
+  struct Environments {
+    /// One for each that the agent expects, and then one more.
+    static Environments from(const EnvFactory& make_env, int count);
+
+    std::shared_ptr<VectorEnv> training;
+    std::shared_ptr<VectorEnv> evaluation;
+  };
+
   /// Locks the folder and, to resume, reads its checkpoint. It writes nothing yet. A relative
   /// folder is from `base`, since making an environment may change the working directory.
   Trainer(Agent& agent, const EnvFactory& make_env, const TrainSettings& settings,
+          const std::filesystem::path& base = working_directory());
+  Trainer(Agent& agent, Environments envs, const TrainSettings& settings,
           const std::filesystem::path& base = working_directory());
 
   void write_config(const std::string& toml);
@@ -59,7 +70,7 @@ class Trainer {
 
   /// These two give nothing for an evaluation that was given up because the run is to stop.
   std::optional<Score> evaluate_and_keep_best();
-  std::optional<Score> score_of(Policy policy);
+  std::optional<Score> score_of(const Policy& policy);
   [[nodiscard]] Episodes evaluation_episodes() const;
 
   /// Keeps the first of each kind. They are handed on by `pass_on_warnings`.
@@ -68,7 +79,7 @@ class Trainer {
   void warn_of_an_idle_call();
   void warn_of_still_weights();
 
-  /// These two stop a run that has diverged.
+  /// These two stop a run that has diverged. The first also brings the counts up to date.
   Statistics sound_statistics();
   Policy sound_policy();
   [[noreturn]] void diverged(std::string_view cause);
@@ -78,8 +89,8 @@ class Trainer {
   Agent& agent_;
   TrainSettings settings_;
   Listeners listeners_;
-  Rollout rollout_;
-  std::unique_ptr<Env> evaluation_env_;
+  Environments envs_;
+  std::unique_ptr<Collector> collector_;
   Task task_;
   std::optional<Warning> unsavable_;  ///< Found before the folder is made.
   RunFolder folder_;

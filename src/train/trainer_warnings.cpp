@@ -19,7 +19,7 @@ void Trainer::warn(const std::optional<Warning>& warning) {
 
 void Trainer::pass_on_warnings() {
   for (const Warning& warning : Learner::of(agent_).noticed()) warn(warning);
-  for (const Warning& warning : warnings_of(rollout_.env())) warn(warning);
+  for (const Warning& warning : warnings_of(host_of(*envs_.training))) warn(warning);
   const std::vector<Warning>& all = state_.progress.warnings;
   while (listeners_.on_warning && warnings_passed_on_ < all.size()) {
     listeners_.on_warning(all[warnings_passed_on_++]);

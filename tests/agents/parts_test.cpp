@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "agents/noise_env.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 #include "qflint/background.hpp"
 #include "support/allocations.h"
 #include "support/devices.h"

@@ -67,7 +67,7 @@ TEST_P(SelfCheckOn, PassesInEveryPrecision) {
     for (const SmallRun& run :
          {SmallRun("dqn_paddle", {device, precision}),
           SmallRun("sac_pendulum", {device, precision, "critic.hidden=[260,8]"})}) {
-      EXPECT_NO_THROW(check_against_cpu(Learner::of(*run.agent).blueprint())) << precision;
+      EXPECT_NO_THROW(check_against_cpu(Learner::of(*run.agent).config())) << precision;
     }
   }
 }

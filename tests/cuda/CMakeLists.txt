@@ -8,7 +8,7 @@ list(REMOVE_ITEM either ${emulated} ${native})
 if(TARGET qflint_cuda_emulated)
   add_executable(qflint_emulator_tests ${either} ${emulated})
   target_link_libraries(qflint_emulator_tests PRIVATE
-                        qflint_cuda_emulated qflint_cases qflint_agents GTest::gtest_main)
+                        qflint_cuda_emulated qflint_cases qflint_train GTest::gtest_main)
   qflint_expose(qflint_emulator_tests tests/support)
   target_compile_options(qflint_emulator_tests PRIVATE -O1)
   # A sanitizer slows the emulator some twenty times. Under ASan, qflint_tests runs the table.

@@ -14,13 +14,18 @@ namespace {
 const ObservationSpace eight_values = {.shape = {8}};
 const std::vector<float> zeros(8);
 
-/// The calls of the first step that learns, which must make `updates` updates.
+/// The calls of the first step that learns, which must make `updates` updates. Its nodes are those
+/// that a step with no update lacks.
 simt::Counts calls_of_first_round(Agent& agent, const Transition& transition, int updates) {
+  simt::Counts counts;
+  int to_store = 0;
   while (agent.counts().updates == 0) {
+    to_store = counts.graph_nodes;
     simt::take_counts();
     agent.step({&transition, 1});
+    counts = simt::take_counts();
   }
-  const simt::Counts counts = simt::take_counts();
+  counts.graph_nodes -= to_store;
   EXPECT_EQ(agent.counts().updates, updates);
   EXPECT_GT(agent.stats().loss, 0);
   EXPECT_EQ(counts.graph_launches, 1);
@@ -63,7 +68,7 @@ TEST(CudaCost, ActorsAndCriticsRunSideBySide) {
 }
 
 /// Plays until the replay has wrapped round. Learning is due at every step.
-void expect_one_transfer_each_way(Agent& agent, int kernels_to_store) {
+void expect_one_launch_each(Agent& agent) {
   const std::vector<Observation> observations(agent.environments(), zeros);
   std::vector<Action> actions(observations.size());
   std::vector<Transition> transitions;
@@ -72,7 +77,7 @@ void expect_one_transfer_each_way(Agent& agent, int kernels_to_store) {
     agent.act(observations, actions, {.epsilon = 0});
     const simt::Counts acting = simt::take_counts();
     EXPECT_EQ(acting, (simt::Counts{.graph_launches = 1,
-                                    .graph_nodes = 1,
+                                    .graph_nodes = 2,
                                     .uploads = 1,
                                     .downloads = 1,
                                     .synchronisations = 1}));
@@ -83,22 +88,20 @@ void expect_one_transfer_each_way(Agent& agent, int kernels_to_store) {
     agent.step(transitions);
     const simt::Counts storing = simt::take_counts();
     if (!learnt_before) continue;
-    EXPECT_EQ(storing, (simt::Counts{.kernel_launches = kernels_to_store,
-                                     .graph_launches = 1,
-                                     .graph_nodes = storing.graph_nodes,
-                                     .uploads = 1}));
+    // The second upload is of the counts.
+    EXPECT_EQ(storing, (simt::Counts{
+                           .graph_launches = 1, .graph_nodes = storing.graph_nodes, .uploads = 2}));
   }
   EXPECT_GE(agent.counts().updates, 6);
 }
 
-TEST(CudaCost, ActingAndStoringTakeOneTransferHoweverManyTheEnvironments) {
+TEST(CudaCost, ActingAndStoringTakeOneLaunchEachHoweverManyTheEnvironments) {
   for (const int environments : {4, 256}) {
     for (const Sampler sampler : {Sampler::uniform, Sampler::proportional}) {
       SCOPED_TRACE(environments);
       const auto settle = [&](auto settings) {
         settings.environments = settings.learn_every = environments;
         settings.batch_size = 2;
-        settings.target.unit = Unit::updates;  // Any other takes a kernel when it is due.
         settings.replay.capacity = 5 * environments;
         settings.replay.sampler = sampler;
         settings.replay.beta = {.start = 0.4, .end = 1, .duration = 10'000};
@@ -110,9 +113,8 @@ TEST(CudaCost, ActingAndStoringTakeOneTransferHoweverManyTheEnvironments) {
           ActorCritic::Algorithm::maddpg, {.shape = {8}, .agents = {4, 4}},
           {.low = {0, 0}, .high = {1, 1}, .agents = {1, 1}},
           settle(ActorCriticSettings{.actor = {.hidden = {8}}, .critic = {.hidden = {8}}}));
-      const int kernels_to_store = sampler == Sampler::uniform ? 1 : 2;
-      expect_one_transfer_each_way(dqn, kernels_to_store);
-      expect_one_transfer_each_way(team, kernels_to_store);
+      expect_one_launch_each(dqn);
+      expect_one_launch_each(team);
     }
   }
 }
@@ -144,16 +146,18 @@ TEST(CudaCost, TheUpdatesThatAreDueOfAnActorCriticAreOneLaunch) {
     };
     const simt::Counts two = calls(2);  // A whole period of TD3.
     const simt::Counts six = calls(6);
-    EXPECT_EQ(six.graph_nodes, 3 * two.graph_nodes);
+    constexpr int to_prepare = 3;
+    EXPECT_EQ(six.graph_nodes - to_prepare, 3 * (two.graph_nodes - to_prepare));
     EXPECT_EQ(six.kernel_launches, two.kernel_launches);
     EXPECT_EQ(six.uploads, two.uploads);
   }
 }
 
+/// Beta, taking the changed slots, resetting their priorities, and updating the batch's.
 TEST(CudaCost, PrioritiesStayInTheGraph) {
   const int plain = calls_to_learn(eight_values, zeros, 4, {}).graph_nodes;
   const DqnSettings prioritised = {.replay = {.n_step = 3, .sampler = Sampler::proportional}};
-  EXPECT_EQ(calls_to_learn(eight_values, zeros, 4, prioritised).graph_nodes, plain + 1);
+  EXPECT_EQ(calls_to_learn(eight_values, zeros, 4, prioritised).graph_nodes, plain + 4);
 }
 
 /// With a batch of 2 for 32, which changes the size of each grid but not their number.

@@ -6,7 +6,7 @@
 
 #include "gpu.h"
 #include "kernels/buffer.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 
 namespace qflint::test {
 namespace {
@@ -152,11 +152,12 @@ TEST_F(CudaFusion, ALossJoinsOnlyTheStackThatItFeeds) {
 
 TEST_F(CudaFusion, ASampleSeesTheTickThatItJoins) {
   Buffer<std::uint64_t> counter(*device, 1);
-  Buffer<std::int32_t> usable(*device, 4);
-  usable.upload(std::vector<std::int32_t>{3, 10, 20, 30});
+  Buffer<std::int32_t> usable(*device, 3);
+  usable.upload(std::vector<std::int32_t>{10, 20, 30});
+  Buffer<SlotList> list(*device, 1);
+  list.set({3, 0, 0, 0});
   const Buffer<std::int32_t> slots(*device, 300);
-  const SampleUniform sample = {
-      {1, counter.data()}, usable.data() + 1, usable.data(), slots.data(), 300};
+  const SampleUniform sample = {{1, counter.data()}, usable.data(), list.data(), slots.data(), 300};
   const auto recording = device->record([&] {
     device->run(Tick{counter.data()});
     device->run(sample);

@@ -4,7 +4,7 @@
 
 #include "gpu.h"
 #include "kernels/buffer.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 
 namespace qflint::kernels {
 namespace {
@@ -36,7 +36,7 @@ class Learner {
 
   void set(const AdamControls& controls, int replay_size) {
     controls_.set(controls);
-    usable_count_.set(replay_size);
+    list_.set({replay_size, 0, 0, 0});
   }
 
   void update() {
@@ -54,8 +54,8 @@ class Learner {
                                nullptr};
     const auto* taken = reinterpret_cast<const std::int32_t*>(taken_.data());
     device_.run(Tick{step_.data()});
-    device_.run(SampleUniform{
-        {7, step_.data()}, usable_.data(), usable_count_.data(), sampled_.data(), rows});
+    device_.run(
+        SampleUniform{{7, step_.data()}, usable_.data(), list_.data(), sampled_.data(), rows});
     device_.run(Gather{{replay, sampled_.data(), rows, 1},
                        1,
                        0.9F,
@@ -120,7 +120,8 @@ class Learner {
   Buffer<float> q_grad_{device_, rows*actions}, td_errors_{device_, rows};
   Buffer<float> returns_{device_, rows}, discounts_{device_, rows};
   Buffer<std::uint32_t> choices_{device_, slots}, taken_{device_, rows}, tickets_{device_, rows};
-  Buffer<std::int32_t> usable_{device_, slots}, usable_count_{device_, 1}, sampled_{device_, rows};
+  Buffer<std::int32_t> usable_{device_, slots}, sampled_{device_, rows};
+  Buffer<SlotList> list_{device_, 1};
   Buffer<std::uint8_t> terminated_{device_, slots};
   Buffer<SlotInfo> info_{device_, slots};
   Buffer<std::uint64_t> step_{device_, 1};

@@ -18,13 +18,14 @@ TEST(Spread, RandomPlayAndTheScriptScoreAsDocumented) {
 TEST(Spread, TheScriptTakesTheShortestAssignment) {
   Spread env;
   env.reset(0);
-  env.state() = {.positions = {{{0, 0}, {-1, 0}, {0, 1}}},
-                 .landmarks = {{{0.5, 1}, {-0.3, 0}, {0.6, 0}}}};
+  env.state() = {.positions = {{0, 0}, {-1, 0}, {0, 1}},
+                 .velocities = {},
+                 .landmarks = {{0.5, 1}, {-0.3, 0}, {0.6, 0}}};
   for (int i = 0; i < 25; ++i) env.step(env.scripted_action());
   const Spread::State& end = env.state();
-  EXPECT_LT(std::abs(end.positions[0] - end.landmarks[2]), 0.01);
-  EXPECT_LT(std::abs(end.positions[1] - end.landmarks[1]), 0.01);
-  EXPECT_LT(std::abs(end.positions[2] - end.landmarks[0]), 0.01);
+  EXPECT_LT((end.positions[0] - end.landmarks[2]).length(), 0.01);
+  EXPECT_LT((end.positions[1] - end.landmarks[1]).length(), 0.01);
+  EXPECT_LT((end.positions[2] - end.landmarks[0]).length(), 0.01);
 }
 
 }  // namespace

@@ -12,15 +12,15 @@ namespace {
 using namespace qflint;
 
 /// A file may ask for all that a configuration may, and that would be slow here.
-bool is_small(const Blueprint& blueprint) {
+bool is_small(const AgentConfig& config) {
   double size = 1;
-  for (const int extent : blueprint.observations.shape) size *= extent;
+  for (const int extent : config.observations.shape) size *= extent;
   return std::visit(
       [&](const auto& settings) {
         return size <= 2'000 && settings.replay.capacity <= 10'000 && settings.batch_size <= 100 &&
                settings.environments <= 10 && settings.updates <= 10;
       },
-      blueprint.settings);
+      config.settings);
 }
 
 /// Long enough to overwrite some of what was loaded, with an episode's end in the middle.
@@ -66,7 +66,7 @@ void load(const std::string& bytes, bool as_run) {
   std::unique_ptr<Agent> agent;
   try {
     const Checkpoint checkpoint(path);
-    if (!is_small(checkpoint.blueprint())) return;
+    if (!is_small(checkpoint.config())) return;
     agent = checkpoint.load({{.device = "cpu"}});
   } catch (const InputError& error) {
     if (!std::string_view(error.what()).starts_with("cannot load")) throw;

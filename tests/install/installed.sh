@@ -15,6 +15,7 @@ echo "== The examples, with the shared libraries"
 cp -r "$root/examples" .
 strict="-pedantic -Wall -Wextra -Werror"
 cmake -S examples -B examples/build -DCMAKE_PREFIX_PATH="$scratch/prefix" -DBUILD_SHARED_LIBS=ON \
+  -DTASK_ON_GPU="${CUDACXX:+ON}" -DCMAKE_CUDA_ARCHITECTURES=90 \
   -DCMAKE_C_FLAGS="-std=c99 $strict" -DCMAKE_CXX_FLAGS="$strict"
 cmake --build examples/build --parallel 2
 ctest --test-dir examples/build --output-on-failure --no-tests=error --parallel 3

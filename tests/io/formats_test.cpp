@@ -54,7 +54,8 @@ TEST(Formats, OldCheckpointsGoOn) {
                                     {"checkpoint-1-sac.safetensors", {"pendulum"}, 29066.51878, 0},
                                     {"checkpoint-1-td3.safetensors", {"reach"}, 70.93462032, 3},
                                     {"checkpoint-1-maddpg.safetensors", {"tennis"}, 1.831994235, 9},
-                                    {"checkpoint-2-dqn.safetensors",
+                                    {"checkpoint-2-batch.safetensors", {"cartpole"}, 48.97935104, 2},
+      {"checkpoint-2-dqn.safetensors",
                                      {.name = "paddle", .height = 8, .width = 10},
                                      2.017519842,
                                      0}};

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 #include "support/devices.h"
 
 namespace qflint::kernels::simd {

@@ -37,7 +37,7 @@ class SumTreeTest : public test::KernelTest {
   void refill(int slot, std::uint32_t ticket) {
     const SlotInfo fresh = {ticket, 0, 1};
     device().upload(info + slot, &fresh, sizeof fresh);
-    device().run(ResetPriorities{tree, info, put<std::int32_t>({slot}), 1});
+    device().run(ResetPriorities{tree, info, put<std::int32_t>({slot}), put<std::int32_t>({1})});
   }
 
   /// With no masses, they are drawn.

@@ -97,8 +97,6 @@ TEST(Table, GivesTheSameBitsOnAnyNumberOfThreads) {
   test::HashedDevice two(2);
   test::HashedDevice three(3);
   for (const Case& c : all_cases()) {
-    // Scatter's inputs hold addresses, and its cases are exact anyway.
-    if (c.operation == Scatter::name) continue;
     const std::vector<std::size_t> expected = one.hashes_of(c);
     EXPECT_EQ(two.hashes_of(c), expected) << c.operation << ": " << c.name;
     EXPECT_EQ(three.hashes_of(c), expected) << c.operation << ": " << c.name;

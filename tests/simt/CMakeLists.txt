@@ -12,6 +12,7 @@ qflint_expose(qflint_cuda_emulated tests/simt)
 target_include_directories(qflint_cuda_emulated PUBLIC include)
 target_include_directories(qflint_cuda_emulated SYSTEM PUBLIC ${includes})
 target_link_libraries(qflint_cuda_emulated PUBLIC qflint_device PRIVATE Boost::context)
+target_compile_definitions(qflint_cuda_emulated PUBLIC QFLINT_TASKS_ON_GPU)
 # nvcc lets a float4 alias floats, and the host compiler must too.
 target_compile_options(qflint_cuda_emulated PUBLIC -fno-strict-aliasing -Wno-unknown-pragmas)
 

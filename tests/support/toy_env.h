@@ -9,7 +9,7 @@
 #include "io/file.h"
 #include "qflint/qflint.hpp"
 #include "support/temporary_folder.h"
-#include "train/rollout.h"
+#include "train/host_collector.h"
 
 namespace qflint::test {
 
@@ -73,6 +73,20 @@ inline EnvFactory toy(bool masked = false, Goal::Match match = Goal::Match::exac
 inline EnvFactory built_in(const EnvSettings& settings) {
   return [=] { return make_env(settings); };
 }
+
+/// Environments on the host, for a test that hands an agent its transitions itself.
+class Rollout {
+ public:
+  Rollout(const EnvFactory& make, int environments, std::int64_t seed)
+      : envs_(make_envs(make, environments)),
+        collector_(std::make_unique<HostCollector>(*envs_, seed)) {}
+
+  std::span<const Transition> step(Agent& agent) { return collector_->collect(Learner::of(agent)); }
+
+ private:
+  std::unique_ptr<VectorEnv> envs_;
+  std::unique_ptr<HostCollector> collector_;
+};
 
 /// A DQN with its environments.
 struct Player {

@@ -8,7 +8,7 @@
 #include "cli/eval.h"
 #include "cli/program.h"
 #include "cli/report.h"
-#include "core/bounds.h"
+#include "nn/bounds.h"
 #include "policy/model.h"
 #include "train/evaluate.h"
 
@@ -78,7 +78,7 @@ Agreement compare(Policy original, Policy rounded, const Arguments& arguments) {
     agreement.rounded =
         evaluate(rounded, *env, settings.episodes, settings.seed, {}, settings.max_steps);
   }
-  agreement.warnings = warnings_on(score, settings.max_steps, *env);
+  agreement.warnings = warnings_on(score, settings.max_steps, host_of(*env));
   for (const Warning& warning : agreement.warnings) print_warning(warning);
   return agreement;
 }

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "agents/learner.h"
 #include "cli/commands.h"
 #include "cli/floor.h"
 #include "cli/report.h"
@@ -10,10 +12,9 @@
 #include "cli/workloads.h"
 #include "core/require.h"
 #include "kernels/devices.h"
-#include "kernels/random.h"
+#include "kernels/math/philox.h"
 #include "kernels/simd/instruction_set.h"
 #include "qflint/replay.hpp"
-#include "train/rollout.h"
 
 namespace qflint::cli {
 namespace {
@@ -34,11 +35,6 @@ void play_randomly(Env& env, std::int64_t steps, Add add) {
                    step.truncated});
     observation = step.terminated ? env.reset({}) : step.observation;
   }
-}
-
-Precision precision_of(const Workload& workload) {
-  const auto compute = [](const auto& settings) { return settings.compute; };
-  return kernels::open_device(std::visit(compute, workload.config.agent)).device->precision();
 }
 
 Measurement time_learning(Workload workload, double seconds) {
@@ -62,27 +58,8 @@ Measurement time_learning(Workload workload, double seconds) {
     (void)agent->stats();
   };
   return {agent->device(), time_calls(seconds, work, calls),
-          multiply_adds_to_learn(workload.config.agent, *env), precision_of(workload)};
-}
-
-/// One call is a whole round: the steps from one burst of updates to the next, and those updates.
-Measurement time_training(const Workload& workload, double seconds) {
-  const std::unique_ptr<Env> env = workload.make_env();
-  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
-  Rollout rollout(workload.make_env, agent->environments(), workload.config.train.seed);
-  const auto round = [&] {
-    for (const Counts before = agent->counts(); agent->counts().updates == before.updates;) {
-      require(agent->counts().steps - before.steps < workload.config.train.steps,
-              "these settings make no update in {} steps", workload.config.train.steps);
-      agent->step(rollout.step(*agent));
-    }
-  };
-  round();
-  const std::int64_t updates_a_round = agent->counts().updates;
-  return {
-      agent->device(), time_calls(seconds, round),
-      static_cast<double>(updates_a_round) * multiply_adds_to_learn(workload.config.agent, *env),
-      precision_of(workload)};
+          multiply_adds_to_learn(workload.config.agent, *env),
+          Learner::of(*agent).device().precision()};
 }
 
 /// Sampling a batch into host memory, and updating its priorities.
@@ -158,6 +135,13 @@ int bench(const Arguments& arguments) {
     object.put("calls", {static_cast<std::int64_t>(result.microseconds.size())});
     object.put("device", {result.device});
     object.put("precision", {std::string(kernels::name(result.precision))});
+    if (result.run) {
+      object.put("steps_per_second", {result.run->steps_per_second});
+      object.put("floor_steps_per_second", {result.run->steps / floor * 1e6});
+      for (std::size_t i = 0; i < phase_names.size(); ++i) {
+        object.put(fmt::format("shares.{}", phase_names[i]), {result.run->shares[i]});
+      }
+    }
     print_json(object);
     return 0;
   }
@@ -170,6 +154,11 @@ int bench(const Arguments& arguments) {
     fmt::print(
         "  floor  {:10.2f} us, {:.0f}% of the median, at one core's peak of {:.0f} GFLOP/s\n",
         floor, 100 * floor / quantile(0.5), peak / 1e9);
+  }
+  if (!result.run) return 0;
+  fmt::print("{} steps a second\n", with_commas(std::llround(result.run->steps_per_second)));
+  for (std::size_t i = 0; i < phase_names.size(); ++i) {
+    fmt::print("  {:<12}{:5.1f}%\n", phase_names[i], 100 * result.run->shares[i]);
   }
   return 0;
 }

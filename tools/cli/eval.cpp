@@ -67,9 +67,10 @@ int eval(const Arguments& arguments) {
     if (show) screen.show(*picture);
     if (recording) gif.add(*picture);
   };
-  const Score score =
-      evaluate(policy, *env, settings.episodes, settings.seed, watch, settings.max_steps);
-  const std::vector<Warning> warnings = warnings_on(score, settings.max_steps, *env);
+  const bool watched = arguments.render || recording;
+  const Score score = evaluate(policy, *env, settings.episodes, settings.seed,
+                               watched ? std::function(watch) : nullptr, settings.max_steps);
+  const std::vector<Warning> warnings = warnings_on(score, settings.max_steps, host_of(*env));
   for (const Warning& warning : warnings) print_warning(warning);
   if (recording) {
     const std::vector<std::uint8_t> bytes = gif.finish();

@@ -49,4 +49,8 @@ double multiply_adds_to_learn(const AgentSettings& settings, const Env& env) {
   return std::visit([&](const auto& chosen) { return count(chosen, env); }, settings);
 }
 
+double multiply_adds_to_act(Agent& agent) {
+  return model_of(agent.policy())->network.multiply_adds();
+}
+
 }  // namespace qflint::cli

@@ -20,7 +20,7 @@ int inspect_checkpoint(const Arguments& arguments) {
   const bool has_replay = usable != tensors.end();
   const auto transitions =
       static_cast<std::int64_t>(has_replay ? usable->second.size / sizeof(std::int32_t) : 0);
-  const Value description = describe(checkpoint.blueprint());
+  const Value description = describe(checkpoint.config());
   const std::map<std::string, Network> networks = checkpoint.networks();
 
   if (arguments.json) {

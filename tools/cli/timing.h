@@ -1,19 +1,33 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/workloads.h"
 
 namespace qflint::cli {
+
+/// In the order of qflint::Phase.
+inline constexpr std::array phase_names = {"acting", "environment", "storing", "learning"};
+
+/// What `bench train` adds.
+struct RunFigures {
+  double steps;  ///< In each call, on average.
+  double steps_per_second;
+  std::array<double, phase_names.size()> shares;  ///< Of the time.
+};
 
 struct Measurement {
   std::string device;
   std::vector<double> microseconds;       ///< Of each call.
   double multiply_adds;                   ///< In each call, nominally.
   Precision precision = Precision::fp32;  ///< What the device really multiplied in.
+  std::optional<RunFigures> run = {};
 };
 
 using Clock = std::chrono::steady_clock;
@@ -40,6 +54,9 @@ std::vector<double> time_calls(double seconds, Work work, int calls = 1) {
   }
   return samples;
 }
+
+/// `bench train`.
+Measurement time_training(const Workload& workload, double seconds);
 
 /// `bench act`.
 Measurement time_acting(const Arguments& arguments, double seconds);

@@ -18,6 +18,8 @@ struct Standard {
   ObservationSpace observations;
   ActionSpace actions;
   std::string toml;
+  bool on_its_task = false;  ///< Whether it plays its `env`, in place of noise.
+  bool learns = true;
 };
 
 std::vector<Standard> standard_workloads() {
@@ -59,6 +61,8 @@ std::vector<Standard> standard_workloads() {
        {.low = {-2}, .high = {2}},
        "agent = 'sac' \n batch_size = 100 \n replay.capacity = 10_000"},
       {"priorities", {{8}}, {4}, "replay = { sampler = 'proportional', capacity = 1e6 }"},
+      {"collect", {{4}}, {2}, "environments = 1024 \n learning_starts = 1e15", true, false},
+      {"dqn-run", {{4}}, {2}, "environments = 256 \n batch_size = 256 \n learn_every = 256", true},
   };
 }
 
@@ -84,15 +88,17 @@ std::vector<std::string> workload_names() {
 
 Workload load_workload(const Arguments& arguments) {
   const std::vector<Standard> all = standard_workloads();
-  const auto standard = std::ranges::find(all, fold(arguments.subject), &Standard::name);
+  const auto standard = std::ranges::find(all, fold(arguments.subject),
+                                          [](const Standard& one) { return fold(one.name); });
   Value document = standard != all.end() ? parse_toml(standard->toml, standard->name)
                                          : load_other(arguments.subject);
+  const bool on_noise = standard != all.end() && !standard->on_its_task;
   Value flags;
   apply_flags(arguments, flags);
   TrainSettings loop;
   for (const auto& [key, value] : leaves(flags)) {
-    const bool unused = declare(loop).find(key) != nullptr ||
-                        (standard != all.end() && fold(key).starts_with("env."));
+    const bool unused =
+        declare(loop).find(key) != nullptr || (on_noise && fold(key).starts_with("env."));
     require(!unused, "{}{} has no effect on this benchmark", place(value), key);
   }
   override_settings(document, flags);
@@ -102,13 +108,14 @@ Workload load_workload(const Arguments& arguments) {
                         const ActionSpace& actions) -> EnvFactory {
     return [=] { return make_noise(observations, actions); };
   };
-  if (standard != all.end()) {
+  if (on_noise) {
     const EnvFactory make = noise(standard->observations, standard->actions);
     return {config, make, make};
   }
   const std::unique_ptr<Env> env = open_env(config.env);
   return {config, [settings = config.env] { return open_env(settings); },
-          noise(env->observation_space(), env->action_space())};
+          noise(env->observation_space(), env->action_space()),
+          standard == all.end() || standard->learns};
 }
 
 }  // namespace qflint::cli

@@ -41,7 +41,8 @@ struct Dense : Kind {
   void forward(const Call& call) const {
     const Operand& x = call.input();
     if (call.int8 == nullptr) {
-      return call.run(kernels::DenseForward{call.stack, x.matrix(), call.rows, call.only_column});
+      return call.run(kernels::DenseForward{call.stack, x.matrix(), call.rows, call.only_column,
+                                            call.has_backward});
     }
     for (int row = 0; row < call.rows; ++row) {
       kernels::simd::run(kernels::QuantisedDense{x.shape.size(), units, call.output.activation,

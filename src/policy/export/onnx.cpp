@@ -1,9 +1,9 @@
 // A policy as an ONNX graph: its network, and the action that it chooses.
 #include <limits>
 
-#include "core/bounds.h"
 #include "core/tokeniser.h"
 #include "io/json.h"
+#include "nn/bounds.h"
 #include "policy/export/formats.h"
 #include "policy/export/onnx_graph.h"
 #include "policy/export/onnx_layers.h"

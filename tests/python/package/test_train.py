@@ -1,8 +1,10 @@
 import csv
 import os
 import signal
+import sys
 import threading
 import tomllib
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -90,6 +92,50 @@ def test_other_kinds_of_vector_train():
         score = qflint.train(agent, env, steps=200, evaluation=BRIEF).progress.training
         assert score.return_mean == pytest.approx(score.length_mean)
         env.close()
+
+
+def test_a_vector_takes_as_many_python_calls_at_any_size():
+    def calls(size):
+        env = gymnasium.make_vec("CartPole-v1", size, vectorization_mode="vector_entry_point")
+        agent, made = dqn(env, environments=size, learn_every=size), []
+        sys.setprofile(lambda frame, event, _: made.append(frame.f_code.co_filename))
+        try:
+            qflint.train(agent, env, evaluation_env="cartpole", steps=40 * size, log_every=10**6)
+        finally:
+            sys.setprofile(None)
+        return sum(name.endswith(("_vectors.py", "_spaces.py")) for name in made)
+
+    assert calls(200) < 1.2 * calls(4)
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_a_vector_passes_on_masks_and_successes_and_is_evaluated_whole(mode):
+    class Turns(gymnasium.Env):
+        """Only the action after the last is legal. It succeeds if it has an even length."""
+
+        observation_space, action_space = gymnasium.spaces.Box(0, 9, (1,)), gymnasium.spaces.Discrete(3)
+
+        def __init__(self, length):
+            self.length = length
+
+        def reset(self, *, seed=None, options=None):
+            self.time = 0
+            return np.zeros(1, np.float32), {"action_mask": np.eye(3, dtype=np.int8)[0]}
+
+        def step(self, action):
+            wanted, self.time = self.time % 3, self.time + 1
+            ended = self.time == self.length
+            info = {"action_mask": np.eye(3, dtype=np.int8)[self.time % 3] * (not ended)}
+            info |= {"is_success": self.length % 2 == 0} if ended else {}
+            return np.full(1, self.time, np.float32), float(action == wanted), ended, False, info
+
+    def make():
+        return SyncVectorEnv([partial(Turns, n) for n in (1, 2, 6)], autoreset_mode=mode)
+
+    result = qflint.train(dqn(make(), environments=3), make, steps=90, evaluation={"episodes": 6})
+    training, final = result.progress.training, result.progress.final
+    assert training.return_mean == pytest.approx(training.length_mean)
+    assert (final.return_mean, final.success_rate) == pytest.approx((3, 2 / 3))
 
 
 def test_hindsight_learns_from_compute_reward():

@@ -1,0 +1,15 @@
+#include "kernels/math/tally_episodes.h"
+
+#include "kernels/eigen/kernels.h"
+
+namespace qflint::kernels::eigen {
+
+void run(const TallyEpisodes& op) {
+  const TallyEpisodes own = op;  // No store can be taken to change a copy.
+  int ended = 0;
+  for (int row = 0; row < own.rows; ++row) ended += tally_row(own, row);
+  op.counts->steps += op.rows;
+  op.counts->episodes += ended;
+}
+
+}  // namespace qflint::kernels::eigen

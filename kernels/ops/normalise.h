@@ -1,0 +1,49 @@
+// Observations are normalised by the mean and the deviation of all those so far.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ops/step_batch.h"
+
+namespace qflint::kernels {
+
+/// Running statistics of each of an observation's values.
+struct Normalisation {
+  const float* mean = nullptr;  ///< Null for none.
+  const float* inverse_std = nullptr;
+};
+
+/// output = clamp((input - mean) * inverse_std, -5, 5)
+struct Normalise {
+  static constexpr const char* name = "normalise";
+
+  int rows;
+  int columns;
+  Normalisation normalisation;
+  const float* input;  ///< These two are [rows][columns].
+  float* output;
+};
+
+struct Moments {
+  double count;
+  double mean;
+  double squared_deviations;
+};
+
+/// Takes the rows that are not skipped into each column's moments. With n, m and S for a count, a
+/// mean and squared deviations, and ' for the batch's (Chan, Golub and LeVeque, 1979):
+///
+///   m += (m' - m) n' / (n + n')        S += S' + (m' - m)^2 n n' / (n + n')
+///   inverse_std = 1 / sqrt(S / n + 1e-8)
+struct UpdateMoments {
+  static constexpr const char* name = "update_moments";
+
+  int rows;
+  int columns;
+  const float* values;        ///< [rows][columns]
+  const std::uint8_t* flags;  ///< [rows]
+  Moments* moments;           ///< [columns]
+  float* statistics;          ///< [mean, inverse_std][columns]
+};
+
+}  // namespace qflint::kernels

@@ -1,0 +1,39 @@
+// What follows from the counts of steps, updates and episodes. Those are on the device, so a
+// recording keeps to its schedules with no word from the host.
+#pragma once
+
+#include <cstdint>
+
+#include "qflint/counts.hpp"
+#include "qflint/settings.hpp"
+
+namespace qflint::kernels {
+
+/// The updates have a counter of their own, which is also Adam's step.
+struct CountsView {
+  const Counts* counts = nullptr;
+  const std::uint64_t* updates = nullptr;
+};
+
+/// value = the schedule at the present counts, as math/schedule.h defines it.
+struct FollowSchedule {
+  static constexpr const char* name = "follow_schedule";
+
+  Schedule schedule;
+  CountsView counts;
+  float* value;
+};
+
+/// With n the multiples of `every` that the count has passed since `clock`, which then catches up:
+///
+///   due_tau = 1 - (1 - tau)^n        one update of a target that does the work of n
+struct TargetClock {
+  static constexpr const char* name = "target_clock";
+
+  TargetSettings target;
+  CountsView counts;
+  std::int64_t* clock;
+  float* due_tau;
+};
+
+}  // namespace qflint::kernels

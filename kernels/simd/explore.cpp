@@ -1,0 +1,51 @@
+// Most of a choice is its ten rounds of Philox. They are the same for every row, so they have a
+// loop to themselves, which the compiler runs a vector of rows at a time.
+#include "kernels/math/explore.h"
+
+#include "kernels/simd/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/explore.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace qflint::kernels::simd::HWY_NAMESPACE {
+namespace {
+
+HWY_FLATTEN void choose_actions(const EpsilonGreedy op) {
+  constexpr int block = 64;
+  const ExplorationDraw draw(op.exploring);
+  for (int first = 0; first < op.rows; first += block) {
+    const int rows = std::min(block, op.rows - first);
+    std::uint32_t words[4][block];
+    for (int i = 0; i < rows; ++i) {
+      const RandomBits bits = draw.bits(first + i);
+      words[0][i] = bits.x;
+      words[1][i] = bits.y;
+      words[2][i] = bits.z;
+      words[3][i] = bits.w;
+    }
+    for (int i = 0; i < rows; ++i) {
+      choose_action(op, draw.rates.epsilon, first + i,
+                    {words[0][i], words[1][i], words[2][i], words[3][i]});
+    }
+  }
+  *op.exploring.draws = draw.next_draw();
+}
+
+}  // namespace
+}  // namespace qflint::kernels::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace qflint::kernels::simd {
+
+HWY_EXPORT(choose_actions);
+
+void run(const Cores& /*cores*/, const EpsilonGreedy& op) {
+  HWY_DYNAMIC_DISPATCH(choose_actions)(op);
+}
+
+}  // namespace qflint::kernels::simd
+#endif

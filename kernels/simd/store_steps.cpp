@@ -1,0 +1,43 @@
+// Each ring writes to a cache line of its own in each of the replay's arrays, so with many rings
+// the time goes on misses. Asking for the lines of a ring some way ahead lets them overlap.
+#include "kernels/math/store_steps.h"
+
+#include <hwy/base.h>
+#include <hwy/cache_control.h>
+
+#include "kernels/eigen/copy.h"
+#include "kernels/simd/kernels.h"
+
+namespace qflint::kernels::simd {
+namespace {
+
+/// Inlined by force: GCC sees no effect in a function that only prefetches, and drops the call.
+HWY_INLINE void prefetch_ring(const StoreSteps& op, int ring) {
+  const std::ptrdiff_t next = ring_slot(op.books, ring, op.books.rings[ring].head + 1);
+  hwy::Prefetch(op.books.info + next);
+  hwy::Prefetch(op.books.positions + next);
+  hwy::Prefetch(op.observations + next * op.frame_bytes);
+  hwy::Prefetch(op.actions + next * op.action_size);
+  hwy::Prefetch(op.rewards + next * op.agents);
+  hwy::Prefetch(op.terminated + next * op.agents);
+}
+
+/// The operation is a copy, so that no store of a byte can be taken to change it.
+[[gnu::flatten]] void store_lists(const StoreSteps op, int begin, int end) {
+  constexpr int lead = 6;
+  for (int list = begin; list < end; ++list) {
+    keep_books(op, list, [&](int row) {
+      if (row + lead < op.steps.rows) prefetch_ring(op, op.steps.first_environment + row + lead);
+      write_step(op, row, true, eigen::CopyBytes());
+    });
+  }
+}
+
+}  // namespace
+
+/// On one thread, since a prefetch reads the heads of the next list's rings.
+void run(const Cores& /*cores*/, const StoreSteps& op) {
+  store_lists(op, first_list(op.steps), first_list(op.steps) + lists_of(op.steps));
+}
+
+}  // namespace qflint::kernels::simd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+
+#include "agents/acting_batch.h"
+#include "agents/agent_core.h"
+#include "io/archive.h"
+
+namespace qflint {
+
+/// An algorithm's way of acting, for every environment at once. All but `visit` only queue work.
+///
+/// `flags` are on the device, and are those of kernels::StepFlag for each environment.
+class Actor {
+ public:
+  Actor(AgentCore& core, int environments, std::int64_t seed,
+        const kernels::ExplorationSchedule& schedule)
+      : core_(core),
+        batch_(core.device, core.frames, core.config.actions, environments),
+        seed_(seed),
+        schedule_(schedule),
+        draws_(core.device, 1) {}
+  Actor(const Actor&) = delete;
+  Actor& operator=(const Actor&) = delete;
+  virtual ~Actor() = default;
+
+  [[nodiscard]] ActingBatch& batch() { return batch_; }
+  [[nodiscard]] const kernels::ExplorationSchedule& schedule() const { return schedule_; }
+
+  /// Runs the networks on the batch. A choice whose epsilon is 1 does not need it.
+  virtual void forward() = 0;
+
+  /// Writes the batch's actions. Without `rates`, it explores by its schedule.
+  virtual void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) = 0;
+
+  /// Whether its exploration carries over from one step of an episode to the next.
+  [[nodiscard]] virtual bool has_memory() const = 0;
+
+  /// Sees the batch's observations, once their steps have been taken.
+  virtual void observe(const std::uint8_t* /*flags*/) {}
+  [[nodiscard]] virtual bool observes() const { return false; }
+
+  /// A row that is to restart is saved as if it had.
+  virtual void visit(const Archive& archive) = 0;
+
+ protected:
+  [[nodiscard]] kernels::Exploring exploring(const std::uint8_t* flags,
+                                             const kernels::ExplorationRates* rates) const {
+    return {rates, schedule_, core_.counters.view(), seed_, draws_.data(), flags};
+  }
+
+  AgentCore& core_;
+  ActingBatch batch_;
+  std::uint64_t seed_;
+  kernels::ExplorationSchedule schedule_;
+  kernels::Buffer<std::uint64_t> draws_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,75 @@
+#include "agents/actor_critic_algorithm.h"
+
+#include "core/require.h"
+#include "nn/state.h"
+#include "nn/weights.h"
+
+namespace qflint {
+
+ActorCriticAlgorithm::ActorCriticAlgorithm(ActorCriticPlan plan, AgentCore& core,
+                                           DeviceBatch& batch)
+    : plan_(std::move(plan)),
+      device_(core.device),
+      statistics_(core.statistics.data()),
+      draw_{static_cast<std::uint64_t>(plan_.settings.seed), core.counters.updates.data()},
+      rows_(batch.rows),
+      actor_steps_(device_, 1),
+      actors_(device_, initial_weights(plan_.actors, plan_.settings.seed),
+              plan_.settings.actor.optimizer, plan_.settings.target,
+              plan_.delay > 1 ? actor_steps_.data() : draw_.counter),
+      critics_(device_, plan_, batch, draw_.counter),
+      normaliser_(device_, plan_.settings.normalise ? plan_.team.observation_size : 0),
+      actor_(core, plan_, normaliser_, actors_.online(), critics_.parameters().online()) {}
+
+/// SAC's greedy action is tanh(mean), so its policy has just the first half of the last layer.
+Policy ActorCriticAlgorithm::policy() {
+  const SharedEncoder& shared = plan_.shared;
+  std::vector<float> block(plan_.policy_network.size());
+  copy_by_name(plan_.actors, actors_.download(), plan_.policy_network, block);
+  if (!shared.features.empty()) {
+    copy_in_order(shared.in_critics, critics_.parameters().download(), shared.in_policy, block);
+  }
+  std::vector<float> statistics;
+  if (plan_.policy.normalise) {
+    const Frames seen(plan_.policy.observation, plan_.policy.frames);
+    statistics.resize(2 * seen.vector_size());
+    copy_statistics(plan_.frames, normaliser_.statistics(), seen, statistics);
+  }
+  return policy_of(
+      std::make_shared<PolicyModel>(plan_.policy, plan_.policy_network, block, statistics));
+}
+
+void ActorCriticAlgorithm::set_weights(const Policy& policy) {
+  constexpr std::int64_t weight_of_statistics = 10'000;
+  const std::shared_ptr<const PolicyModel> model = model_of(policy);
+  require(policy.action_space().continuous(),
+          "the policy chooses among actions, so it is no actor");
+  const std::vector<float> given = model->block_for(plan_.policy, plan_.policy_network);
+
+  std::vector<float> block = actors_.download();
+  copy_by_name(plan_.policy_network, given, plan_.actors, block);
+  actors_.assign(block);
+  if (const SharedEncoder& shared = plan_.shared; !shared.features.empty()) {
+    block = critics_.parameters().download();
+    copy_in_order(shared.in_policy, given, shared.in_critics, block);
+    critics_.parameters().assign(block);
+  }
+  if (!plan_.policy.normalise) return;
+  block = normaliser_.statistics();
+  copy_statistics({plan_.policy.observation, plan_.policy.frames}, model->normalisation,
+                  plan_.frames, block);
+  normaliser_.assign(block, weight_of_statistics);
+}
+
+const char* ActorCriticAlgorithm::cure_for_rivals() const {
+  return plan_.settings.maddpg.shared_critic ? "Set maddpg.shared_critic to false" : nullptr;
+}
+
+void ActorCriticAlgorithm::visit(const Archive& archive) {
+  actors_.visit(archive.in("actor"), &plan_.actors);
+  if (plan_.delay > 1) visit_counter(archive, "actor.updates", actor_steps_);
+  critics_.visit(archive.in("critic"));
+  if (plan_.settings.normalise) normaliser_.visit(archive.in("normaliser"));
+}
+
+}  // namespace qflint

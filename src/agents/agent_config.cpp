@@ -1,0 +1,154 @@
+#include "agents/agent_config.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <limits>
+
+#include "agents/declare.h"
+#include "agents/registry.h"
+#include "core/declarations.h"
+#include "core/require.h"
+#include "core/space.h"
+
+namespace qflint {
+namespace {
+
+std::size_t kind_of(const AgentSettings& agent) {
+  return &algorithm_of(agent) - algorithms().data();
+}
+
+/// An AgentConfig in the types that settings have. A goal of size 0 is none.
+struct StoredConfig {
+  explicit StoredConfig(AgentConfig given)
+      : config(std::move(given)), goal(config.observations.goal.value_or(Goal{})) {}
+
+  [[nodiscard]] Settings declared() {
+    constexpr Range position = {0, max_observation_size};
+    Settings list = declare_kind(config.settings);
+    list.nest("observation", declare(config.observations));
+    list.add("observation.compact", config.observations.compact, "");
+    list.nest("action", declare(config.actions));
+    list.add("goal.size", goal.size, position, "");
+    list.add("goal.achieved", goal.achieved, position, "");
+    list.add("goal.desired", goal.desired, position, "");
+    list.add_choice("goal.match", goal.match, {"exact", "distance", "custom"}, "");
+    list.add("goal.threshold", threshold, {0, FLT_MAX}, "");
+    list.add("goal.success_reward", success_reward, {-FLT_MAX, FLT_MAX}, "");
+    list.add("goal.failure_reward", failure_reward, {-FLT_MAX, FLT_MAX}, "");
+    list.add("goal.success_terminates", goal.success_terminates, "");
+    list.nest("", declare_agent(config.settings));
+    return list;
+  }
+
+  AgentConfig config;
+  Goal goal;
+  double threshold = std::min(goal.threshold, FLT_MAX);
+  double success_reward = goal.success_reward;
+  double failure_reward = goal.failure_reward;
+};
+
+/// Each dotted key with its value, in order.
+Value::Table flat_description(AgentConfig config) {
+  config.observations.vocabulary = known_words(config.observations);
+  StoredConfig stored(std::move(config));
+  ComputeSettings compute;
+  const Value of_the_device = declare(compute).write();
+  const Settings list = stored.declared();
+  Value::Table members;
+  for (const Setting& entry : list.entries()) {
+    if (of_the_device.find(entry.key) == nullptr) members.push_back({entry.key, entry.get()});
+  }
+  return members;
+}
+
+}  // namespace
+
+std::vector<std::string> agent_names() {
+  std::vector<std::string> names;
+  for (const AlgorithmEntry& entry : algorithms()) names.emplace_back(entry.name);
+  return names;
+}
+
+std::string agent_name(const AgentSettings& agent) { return algorithm_of(agent).name; }
+
+Settings declare_kind(AgentSettings& agent) {
+  const auto set = [&agent](std::size_t kind) {
+    if (kind != kind_of(agent)) agent = algorithms()[kind].defaults;
+  };
+  Settings list;
+  list.add_choice(
+      "agent", agent_names(), "The algorithm.", [&agent] { return kind_of(agent); }, set);
+  return list;
+}
+
+Settings declare_agent(AgentSettings& agent) {
+  auto* choice = std::get_if<ActorCriticChoice>(&agent);
+  return choice != nullptr ? declare(*choice, choice->algorithm)
+                           : declare(std::get<DqnSettings>(agent));
+}
+
+std::unique_ptr<Agent> make_agent(const AgentConfig& config) {
+  const auto& [settings, observations, actions] = config;
+  if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
+    return std::make_unique<ActorCritic>(choice->algorithm, observations, actions, *choice);
+  }
+  return std::make_unique<Dqn>(observations, actions, std::get<DqnSettings>(settings));
+}
+
+Value describe(const AgentConfig& config) {
+  Value description;
+  for (const auto& [key, value] : flat_description(config)) {
+    const auto* number = value.as<double>();
+    description.put(key,
+                    number != nullptr && std::isinf(*number) ? Value{to_string(value)} : value);
+  }
+  return description;
+}
+
+AgentConfig read_agent_config(Value description) {
+  StoredConfig stored(AgentConfig{});
+  const Value* kind = description.find("agent");
+  require(kind != nullptr, "it does not say which agent it holds");
+  declare_kind(stored.config.settings).read({Value::Table{{"agent", *kind}}});
+
+  const Settings list = stored.declared();
+  for (const Setting& entry : list.entries()) {
+    const Value* value = description.find(entry.key);
+    const std::string* text = value != nullptr ? value->as<std::string>() : nullptr;
+    if (text != nullptr && entry.get().as<double>() != nullptr &&
+        (*text == "inf" || *text == "-inf")) {
+      constexpr double infinity = std::numeric_limits<double>::infinity();
+      description.put(entry.key, {*text == "inf" ? infinity : -infinity});
+    }
+  }
+  list.read(description);
+  stored.goal.threshold = static_cast<float>(stored.threshold);
+  stored.goal.success_reward = static_cast<float>(stored.success_reward);
+  stored.goal.failure_reward = static_cast<float>(stored.failure_reward);
+  if (stored.goal.size > 0) stored.config.observations.goal = stored.goal;
+  return stored.config;
+}
+
+std::vector<Difference> differences(const AgentConfig& before, const AgentConfig& now) {
+  if (kind_of(before.settings) != kind_of(now.settings)) {
+    return {{"agent", agent_name(before.settings), agent_name(now.settings)}};
+  }
+  AgentConfig earlier = before;
+  earlier.observations.compact = now.observations.compact;  // It changes only how they are stored.
+  // The first release did not take four dimensions for pictures, and so left their channels last.
+  if (now.observations.shape.size() == 4 && before.observations.channels == Channels::last) {
+    earlier.observations.channels = now.observations.channels;
+  }
+  const Value::Table old_values = flat_description(earlier);
+  const Value::Table new_values = flat_description(now);
+  std::vector<Difference> found;
+  for (std::size_t i = 0; i < old_values.size(); ++i) {
+    Difference pair = {old_values[i].key, to_string(old_values[i].value),
+                       to_string(new_values[i].value)};
+    if (pair.before != pair.now) found.push_back(std::move(pair));
+  }
+  return found;
+}
+
+}  // namespace qflint

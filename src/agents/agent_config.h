@@ -1,0 +1,58 @@
+// Any of the agents, as data.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/setting.h"
+#include "qflint/actor_critic.hpp"
+#include "qflint/dqn.hpp"
+
+namespace qflint {
+
+struct ActorCriticChoice : ActorCriticSettings {
+  ActorCritic::Algorithm algorithm;
+};
+
+using AgentSettings = std::variant<DqnSettings, ActorCriticChoice>;
+
+inline ComputeSettings& compute_of(AgentSettings& agent) {
+  return std::visit([](auto& settings) -> ComputeSettings& { return settings.compute; }, agent);
+}
+
+/// What the key `agent` takes.
+std::vector<std::string> agent_names();
+std::string agent_name(const AgentSettings& agent);
+
+/// The key `agent` alone. Choosing another kind resets its settings.
+Settings declare_kind(AgentSettings& agent);
+
+/// The keys of the kind that it now is.
+Settings declare_agent(AgentSettings& agent);
+
+/// All that an agent is made from.
+struct AgentConfig {
+  AgentSettings settings;
+  ObservationSpace observations;
+  ActionSpace actions;
+};
+
+std::unique_ptr<Agent> make_agent(const AgentConfig& config);
+
+/// All but the device and the goal's judge. JSON has no infinity, so that is spelt "inf".
+Value describe(const AgentConfig& config);
+
+/// A setting that is absent has its default, so files stay readable as settings are added.
+AgentConfig read_agent_config(Value description);
+
+struct Difference {
+  std::string key, before, now;
+};
+
+/// In what `describe` gives. Of agents of two kinds, only that.
+std::vector<Difference> differences(const AgentConfig& before, const AgentConfig& now);
+
+}  // namespace qflint

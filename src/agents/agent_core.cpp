@@ -1,0 +1,35 @@
+#include "agents/agent_core.h"
+
+#include <utility>
+
+#include "core/require.h"
+#include "core/text.h"
+
+namespace qflint {
+namespace {
+
+kernels::OpenedDevice open_with_room(const AgentSettings& agent, NetworkCost cost) {
+  return std::visit(
+      [&](const auto& settings) {
+        // An update is about four such passes: the target's, the network's own, and two to go back.
+        const double work = 4 * cost.multiply_adds * settings.batch_size;
+        kernels::OpenedDevice opened = kernels::open_device(settings.compute, work);
+        const auto available = static_cast<double>(opened.device->available_memory());
+        require(cost.bytes <= available,
+                "this network needs {} at a batch_size of {}, but {} has {} free",
+                format_bytes(cost.bytes), settings.batch_size, opened.device->name(),
+                format_bytes(available));
+        return opened;
+      },
+      agent);
+}
+
+}  // namespace
+
+AgentCore::AgentCore(AgentConfig checked, NetworkCost cost)
+    : config(std::move(checked)),
+      opened(open_with_room(config.settings, cost)),
+      frames(config.observations,
+             std::visit([](const auto& settings) { return settings.frames; }, config.settings)) {}
+
+}  // namespace qflint

@@ -1,0 +1,128 @@
+// Deterministic policy gradients: MADDPG. DDPG is its case with one agent, and TD3 is DDPG with
+// twin critics, smoothed target actions and delayed actors.
+#include "agents/actor_critic_algorithm.h"
+#include "agents/registry.h"
+#include "agents/saturation.h"
+
+namespace qflint {
+namespace {
+
+class MaddpgAlgorithm final : public ActorCriticAlgorithm {
+ public:
+  using ActorCriticAlgorithm::ActorCriticAlgorithm;
+
+ private:
+  void update(int phase) override {
+    // Critics: minimise (Q(s, a) - y)^2.
+    td_loss(rows_, statistics_);
+    critics_.update();
+    if (phase != plan_.delay - 1) return;
+
+    // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
+    policy_gradient(steering_);
+    if (plan_.settings.saturation_penalty > 0) penalise_saturation();
+    online_.backward(rows_);
+    if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
+    actors_.apply_gradients();
+  }
+
+  /// Writes the gradient of -mean Q(s, actor(s)) into `action_grads`.
+  void policy_gradient(std::vector<Pass>& critics) {
+    online_.forward(rows_);
+    for (Pass& critic : critics) critic.forward(rows_);
+    for (Pass& critic : critics) critic.backward(rows_);
+  }
+
+  /// y = R + discount * Qtarget(s', target_actor(s'))
+  void td_loss(int rows, kernels::LossStatistics* statistics) {
+    read_batch(rows);
+    targets_.forward(rows);
+    if (plan_.algorithm == ActorCritic::Algorithm::td3) {
+      const Td3Settings& td3 = plan_.settings.td3;
+      device_.run(kernels::SmoothActions{critics_.next_actions(), rows, plan_.team.action_size,
+                                         static_cast<float>(td3.target_noise),
+                                         static_cast<float>(td3.target_noise_limit), draw_});
+    }
+    critics_.td_errors(rows, {}, statistics);
+  }
+
+  void penalise_saturation() {
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const Share& share = plan_.team.shares[agent];
+      device_.run(kernels::SaturationPenalty{
+          online_.output(agent).matrix(), action_grads().from(share.action_start), rows_,
+          share.action_size, static_cast<float>(plan_.settings.saturation_penalty)});
+    }
+  }
+
+  void td_errors(int rows) override { td_loss(rows, nullptr); }
+
+  void examine(std::vector<Warning>& found) override {
+    read_batch(rows_);
+    std::vector<Pass> critics = critics_that_steer(Activation::identity);
+    policy_gradient(critics);
+    const std::vector<float> gradients = action_grads_.to_vector();
+    Saturation saturation;
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const Share& share = plan_.team.shares[agent];
+      std::vector<float> actions(share.action_size);
+      for (int row = 0; row < rows_; ++row) {
+        device_.download(actions.data(), online_.output(agent).matrix().row(row),
+                         actions.size() * sizeof(float));
+        saturation.add(actions, &gradients[row * plan_.team.action_size + share.action_start]);
+      }
+    }
+    if (const std::optional<Warning> warning = saturation.warning()) found.push_back(*warning);
+  }
+
+  [[nodiscard]] kernels::Matrix action_grads() const {
+    return {action_grads_.data(), plan_.team.action_size};
+  }
+
+  /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
+  /// replayed actions. Of twins, the first does. Their gradients are taken back through `last`.
+  [[nodiscard]] std::vector<Pass> critics_that_steer(Activation last) {
+    const auto [teams, twins] = plan_.critic_shape;
+    std::vector<Pass> critics;
+    for (int team = 0; team < teams; ++team) {
+      const Share& share = plan_.team.shares[team];
+      critics.push_back(critics_.on_policy(
+          team * twins, {.grad = action_grads().from(share.action_start),
+                         .grad_begin = share.action_start,
+                         .grad_count = teams == 1 ? plan_.team.action_size : share.action_size,
+                         .activation = last}));
+    }
+    return critics;
+  }
+
+  /// Each actor writes into the input of the critic that steers it.
+  [[nodiscard]] std::vector<OutputView> actors_outputs() const {
+    std::vector<OutputView> outputs(plan_.team.agents());
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const int start = plan_.team.shares[agent].action_start;
+      outputs[agent] = {critics_.policy_actions(agent % plan_.critic_shape.teams).from(start),
+                        action_grads().from(start)};
+    }
+    return outputs;
+  }
+
+  kernels::Buffer<float> action_grads_{device_,
+                                       static_cast<std::size_t>(rows_) * plan_.team.action_size};
+  Pass online_{
+      device_,          plan_.actors,       rows_, {critics_.observations(), actors_outputs()},
+      actors_.online(), actors_.gradients()};
+  Pass targets_{device_,
+                plan_.actors,
+                rows_,
+                {critics_.next_observations(), outputs_of(plan_.team, critics_.next_actions())},
+                actors_.target()};
+  std::vector<Pass> steering_ = critics_that_steer(Activation::tanh);
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_maddpg(const AgentConfig& config) {
+  return off_policy<MaddpgAlgorithm>(ActorCriticPlan(config));
+}
+
+}  // namespace qflint

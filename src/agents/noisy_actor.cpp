@@ -1,0 +1,61 @@
+#include "agents/noisy_actor.h"
+
+#include <algorithm>
+
+#include "nn/state.h"
+
+namespace qflint {
+
+NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser& normaliser,
+                       const float* actors, const float* critics)
+    : Actor(core, plan.settings.environments, plan.settings.seed,
+            {.noise_scale = plan.settings.noise.scale, .random_steps = plan.settings.random_steps}),
+      normaliser_(normaliser),
+      settings_(plan.settings.noise),
+      squashed_(plan.algorithm == ActorCritic::Algorithm::sac),
+      size_(plan.team.action_size),
+      bounds_(core.device, std::size_t{2} * size_),
+      noise_(core.device, static_cast<std::size_t>(batch_.rows()) * size_),
+      heads_(core.device, noise_.size() * (squashed_ ? 2 : 1)),
+      normalised_(core.device, static_cast<std::size_t>(batch_.rows()) * normaliser.size()) {
+  std::vector<float> bounds = plan.policy.action.low;
+  bounds.insert(bounds.end(), plan.policy.action.high.begin(), plan.policy.action.high.end());
+  bounds_.upload(bounds);
+
+  const int rows = batch_.rows();
+  Pass::Ends ends = {
+      core.frames.views(batch_.observations(), rows, {normalised_.data(), normaliser.size()})};
+  if (!plan.shared.features.empty()) {
+    passes_.emplace_back(core.device, plan.shared.in_critics, rows, ends, critics)
+        .offer_outputs(plan.shared.features, ends.inputs);
+  }
+  ends.outputs = outputs_of(plan.team, {heads_.data(), size_ * (squashed_ ? 2 : 1)});
+  passes_.emplace_back(core.device, plan.actors, rows, ends, actors);
+}
+
+void NoisyActor::forward() {
+  if (observes()) {
+    core_.device.run(kernels::Normalise{batch_.rows(), normaliser_.size(), normaliser_.view(),
+                                        batch_.vectors(), normalised_.data()});
+  }
+  for (Pass& pass : passes_) pass.forward(batch_.rows());
+}
+
+void NoisyActor::choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) {
+  core_.device.run(kernels::NoisyActions{exploring(flags, rates), batch_.rows(), size_, squashed_,
+                                         settings_.sigma, has_memory() ? settings_.theta : 1,
+                                         heads_.data(), bounds_.data(), noise_.data(),
+                                         batch_.values(), batch_.unit_values()});
+}
+
+void NoisyActor::visit(const Archive& archive) {
+  std::vector<double> noise = noise_.to_vector();
+  for (int i = 0; i < batch_.rows(); ++i) {
+    if (batch_.restarts(i)) std::fill_n(&noise[static_cast<std::size_t>(i) * size_], size_, 0.0);
+  }
+  visit_counter(archive, "draws", draws_);
+  archive.array("noise", noise);
+  noise_.upload(noise);
+}
+
+}  // namespace qflint

@@ -1,0 +1,228 @@
+#include "agents/off_policy_loop.h"
+
+#include <algorithm>
+
+#include "core/require.h"
+#include "core/schedule.h"
+#include "nn/state.h"
+
+namespace qflint {
+namespace {
+
+/// Longer graphs would only take longer to build: a launch's cost is already shared 256 ways.
+constexpr std::int64_t max_burst = 256;
+
+}  // namespace
+
+class OffPolicyLoop::Recorded final : public Round {
+ public:
+  Recorded(OffPolicyLoop& loop, const std::function<void()>& collect,
+           const kernels::StepBatch& steps, int time_limit)
+      : loop_(loop), time_limit_(time_limit) {
+    const auto store = [&] {
+      collect();
+      loop.buffer_.store(steps);
+    };
+    store_ = loop.core_.device.record(store);
+    targets_ = loop.core_.device.record([&] { loop.follow_target_clock(); });
+
+    const auto [fewer, more] = loop.usual_updates();
+    const bool needs_host = loop.buffer_.has_judge() || loop.buffer_.ranks_newcomers();
+    for (const std::int64_t due : {std::int64_t{0}, fewer, more}) {
+      if (whole_.contains(due) || due > max_burst || (due > 0 && needs_host)) continue;
+      whole_[due] = loop.record_phases([&](int first) {
+        store();
+        if (due > 0) loop.prepare();
+        loop.update(first, due);
+        loop.follow_target_clock();
+      });
+    }
+  }
+
+  void run(int steps, const Lap& lap) override {
+    const BufferSettings& settings = loop_.cadence_.buffer;
+    loop_.least_steps_ += steps == settings.environments ? 1 : 0;
+    const std::int64_t due = loop_.updates_due(steps);
+    const bool decided = due == 0 || loop_.surely_holds_more_than(settings.batch_size, time_limit_);
+    const auto whole = whole_.find(due);
+    if (decided && whole != whole_.end() && !lap) return loop_.launch(whole->second, due);
+
+    store_->launch();
+    if (lap) lap(Phase::storing);
+    if (due > 0 && (decided || loop_.buffer_.size() > settings.batch_size))
+      loop_.launch_updates(due);
+    if (targets_->nodes() > 0) targets_->launch();
+    if (lap) lap(Phase::learning);
+  }
+
+ private:
+  OffPolicyLoop& loop_;
+  int time_limit_;
+  std::map<std::int64_t, Phased> whole_;  ///< By their numbers of updates.
+  std::unique_ptr<kernels::Recording> store_;
+  std::unique_ptr<kernels::Recording> targets_;
+};
+
+OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
+  const Cadence cadence = std::visit(
+      [](const auto& settings) {
+        return Cadence{BufferSettings::of(settings), settings.learning_starts, settings.learn_every,
+                       settings.updates, settings.target};
+      },
+      agent);
+  const BufferSettings& buffer = cadence.buffer;
+  const std::int64_t incomplete = buffer.frames.stack + buffer.replay.n_step - 1;
+  require((buffer.replay.capacity / buffer.environments - incomplete) * buffer.environments >
+              buffer.batch_size,
+          "a replay.capacity of {} never holds more than a batch_size of {}, so nothing would be "
+          "learnt",
+          buffer.replay.capacity, buffer.batch_size);
+  require(cadence.target.min <= cadence.target.max, "target.min is above target.max");
+  return cadence;
+}
+
+OffPolicyLoop::OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorithm)
+    : core_(core),
+      counts_(core.counters.on_host),
+      cadence_(cadence_of(core.config.settings)),
+      buffer_(core.device, core.config.observations, core.config.actions, core.frames,
+              cadence_.buffer, core.counters),
+      algorithm_(make_algorithm(buffer_.batch())),
+      learnt_(algorithm_->learnt()),
+      target_clock_(core.device, 1),
+      due_tau_(core.device, 1) {
+  core.device.reserve([&] { algorithm_->td_errors(buffer_.batch().rows); });
+  preparation_ = core.device.record([&] { prepare(); });
+  if (preparation_->nodes() == 0) preparation_.reset();
+  if (buffer_.has_judge()) selection_ = core.device.record([&] { buffer_.select(); });
+
+  const auto record_burst = [&](std::int64_t updates) {
+    if (updates == 0 || bursts_.contains(updates)) return;
+    bursts_[updates] = record_phases([&](int first) { update(first, updates); });
+  };
+  record_burst(1);
+  for (const std::int64_t due : usual_updates()) {
+    if (selection_) break;
+    record_burst(std::min(due, max_burst));
+    record_burst(due % max_burst);
+  }
+}
+
+std::unique_ptr<Round> OffPolicyLoop::record(const std::function<void()>& collect,
+                                             const kernels::StepBatch& steps, int time_limit) {
+  return std::make_unique<Recorded>(*this, collect, steps, time_limit);
+}
+
+void OffPolicyLoop::prepare() {
+  for (const Learnt& some : learnt_) some.parameters->follow_schedule(core_.counters.view());
+  buffer_.prepare();
+}
+
+void OffPolicyLoop::update(std::int64_t first, std::int64_t count) {
+  for (std::int64_t i = first; i < first + count; ++i) {
+    if (!selection_) buffer_.select();
+    buffer_.gather();
+    algorithm_->update(static_cast<int>(i % algorithm_->period()));
+    buffer_.update_priorities();
+  }
+}
+
+/// An interval in updates is kept within Adam's pass.
+void OffPolicyLoop::follow_target_clock() {
+  if (cadence_.target.unit == Unit::updates) return;
+  core_.device.run(kernels::TargetClock{cadence_.target, core_.counters.view(),
+                                        target_clock_.data(), due_tau_.data()});
+  for (const Learnt& some : learnt_) some.parameters->update_target(0, due_tau_.data());
+}
+
+OffPolicyLoop::Phased OffPolicyLoop::record_phases(const std::function<void(int first)>& work) {
+  Phased recordings;
+  for (int first = 0; first < algorithm_->period(); ++first) {
+    recordings.push_back(core_.device.record([&] { work(first); }));
+  }
+  return recordings;
+}
+
+void OffPolicyLoop::launch(const Phased& recordings, std::int64_t updates) {
+  recordings[recordings.size() == 1 ? 0 : counts_.updates % recordings.size()]->launch();
+  counts_.updates += updates;
+  has_batch_ |= updates > 0;
+}
+
+void OffPolicyLoop::launch_updates(std::int64_t updates) {
+  if (preparation_) preparation_->launch();
+  buffer_.rank_newcomers([this](int rows) { algorithm_->td_errors(rows); });
+  for (const auto& [length, burst] : bursts_) {
+    for (; updates >= length; updates -= length) {
+      if (selection_) {
+        selection_->launch();
+        buffer_.judge_goals();
+      }
+      launch(burst, length);
+    }
+  }
+}
+
+void OffPolicyLoop::learn(std::int64_t updates) {
+  require(surely_holds_more_than(0, 0) || buffer_.size() > 0,
+          "there is no complete transition to learn from yet");
+  launch_updates(updates);
+}
+
+void OffPolicyLoop::update_target(float tau) {
+  for (const Learnt& some : learnt_) some.parameters->update_target(tau);
+}
+
+std::array<std::int64_t, 2> OffPolicyLoop::usual_updates() const {
+  const std::int64_t environments = cadence_.buffer.environments;
+  return {cadence_.updates * (environments / cadence_.learn_every),
+          cadence_.updates * kernels::divide_up(environments, cadence_.learn_every)};
+}
+
+/// If the replay turns out to hold enough.
+std::int64_t OffPolicyLoop::updates_due(int steps) const {
+  const std::int64_t stored = counts_.steps - replay_start_;
+  if (stored < cadence_.learning_starts || stored <= cadence_.buffer.batch_size) return 0;
+  return cadence_.updates * crossings(counts_.steps - steps, counts_.steps, cadence_.learn_every);
+}
+
+/// The books are on the device, and this spares a look at them. A step takes at most two slots, so
+/// a ring's latest steps are all held, and all but the very latest have complete windows.
+bool OffPolicyLoop::surely_holds_more_than(int size, int time_limit) const {
+  const StoreShape& store = shape();
+  if (store.whole_episodes && time_limit == 0) return false;
+  const std::int64_t held =
+      std::min<std::int64_t>(least_steps_, (store.ring_size - store.stack) / 2);
+  return (held + 1 - (store.whole_episodes ? time_limit : store.n_step)) * store.rings > size;
+}
+
+float OffPolicyLoop::td_error(const Transition& transition, Recorder& recorder) {
+  DeviceBatch& batch = buffer_.batch();
+  const auto upload = [&](std::span<const std::byte> stack, const kernels::Buffer<std::byte>& to) {
+    core_.frames.place(stack, 0, batch.rows, [&](std::size_t offset, auto piece) {
+      core_.device.upload(to.data() + offset, piece.data(), piece.size());
+    });
+  };
+  upload(recorder.stack_at(0, transition.observation), batch.observations);
+  upload(recorder.stack_after(0, transition), batch.next_observations);
+  batch.next_masks.upload(recorder.learnt_mask(transition.next_observation));
+  batch.actions.set(transition.action.index);
+  batch.returns.set(buffer_.learnt_reward(transition.reward));
+  batch.discounts.set(transition.terminated ? 0 : static_cast<float>(cadence_.buffer.gamma));
+  algorithm_->td_errors(1);
+  return batch.td_errors.get();
+}
+
+bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& recorder) {
+  visit_on_host(target_clock_,
+                [&](std::int64_t& clock) { archive.number("counts.target_clock", clock); });
+  archive.number("counts.replay_start", replay_start_);
+  const auto rings = buffer_.visit(archive.in("replay"), with_contents, recorder);
+  if (!archive.loading()) return rings.has_value();
+  has_batch_ = false;
+  least_steps_ = rings ? (std::ranges::min(*rings, {}, &kernels::Ring::newest).newest + 1) / 2 : 0;
+  if (!rings) replay_start_ = counts_.steps;
+  return rings.has_value();
+}
+
+}  // namespace qflint

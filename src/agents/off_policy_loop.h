@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "agents/loop.h"
+#include "replay/replay_buffer.h"
+
+namespace qflint {
+
+/// Keeps every step in a replay, and makes `updates` updates from it every `learn_every` steps.
+class OffPolicyLoop final : public Loop {
+ public:
+  using MakeAlgorithm = std::function<std::unique_ptr<Algorithm>(DeviceBatch&)>;
+
+  OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorithm);
+
+  [[nodiscard]] Algorithm& algorithm() override { return *algorithm_; }
+  [[nodiscard]] const StoreShape& shape() const override { return buffer_.shape(); }
+  [[nodiscard]] std::unique_ptr<Round> record(const std::function<void()>& collect,
+                                              const kernels::StepBatch& steps,
+                                              int time_limit) override;
+  void watch(const Transition& transition) override { buffer_.audit(transition); }
+  void learn(std::int64_t updates) override;
+  void update_target(float tau) override;
+  [[nodiscard]] std::int64_t rejected_priorities() override {
+    return buffer_.sampler().rejected_priorities();
+  }
+  [[nodiscard]] double bytes_for(std::int64_t steps) const override {
+    return buffer_.bytes_for(steps);
+  }
+  bool visit(const Archive& archive, bool with_contents, Recorder& recorder) override;
+  [[nodiscard]] std::vector<Warning> noticed() const override { return buffer_.warnings(); }
+  void examine(const Counts& start, std::vector<Warning>& found) override;
+
+  /// Of one checked transition with a choice for its action, which is not stored.
+  float td_error(const Transition& transition, Recorder& recorder);
+
+ private:
+  class Recorded;
+
+  struct Cadence {
+    BufferSettings buffer;
+    std::int64_t learning_starts;
+    int learn_every;
+    int updates;
+    TargetSettings target;
+  };
+
+  /// A recording for each phase at which its updates can start.
+  using Phased = std::vector<std::unique_ptr<kernels::Recording>>;
+
+  static Cadence cadence_of(const AgentSettings& agent);
+
+  /// These three queue work.
+  void prepare();
+  void update(std::int64_t first, std::int64_t count);
+  void follow_target_clock();
+
+  Phased record_phases(const std::function<void(int first)>& work);
+  void launch(const Phased& recordings, std::int64_t updates);
+  void launch_updates(std::int64_t updates);
+
+  /// The two numbers of updates that a step of every environment can make due.
+  [[nodiscard]] std::array<std::int64_t, 2> usual_updates() const;
+  [[nodiscard]] std::int64_t updates_due(int steps) const;
+  [[nodiscard]] bool surely_holds_more_than(int size, int time_limit) const;
+  [[nodiscard]] std::string why_no_update();
+
+  AgentCore& core_;
+  Counts& counts_;
+  Cadence cadence_;
+  ReplayBuffer buffer_;
+  std::unique_ptr<Algorithm> algorithm_;
+  std::vector<Learnt> learnt_;
+  /// The count that targets have caught up with. It lags after a step whose judge threw.
+  kernels::Buffer<std::int64_t> target_clock_;
+  kernels::Buffer<float> due_tau_;
+  /// The step at which the replay was last empty: not 0 if it was loaded without its contents.
+  std::int64_t replay_start_ = 0;
+  std::int64_t least_steps_ = 0;  ///< That every ring has been given.
+  bool has_batch_ = false;        ///< Whether there has been an update since it was made or loaded.
+  std::map<std::int64_t, Phased, std::greater<>> bursts_;  ///< By their numbers of updates.
+  std::unique_ptr<kernels::Recording> preparation_;        ///< Null if it would be empty.
+  /// With a judge on the host, the part of an update that comes before it.
+  std::unique_ptr<kernels::Recording> selection_;
+};
+
+}  // namespace qflint

@@ -1,0 +1,42 @@
+// Every algorithm, by its name.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "agents/learner.h"
+#include "agents/off_policy_loop.h"
+
+namespace qflint {
+
+struct AlgorithmEntry {
+  const char* name;  ///< What the key `agent` takes.
+  AgentSettings defaults;
+  std::unique_ptr<Learner> (*make)(const AgentConfig&);
+};
+
+std::span<const AlgorithmEntry> algorithms();
+
+/// The entry that some settings are for.
+const AlgorithmEntry& algorithm_of(const AgentSettings& settings);
+
+/// On a device that has not been checked: see self_check.h.
+inline std::unique_ptr<Learner> make_learner(const AgentConfig& config) {
+  return algorithm_of(config.settings).make(config);
+}
+
+/// Each is in its algorithm's file.
+std::unique_ptr<Learner> make_dqn(const AgentConfig& config);
+std::unique_ptr<Learner> make_maddpg(const AgentConfig& config);
+std::unique_ptr<Learner> make_sac(const AgentConfig& config);
+
+/// Puts an algorithm together with a replay buffer and the off-policy loop.
+template <class Chosen, class Plan>
+std::unique_ptr<Learner> off_policy(const Plan& plan) {
+  auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
+  auto loop = std::make_unique<OffPolicyLoop>(
+      *core, [&](DeviceBatch& batch) { return std::make_unique<Chosen>(plan, *core, batch); });
+  return std::make_unique<Learner>(std::move(core), std::move(loop));
+}
+
+}  // namespace qflint

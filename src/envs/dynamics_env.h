@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "envs/builtin.h"
+#include "kernels/operation.h"
+
+namespace qflint::envs {
+
+/// One environment of a task that is written for every device. It runs that task's kernel on a
+/// batch of one, and hands its state to and from larger batches.
+class DynamicsEnv : public BuiltinEnv {
+ public:
+  /// `owner` keeps a user's task alive.
+  DynamicsEnv(const kernels::AnyTask& task, detail::TaskDescription description,
+              std::shared_ptr<const void> owner = nullptr);
+
+  [[nodiscard]] ObservationSpace observation_space() const override {
+    return description_.observations;
+  }
+
+  [[nodiscard]] const kernels::AnyTask& task() const { return task_; }
+  [[nodiscard]] const detail::TaskDescription& description() const { return description_; }
+  [[nodiscard]] bool is_built_in() const { return owner_ == nullptr; }
+
+  /// Whether a batch of it can stand for both.
+  [[nodiscard]] bool batches_with(const DynamicsEnv& other) const;
+
+  /// Where it stands, as a row of a batch has that.
+  [[nodiscard]] std::span<std::byte> task_state() final { return state_; }
+  [[nodiscard]] detail::Episode place() const { return {episode().random, episode().steps}; }
+  [[nodiscard]] bool has_ended() const { return !episode().running; }
+  [[nodiscard]] std::span<const float> shown();
+  void go_to(std::span<const std::byte> state, const detail::Episode& place, bool ended);
+
+ protected:
+  template <class Task>
+  explicit DynamicsEnv(const Task& task) : DynamicsEnv(task, detail::describe(task)) {}
+
+  template <class State>
+  [[nodiscard]] State& state_as() const {
+    return *reinterpret_cast<State*>(const_cast<std::byte*>(state_.data()));
+  }
+
+ private:
+  void start(Random& random) final;
+  Outcome advance(Action action, Random& random) final;
+  Observation observe() override { return shown(); }
+
+  /// Gives the flags that it leaves.
+  int run(detail::Stage stage, const void* action, Random& random);
+
+  kernels::AnyTask task_;
+  detail::TaskDescription description_;
+  std::shared_ptr<const void> owner_;
+  std::vector<std::byte> state_;
+  std::vector<float> observation_;
+  std::vector<float> rewards_;
+  std::vector<std::uint8_t> terminated_;
+};
+
+/// One of the tasks in kernels/tasks/.
+template <class Task>
+class BuiltinTask : public DynamicsEnv {
+ public:
+  using State = typename Task::State;
+
+  explicit BuiltinTask(const Task& task = {}) : DynamicsEnv(task) {}
+
+  /// For a task with several, the first.
+  [[nodiscard]] State& state() { return state_as<State>(); }
+  [[nodiscard]] const State& state() const { return state_as<State>(); }
+};
+
+/// Null unless the environment is one that a batch can stand for.
+DynamicsEnv* as_dynamics(Env& env);
+
+}  // namespace qflint::envs

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "envs/hosted_env.h"
+#include "qflint/vector_env.hpp"
+
+namespace qflint {
+
+/// The adapter from Env to VectorEnv.
+class EnvList final : public VectorEnv {
+ public:
+  explicit EnvList(std::vector<std::unique_ptr<Env>> envs);
+
+  [[nodiscard]] int size() const override { return static_cast<int>(envs_.size()); }
+  [[nodiscard]] Env& operator[](int index) const { return *envs_[index]; }
+
+  [[nodiscard]] ObservationSpace observation_space() const override {
+    return envs_[0]->observation_space();
+  }
+  [[nodiscard]] ActionSpace action_space() const override { return envs_[0]->action_space(); }
+
+  void reset(std::span<const std::uint64_t> seeds, ObservationBatch& observations) override;
+  void step(std::span<const Action> actions, VectorStep& step) override;
+
+  [[nodiscard]] double score(int index, std::span<const double> returns) const override {
+    return envs_.at(index)->score(returns);
+  }
+  [[nodiscard]] std::optional<std::string> save_state(int index) const override {
+    return envs_.at(index)->save_state();
+  }
+  void restore_state(int index, std::string_view state) override {
+    envs_.at(index)->restore_state(state);
+  }
+
+ private:
+  std::vector<std::unique_ptr<Env>> envs_;
+  std::vector<const HostedEnv*> hosted_;  ///< Each is null unless it is.
+};
+
+/// Refuses a step whose members have been given other sizes.
+void check(const VectorStep& step, int size);
+
+/// One environment's part of a checked step. Its observation is the final one if it has ended.
+Step step_of(const VectorStep& step, int row);
+
+}  // namespace qflint

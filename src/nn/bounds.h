@@ -1,0 +1,19 @@
+// The formulas of kernels/math/bounds.h, for value `i` of a space's actions.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/math/bounds.h"
+#include "qflint/space.hpp"
+
+namespace qflint {
+
+inline float from_unit(const ActionSpace& space, std::size_t i, double unit) {
+  return kernels::from_unit(space.low[i], space.high[i], unit);
+}
+
+inline float to_unit(const ActionSpace& space, std::size_t i, double value) {
+  return kernels::to_unit(space.low[i], space.high[i], value);
+}
+
+}  // namespace qflint

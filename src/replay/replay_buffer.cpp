@@ -1,0 +1,219 @@
+#include "replay/replay_buffer.h"
+
+#include <algorithm>
+
+#include "core/require.h"
+#include "core/schedule.h"
+#include "core/space.h"
+#include "core/text.h"
+#include "nn/state.h"
+
+namespace qflint {
+namespace {
+
+/// The store's shape, once it is known to work and to fit.
+StoreShape plan_store(const kernels::Device& device, const ObservationSpace& observations,
+                      const ActionSpace& actions, const Frames& frames,
+                      const BufferSettings& settings) {
+  const ReplaySettings& replay = settings.replay;
+  check(observations, actions);
+  check(replay.beta, "replay.beta");
+  require(replay.hindsight == Hindsight::none || observations.goal,
+          "replay.hindsight needs a task with a goal, and this one has none");
+  // Goals are read as floats, and a picture that is resized or turned grey has fractions.
+  const bool compact = observations.compact && replay.hindsight == Hindsight::none &&
+                       !settings.frames.grey && settings.frames.resize.empty();
+  const ValueShape& frame = frames.frame();
+  const StoreShape shape = {
+      .rings = settings.environments,
+      .ring_size = static_cast<int>(replay.capacity / settings.environments),
+      .frame_bytes = compact ? frame.size() : static_cast<int>(frame.bytes()),
+      .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
+      .agents = agent_count(actions),
+      .mask_size = actions.masked ? actions.count : 0,
+      .stack = settings.frames.stack,
+      .n_step = replay.n_step,
+      .whole_episodes = replay.hindsight != Hindsight::none,
+      .compact = compact,
+      .clip_rewards = replay.clip_rewards,
+      .notes_changes = replay.sampler != Sampler::uniform};
+  const std::int64_t window = shape.stack + shape.n_step;
+  require(shape.ring_size >= window,
+          "replay.capacity must be at least {} to hold one transition of each environment, not {}",
+          window * shape.rings, replay.capacity);
+
+  // A leaf and its share of the tree, and a place in the list of changes.
+  const double tree_bytes = shape.notes_changes ? sizeof(float) * (2 + 16 / 15.0) : 0;
+  const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
+  const double batch_bytes = (frames.has_parts() || replay.random_shift > 0 ? 4.0 : 2.0) *
+                             settings.batch_size * shape.stack * frame.bytes();
+  const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
+  const auto available = static_cast<double>(device.available_memory());
+  require(needed <= available,
+          "a replay of {} slots of {} needs {}, but {} has {} free: lower replay.capacity",
+          replay.capacity, format_bytes(slot_bytes), format_bytes(needed), device.name(),
+          format_bytes(available));
+  return shape;
+}
+
+/// Observations and next observations are shifted apart, so the second come after `earlier_parts`.
+Unpacker::Options unpacking(const BufferSettings& settings, const Store& store,
+                            const std::uint64_t* draws, std::size_t earlier_parts) {
+  return {settings.batch_size,
+          store.shape().compact,
+          settings.replay.random_shift,
+          {static_cast<std::uint64_t>(settings.seed), draws},
+          static_cast<int>(earlier_parts) * settings.batch_size};
+}
+
+}  // namespace
+
+ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& observations,
+                           const ActionSpace& actions, const Frames& frames,
+                           const BufferSettings& settings, Counters& counters)
+    : device_(device),
+      frames_(frames),
+      draws_(counters.updates),
+      action_count_(actions.count),
+      gamma_(static_cast<float>(settings.gamma)),
+      first_priority_is_td_error_(settings.replay.sampler != Sampler::uniform &&
+                                  settings.replay.first_priority == FirstPriority::td_error),
+      store_(device, plan_store(device, observations, actions, frames, settings)),
+      sampler_(device, store_, settings.replay, settings.seed, counters),
+      batch_(device, store_.shape(), frames_, settings.batch_size,
+             settings.replay.sampler == Sampler::proportional),
+      unpacker_(device, frames_, batch_.observations.data(),
+                unpacking(settings, store_, draws_.data(), 0)),
+      next_unpacker_(device, frames_, batch_.next_observations.data(),
+                     unpacking(settings, store_, draws_.data(), frames_.parts().size())),
+      selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
+  if (first_priority_is_td_error_) newcomers_.reserve(shape().slots());
+  const ReplaySettings& replay = settings.replay;
+  if (replay.hindsight == Hindsight::none) return;
+
+  const Goal& goal = *observations.goal;
+  if (goal.match == Goal::Match::custom) {
+    judge_.emplace(device, goal, batch_.slots.size() * (replay.n_step + 1), replay.clip_rewards);
+  }
+  selection_.relabelling = {.strategy = replay.hindsight,
+                            .share = static_cast<float>(replay.hindsight_share),
+                            .draw = {static_cast<std::uint64_t>(settings.seed), draws_.data()},
+                            .size = goal.size,
+                            .achieved = goal.achieved,
+                            .desired = goal.desired,
+                            .match = goal.match,
+                            .threshold = goal.threshold,
+                            .success_reward = learnt_reward(goal.success_reward),
+                            .failure_reward = learnt_reward(goal.failure_reward),
+                            .success_terminates = goal.success_terminates,
+                            .judged_rewards = judge_ ? judge_->rewards() : nullptr,
+                            .judged_successes = judge_ ? judge_->successes() : nullptr};
+}
+
+void ReplayBuffer::audit(const Transition& transition) {
+  const kernels::Relabelling& goal = selection_.relabelling;
+  if (goal.strategy == Hindsight::none) return;
+  const float* seen = transition.next_observation.floats().data();
+  const kernels::GoalPair pair = {seen + goal.achieved, seen + goal.desired};
+  const float paid =
+      learnt_reward(transition.rewards.empty() ? transition.reward : transition.rewards[0]);
+  if (judge_) {
+    judge_->submit(pair, paid);
+  } else {
+    audit_.compare(paid, goals_match(goal, pair) ? goal.success_reward : goal.failure_reward);
+  }
+}
+
+float ReplayBuffer::learnt_reward(float reward) const {
+  return shape().clip_rewards ? std::clamp(reward, -1.0F, 1.0F) : reward;
+}
+
+int ReplayBuffer::size() {
+  const Store::Totals totals = store_.totals();
+  outgrown_ |= totals.outgrown;
+  return totals.size;
+}
+
+std::vector<Warning> ReplayBuffer::warnings() const {
+  std::vector<Warning> found;
+  if (outgrown_) {
+    found.push_back(
+        {"episode_too_long",
+         fmt::format(
+             "an episode is longer than the {} slots that replay.capacity gives each "
+             "environment. Hindsight learns only from episodes that have ended, and this one "
+             "has lost its start already. Raise replay.capacity, or give the task a time limit",
+             store_.shape().ring_size)});
+  }
+  if (const std::optional<Warning> warning = audit_.warning()) found.push_back(*warning);
+  return found;
+}
+
+double ReplayBuffer::bytes_for(std::int64_t steps) const {
+  return std::min<double>(steps, store_.shape().slots()) * Store::slot_bytes(store_.shape());
+}
+
+void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors) {
+  if (!first_priority_is_td_error_) return;
+  sampler_.list_newcomers(newcomers_);
+  for (std::span<const std::int32_t> rest = newcomers_; !rest.empty();) {
+    const int rows = std::min(static_cast<int>(rest.size()), batch_.rows);
+    batch_.slots.upload(rest.first(rows));
+    gather(
+        {selection_.replay, selection_.slots, rows, selection_.n_step});  // With their real goals.
+    td_errors(rows);
+    sampler_.update_priorities(batch_, rows);
+    rest = rest.subspan(rows);
+  }
+  newcomers_.clear();
+}
+
+void ReplayBuffer::select() {
+  device_.run(kernels::Tick{draws_.data()});
+  sampler_.sample(batch_);
+  if (judge_) judge_->list_pairs(selection_);
+}
+
+void ReplayBuffer::judge_goals() {
+  try {
+    if (judge_) judge_->judge(audit_);
+  } catch (...) {
+    // The count is Adam's step too, and this draw will not be learnt.
+    draws_.set(draws_.get() - 1);
+    throw;
+  }
+}
+
+std::optional<std::vector<kernels::Ring>> ReplayBuffer::visit(const Archive& archive,
+                                                              bool with_contents,
+                                                              Recorder& recorder) {
+  visit_counter(archive, "draws", draws_);
+  archive.flag("saved", with_contents);
+  if (archive.loading()) {
+    store_.clear();
+    sampler_.clear();
+    recorder.forget_episodes();
+  }
+  if (!with_contents) return {};
+  const SavedBooks books = store_.visit(archive, frames_, action_count_);
+  sampler_.visit(archive, books);
+  recorder.visit(archive.in("episodes"), books);
+  return books.rings;
+}
+
+void ReplayBuffer::gather(const kernels::Selection& selection) {
+  device_.run(kernels::Gather{.selection = selection,
+                              .stack = frames_.stack(),
+                              .gamma = gamma_,
+                              .observations = unpacker_.input(),
+                              .next_observations = next_unpacker_.input(),
+                              .actions = batch_.actions.data(),
+                              .returns = batch_.returns.data(),
+                              .discounts = batch_.discounts.data(),
+                              .next_masks = batch_.next_masks.data(),
+                              .tickets = batch_.tickets.data()});
+  unpacker_.run(selection.rows);
+  next_unpacker_.run(selection.rows);
+}
+
+}  // namespace qflint

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "agents/learner.h"
+#include "train/collector.h"
+
+namespace qflint {
+
+/// For any VectorEnv. Observations go to the agent's device, and its actions come back.
+class HostCollector final : public Collector {
+ public:
+  HostCollector(VectorEnv& envs, std::int64_t seed);
+
+  void step(Learner& learner, const Lap& lap) override;
+  [[nodiscard]] bool runs_ahead() const override { return false; }
+  std::optional<Score> take_score() override;
+  [[nodiscard]] CollectorState save_state() override;
+
+  /// The part of a step before the agent stores it. The transitions are valid until the next call.
+  std::span<const Transition> collect(Learner& learner, const Lap& lap = {});
+
+ private:
+  void restore_sums(const CollectorState& state) override;
+  void restore_environments(const CollectorState& state) override;
+  void start(std::int64_t steps) override;
+
+  VectorEnv& envs_;
+  std::int64_t seed_;
+  ObservationSpace space_;
+  int team_size_;
+  bool has_one_choice_;  ///< A hosted team may, and so has one reward for the agent.
+  VectorStep step_;
+  ObservationBatch acted_on_;
+  std::vector<Observation> observations_;
+  std::vector<Action> actions_;
+  std::vector<Transition> transitions_;
+  std::vector<EpisodeTotals> episodes_;
+  Tally tally_;
+};
+
+}  // namespace qflint
