@@ -21,7 +21,7 @@ endforeach()
 option(TASK_ON_GPU "Compile own_task.cpp as CUDA" OFF)
 if(TASK_ON_GPU)
   enable_language(CUDA)
-  set_source_files_properties(own_task.cpp PROPERTIES LANGUAGE CUDA COMPILE_OPTIONS -std=c++20)
+  set_source_files_properties(own_task.cpp PROPERTIES LANGUAGE CUDA COMPILE_OPTIONS "-std=c++20;--fmad=false")
 endif()
 
 # Each exits with 0 if it works. The control loop runs the policy that own_environment saves.

@@ -117,7 +117,7 @@ class QFLINT_API Agent {
  private:
   friend class Learner;
 
-  std::unique_ptr<Learner> learner_;
+  std::shared_ptr<Learner> learner_;
 };
 
 }  // namespace qflint

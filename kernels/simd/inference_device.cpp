@@ -1,5 +1,6 @@
 #include <type_traits>
 
+#include "core/require.h"
 #include "kernels/devices.h"
 #include "kernels/eigen/kernels.h"
 #include "kernels/flush_denormals.h"
@@ -10,16 +11,25 @@
 namespace qflint::kernels {
 namespace {
 
-template <class Op, class... Ops>
-constexpr bool is_one_of = (std::is_same_v<Op, Ops> || ...);
+/// Calls visit(op) if the operation is one of these. std::visit would make code for all the others.
+template <class... Ops, class Visit>
+bool visit_among(const Operation& operation, const Visit& visit) {
+  return (
+      (std::holds_alternative<Ops>(operation) && (visit(*std::get_if<Ops>(&operation)), true)) ||
+      ...);
+}
 
-template <class Op>
-constexpr bool is_tuned =
-    is_one_of<Op, ConvolutionForward, DenseForward, LstmForward, ActivationForward,
-              LayerNormForward, MaxPoolForward, Add, Rearrange>;
-template <class Op>
-constexpr bool is_plain =
-    is_one_of<Op, ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward, MeanPoolForward>;
+template <class Visit>
+bool visit_tuned(const Operation& operation, const Visit& visit) {
+  return visit_among<DenseForward, ConvolutionForward, LstmForward, ActivationForward,
+                     LayerNormForward, MaxPoolForward, Add, Rearrange>(operation, visit);
+}
+
+template <class Visit>
+bool visit_plain(const Operation& operation, const Visit& visit) {
+  return visit_among<ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward,
+                     MeanPoolForward>(operation, visit);
+}
 
 class InferenceDevice final : public HostDevice {
  public:
@@ -28,27 +38,21 @@ class InferenceDevice final : public HostDevice {
 
  private:
   std::size_t prepare(const Operation& operation) override {
-    return std::visit([this](const auto& op) { return bytes_for(op); }, operation);
+    std::size_t bytes = 0;
+    if (!visit_tuned(operation, [&](const auto& op) { bytes = simd::scratch_bytes(op); }) &&
+        !visit_plain(operation, [](const auto& /*op*/) {})) {
+      fail("a policy has no kernel for operation {} of kernels/operation.h", operation.index());
+    }
+    return bytes;
   }
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
     const FlushDenormals flush;
     for (const Operation& operation : operations) {
-      std::visit([&](const auto& op) { run_forward(op, workspace); }, operation);
+      if (visit_tuned(operation, [&](const auto& op) { simd::run({pool_, workspace}, op); }))
+        continue;
+      visit_plain(operation, [](const auto& op) { eigen::run(op); });
     }
-  }
-
-  template <class Op>
-  std::size_t bytes_for(const Op& op) const {
-    if constexpr (is_tuned<Op>) return simd::scratch_bytes(op);
-    if constexpr (!is_plain<Op>) lacks(Op::name);
-    return 0;
-  }
-
-  template <class Op>
-  void run_forward(const Op& op, [[maybe_unused]] std::byte* workspace) {
-    if constexpr (is_tuned<Op>) simd::run({pool_, workspace}, op);
-    if constexpr (is_plain<Op>) eigen::run(op);
   }
 
   simd::ThreadPool pool_{1};

@@ -22,6 +22,8 @@ class Learner {
   Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop);
 
   static Learner& of(const Agent& agent) { return *agent.learner_; }
+  /// For what must outlast the agent's being given another.
+  static std::shared_ptr<Learner> share(const Agent& agent) { return agent.learner_; }
 
   [[nodiscard]] AgentCore& core() const { return *core_; }
   [[nodiscard]] const AgentConfig& config() const { return core_->config; }

@@ -221,6 +221,8 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   if (!archive.loading()) return rings.has_value();
   has_batch_ = false;
   least_steps_ = rings ? (std::ranges::min(*rings, {}, &kernels::Ring::newest).newest + 1) / 2 : 0;
+  // That is a promise of the replay's size, which a file may break.
+  if (shape().whole_episodes || surely_holds_more_than(buffer_.size(), 0)) least_steps_ = 0;
   if (!rings) replay_start_ = counts_.steps;
   return rings.has_value();
 }

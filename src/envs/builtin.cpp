@@ -47,6 +47,7 @@ Observation BuiltinEnv::begin_episode(Random random) {
   append_bytes(history_, random.seed);
   append_bytes(history_, random.draws);
   start(episode_.random);
+  if (carries_over()) start_from(episode_, task_state());
   return observe();
 }
 

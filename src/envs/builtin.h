@@ -55,6 +55,8 @@ class BuiltinEnv : public Env {
  private:
   /// Where a snapshot's state goes, if the task has one.
   virtual std::span<std::byte> task_state() { return {}; }
+  /// Whether an episode's start can depend on earlier ones, as in a user's task.
+  [[nodiscard]] virtual bool carries_over() const { return false; }
 
   virtual void start(Random& random) = 0;
   virtual Outcome advance(Action action, Random& random) = 0;

@@ -45,6 +45,7 @@ class DynamicsEnv : public BuiltinEnv {
   }
 
  private:
+  [[nodiscard]] bool carries_over() const final { return !is_built_in(); }
   void start(Random& random) final;
   Outcome advance(Action action, Random& random) final;
   Observation observe() override { return shown(); }

@@ -39,6 +39,18 @@ void EnvList::reset(std::span<const std::uint64_t> seeds, ObservationBatch& obse
 }
 
 void EnvList::step(std::span<const Action> actions, VectorStep& step) {
+  advance(actions, step);
+  reset_ended(step);
+}
+
+void EnvList::reset_ended(VectorStep& step) {
+  for (int i = 0; i < size(); ++i) {
+    if ((step.terminated[i] | step.truncated[i]) != 0)
+      step.observations.set(i, envs_[i]->reset({}));
+  }
+}
+
+void EnvList::advance(std::span<const Action> actions, VectorStep& step) {
   require(actions.size() == envs_.size(), "expected {} actions, but got {}", size(),
           actions.size());
   check(step, size());
@@ -59,8 +71,7 @@ void EnvList::step(std::span<const Action> actions, VectorStep& step) {
     }
 
     const bool ended = own.terminated || own.truncated;
-    if (ended) step.final_observations.set(i, own.observation);
-    step.observations.set(i, ended ? envs_[i]->reset({}) : own.observation);
+    (ended ? step.final_observations : step.observations).set(i, own.observation);
   }
 }
 

@@ -24,6 +24,10 @@ class EnvList final : public VectorEnv {
   void reset(std::span<const std::uint64_t> seeds, ObservationBatch& observations) override;
   void step(std::span<const Action> actions, VectorStep& step) override;
 
+  /// The two halves of `step`. Between them, one whose episode has ended still stands at its end.
+  void advance(std::span<const Action> actions, VectorStep& step);
+  void reset_ended(VectorStep& step);
+
   [[nodiscard]] double score(int index, std::span<const double> returns) const override {
     return envs_.at(index)->score(returns);
   }
@@ -41,6 +45,18 @@ class EnvList final : public VectorEnv {
 
 /// Refuses a step whose members have been given other sizes.
 void check(const VectorStep& step, int size);
+
+/// Steps a vector, checks the step, and calls `read`. That may ask for scores, since an Env's can
+/// depend on where it stands. It must not look at what follows an episode's end.
+template <class Read>
+void step_and_read(VectorEnv& envs, std::span<const Action> actions, VectorStep& step,
+                   const Read& read) {
+  auto* list = dynamic_cast<EnvList*>(&envs);
+  list != nullptr ? list->advance(actions, step) : envs.step(actions, step);
+  check(step, static_cast<int>(actions.size()));
+  read();
+  if (list != nullptr) list->reset_ended(step);
+}
 
 /// One environment's part of a checked step. Its observation is the final one if it has ended.
 Step step_of(const VectorStep& step, int row);

@@ -52,7 +52,7 @@ class Collector {
   virtual ~Collector() = default;
 
   /// One step of each environment, with the updates that are then due. One that is on a device
-  /// takes only the learner that it was made for.
+  /// serves only the learner that it was made for.
   virtual void step(Learner& learner, const Lap& lap) = 0;
 
   /// Whether `step` returns with no look at the device, so that the host must ask for news.

@@ -53,8 +53,9 @@ DeviceCollector::DeviceCollector(Learner& learner, std::vector<DynamicsEnv*> hos
       lengths_(learner.device(), rows_),
       finished_(learner.device(), rows_),
       round_(learner.loop().record([this] { collect({}); }, steps(), task_.time_limit)) {
-  if (learner.device().needs_self_check()) envs::check_against_host(learner.device(), *hosts_[0]);
-  if (!hosts_[0]->is_built_in()) watch_random_play();
+  DynamicsEnv spare = *hosts_[0];
+  if (learner.device().needs_self_check()) envs::check_against_host(learner.device(), spare);
+  if (!spare.is_built_in()) watch_random_play(spare);
   start(0);
 }
 
@@ -92,8 +93,7 @@ kernels::StepBatch DeviceCollector::steps() const {
           .next_masks = nullptr};
 }
 
-void DeviceCollector::step(Learner& learner, const Lap& lap) {
-  require(&learner == &learner_, "the agent was replaced while it trained");
+void DeviceCollector::step(Learner& /*learner*/, const Lap& lap) {
   const int cut = lent_ ? 0 : lend();
   Counters& counters = learner_.core().counters;
   counters.on_host.steps += rows_;
@@ -127,10 +127,9 @@ void DeviceCollector::check() {
 }
 
 /// The host never sees the run's own steps, so it looks for things to warn of in these.
-void DeviceCollector::watch_random_play() {
+void DeviceCollector::watch_random_play(DynamicsEnv& env) {
   constexpr int steps = 2000;
   if (task_.agents == 1 && !task_.observations.goal) return;
-  DynamicsEnv& env = *hosts_[0];
   const ActionSpace& space = task_.actions;
   kernels::Random random;
   std::vector<float> values(space.low.size());

@@ -39,7 +39,7 @@ class DeviceCollector final : public Collector {
   [[nodiscard]] kernels::StepBatch steps() const;
   /// Gives how many episodes of the agent's it cuts short.
   int lend();
-  void watch_random_play();
+  void watch_random_play(envs::DynamicsEnv& env);
 
   Learner& learner_;
   Actor& actor_;

@@ -43,32 +43,23 @@ class SideBySide {
         observations_(size_),
         actions_(size_),
         episodes_(size_),
-        running_(size_) {}
+        scores_(size_) {}
 
   void start(std::span<const std::uint64_t> seeds, int count) {
     envs_.reset(seeds, step_.observations);
     policy_.reset();
     count_ = left_ = count;
-    for (int i = 0; i < size_; ++i) running_[i] = i < count;
+    std::ranges::fill(scores_, std::nullopt);
   }
 
   void step() {
     for (int i = 0; i < size_; ++i) observations_[i] = step_.observations[i];
     policy_.act(observations_, actions_);
-    envs_.step(actions_, step_);
-    check(step_, size_);
-    for (int i = 0; i < count_; ++i) {
-      if (!running_[i]) continue;
-      if (step_.skipped[i] != 0) {
-        policy_.reset(i);
-        episodes_[i].clear();
-        continue;
+    step_and_read(envs_, actions_, step_, [&] {
+      for (int i = 0; i < count_; ++i) {
+        if (!scores_[i]) read_step(i);
       }
-      const Step step = step_of(step_, i);
-      episodes_[i].add(step);
-      running_[i] = !step.terminated && !step.truncated;
-      left_ -= running_[i] ? 0 : 1;
-    }
+    });
   }
 
   [[nodiscard]] int still_running() const { return left_; }
@@ -77,11 +68,23 @@ class SideBySide {
   void finish(Tally& tally) {
     for (int i = 0; i < count_; ++i) {
       if (episodes_[i].returns.empty()) episodes_[i].returns = {0};
-      tally.take(episodes_[i], envs_.score(i, episodes_[i].returns));
+      tally.take(episodes_[i], scores_[i] ? *scores_[i] : envs_.score(i, episodes_[i].returns));
     }
   }
 
  private:
+  void read_step(int i) {
+    if (step_.skipped[i] != 0) {
+      policy_.reset(i);
+      return episodes_[i].clear();
+    }
+    const Step step = step_of(step_, i);
+    episodes_[i].add(step);
+    if (!step.terminated && !step.truncated) return;
+    scores_[i] = envs_.score(i, episodes_[i].returns);
+    --left_;
+  }
+
   VectorEnv& envs_;
   int size_;
   Policy policy_;
@@ -89,7 +92,7 @@ class SideBySide {
   std::vector<Observation> observations_;
   std::vector<Action> actions_;
   std::vector<EpisodeTotals> episodes_;
-  std::vector<bool> running_;
+  std::vector<std::optional<double>> scores_;  ///< Of the episodes that have ended.
   int count_ = 0;
   int left_ = 0;
 };

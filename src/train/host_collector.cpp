@@ -39,25 +39,26 @@ std::span<const Transition> HostCollector::collect(Learner& learner, const Lap& 
   learner.act(observations_, actions_, {});
   if (lap) lap(Phase::acting);
 
+  between_steps_ = false;
   std::swap(acted_on_, step_.observations);
-  envs_.step(actions_, step_);
-  qflint::check(step_, size);
-  for (int i = 0; i < size; ++i) {
-    const Step step = step_of(step_, i);
-    transitions_[i] = {observations_[i], actions_[i],       step.reward,
-                       step.observation, step.terminated,   step.truncated,
-                       step.rewards,     step.terminations, step_.skipped[i] != 0};
-    EpisodeTotals& episode = episodes_[i];
-    if (transitions_[i].skipped) {
-      episode.clear();
-      continue;
-    }
-    if (has_one_choice_) learner.watch_rewards(i, std::exchange(transitions_[i].rewards, {}));
-    episode.add(step);
-    if (step.terminated || step.truncated) tally_.take(episode, envs_.score(i, episode.returns));
-  }
+  step_and_read(envs_, actions_, step_, [&] {
+    for (int i = 0; i < size; ++i) read_step(learner, i);
+  });
+  between_steps_ = true;
   if (lap) lap(Phase::environment);
   return transitions_;
+}
+
+void HostCollector::read_step(Learner& learner, int i) {
+  const Step step = step_of(step_, i);
+  transitions_[i] = {observations_[i], actions_[i],       step.reward,
+                     step.observation, step.terminated,   step.truncated,
+                     step.rewards,     step.terminations, step_.skipped[i] != 0};
+  EpisodeTotals& episode = episodes_[i];
+  if (transitions_[i].skipped) return episode.clear();
+  if (has_one_choice_) learner.watch_rewards(i, std::exchange(transitions_[i].rewards, {}));
+  episode.add(step);
+  if (step.terminated || step.truncated) tally_.take(episode, envs_.score(i, episode.returns));
 }
 
 std::optional<Score> HostCollector::take_score() {
@@ -65,7 +66,7 @@ std::optional<Score> HostCollector::take_score() {
 }
 
 CollectorState HostCollector::save_state() {
-  CollectorState state = {.environments = {}, .tally = tally_};
+  CollectorState state = {.environments = {}, .restorable = between_steps_, .tally = tally_};
   for (int i = 0; i < envs_.size(); ++i) {
     const Observation latest = step_.observations[i];
     std::optional<std::string> own = envs_.save_state(i);

@@ -24,6 +24,7 @@ class HostCollector final : public Collector {
   void restore_sums(const CollectorState& state) override;
   void restore_environments(const CollectorState& state) override;
   void start(std::int64_t steps) override;
+  void read_step(Learner& learner, int i);
 
   VectorEnv& envs_;
   std::int64_t seed_;
@@ -37,6 +38,7 @@ class HostCollector final : public Collector {
   std::vector<Transition> transitions_;
   std::vector<EpisodeTotals> episodes_;
   Tally tally_;
+  bool between_steps_ = true;  ///< It is false after an environment has thrown.
 };
 
 }  // namespace qflint

@@ -65,6 +65,7 @@ Trainer::Trainer(Agent& agent, Environments envs, const TrainSettings& settings,
     : agent_(agent),
       settings_(checked(settings)),
       envs_(std::move(envs)),
+      learner_(Learner::share(agent)),
       collector_(make_collector(agent, *envs_.training, settings.seed)),
       task_(task_of(host_of(*envs_.training), settings_)),
       unsavable_(
@@ -222,16 +223,27 @@ bool Trainer::would_lose(const Policy& policy) const {
   return state_.progress.counts.steps < settings_.steps && !due(settings_.evaluation.every);
 }
 
+void Trainer::follow_agent() {
+  if (&Learner::of(agent_) == learner_.get()) return;
+  if (collector_->runs_ahead()) {
+    const CollectorState state = collector_->save_state();
+    collector_ = make_collector(agent_, *envs_.training, settings_.seed);
+    collector_->restore_state(state, learner_->counts().steps);
+  }
+  learner_ = Learner::share(agent_);
+}
+
 void Trainer::step() {
   Progress& progress = state_.progress;
+  follow_agent();
   try {
-    collector_->step(Learner::of(agent_), {});
+    collector_->step(*learner_, {});
   } catch (const InputError& error) {
     sound_statistics();  // An actor that has diverged gives actions that are refused.
     sound_policy();
     refuse("after step {}: {}", progress.counts.steps, error.what());
   }
-  progress.counts = Learner::of(agent_).core().counters.on_host;
+  progress.counts = learner_->core().counters.on_host;
   progress.seconds = seconds();
   // One that runs ahead is looked at for a row or a report, and only then tells its episodes.
   if (collector_->runs_ahead()
@@ -329,6 +341,7 @@ std::optional<Score> Trainer::score_of(const Policy& policy) {
 }
 
 Statistics Trainer::sound_statistics() {
+  follow_agent();
   collector_->check();
   state_.progress.counts = agent_.counts();
   const Statistics statistics = agent_.stats();

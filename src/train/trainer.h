@@ -60,6 +60,8 @@ class Trainer {
   [[nodiscard]] bool would_lose(const Policy& policy) const;
 
   void step();
+  /// A listener may have given the agent another's place, as by loading it.
+  void follow_agent();
   /// Calls `report` if that is due. Gives whether the run is still wanted.
   bool tick(double now);
 
@@ -90,6 +92,7 @@ class Trainer {
   TrainSettings settings_;
   Listeners listeners_;
   Environments envs_;
+  std::shared_ptr<Learner> learner_;  ///< The one that the collector was made for.
   std::unique_ptr<Collector> collector_;
   Task task_;
   std::optional<Warning> unsavable_;  ///< Found before the folder is made.

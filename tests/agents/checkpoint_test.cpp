@@ -228,6 +228,18 @@ TEST_F(Checkpoints, RefuseDamageAnywhere) {
   EXPECT_REFUSED((void)Agent::load(path), "its format version is 3");
 }
 
+TEST_F(Checkpoints, AReplayIsNotTakenToHoldWhatItsRingsSuggest) {
+  Learning run("dqn_batch");
+  run.play(200);
+  run.agent->save(path);
+  forge(path, [](Safetensors& file) {
+    file.tensors.at("replay.usable").shape = {0};
+    file.tensors.at("replay.usable").bytes = {};
+    for (int i = 0; i < 3 * 90; ++i) element<int>(file, "replay.windows", i) = 0;
+  });
+  EXPECT_REFUSED(Agent::load(path)->learn(), "no complete transition");
+}
+
 TEST_F(Checkpoints, RefuseImpossibleContentsThatHaveTheRightChecksum) {
   using File = Safetensors;
   using Edit = std::function<void(File&)>;

@@ -49,6 +49,21 @@ TEST(OwnTask, AValueThatIsNotFiniteIsNamed) {
                  "gave an observation or a reward that is not finite");
 }
 
+/// Each episode starts further on than the last.
+struct Curriculum : Walk {
+  static void reset(float& place, dynamics::Random& /*random*/) { place += 100; }
+};
+
+TEST(OwnTask, WhatItCarriesFromEpisodeToEpisodeIsSaved) {
+  const EnvFactory make = dynamics::factory(Curriculum());
+  const std::unique_ptr<Env> env = make();
+  const std::unique_ptr<Env> copy = make();
+  env->reset(1);
+  env->reset({});
+  copy->restore_state(env->save_state().value());
+  EXPECT_EQ(copy->reset({}).floats()[0], 300);
+}
+
 struct Misfit : Walk {
   [[nodiscard]] ObservationSpace observation_space() const { return {.shape = {1}, .type = type}; }
   [[nodiscard]] ActionSpace action_space() const { return {2, masked}; }

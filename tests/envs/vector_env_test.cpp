@@ -88,6 +88,35 @@ TEST(VectorEnv, OfEnvsTrainsAsTheirFactoryDoes) {
   EXPECT_TRUE(bits_of(by_factory.policy()) == bits_of(by_vector.policy()));
 }
 
+/// Its score is a count that `reset` clears.
+class Scored final : public Env {
+ public:
+  explicit Scored(int length) : length_(length) {}
+  [[nodiscard]] ObservationSpace observation_space() const override { return {.shape = {1}}; }
+  [[nodiscard]] ActionSpace action_space() const override { return {2, true}; }
+  Observation reset(std::optional<std::uint64_t> /*seed*/) override { return points_ = {0}; }
+  Step step(Action /*action*/) override {
+    return {points_, 0, ++points_[0] == static_cast<float>(length_)};
+  }
+  [[nodiscard]] double score(std::span<const double> /*returns*/) const override {
+    return points_[0];
+  }
+
+ private:
+  int length_;
+  std::array<float, 1> points_ = {};
+};
+
+TEST(VectorEnv, AnEnvIsScoredWhereItsEpisodeEnded) {
+  int length = 0;
+  const EnvFactory make = [&] { return std::make_unique<Scored>(length += 2); };
+  const std::unique_ptr<VectorEnv> envs = make_envs(make, 1);
+  Dqn agent = counter(1);
+  const Progress progress = train_batched(agent, *envs, *make_envs(make, 2), {.steps = 9}).progress;
+  EXPECT_EQ(progress.training.value_or(Score{}).return_mean, 2);
+  EXPECT_DOUBLE_EQ(progress.final.value_or(Score{}).return_mean, 5);
+}
+
 TEST(VectorEnv, NamesWhatItRefuses) {
   Counting envs(2);
   Counting exams(1);

@@ -171,7 +171,7 @@ def test_a_disk_with_no_room_for_the_last_checkpoint_is_known_at_the_start(run):
 
 
 @pytest.mark.parametrize(
-    ("log_every", "room", "victim"), [(1000, 2_000, CHECKPOINT), (1, 20_000, "events")]
+    ("log_every", "room", "victim"), [(1000, 2_000, CHECKPOINT), (1, 18_000, "events")]
 )
 def test_a_full_disk_loses_nothing(log_every, room, victim, run, tmp_path):
     settings = ("--set", f"log_every={log_every}", "--set", "checkpoint.every=40")

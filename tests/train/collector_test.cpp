@@ -5,6 +5,7 @@
 #include "support/devices.h"
 #include "support/on_host.h"
 #include "support/small_runs.h"
+#include "train/trainer.h"
 
 namespace qflint::test {
 namespace {
@@ -103,6 +104,22 @@ TEST(Collector, TheAgentCanBeUsedBetweenTwoRounds) {
     return bits_of(agent.policy()) + std::to_string(agent.counts().episodes);
   };
   EXPECT_TRUE(learnt(false) == learnt(true));
+}
+
+TEST(Collector, AListenerCanReplaceTheAgent) {
+  const TemporaryFolder folder;
+  const auto learnt = [&](bool reloads) {
+    SmallRun run("dqn_batch");
+    Dqn& agent = dynamic_cast<Dqn&>(*run.agent);
+    const auto reload = [&](const Metrics& /*row*/) {
+      agent.save(folder / "agent");
+      if (reloads) agent = Dqn::load(folder / "agent", {{"cpu"}});
+      return true;
+    };
+    Trainer(agent, run.make, run.config.train).run({{}, reload});
+    return bits_of(agent.policy());
+  };
+  EXPECT_TRUE(learnt(true) == learnt(false));
 }
 
 TEST(Collector, ThreadsChangeNoBit) {

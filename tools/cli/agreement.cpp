@@ -8,6 +8,7 @@
 #include "cli/eval.h"
 #include "cli/program.h"
 #include "cli/report.h"
+#include "envs/dynamics_env.h"
 #include "nn/bounds.h"
 #include "policy/model.h"
 #include "train/evaluate.h"
@@ -74,9 +75,12 @@ Agreement compare(Policy original, Policy rounded, const Arguments& arguments) {
   const Score score =
       evaluate(original, shadowed, settings.episodes, settings.seed, {}, settings.max_steps);
   if (has_task) {
-    agreement.original = score;
-    agreement.rounded =
-        evaluate(rounded, *env, settings.episodes, settings.seed, {}, settings.max_steps);
+    const auto score_of = [&](Policy& policy) {
+      return evaluate(policy, *env, settings.episodes, settings.seed, {}, settings.max_steps);
+    };
+    // Where episodes are played side by side, both are, so that they round alike.
+    agreement.original = envs::as_dynamics(*env) != nullptr ? score_of(original) : score;
+    agreement.rounded = score_of(rounded);
   }
   agreement.warnings = warnings_on(score, settings.max_steps, host_of(*env));
   for (const Warning& warning : agreement.warnings) print_warning(warning);

@@ -132,7 +132,7 @@ def test_a_vector_passes_on_masks_and_successes_and_is_evaluated_whole(mode):
     def make():
         return SyncVectorEnv([partial(Turns, n) for n in (1, 2, 6)], autoreset_mode=mode)
 
-    result = qflint.train(dqn(make(), environments=3), make, steps=90, evaluation={"episodes": 6})
+    result = qflint.train(dqn(make(), environments=3), make, evaluation_env=make, steps=90, evaluation={"episodes": 6})
     training, final = result.progress.training, result.progress.final
     assert training.return_mean == pytest.approx(training.length_mean)
     assert (final.return_mean, final.success_rate) == pytest.approx((3, 2 / 3))
