@@ -2,6 +2,7 @@
 // loop to themselves, which the compiler runs a vector of rows at a time.
 #include "kernels/math/explore.h"
 
+#include "kernels/eigen/kernels.h"
 #include "kernels/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -44,6 +45,7 @@ namespace qflint::kernels::simd {
 HWY_EXPORT(choose_actions);
 
 void run(const Cores& /*cores*/, const EpsilonGreedy& op) {
+  if (op.rows < 8) return eigen::run(op);
   HWY_DYNAMIC_DISPATCH(choose_actions)(op);
 }
 

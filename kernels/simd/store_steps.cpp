@@ -6,6 +6,7 @@
 #include <hwy/cache_control.h>
 
 #include "kernels/eigen/copy.h"
+#include "kernels/eigen/kernels.h"
 #include "kernels/simd/kernels.h"
 
 namespace qflint::kernels::simd {
@@ -37,6 +38,7 @@ HWY_INLINE void prefetch_ring(const StoreSteps& op, int ring) {
 
 /// On one thread, since a prefetch reads the heads of the next list's rings.
 void run(const Cores& /*cores*/, const StoreSteps& op) {
+  if (op.steps.rows == 1) return eigen::run(op);
   store_lists(op, first_list(op.steps), first_list(op.steps) + lists_of(op.steps));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <typeinfo>
 #include <vector>
 
 #include "envs/hosted_env.h"
@@ -51,7 +52,7 @@ void check(const VectorStep& step, int size);
 template <class Read>
 void step_and_read(VectorEnv& envs, std::span<const Action> actions, VectorStep& step,
                    const Read& read) {
-  auto* list = dynamic_cast<EnvList*>(&envs);
+  auto* list = typeid(envs) == typeid(EnvList) ? static_cast<EnvList*>(&envs) : nullptr;
   list != nullptr ? list->advance(actions, step) : envs.step(actions, step);
   check(step, static_cast<int>(actions.size()));
   read();

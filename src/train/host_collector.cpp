@@ -91,6 +91,7 @@ void HostCollector::restore_environments(const CollectorState& state) {
     const CollectorState::Environment& saved = state.environments[i];
     ObservationCopy copy;
     step_.observations.set(i, copy.restore(saved.observation, saved.mask, space_));
+    qflint::check(step_.observations[i], space_);
     require(!saved.ended || list != nullptr, "they were saved between two episodes");
     envs_.restore_state(i, saved.state);
     if (saved.ended) step_.observations.set(i, (*list)[i].reset({}));
