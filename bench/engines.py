@@ -11,8 +11,19 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+from types import UnionType
 
-from workloads import ActorCritic, Dqn, Priorities, Sac, WholeRun, bench_arguments, find
+from workloads import (
+    ActorCritic,
+    Dqn,
+    PendulumPpo,
+    Priorities,
+    Rollout,
+    Sac,
+    WholeRun,
+    bench_arguments,
+    find,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -21,7 +32,7 @@ ROOT = Path(__file__).resolve().parent.parent
 class Peer:
     engine: str
     module: str  # In peers/.
-    runs: type  # The kind of workload.
+    runs: type | UnionType  # The kind of workload.
     packages: tuple[str, ...]
     devices: tuple[str, ...] = ("cpu",)
     skips: tuple[str, ...] = ()  # Workloads of that kind which it lacks.
@@ -32,8 +43,9 @@ PEERS = (
     Peer("pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda")),
     Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "nature-bf16")),
     Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax")),
-    Peer("jax", "rejax_runs", WholeRun, ("rejax==0.1.3", "gymnax==0.0.9")),
+    Peer("jax", "rejax_runs", WholeRun | Rollout, ("rejax==0.1.3", "gymnax==0.0.9")),
     Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy")),
+    Peer("rltools", "rltools_ppo", PendulumPpo, ("rltools", "scipy_openblas32", "numpy")),
     Peer("cpprb", "cpprb_priorities", Priorities, ("cpprb",)),
 )
 ENGINES = sorted({peer.engine for peer in PEERS})

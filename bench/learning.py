@@ -46,6 +46,8 @@ NO_HINDSIGHT = ("replay.hindsight=none",)
 TASKS = {
     "cartpole": Task("cartpole", 475, seeds=10),
     "cartpole-final": Task("cartpole", 475, seeds=10, final=True),
+    "cartpole-ppo": Task("cartpole-ppo", 475, seeds=10),
+    "cartpole-pqn": Task("cartpole-pqn", 475, seeds=10),
     "recipe-per": Task("recipe-per", recipe_goal(22, 475)),
     "recipe-her": Task("recipe-her", recipe_goal(0, 0.95), "success_rate"),
     "bitflip": Task("bitflip", 0.95, "success_rate"),
@@ -55,6 +57,7 @@ TASKS = {
     "paddle": Task("paddle", 9, stop_at=9.8),
     "paddle-bf16": Task("paddle", 9, settings=("precision=bf16",), stop_at=9.8),
     "paddle-residual": Task("paddle-residual", 9, stop_at=9.8),
+    "paddle-ppo": Task("paddle-ppo", 9, stop_at=9.8),
     "recipe-pixels": Task("recipe-pixels", recipe_goal(-5.7, 9), stop_at=8),
     "recipe-dueling": Task("recipe-dueling", recipe_goal(-5.7, 9), stop_at=7),
     "home": Task("home", 0.95, episodes=1000, stop_at=0.985),
@@ -63,6 +66,7 @@ TASKS = {
     "pendulum": Task("pendulum", -175),
     "pendulum-td3": Task("pendulum", -175, settings=("agent=td3",)),
     "pendulum-ddpg": Task("pendulum", -175, settings=("agent=ddpg",)),
+    "pendulum-ppo": Task("pendulum-ppo", -175),
     "pendulum-pixels": Task("pendulum-pixels", -175),
     "reach": Task("reach", 0.95, "success_rate"),
     "spread": Task("spread", (-25.5 - 6.1) / 2),  # Halfway from random play to the script.

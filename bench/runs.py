@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times whole runs beside rejax on one pinned core, and prints Markdown tables.
+"""Times whole runs beside rejax and RLtools on one pinned core, and prints Markdown tables.
 
 A run acts, steps its environments, stores and learns. Compiling and evaluating are left out. Peers
 that this Python lacks are installed in build/bench-venv.
@@ -15,22 +15,23 @@ from engines import Engines, Result, build_qflint, parse_options, pin_to_one_cor
 from workloads import RUNS
 
 HEADER = """\
-| workload | qflint, steps/s | floor / time | rejax, steps/s | times rejax | rounds |
-|---|--:|--:|--:|--:|--:|"""
+| workload | qflint, steps/s | floor / time | peer | its steps/s | times the peer | rounds |
+|---|--:|--:|---|--:|--:|--:|"""
 
 SIZES = (1, 4, 16, 64, 256, 1024, 4096, 16_384)
 SLOTS_EACH = 100
 
 
 def row(name: str, result: Result) -> str:
-    """The times are of one step of every environment."""
+    """The times are of the steps from one burst of updates to the next."""
     ours, theirs = (
-        f"{RUNS[name].environments / median(times):.2f}M"
+        f"{RUNS[name].environments * RUNS[name].steps / median(times):.2f}M"
         for times in (result.qflint, result.peers[result.fastest_peer])
     )
     shares = [floor / time for floor, time in zip(result.floor, result.qflint, strict=True)]
     ratios = result.speed_ups
-    cells = [f"`{name}`", ours, f"{median(shares):.0%}", theirs, f"**{median(ratios):.1f}**"]
+    cells = [f"`{name}`", ours, f"{median(shares):.0%}", result.fastest_peer, theirs]
+    cells.append(f"**{median(ratios):.1f}**")
     return f"| {' | '.join(cells)} | {min(ratios):.1f} to {max(ratios):.1f} |"
 
 
@@ -53,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(RUNS)}; default: all")
     parser.add_argument("--scaling", action="store_true", help="time `collect` at several sizes")
-    parser.set_defaults(device="cpu", peers=["jax"])
+    parser.set_defaults(device="cpu", peers=["jax", "rltools"])
     options = parse_options(parser, rounds=7, seconds=0.5)
     if unknown := set(options.workloads) - set(RUNS):
         parser.error(f"there is no workload {min(unknown)}")

@@ -107,9 +107,34 @@ class WholeRun:
     updates: int
     batch: int = 256
     capacity: int = 100_000
+    steps: int = 1
 
 
-Workload = Dqn | ActorCritic | Priorities | WholeRun
+@dataclass(frozen=True)
+class Rollout:
+    """Networks of 64-64 on CartPole: a rollout, and its epochs. PPO's are two, of tanh."""
+
+    agent: str
+    environments: int = 64
+    steps: int = 64
+    minibatches: int = 16
+    epochs: int = 4
+
+
+@dataclass(frozen=True)
+class PendulumPpo:
+    """RLtools' benchmark: ReLU networks of 64-64, on normalised observations."""
+
+    environments: int = 4
+    steps: int = 1024
+    batch: int = 256
+    epochs: int = 2
+    gamma: float = 0.9
+    learning_rate: float = 1e-3
+    rollouts: int = 74  # In a whole run.
+
+
+Workload = Dqn | ActorCritic | Priorities | WholeRun | Rollout | PendulumPpo
 
 MLP = Dqn((8,), actions=4, batch=64, hidden=(64, 64))
 NATURE = Dqn(
@@ -151,7 +176,14 @@ def sweep_name(width: int, batch: int) -> str:
     """`mlp` at another size."""
     return f"mlp-{width}x{batch}"
 
-RUNS = {"collect": WholeRun(1024, updates=0), "dqn-run": WholeRun(256, updates=1)}
+
+RUNS: dict[str, WholeRun | Rollout | PendulumPpo] = {
+    "collect": WholeRun(1024, updates=0),
+    "dqn-run": WholeRun(256, updates=1),
+    "ppo-run": Rollout("ppo"),
+    "pqn-run": Rollout("pqn"),
+    "ppo-pendulum": PendulumPpo(),
+}
 
 
 def find(name: str) -> Workload:
@@ -163,7 +195,7 @@ def find(name: str) -> Workload:
 def bench_arguments(name: str) -> list[str]:
     """What follows `qflint bench`."""
     workload, family = find(name), name.partition("-")[0]
-    if isinstance(workload, WholeRun):
+    if name in RUNS:
         return ["train", name]
     if isinstance(workload, Priorities):
         return ["replay", family, f"--set=replay.capacity={workload.capacity}"]

@@ -17,12 +17,16 @@
 #include "kernels/ops/explore.h"
 #include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
+#include "kernels/ops/lambda_returns.h"
 #include "kernels/ops/layer_norm.h"
 #include "kernels/ops/lstm.h"
 #include "kernels/ops/max_pool.h"
 #include "kernels/ops/mean_pool.h"
 #include "kernels/ops/normalise.h"
+#include "kernels/ops/policy_head.h"
+#include "kernels/ops/ppo_loss.h"
 #include "kernels/ops/rearrange.h"
+#include "kernels/ops/rollout.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/saturation_penalty.h"
 #include "kernels/ops/scale_bytes.h"
@@ -57,6 +61,9 @@ using Operation = std::variant<
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
     // Collecting
     EpsilonGreedy, NoisyActions, Normalise, UpdateMoments, StepEnvironments, TallyEpisodes,
+    // Learning on policy
+    ExtendRollout, SelectMinibatch, LambdaReturns, BestValues,
+    SamplePolicy, LogProbabilities, PpoLoss,
     // Replay
     StoreSteps, CountSlots, TakeChanges,
     SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,

@@ -90,7 +90,7 @@ void add_priorities(int size) {
              return slots.then({update});
            });
   add_tree("reset_priorities", Parent::sum,
-           [](Arena& /*arena*/, const Slots& slots, const UpdatePriorities& update) {
+           [](Arena& arena, const Slots& slots, const UpdatePriorities& update) {
              return slots.then({ResetPriorities{update.tree, slots.info, slots.drawn,
                                                 arena.put(std::vector{rows})}});
            });

@@ -30,13 +30,13 @@ struct Statistics {
 /// By default an agent explores on its schedule.
 struct Exploration {
   bool explore = true;
-  /// The chance of a uniformly random action, in place of the schedule's.
+  /// The chance of a uniformly random action, in place of the schedule's. Ppo has none.
   std::optional<double> epsilon = {};
 };
 
 struct SaveOptions {
   /// Without it the file is small, but the loaded agent must fill a replay again: it waits
-  /// `learning_starts` more steps.
+  /// `learning_starts` more steps. One that has a rollout starts that again.
   bool replay = true;
   std::map<std::string, std::string> notes = {};  ///< Extra metadata, which has no effect.
 };
@@ -49,13 +49,13 @@ struct LoadOptions {
 
 class QFLINT_HIDDEN Learner;
 
-/// What Dqn and ActorCritic have in common. Its shapes are fixed and its memory is taken when it is
+/// What all the agents have in common. Its shapes are fixed and its memory is taken when it is
 /// made. It serves one thread at a time. Calls that take spans have one element per environment,
 /// always in the same order.
 class QFLINT_API Agent {
  public:
-  /// Whichever agent a checkpoint holds: a Dqn or an ActorCritic. On the device that it was saved
-  /// from, it goes on bit for bit as the saved one would have.
+  /// Whichever agent a checkpoint holds: a Dqn, an ActorCritic, a Ppo or a Pqn. On the device that
+  /// it was saved from, it goes on bit for bit as the saved one would have.
   [[nodiscard]] static std::unique_ptr<Agent> load(const std::filesystem::path& path,
                                                    const LoadOptions& options = {});
 
@@ -76,7 +76,7 @@ class QFLINT_API Agent {
   void step(const Transition& transition);
   void step(std::span<const Transition> transitions);
 
-  /// One update now.
+  /// One update now. Ppo and Pqn refuse this and the next: they learn as each rollout ends.
   void learn();
 
   /// target = tau * online + (1 - tau) * target, now.
@@ -86,12 +86,16 @@ class QFLINT_API Agent {
   [[nodiscard]] Statistics stats();
   [[nodiscard]] Counts counts() const;
 
+  /// The algorithm's own figures, by name, which are NaN while they are not known. Ppo has
+  /// approximate_kl, clipped_share, entropy and explained_variance. This waits for the device.
+  [[nodiscard]] std::map<std::string, double> diagnostics();
+
   /// What is amiss as things stand, for the end of a loop of your own. It waits for the device, and
   /// changes nothing that is learnt. `train` reports these by itself.
   [[nodiscard]] std::vector<Warning> warnings();
 
-  /// Where exploration stands: Dqn's epsilon, Sac's temperature, which waits for the device, or the
-  /// scale of the others' noise.
+  /// Where exploration stands: epsilon, or the scale of the noise; or Sac's temperature or Ppo's
+  /// entropy, which wait for the device.
   [[nodiscard]] double exploration() const;
 
   /// A copy of the greedy policy as it is now. With several agents it has all their actors.

@@ -121,6 +121,10 @@ QFLINT_API int64_t qflint_context_version(const qflint_context* context);
 /* Starts an episode in a row: forgets its stacked frames. */
 QFLINT_API qflint_status qflint_reset(qflint_context* context, size_t row, qflint_error* error);
 
+/* From now on the context draws its actions from a PPO policy's distribution, with this seed. */
+QFLINT_API qflint_status qflint_context_sample(qflint_context* context, uint64_t seed,
+                                               qflint_error* error);
+
 /* Each of these three is one step of time for the first `count` rows. One that fails writes no
  * result, and stacks no frame unless its status is QFLINT_OVERFLOW. */
 

@@ -41,6 +41,10 @@ class QFLINT_API Policy {
   /// the next call. This too is one step of time.
   std::span<const float> values(const Observation& observation);
 
+  /// A copy whose `act` draws from a Ppo's distribution, as do that one's copies, from where it
+  /// stands. Files and exports act greedily. Other policies refuse.
+  [[nodiscard]] Policy sampling(std::uint64_t seed) const;
+
   /// Starts an episode: forgets the stacked frames.
   void reset();
 

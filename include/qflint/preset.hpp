@@ -7,6 +7,7 @@
 #include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 #include "qflint/env.hpp"
+#include "qflint/on_policy.hpp"
 #include "qflint/train.hpp"
 
 namespace qflint {
@@ -21,9 +22,11 @@ class QFLINT_API PresetSettings {
   explicit PresetSettings(const std::string& name_or_path,
                           const std::vector<std::string>& changes = {});
 
-  /// Each of these two refuses a preset for the other family of agents.
+  /// Each of these refuses a preset for another family of agents.
   [[nodiscard]] DqnSettings dqn() const;
   [[nodiscard]] ActorCriticSettings actor_critic() const;
+  [[nodiscard]] PpoSettings ppo() const;
+  [[nodiscard]] PqnSettings pqn() const;
 
   /// Whichever agent the preset names.
   [[nodiscard]] std::unique_ptr<Agent> make_agent(const ObservationSpace& observations,

@@ -7,6 +7,7 @@
 #include "qflint/env.hpp"
 #include "qflint/error.hpp"
 #include "qflint/export.hpp"
+#include "qflint/on_policy.hpp"
 #include "qflint/policy.hpp"
 #include "qflint/preset.hpp"
 #include "qflint/replay.hpp"

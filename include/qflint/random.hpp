@@ -42,7 +42,8 @@ enum class Stream : std::uint32_t {
   seeds,
   actions,
   next_actions,
-  shifts
+  shifts,
+  shuffles
 };
 
 /// The bits for element `index` of the `draw`th draw from a stream.

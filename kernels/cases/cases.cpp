@@ -63,7 +63,11 @@ std::vector<Case> all_cases(Precision precision) {
                                add_layer_norm,
                                add_max_pool,
                                add_rearrange,
-                               add_unpack}) {
+                               add_unpack,
+                               add_lambda_returns,
+                               add_policy_head,
+                               add_ppo_loss,
+                               add_rollout}) {
     add_cases(table);
   }
   return std::move(table.cases);

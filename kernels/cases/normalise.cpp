@@ -56,6 +56,14 @@ void check_update_moments(Trial& trial, int rows, int columns) {
     expected[columns + column] = within(1, 1 / std::sqrt(variance + 1e-8));
   }
   expect(statistics, expected);
+
+  // With no statistics and no flags, they become those of one whole batch.
+  trial.run(UpdateMoments{rows, columns, values.data(), nullptr, moments.data()});
+  std::vector<Expected> means(columns, {0, 1e-9});
+  for (std::size_t i = 0; i < size; ++i) means[i % columns].value += 1.0 * x[i] / rows;
+  expect("means", field_of(moments, &Moments::mean), means);
+  expect("counts", field_of(moments, &Moments::count),
+         std::vector<Expected>(columns, {1.0 * rows}));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "kernels/cases/table.h"
 
@@ -91,22 +92,18 @@ struct Books {
 void expect_slots(const char* name, const std::vector<double>& got, const std::set<int>& slots) {
   expect_one(name, static_cast<double>(got.size()), {static_cast<double>(slots.size())});
   std::vector<Expected> expected;
+  expected.reserve(slots.size());
   for (const int slot : slots) expected.push_back({1.0 * slot});
   expect(name, got, expected);
 }
 
-void check_store_steps(Trial& trial, const StoreCase& c) {
+/// Makes up episodes of these frames and masks, and gives the flags of their steps.
+std::vector<std::uint8_t> play(Trial& trial, const StoreCase& c,
+                               const std::vector<std::uint8_t>& frames,
+                               const std::vector<std::uint8_t>& masks,
+                               std::vector<History>& histories) {
   const std::size_t rows = static_cast<std::size_t>(c.steps) * c.rings;
-  const Books books(trial, c);
-  const std::vector<std::uint8_t> frames = trial.bytes(2 * rows * c.frame_bytes);
-  const std::vector<std::uint8_t> masks = trial.bytes(2 * rows * c.mask_size);
-  const std::vector<std::int32_t> actions = trial.indices(rows * c.action_size, 1 << 30);
-  const std::vector<float> rewards = trial.floats(rows * c.agents, -2, 2);
-  const std::vector<std::uint8_t> terminated = trial.bytes(rewards.size(), 2);
-
   std::vector<std::uint8_t> flags(rows, StepFlag::skipped);
-  std::vector<History> histories(c.rings);
-  std::set<int> changed;
   for (std::size_t row = 0; row < rows; ++row) {
     const int ring = static_cast<int>(row % c.rings);
     History& history = histories[ring];
@@ -125,6 +122,20 @@ void check_store_steps(Trial& trial, const StoreCase& c) {
     if (ends) history.end_episode();
     flags[row] = (starts ? StepFlag::starts : 0) | (ends ? StepFlag::ended : 0);
   }
+  return flags;
+}
+
+void check_store_steps(Trial& trial, const StoreCase& c) {
+  const std::size_t rows = static_cast<std::size_t>(c.steps) * c.rings;
+  const Books books(trial, c);
+  const std::vector<std::uint8_t> frames = trial.bytes(2 * rows * c.frame_bytes);
+  const std::vector<std::uint8_t> masks = trial.bytes(2 * rows * c.mask_size);
+  const std::vector<std::int32_t> actions = trial.indices(rows * c.action_size, 1 << 30);
+  const std::vector<float> rewards = trial.floats(rows * c.agents, -2, 2);
+  const std::vector<std::uint8_t> terminated = trial.bytes(rewards.size(), 2);
+
+  std::vector<History> histories(c.rings);
+  const std::vector<std::uint8_t> flags = play(trial, c, frames, masks, histories);
 
   const auto stored_frames =
       trial.output<std::uint8_t>("observations", books.slots * c.frame_bytes);
@@ -205,6 +216,7 @@ void check_store_steps(Trial& trial, const StoreCase& c) {
   expect_slots("usable", books.listed(books.usable, &SlotList::size), usable);
 
   // A retired slot has no ticket and an `ahead` of 1, and one that was never usable has all zeros.
+  std::set<int> changed;
   for (int slot = 0; slot < std::ssize(info); ++slot) {
     expect_one("ticket", info[slot].ticket != 0 ? 1 : 0, {usable.contains(slot) ? 1.0 : 0.0});
     if (info[slot].ahead > 0) changed.insert(slot);

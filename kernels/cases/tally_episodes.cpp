@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "kernels/cases/table.h"
 
 namespace qflint::kernels::cases {

@@ -1,17 +1,8 @@
+#include "kernels/cuda/count_draw.h"
 #include "kernels/cuda/kernels.h"
-#include "kernels/cuda/reduce.h"
-#include "kernels/math/explore.h"
 
 namespace qflint::kernels::cuda {
 namespace {
-
-/// Every thread has read the counter by the time that the last block arrives.
-__device__ void count_draw(const Exploring& exploring, const ExplorationDraw& draw,
-                           Rendezvous rendezvous) {
-  if (arrives_last(rendezvous.arrivals, block_count()) && thread_index() == 0) {
-    *exploring.draws = draw.next_draw();
-  }
-}
 
 /// A thread takes an environment.
 __global__ void epsilon_greedy_kernel(const __grid_constant__ EpsilonGreedy op,

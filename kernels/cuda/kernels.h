@@ -53,6 +53,14 @@ void run(Queue& queue, const UpdateMoments& op);
 void run(Queue& queue, const StepEnvironments& op);
 void run(Queue& queue, const TallyEpisodes& op);
 
+void run(Queue& queue, const ExtendRollout& op);
+void run(Queue& queue, const SelectMinibatch& op);
+void run(Queue& queue, const LambdaReturns& op);
+void run(Queue& queue, const BestValues& op);
+void run(Queue& queue, const SamplePolicy& op);
+void run(Queue& queue, const LogProbabilities& op);
+void run(Queue& queue, const PpoLoss& op);
+
 void run(Queue& queue, const StoreSteps& op);
 void run(Queue& queue, const CountSlots& op);
 void run(Queue& queue, const TakeChanges& op);

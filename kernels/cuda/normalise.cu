@@ -17,8 +17,7 @@ __global__ void update_moments_kernel(UpdateMoments op) {
   const auto sum_of = [&](const auto& term) {
     double sum = 0;
     for (std::ptrdiff_t row = thread_index(); row < op.rows; row += thread_count()) {
-      if ((op.flags[row] & StepFlag::skipped) == 0)
-        sum += term(op.values[row * op.columns + column]);
+      if (op.takes(row)) sum += term(op.values[row * op.columns + column]);
     }
     return block_reduce(sum, Sum());
   };

@@ -1,16 +1,27 @@
 #include "kernels/math/factored.h"
 
+#include <algorithm>
+
 #include "kernels/eigen/kernels.h"
 
 namespace qflint::kernels::eigen {
 
+/// The sums over the last few factors are found once, and each earlier factor multiplies them.
 void run(const FactoredForward& op) {
-  const int inputs = op.factors.inputs();
-  const int outputs = op.factors.outputs();
+  const Factors& factors = op.factors;
   for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
-    for (int column = 0; column < outputs; ++column) {
-      op.q[row * outputs + column] = factored_value(op.factors, op.heads + row * inputs, column);
+    const float* head = op.heads + (row + 1) * factors.inputs();
+    float* q =
+        std::copy_n(head - factors.inputs(), factors.leading, op.q + row * factors.outputs());
+    q[0] = 0;
+    int known = 1;
+    for (int k = factors.count - 1; k >= 0; known *= factors.sizes[k--]) {
+      head -= factors.sizes[k];
+      for (int choice = factors.sizes[k] - 1; choice >= 0; --choice) {
+        for (int i = 0; i < known; ++i) q[choice * known + i] = q[i] + head[choice];
+      }
     }
+    for (int i = 0; i < known; ++i) q[i] /= static_cast<float>(factors.count);
   }
 }
 

@@ -52,6 +52,14 @@ void run(const UpdateMoments& op);
 void run(const StepEnvironments& op);
 void run(const TallyEpisodes& op);
 
+void run(const ExtendRollout& op);
+void run(const SelectMinibatch& op);
+void run(const LambdaReturns& op);
+void run(const BestValues& op);
+void run(const SamplePolicy& op);
+void run(const LogProbabilities& op);
+void run(const PpoLoss& op);
+
 void run(const StoreSteps& op);
 void run(const CountSlots& op);
 void run(const TakeChanges& op);

@@ -18,8 +18,7 @@ void run(const UpdateMoments& op) {
     const auto sum_of = [&](const auto& term) {
       double sum = 0;
       for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
-        if ((op.flags[row] & StepFlag::skipped) == 0)
-          sum += term(op.values[row * op.columns + column]);
+        if (op.takes(row)) sum += term(op.values[row * op.columns + column]);
       }
       return sum;
     };

@@ -28,6 +28,10 @@ QFLINT_HOST_DEVICE Moments merged(const Moments& a, const Moments& b) {
 
 QFLINT_HOST_DEVICE void take_batch(const UpdateMoments& op, int column, const Moments& batch) {
   if (batch.count == 0) return;
+  if (op.statistics == nullptr) {
+    op.moments[column] = batch;
+    return;
+  }
   const Moments all = op.moments[column] = merged(op.moments[column], batch);
   op.statistics[column] = static_cast<float>(all.mean);
   op.statistics[op.columns + column] =

@@ -10,7 +10,7 @@
 
 namespace qflint::kernels {
 
-inline constexpr int max_factors = 4;
+inline constexpr int max_factors = 16;
 
 struct Factors {
   int count;

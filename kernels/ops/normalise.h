@@ -41,9 +41,14 @@ struct UpdateMoments {
   int rows;
   int columns;
   const float* values;        ///< [rows][columns]
-  const std::uint8_t* flags;  ///< [rows]
+  const std::uint8_t* flags;  ///< [rows], optional.
   Moments* moments;           ///< [columns]
-  float* statistics;          ///< [mean, inverse_std][columns]
+  /// [mean, inverse_std][columns]. Without it, the moments become those of the batch alone.
+  float* statistics = nullptr;
+
+  [[nodiscard]] QFLINT_HOST_DEVICE bool takes(std::ptrdiff_t row) const {
+    return flags == nullptr || (flags[row] & StepFlag::skipped) == 0;
+  }
 };
 
 }  // namespace qflint::kernels

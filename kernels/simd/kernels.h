@@ -75,6 +75,10 @@ void run(const Cores& cores, const UpdateTarget& op);
 void run(const Cores& cores, const EpsilonGreedy& op);
 void run(const Cores& cores, const StepEnvironments& op);
 
+void run(const Cores& cores, const SamplePolicy& op);
+void run(const Cores& cores, const LogProbabilities& op);
+void run(const Cores& cores, const PpoLoss& op);
+
 void run(const Cores& cores, const StoreSteps& op);
 void run(const Cores& cores, const SampleProportional& op);
 void run(const Cores& cores, const SampleTop& op);
@@ -88,6 +92,7 @@ std::size_t scratch_bytes(const DenseForward& op);
 std::size_t scratch_bytes(const DenseBackward& op);
 std::size_t scratch_bytes(const LstmForward& op);
 std::size_t scratch_bytes(const LstmBackward& op);
+std::size_t scratch_bytes(const PpoLoss& op);
 std::size_t scratch_bytes(const SampleTop& op);
 template <class Op>
 std::size_t scratch_bytes(const Op& /*op*/) {

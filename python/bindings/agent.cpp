@@ -1,6 +1,7 @@
 #include "bindings/agent.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -141,6 +142,10 @@ void bind_agent(nb::module_& module) {
              return to_python(bound.run([](Agent& agent) { return agent.warnings(); }));
            })
       .def("counts", agent_counts)
+      .def("diagnostics",
+           [](BoundAgent& bound) {
+             return bound.run([](Agent& agent) { return agent.diagnostics(); });
+           })
       .def("exploration",
            [](BoundAgent& bound) {
              return bound.run([](Agent& agent) { return agent.exploration(); });

@@ -103,6 +103,18 @@ Policy with_frames(const Policy& policy, const nb::list& rows) {
   return copy;
 }
 
+Policy policy_sampling(const Policy& policy, std::uint64_t seed, std::uint64_t draws) {
+  Policy copy = policy.sampling(seed);
+  random_of(copy).value().draws = draws;
+  return copy;
+}
+
+/// The arguments of `sampling` that would go on from here, or None.
+nb::object policy_draws(const Policy& policy) {
+  const std::optional<kernels::Random>& random = random_of(policy);
+  return random ? nb::object(nb::make_tuple(random->seed, random->draws)) : nb::none();
+}
+
 void export_to(const Policy& policy, const std::filesystem::path& path, const std::string& format,
                const std::string& prefix) {
   require(format == "onnx" || format == "c", "the format is onnx or c, not '{:.40}'", format);
@@ -132,6 +144,8 @@ void bind_policy(nb::module_& module) {
           [](Policy& policy, std::optional<int> row) { row ? policy.reset(*row) : policy.reset(); },
           "row"_a.none())
       .def("batched", &Policy::batched)
+      .def("sampling", policy_sampling)
+      .def("draws", policy_draws)
       .def("frames", policy_frames)
       .def("with_frames", with_frames)
       .def("rows", &Policy::rows)

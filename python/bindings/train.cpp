@@ -1,5 +1,6 @@
 // The training loop, evaluation and the command line.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -46,6 +47,7 @@ nb::dict row_fields(const Metrics& row, const std::optional<Score>& best) {
   fields["loss"] = row.loss;
   fields["q"] = row.q;
   fields["exploration"] = row.exploration;
+  fields["diagnostics"] = row.diagnostics;
   return fields;
 }
 

@@ -7,7 +7,7 @@
 Settings are keyword arguments, named as in the TOML files. `qflint settings` lists them.
 """
 
-from qflint._agents import Agent, Counts, Ddpg, Dqn, Maddpg, Sac, Statistics, Td3
+from qflint._agents import Agent, Counts, Ddpg, Dqn, Maddpg, Ppo, Pqn, Sac, Statistics, Td3
 from qflint._core import __version__
 from qflint._engine_spaces import ActionSpace, Goal, ObservationSpace, PartSpace
 from qflint._environments import Env, make_env, spaces_of
@@ -35,6 +35,8 @@ __all__ = [
     "ObservationSpace",
     "PartSpace",
     "Policy",
+    "Ppo",
+    "Pqn",
     "Progress",
     "QflintWarning",
     "Replay",

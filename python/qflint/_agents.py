@@ -40,7 +40,7 @@ class Counts:
 
 
 class Agent(HasSpaces):
-    """What the five agents have in common. One serves one thread at a time.
+    """What all the agents have in common. One serves one thread at a time.
 
     With `environments=N`, each value is a batch of N, as a vector environment gives and takes it.
     """
@@ -73,7 +73,7 @@ class Agent(HasSpaces):
             settings: As in the TOML files: `gamma=0.9, network={"hidden": [128]}`.
         """
         if not self._kind:
-            raise InputError("make a Dqn, Maddpg, Ddpg, Td3 or Sac")
+            raise InputError("make a Dqn, Maddpg, Ddpg, Td3, Sac, Ppo or Pqn")
         spaces = Spaces.of(
             observation_space,
             action_space,
@@ -102,10 +102,11 @@ class Agent(HasSpaces):
         """
         spaces, shape = policy._spaces.for_learning(), policy.settings
         inherited: dict[str, Any] = {"frames": shape["frames"]}
-        if spaces.action.count:
+        if spaces.action.count and cls._kind != "ppo":
             inherited["network"] = shape["network"]
         else:
-            inherited["actor"] = {k: v for k, v in shape["network"].items() if k not in HEAD_KEYS}
+            body = {key: value for key, value in shape["network"].items() if key not in HEAD_KEYS}
+            inherited["network" if cls._kind == "ppo" else "actor"] = body
             inherited["normalise"] = shape["normalise"]
         for key, value in inherited.items():
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value
@@ -122,7 +123,7 @@ class Agent(HasSpaces):
         `compute` is any of the settings `device`, `threads`, `vendor` and `precision`.
         """
         checkpoint = _core.Checkpoint(path)
-        kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac)}
+        kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac, Ppo, Pqn)}
         chosen: Any = cls if cls._kind else kinds[checkpoint.kind()]
         agent: Self = chosen.__new__(chosen)
         agent._spaces = Spaces.from_engine(checkpoint.spaces(), checkpoint.note())
@@ -205,7 +206,7 @@ class Agent(HasSpaces):
         self._spaces, self._engine = spaces, engine
 
     def learn(self, updates: int = 1) -> None:
-        """Updates now, whatever is due."""
+        """Updates now, whatever is due. Ppo and Pqn refuse: they learn as each rollout ends."""
         self._engine.learn(
             int(updates) if isinstance(updates, float) and updates % 1 == 0 else updates
         )
@@ -218,6 +219,10 @@ class Agent(HasSpaces):
         """How the latest update went. This waits for the device."""
         return Statistics(*self._engine.stats())
 
+    def diagnostics(self) -> dict[str, float]:
+        """The algorithm's own figures, such as Ppo's `entropy`. One that is not yet known is NaN."""
+        return self._engine.diagnostics()
+
     def warnings(self) -> list[QflintWarning]:
         """What is amiss as things stand, for the end of a loop of your own."""
         return [QflintWarning(message, kind) for kind, message in self._engine.warnings()]
@@ -227,7 +232,7 @@ class Agent(HasSpaces):
         return Counts(*self._engine.counts())
 
     def exploration(self) -> float:
-        """Where the schedule stands: epsilon, the noise's scale, or Sac's temperature."""
+        """Where it stands: epsilon, the noise's scale, Sac's temperature or Ppo's entropy."""
         return self._engine.exploration()
 
     def policy(self) -> Policy:
@@ -299,3 +304,15 @@ class Sac(Agent):
     """The soft actor-critic (Haarnoja et al., 2018)."""
 
     _kind = "sac"
+
+
+class Ppo(Agent):
+    """Proximal policy optimisation (Schulman et al., 2017), for choices and for real values."""
+
+    _kind = "ppo"
+
+
+class Pqn(Agent):
+    """Q-learning with no replay and no target network (Gallici et al., 2024)."""
+
+    _kind = "pqn"

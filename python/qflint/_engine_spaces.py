@@ -15,7 +15,7 @@ from qflint._layouts import Choice, Group, Layout, Real, Text
 Channels: TypeAlias = Literal["last", "first"]
 Vocabulary: TypeAlias = str | Sequence[str]
 
-MAX_ACTIONS, MAX_DIMENSIONS, MAX_FACTORS, MAX_WORDS = 1 << 16, 4, 4, 4096
+MAX_ACTIONS, MAX_DIMENSIONS, MAX_FACTORS, MAX_WORDS = 1 << 16, 4, 16, 4096
 MAX_PARTS, MAX_NAME_BYTES = 256, 200
 
 
@@ -131,7 +131,7 @@ def parts_of(layout: Layout, channels: Channels | None) -> list[PartSpace]:
 
 
 def names_within(layout: Layout | None, channels: Channels | None) -> list[PartSpace]:
-    """For a Dict or a Tuple that becomes one row of floats: where each part is, if all can be named."""
+    """Where each part is in a Dict or a Tuple that is one row of floats, if all can be named."""
     if not isinstance(layout, Group) or layout.kind == "Team" or len(_layouts.leaves(layout)) < 2:
         return []
     parts, start = [], 0

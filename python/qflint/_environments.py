@@ -136,7 +136,7 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
     if isinstance(observation, ObservationSpace):
         spaces = Spaces.of(observation, action)
     else:
-        # A policy that reads no text has no words, and it does not matter which the environment has.
+        # A policy that reads no text has no words, and those of the environment do not matter.
         reads = has_text(layout_of(observation, "the observation space", action=False))
         words = (theirs.vocabulary or "any") if reads else None
         spaces = Spaces.of(observation, action, vocabulary=words, channels=theirs.channels)

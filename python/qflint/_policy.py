@@ -68,8 +68,14 @@ class Policy(HasSpaces):
         return self._spaces.decode_action(self._engine.act(*self._spaces.encode(observation, mask)))
 
     def values(self, observation: Any, mask: Any = None) -> Array:
-        """Each action's Q-value, or -inf where `mask` forbids it. This too is a step of time."""
+        """Each action's Q-value or logit, or -inf where `mask` forbids it. It is a step of time."""
         return self._engine.values(*self._spaces.encode(observation, mask))
+
+    def sampling(self, seed: int = 0) -> "Policy":
+        """A copy whose `act` draws from a Ppo's distribution. Files and exports act greedily."""
+        if not 0 <= seed < 2**64:
+            raise InputError(f"a seed is from 0 to 2^64 - 1, not {seed}")
+        return self._of(self._engine.sampling(seed, 0), self._spaces)
 
     def reset(self, row: int | None = None) -> None:
         """Starts an episode: forgets the stacked frames, or those of one row of a batch."""
@@ -82,12 +88,14 @@ class Policy(HasSpaces):
     def __copy__(self) -> "Policy":
         return self.batched(self._engine.rows())
 
-    def __getstate__(self) -> tuple[bytes, list[bytes]]:
-        return saved_by(self.save), self._engine.frames()
+    def __getstate__(self) -> tuple[bytes, list[bytes], tuple[int, int] | None]:
+        return saved_by(self.save), self._engine.frames(), self._engine.draws()
 
-    def __setstate__(self, state: tuple[bytes, list[bytes]]) -> None:
-        contents, frames = state
-        vars(self).update(vars(self._of(_core.Policy.from_bytes(contents).with_frames(frames))))
+    def __setstate__(self, state: tuple[bytes, list[bytes], tuple[int, int] | None]) -> None:
+        contents, frames, draws = state
+        engine = _core.Policy.from_bytes(contents)
+        engine = engine.sampling(*draws) if draws else engine
+        vars(self).update(vars(self._of(engine.with_frames(frames))))
 
     def publish(self, weights: "Policy") -> None:
         """Gives this policy and its copies the weights of another of the same shape."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -55,6 +55,8 @@ class Progress:
     exploration: float
     final: Score | None = None
     """Once the run has ended, the evaluation of its last policy."""
+    diagnostics: dict[str, float] = field(default_factory=dict, compare=False)
+    """As the agent's method gives them."""
 
     @classmethod
     def _of(cls, row: dict[str, Any]) -> "Progress":

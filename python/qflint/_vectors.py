@@ -1,6 +1,6 @@
 """A Gymnasium vector environment, in any of its autoreset modes, as the C++ training loop calls it.
 
-Its arrays pass whole. Only what Gymnasium itself keeps as objects is taken one environment at a time.
+Its arrays pass whole. Only what Gymnasium keeps as objects is taken one environment at a time.
 """
 
 from collections.abc import Mapping
@@ -62,9 +62,9 @@ class Vector(Task):
         ended = np.flatnonzero(self._ended)
         finals, infos = self._infos["final_obs"], self._infos.get("final_info", {})
         if isinstance(finals, np.ndarray) and isinstance(finals[ended[0]], np.ndarray):
-            values = self.spaces.encode(np.stack(finals[ended]))[0]
+            values = self.spaces.encode(np.stack(list(finals[ended])))[0]
             return [(values, self._masks(infos)[ended] if MASK_KEY in infos else None)]
-        return [self.spaces.encode(finals[i], _value_of(i, infos, MASK_KEY)) for i in ended]
+        return [self.spaces.encode(finals[i], _value_of(int(i), infos, MASK_KEY)) for i in ended]
 
     def _has_ended(self, terminated: Any, truncated: Any) -> bool:
         return bool(self._ended.any())

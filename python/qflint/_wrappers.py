@@ -125,7 +125,7 @@ def describe_task(env: Any) -> dict[str, str]:
         name = f"python:{type(core).__name__}"
         given = {key: getattr(core, key) for key in known if hasattr(core, key)}
 
-    task = {"env.name": name}
+    task: dict[str, Any] = {"env.name": name}
     task |= {f"env.kwargs.{key}": given[key] for key in given.keys() - NOT_OF_THE_TASK}
     task |= {
         f"default env.kwargs.{k}": p.default for k, p in known.items() if p.default is not p.empty

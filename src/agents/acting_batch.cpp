@@ -19,8 +19,12 @@ ActingBatch::ActingBatch(kernels::Device& device, const Frames& frames, const Ac
       values_on_host_(rows * actions.low.size()),
       choices_(device, choices_on_host_.size()),
       values_(device, values_on_host_.size()),
-      unit_values_(device, values_.size()) {
+      unit_values_(device, values_.size()),
+      bounds_(device, 2 * actions.low.size()) {
   message_.allocate(device);
+  std::vector<float> bounds = actions.low;
+  bounds.insert(bounds.end(), actions.high.begin(), actions.high.end());
+  bounds_.upload(bounds);
 }
 
 const void* ActingBatch::actions() const {

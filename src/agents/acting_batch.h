@@ -30,6 +30,7 @@ class ActingBatch {
   [[nodiscard]] std::int32_t* choices() const { return choices_.data(); }
   [[nodiscard]] float* values() const { return values_.data(); }
   [[nodiscard]] float* unit_values() const { return unit_values_.data(); }
+  [[nodiscard]] const float* bounds() const { return bounds_.data(); }
   /// Choices or values as an environment takes them, and as a buffer keeps them.
   [[nodiscard]] const void* actions() const;
   [[nodiscard]] const std::uint32_t* stored_actions() const;
@@ -63,6 +64,7 @@ class ActingBatch {
   kernels::Buffer<std::int32_t> choices_;
   kernels::Buffer<float> values_;
   kernels::Buffer<float> unit_values_;
+  kernels::Buffer<float> bounds_;  ///< [low, high][values]
 };
 
 }  // namespace qflint

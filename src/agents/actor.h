@@ -13,11 +13,11 @@ namespace qflint {
 /// `flags` are on the device, and are those of kernels::StepFlag for each environment.
 class Actor {
  public:
-  Actor(AgentCore& core, int environments, std::int64_t seed,
-        const kernels::ExplorationSchedule& schedule)
+  Actor(AgentCore& core, const kernels::ExplorationSchedule& schedule)
       : core_(core),
-        batch_(core.device, core.frames, core.config.actions, environments),
-        seed_(seed),
+        batch_(core.device, core.frames, core.config.actions,
+               std::visit([](const auto& all) { return all.environments; }, core.config.settings)),
+        seed_(std::visit([](const auto& all) { return all.seed; }, core.config.settings)),
         schedule_(schedule),
         draws_(core.device, 1) {}
   Actor(const Actor&) = delete;
@@ -39,6 +39,10 @@ class Actor {
   /// Sees the batch's observations, once their steps have been taken.
   virtual void observe(const std::uint8_t* /*flags*/) {}
   [[nodiscard]] virtual bool observes() const { return false; }
+
+  /// If it is learnt from what it drew, it cannot be told to act at random.
+  [[nodiscard]] virtual bool takes_epsilon() const { return true; }
+  [[nodiscard]] virtual kernels::ClippedSamples latest_samples() const { return {}; }
 
   /// A row that is to restart is saved as if it had.
   virtual void visit(const Archive& archive) = 0;

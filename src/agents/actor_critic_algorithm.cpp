@@ -1,5 +1,6 @@
 #include "agents/actor_critic_algorithm.h"
 
+#include "agents/policy_statistics.h"
 #include "core/require.h"
 #include "nn/state.h"
 #include "nn/weights.h"
@@ -29,18 +30,12 @@ Policy ActorCriticAlgorithm::policy() {
   if (!shared.features.empty()) {
     copy_in_order(shared.in_critics, critics_.parameters().download(), shared.in_policy, block);
   }
-  std::vector<float> statistics;
-  if (plan_.policy.normalise) {
-    const Frames seen(plan_.policy.observation, plan_.policy.frames);
-    statistics.resize(2 * seen.vector_size());
-    copy_statistics(plan_.frames, normaliser_.statistics(), seen, statistics);
-  }
   return policy_of(
-      std::make_shared<PolicyModel>(plan_.policy, plan_.policy_network, block, statistics));
+      std::make_shared<PolicyModel>(plan_.policy, plan_.policy_network, block,
+                                    statistics_for(plan_.policy, plan_.frames, normaliser_)));
 }
 
 void ActorCriticAlgorithm::set_weights(const Policy& policy) {
-  constexpr std::int64_t weight_of_statistics = 10'000;
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
   require(policy.action_space().continuous(),
           "the policy chooses among actions, so it is no actor");
@@ -54,11 +49,7 @@ void ActorCriticAlgorithm::set_weights(const Policy& policy) {
     copy_in_order(shared.in_policy, given, shared.in_critics, block);
     critics_.parameters().assign(block);
   }
-  if (!plan_.policy.normalise) return;
-  block = normaliser_.statistics();
-  copy_statistics({plan_.policy.observation, plan_.policy.frames}, model->normalisation,
-                  plan_.frames, block);
-  normaliser_.assign(block, weight_of_statistics);
+  take_statistics(plan_.policy, model->normalisation, plan_.frames, normaliser_);
 }
 
 const char* ActorCriticAlgorithm::cure_for_rivals() const {

@@ -9,7 +9,7 @@
 namespace qflint {
 
 /// The parts that every actor-critic has. maddpg.cpp and sac.cpp add the updates.
-class ActorCriticAlgorithm : public Algorithm {
+class ActorCriticAlgorithm : public OffPolicyAlgorithm {
  public:
   ActorCriticAlgorithm(ActorCriticPlan plan, AgentCore& core, DeviceBatch& batch);
 

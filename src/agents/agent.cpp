@@ -36,6 +36,7 @@ void Agent::update_target(double tau) {
 
 Statistics Agent::stats() { return learner_->stats(); }
 std::vector<Warning> Agent::warnings() { return learner_->examine({}); }
+std::map<std::string, double> Agent::diagnostics() { return learner_->algorithm().diagnostics(); }
 Counts Agent::counts() const { return learner_->counts(); }
 double Agent::exploration() const { return learner_->exploration(); }
 Policy Agent::policy() { return learner_->algorithm().policy(); }

@@ -83,17 +83,11 @@ Settings declare_kind(AgentSettings& agent) {
 }
 
 Settings declare_agent(AgentSettings& agent) {
-  auto* choice = std::get_if<ActorCriticChoice>(&agent);
-  return choice != nullptr ? declare(*choice, choice->algorithm)
-                           : declare(std::get<DqnSettings>(agent));
+  return std::visit([](auto& settings) { return declare(settings); }, agent);
 }
 
 std::unique_ptr<Agent> make_agent(const AgentConfig& config) {
-  const auto& [settings, observations, actions] = config;
-  if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
-    return std::make_unique<ActorCritic>(choice->algorithm, observations, actions, *choice);
-  }
-  return std::make_unique<Dqn>(observations, actions, std::get<DqnSettings>(settings));
+  return algorithm_of(config.settings).front(config);
 }
 
 Value describe(const AgentConfig& config) {
@@ -139,6 +133,10 @@ std::vector<Difference> differences(const AgentConfig& before, const AgentConfig
   // The first release did not take four dimensions for pictures, and so left their channels last.
   if (now.observations.shape.size() == 4 && before.observations.channels == Channels::last) {
     earlier.observations.channels = now.observations.channels;
+  }
+  // It also kept no more than four factors of a choice.
+  if (now.actions.factors.size() > 4 && before.actions.factors.empty()) {
+    earlier.actions.factors = now.actions.factors;
   }
   const Value::Table old_values = flat_description(earlier);
   const Value::Table new_values = flat_description(now);

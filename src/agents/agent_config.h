@@ -10,6 +10,7 @@
 #include "core/setting.h"
 #include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
+#include "qflint/on_policy.hpp"
 
 namespace qflint {
 
@@ -17,7 +18,13 @@ struct ActorCriticChoice : ActorCriticSettings {
   ActorCritic::Algorithm algorithm;
 };
 
-using AgentSettings = std::variant<DqnSettings, ActorCriticChoice>;
+using AgentSettings = std::variant<DqnSettings, ActorCriticChoice, PpoSettings, PqnSettings>;
+
+/// Settings of an agent that learns from a replay, and not from rollouts.
+template <class Settings>
+concept HasReplay = requires(Settings settings) {
+  settings.replay;
+};
 
 inline ComputeSettings& compute_of(AgentSettings& agent) {
   return std::visit([](auto& settings) -> ComputeSettings& { return settings.compute; }, agent);

@@ -8,20 +8,15 @@
 namespace qflint {
 namespace {
 
-kernels::OpenedDevice open_with_room(const AgentSettings& agent, NetworkCost cost) {
-  return std::visit(
-      [&](const auto& settings) {
-        // An update is about four such passes: the target's, the network's own, and two to go back.
-        const double work = 4 * cost.multiply_adds * settings.batch_size;
-        kernels::OpenedDevice opened = kernels::open_device(settings.compute, work);
-        const auto available = static_cast<double>(opened.device->available_memory());
-        require(cost.bytes <= available,
-                "this network needs {} at a batch_size of {}, but {} has {} free",
-                format_bytes(cost.bytes), settings.batch_size, opened.device->name(),
-                format_bytes(available));
-        return opened;
-      },
-      agent);
+kernels::OpenedDevice open_with_room(AgentSettings& agent, NetworkCost cost) {
+  // An update is about four such passes: the target's, the network's own, and two to go back.
+  const double work = 4 * cost.multiply_adds * cost.batch_size;
+  kernels::OpenedDevice opened = kernels::open_device(compute_of(agent), work);
+  const auto available = static_cast<double>(opened.device->available_memory());
+  require(
+      cost.bytes <= available, "this network needs {} at a batch_size of {}, but {} has {} free",
+      format_bytes(cost.bytes), cost.batch_size, opened.device->name(), format_bytes(available));
+  return opened;
 }
 
 }  // namespace

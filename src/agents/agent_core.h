@@ -13,6 +13,7 @@ namespace qflint {
 struct NetworkCost {
   double bytes;
   double multiply_adds;  ///< To take one example forward through each network.
+  int batch_size;
 };
 
 /// What an agent's algorithm, buffer and loop all use.

@@ -38,9 +38,11 @@ void give_judge(AgentConfig& config, const Goal::Judge& judge) {
     require(!judge, "a judge was given, but its agent has no custom goal");
     return;
   }
-  const Hindsight hindsight =
-      std::visit([](const auto& settings) { return settings.replay.hindsight; }, config.settings);
-  require(judge || hindsight == Hindsight::none,
+  const auto relabels = []<class Settings>(const Settings& settings) {
+    if constexpr (HasReplay<Settings>) return settings.replay.hindsight != Hindsight::none;
+    return false;
+  };
+  require(judge || !std::visit(relabels, config.settings),
           "its hindsight has a custom judge, which no file can hold: give it again");
   goal->judge = judge ? judge : [](auto&&...) { fail("the goal's judge was not loaded"); };
 }
@@ -162,7 +164,9 @@ std::vector<std::string> Checkpoint::restore(Agent& agent) const {
                                     printable(*arithmetic), arithmetic_of(learner)));
     }
     const bool has_replay = learner.visit(archive);
-    if (!has_replay && learner.counts().steps > 0) inexact.emplace_back("the replay was not saved");
+    if (!has_replay && learner.counts().steps > 0) {
+      inexact.push_back(fmt::format("the {} was not saved", buffer_name()));
+    }
   });
   return inexact;
 }
@@ -187,10 +191,17 @@ Dqn Dqn::load(const std::filesystem::path& path, const LoadOptions& options) {
   return std::move(static_cast<Dqn&>(*Checkpoint(path).load(options, {"dqn"})));
 }
 
+Ppo Ppo::load(const std::filesystem::path& path, const LoadOptions& options) {
+  return std::move(static_cast<Ppo&>(*Checkpoint(path).load(options, {"ppo"})));
+}
+
+Pqn Pqn::load(const std::filesystem::path& path, const LoadOptions& options) {
+  return std::move(static_cast<Pqn&>(*Checkpoint(path).load(options, {"pqn"})));
+}
+
 ActorCritic ActorCritic::load(const std::filesystem::path& path, const LoadOptions& options,
                               std::optional<Algorithm> algorithm) {
-  std::vector<std::string> kinds = agent_names();
-  std::erase(kinds, "dqn");
+  std::vector<std::string> kinds = {"maddpg", "ddpg", "td3", "sac"};
   if (algorithm) kinds = {agent_name(ActorCriticChoice{{}, *algorithm})};
   return std::move(static_cast<ActorCritic&>(*Checkpoint(path).load(options, kinds)));
 }

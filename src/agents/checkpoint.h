@@ -41,6 +41,11 @@ class Checkpoint {
   /// Whether a trainer saved its own state beside the agent's.
   [[nodiscard]] bool has_run() const { return header().tensors.contains("run.seconds"); }
 
+  /// What its agent keeps its steps in, which starts the names of those tensors.
+  [[nodiscard]] std::string buffer_name() const {
+    return header().tensors.contains("rollout.saved") ? "rollout" : "replay";
+  }
+
   void read(const std::function<void(const Archive&)>& visit) const;
 
   /// `kinds` are the names of the agents that will do.

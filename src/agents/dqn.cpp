@@ -9,7 +9,7 @@
 namespace qflint {
 namespace {
 
-class DqnAlgorithm final : public Algorithm {
+class DqnAlgorithm final : public OffPolicyAlgorithm {
  public:
   DqnAlgorithm(DqnPlan plan, AgentCore& core, DeviceBatch& batch)
       : plan_(std::move(plan)), core_(core), batch_(batch) {
@@ -89,7 +89,8 @@ class DqnAlgorithm final : public Algorithm {
   Pass q_ = pass_on(batch_.observations, parameters_.online(), parameters_.gradients());
   Pass target_q_ = pass_on(batch_.next_observations, parameters_.target());
   std::optional<Pass> next_q_;
-  EpsilonGreedyActor actor_{core_, settings_, plan_.network, parameters_.online()};
+  EpsilonGreedyActor actor_{core_, settings_.epsilon, settings_.hold_random, plan_.network,
+                            parameters_.online()};
 };
 
 }  // namespace

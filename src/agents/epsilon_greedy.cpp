@@ -4,10 +4,10 @@
 
 namespace qflint {
 
-EpsilonGreedyActor::EpsilonGreedyActor(AgentCore& core, const DqnSettings& settings,
+EpsilonGreedyActor::EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
                                        const Network& network, const float* parameters)
-    : Actor(core, settings.environments, settings.seed, {.epsilon = settings.epsilon}),
-      longest_hold_(settings.hold_random),
+    : Actor(core, {.epsilon = epsilon}),
+      longest_hold_(longest_hold),
       holds_(core.device, batch_.rows()),
       q_(core.device, network, batch_.rows(),
          {core.frames.views(batch_.observations(), batch_.rows())}, parameters) {}

@@ -8,8 +8,8 @@ namespace qflint {
 /// With chance epsilon any legal action, and otherwise the best.
 class EpsilonGreedyActor final : public Actor {
  public:
-  EpsilonGreedyActor(AgentCore& core, const DqnSettings& settings, const Network& network,
-                     const float* parameters);
+  EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
+                     const Network& network, const float* parameters);
 
   void forward() override { q_.forward(batch_.rows()); }
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;

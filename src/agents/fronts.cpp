@@ -33,4 +33,20 @@ const ActorCriticSettings& ActorCritic::settings() const {
   return std::get<ActorCriticChoice>(Learner::of(*this).config().settings);
 }
 
+Ppo::Ppo(const ObservationSpace& observations, const ActionSpace& actions,
+         const PpoSettings& settings)
+    : Agent(make_checked_learner({settings, observations, actions})) {}
+
+const PpoSettings& Ppo::settings() const {
+  return std::get<PpoSettings>(Learner::of(*this).config().settings);
+}
+
+Pqn::Pqn(const ObservationSpace& observations, const ActionSpace& actions,
+         const PqnSettings& settings)
+    : Agent(make_checked_learner({settings, observations, actions})) {}
+
+const PqnSettings& Pqn::settings() const {
+  return std::get<PqnSettings>(Learner::of(*this).config().settings);
+}
+
 }  // namespace qflint

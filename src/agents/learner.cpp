@@ -38,6 +38,8 @@ void Learner::act(std::span<const Observation> observations, std::span<Action> a
   for (const Observation& observation : observations) recorder_.check(observation);
   const double epsilon = exploration.epsilon.value_or(0);
   require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
+  require(epsilon == 0 || actor_.takes_epsilon(),
+          "this agent learns from its own policy's samples, so it takes no epsilon");
   recall();
 
   kernels::ExplorationRates rates;

@@ -62,4 +62,8 @@ class Loop {
   virtual void examine(const Counts& start, std::vector<Warning>& found) = 0;
 };
 
+/// Warns of a learning rate that has long been 0. A run may overshoot its length by `slack` steps.
+void examine_rates(Algorithm& algorithm, std::int64_t steps, std::int64_t slack,
+                   std::vector<Warning>& found);
+
 }  // namespace qflint

@@ -8,20 +8,15 @@ namespace qflint {
 
 NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser& normaliser,
                        const float* actors, const float* critics)
-    : Actor(core, plan.settings.environments, plan.settings.seed,
+    : Actor(core,
             {.noise_scale = plan.settings.noise.scale, .random_steps = plan.settings.random_steps}),
       normaliser_(normaliser),
       settings_(plan.settings.noise),
       squashed_(plan.algorithm == ActorCritic::Algorithm::sac),
       size_(plan.team.action_size),
-      bounds_(core.device, std::size_t{2} * size_),
       noise_(core.device, static_cast<std::size_t>(batch_.rows()) * size_),
       heads_(core.device, noise_.size() * (squashed_ ? 2 : 1)),
       normalised_(core.device, static_cast<std::size_t>(batch_.rows()) * normaliser.size()) {
-  std::vector<float> bounds = plan.policy.action.low;
-  bounds.insert(bounds.end(), plan.policy.action.high.begin(), plan.policy.action.high.end());
-  bounds_.upload(bounds);
-
   const int rows = batch_.rows();
   Pass::Ends ends = {
       core.frames.views(batch_.observations(), rows, {normalised_.data(), normaliser.size()})};
@@ -34,17 +29,14 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
 }
 
 void NoisyActor::forward() {
-  if (observes()) {
-    core_.device.run(kernels::Normalise{batch_.rows(), normaliser_.size(), normaliser_.view(),
-                                        batch_.vectors(), normalised_.data()});
-  }
+  normaliser_.apply(batch_.vectors(), normalised_.data(), batch_.rows());
   for (Pass& pass : passes_) pass.forward(batch_.rows());
 }
 
 void NoisyActor::choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) {
   core_.device.run(kernels::NoisyActions{exploring(flags, rates), batch_.rows(), size_, squashed_,
                                          settings_.sigma, has_memory() ? settings_.theta : 1,
-                                         heads_.data(), bounds_.data(), noise_.data(),
+                                         heads_.data(), batch_.bounds(), noise_.data(),
                                          batch_.values(), batch_.unit_values()});
 }
 

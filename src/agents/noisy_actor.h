@@ -32,7 +32,6 @@ class NoisyActor final : public Actor {
   NoiseSettings settings_;
   bool squashed_;
   int size_;
-  kernels::Buffer<float> bounds_;
   kernels::Buffer<double> noise_;
   kernels::Buffer<float> heads_;
   kernels::Buffer<float> normalised_;

@@ -64,12 +64,12 @@ class OffPolicyLoop::Recorded final : public Round {
 };
 
 OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
-  const Cadence cadence = std::visit(
-      [](const auto& settings) {
-        return Cadence{BufferSettings::of(settings), settings.learning_starts, settings.learn_every,
-                       settings.updates, settings.target};
-      },
-      agent);
+  const auto read = [](const auto& settings) {
+    return Cadence{BufferSettings::of(settings), settings.learning_starts, settings.learn_every,
+                   settings.updates, settings.target};
+  };
+  const auto* dqn = std::get_if<DqnSettings>(&agent);
+  Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticChoice>(agent));
   const BufferSettings& buffer = cadence.buffer;
   const std::int64_t incomplete = buffer.frames.stack + buffer.replay.n_step - 1;
   require((buffer.replay.capacity / buffer.environments - incomplete) * buffer.environments >

@@ -13,7 +13,7 @@ namespace qflint {
 /// Keeps every step in a replay, and makes `updates` updates from it every `learn_every` steps.
 class OffPolicyLoop final : public Loop {
  public:
-  using MakeAlgorithm = std::function<std::unique_ptr<Algorithm>(DeviceBatch&)>;
+  using MakeAlgorithm = std::function<std::unique_ptr<OffPolicyAlgorithm>(DeviceBatch&)>;
 
   OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorithm);
 
@@ -73,7 +73,7 @@ class OffPolicyLoop final : public Loop {
   Counts& counts_;
   Cadence cadence_;
   ReplayBuffer buffer_;
-  std::unique_ptr<Algorithm> algorithm_;
+  std::unique_ptr<OffPolicyAlgorithm> algorithm_;
   std::vector<Learnt> learnt_;
   /// The count that targets have caught up with. It lags after a step whose judge threw.
   kernels::Buffer<std::int64_t> target_clock_;

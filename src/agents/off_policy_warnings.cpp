@@ -13,15 +13,7 @@ void OffPolicyLoop::examine(const Counts& start, std::vector<Warning>& found) {
                                                counts_.steps - start.steps, why_no_update())});
   }
   if (!has_batch_) return;
-  for (const auto& [parameters, table] : learnt_) {
-    const std::int64_t end = parameters->optimizer().decay_steps;
-    if (end == 0 || parameters->optimizer().final_learning_rate > 0) continue;
-    if (counts_.steps <= end + end / 10 + shape().rings) continue;
-    found.push_back({"zero_learning_rate",
-                     fmt::format("the learning rate has been 0 since step {} of {}. Raise "
-                                 "{key}.decay_steps or {key}.final_learning_rate",
-                                 end, counts_.steps, fmt::arg("key", table))});
-  }
+  examine_rates(*algorithm_, counts_.steps, shape().rings, found);
   algorithm_->examine(found);
 }
 

@@ -60,14 +60,36 @@ SharedEncoder find_shared(const Architecture& actor, const Architecture& critics
   return {features, critics.network.part(theirs), actor.network.part(ours)};
 }
 
+NetworkSettings value_settings(const PpoSettings& settings) {
+  NetworkSettings critic = settings.network;
+  require(settings.critic.hidden.empty() || critic.layers.empty(),
+          "critic.hidden has no effect unless network.layers is empty");
+  if (!settings.critic.hidden.empty()) critic.hidden = settings.critic.hidden;
+  critic.inputs = settings.critic.inputs;
+  return critic;
+}
+
+/// Activations and their gradients for s, and activations for s'.
+NetworkCost cost_on_policy(const Network& network, const RolloutShape& rollout) {
+  return {Parameters::bytes_to_train(network, 3.0 * rollout.most_rows() + rollout.environments),
+          network.multiply_adds(), rollout.most_rows()};
+}
+
+/// A list of layers has its own LayerNorm, or none.
+PqnSettings with_own_layers(PqnSettings settings) {
+  settings.network.layer_norm &=
+      settings.network.layers.empty() || settings.network.dueling_hidden > 0;
+  return settings;
+}
+
 }  // namespace
 
 DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
                  const DqnSettings& wanted)
     : settings(checked(wanted)), observations(as_seen_by(given, {settings.network})) {
   require(!actions.continuous(),
-          "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg or "
-          "maddpg");
+          "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg, "
+          "maddpg or ppo");
   check(settings.epsilon, "epsilon");
   check(observations, actions);
   network = q_network(observations, {observations, settings.frames}, settings.network, actions);
@@ -78,7 +100,7 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
 NetworkCost DqnPlan::network_cost() const {
   // Activations and their gradients in the online network, and activations of up to two more.
   const double rows = 4.0 * settings.batch_size + settings.environments;
-  return {Parameters::bytes_to_train(network, rows), network.multiply_adds()};
+  return {Parameters::bytes_to_train(network, rows), network.multiply_adds(), settings.batch_size};
 }
 
 ActorCriticPlan::ActorCriticPlan(const AgentConfig& config)
@@ -137,8 +159,56 @@ NetworkCost ActorCriticPlan::network_cost() const {
   return {Parameters::bytes_to_train(actors, 3.0 * settings.batch_size + settings.environments) +
               Parameters::bytes_to_train(critics.network, 5.0 * settings.batch_size) +
               inputs * settings.batch_size * sizeof(float),
-          actors.multiply_adds() + critics.network.multiply_adds()};
+          actors.multiply_adds() + critics.network.multiply_adds(), settings.batch_size};
 }
+
+PpoPlan::PpoPlan(const AgentConfig& config)
+    : settings(checked(std::get<PpoSettings>(config.settings))),
+      rollout(RolloutShape::of(settings)),
+      observations(as_seen_by(config.observations, {settings.network, value_settings(settings)})) {
+  const ActionSpace& actions = config.actions;
+  const NetworkSettings& body = settings.network;
+  check(observations, actions);
+  require(agent_count(actions) == 1, "this task has {} agents: use maddpg", agent_count(actions));
+  require(!body.dueling && !body.factored && body.dueling_hidden == 0,
+          "ppo's network has no dueling or factored head");
+  require(actions.continuous() || settings.ppo.log_std == 0,
+          "ppo.log_std has no effect unless actions are real values");
+
+  const Frames frames(observations, settings.frames);
+  PolicyAndValue both =
+      policy_and_value(observations, frames, body, value_settings(settings), actions);
+  network = std::move(both.learnt);
+  policy_network = std::move(both.policy);
+  refuse_idle_reader(body, network, "network");
+  policy = narrowed({observations, actions, settings.frames, body,
+                     settings.normalise && frames.vector_size() > 0, false, true});
+  policy.network.factored = !actions.factors.empty();
+  if (actions.continuous()) {
+    log_std = network.add_tensor(log_std_tensor, std::ssize(actions.low));
+    return;
+  }
+  factors = {std::max(static_cast<int>(actions.factors.size()), 1), {actions.count}};
+  std::ranges::copy(actions.factors, factors.sizes);
+}
+
+NetworkCost PpoPlan::network_cost() const { return cost_on_policy(network, rollout); }
+
+PqnPlan::PqnPlan(const AgentConfig& config)
+    : settings(with_own_layers(checked(std::get<PqnSettings>(config.settings)))),
+      rollout(RolloutShape::of(settings)),
+      observations(as_seen_by(config.observations, {settings.network})) {
+  require(!config.actions.continuous(),
+          "pqn needs a choice among actions, but the task's are continuous: use ppo, sac or td3");
+  check(settings.epsilon, "epsilon");
+  check(observations, config.actions);
+  network =
+      q_network(observations, {observations, settings.frames}, settings.network, config.actions);
+  refuse_idle_reader(settings.network, network, "network");
+  policy = narrowed({observations, config.actions, settings.frames, settings.network});
+}
+
+NetworkCost PqnPlan::network_cost() const { return cost_on_policy(network, rollout); }
 
 std::map<std::string, Network> networks_of(const AgentConfig& config) {
   const auto& [settings, observations, actions] = config;
@@ -146,6 +216,8 @@ std::map<std::string, Network> networks_of(const AgentConfig& config) {
     const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
     return {{"actor", plan.actors}, {"critic", plan.critics.network}};
   }
+  if (std::holds_alternative<PpoSettings>(settings)) return {{"network", PpoPlan(config).network}};
+  if (std::holds_alternative<PqnSettings>(settings)) return {{"network", PqnPlan(config).network}};
   return {{"network", DqnPlan(observations, actions, std::get<DqnSettings>(settings)).network}};
 }
 

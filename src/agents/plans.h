@@ -9,6 +9,7 @@
 #include "nn/architecture.h"
 #include "policy/model.h"
 #include "policy/team.h"
+#include "replay/rollout_buffer.h"
 
 namespace qflint {
 
@@ -63,6 +64,35 @@ struct ActorCriticPlan {
   Architecture critics;
   SharedEncoder shared;
   Network actors;  ///< The policy's, less the shared encoder. SAC's gives its deviations too.
+};
+
+struct PpoPlan {
+  explicit PpoPlan(const AgentConfig& config);
+
+  [[nodiscard]] AgentConfig config() const { return {settings, observations, policy.action}; }
+  [[nodiscard]] NetworkCost network_cost() const;
+
+  PpoSettings settings;
+  RolloutShape rollout;
+  ObservationSpace observations;
+  PolicySettings policy;
+  Network policy_network;
+  Network network;                ///< Gives the policy's head, and then V.
+  kernels::Factors factors = {};  ///< These two are as in kernels::PolicyHead...
+  std::size_t log_std = 0;        ///< ...and this is its offset in the block.
+};
+
+struct PqnPlan {
+  explicit PqnPlan(const AgentConfig& config);
+
+  [[nodiscard]] AgentConfig config() const { return {settings, observations, policy.action}; }
+  [[nodiscard]] NetworkCost network_cost() const;
+
+  PqnSettings settings;
+  RolloutShape rollout;
+  ObservationSpace observations;
+  PolicySettings policy;
+  Network network;
 };
 
 /// Each network that an agent learns, by the name of its tensors in a checkpoint.

@@ -5,15 +5,32 @@
 #include "core/require.h"
 
 namespace qflint {
+namespace {
+
+template <class Front, class Settings>
+std::unique_ptr<Agent> front(const AgentConfig& config) {
+  return std::make_unique<Front>(config.observations, config.actions,
+                                 std::get<Settings>(config.settings));
+}
+
+std::unique_ptr<Agent> actor_critic(const AgentConfig& config) {
+  const auto& choice = std::get<ActorCriticChoice>(config.settings);
+  return std::make_unique<ActorCritic>(choice.algorithm, config.observations, config.actions,
+                                       choice);
+}
+
+}  // namespace
 
 std::span<const AlgorithmEntry> algorithms() {
   using enum ActorCritic::Algorithm;
   static const std::vector<AlgorithmEntry> entries = {
-      {"dqn", DqnSettings{}, make_dqn},
-      {"maddpg", ActorCriticChoice{{}, maddpg}, make_maddpg},
-      {"ddpg", ActorCriticChoice{{}, ddpg}, make_maddpg},
-      {"td3", ActorCriticChoice{{}, td3}, make_maddpg},
-      {"sac", ActorCriticChoice{{}, sac}, make_sac},
+      {"dqn", DqnSettings{}, make_dqn, front<Dqn, DqnSettings>},
+      {"maddpg", ActorCriticChoice{{}, maddpg}, make_maddpg, actor_critic},
+      {"ddpg", ActorCriticChoice{{}, ddpg}, make_maddpg, actor_critic},
+      {"td3", ActorCriticChoice{{}, td3}, make_maddpg, actor_critic},
+      {"sac", ActorCriticChoice{{}, sac}, make_sac, actor_critic},
+      {"ppo", PpoSettings{}, make_ppo, front<Ppo, PpoSettings>},
+      {"pqn", PqnSettings{}, make_pqn, front<Pqn, PqnSettings>},
   };
   return entries;
 }

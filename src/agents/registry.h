@@ -6,6 +6,7 @@
 
 #include "agents/learner.h"
 #include "agents/off_policy_loop.h"
+#include "agents/on_policy_loop.h"
 
 namespace qflint {
 
@@ -13,6 +14,7 @@ struct AlgorithmEntry {
   const char* name;  ///< What the key `agent` takes.
   AgentSettings defaults;
   std::unique_ptr<Learner> (*make)(const AgentConfig&);
+  std::unique_ptr<Agent> (*front)(const AgentConfig&);  ///< Makes its public class.
 };
 
 std::span<const AlgorithmEntry> algorithms();
@@ -29,6 +31,8 @@ inline std::unique_ptr<Learner> make_learner(const AgentConfig& config) {
 std::unique_ptr<Learner> make_dqn(const AgentConfig& config);
 std::unique_ptr<Learner> make_maddpg(const AgentConfig& config);
 std::unique_ptr<Learner> make_sac(const AgentConfig& config);
+std::unique_ptr<Learner> make_ppo(const AgentConfig& config);
+std::unique_ptr<Learner> make_pqn(const AgentConfig& config);
 
 /// Puts an algorithm together with a replay buffer and the off-policy loop.
 template <class Chosen, class Plan>
@@ -36,6 +40,16 @@ std::unique_ptr<Learner> off_policy(const Plan& plan) {
   auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
   auto loop = std::make_unique<OffPolicyLoop>(
       *core, [&](DeviceBatch& batch) { return std::make_unique<Chosen>(plan, *core, batch); });
+  return std::make_unique<Learner>(std::move(core), std::move(loop));
+}
+
+/// The same with a rollout and the on-policy loop.
+template <class Chosen, class Plan>
+std::unique_ptr<Learner> on_policy(const Plan& plan) {
+  auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
+  auto loop = std::make_unique<OnPolicyLoop>(*core, plan.rollout, [&](RolloutBuffer& rollout) {
+    return std::make_unique<Chosen>(plan, *core, rollout);
+  });
   return std::make_unique<Learner>(std::move(core), std::move(loop));
 }
 

@@ -75,7 +75,7 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
   Parameters log_temperature_{device_,
                               std::vector{static_cast<float>(std::log(sac_.temperature))},
                               {.learning_rate = sac_.temperature_learning_rate},
-                              {.every = 0},
+                              TargetSettings{.every = 0},
                               draw_.counter};
   kernels::Buffer<float> log_probabilities_{device_, static_cast<std::size_t>(rows_)};
   kernels::Buffer<float> spreads_{device_, log_probabilities_.size() * size_};

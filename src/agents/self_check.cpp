@@ -22,45 +22,72 @@ struct Unchecked final : Agent {
   explicit Unchecked(const AgentConfig& config) : Agent(make_learner(config)) {}
 };
 
-std::vector<OptimizerSettings*> optimizers_of(DqnSettings& settings) {
-  return {&settings.optimizer};
-}
-
-std::vector<OptimizerSettings*> optimizers_of(ActorCriticSettings& settings) {
-  return {&settings.actor.optimizer, &settings.critic.optimizer};
-}
-
-/// The agent's own networks, batch and sampler, over a small replay.
 template <class Settings>
-void shrink(Settings& settings, bool clip) {
+std::vector<OptimizerSettings*> optimizers_of(Settings& settings) {
+  if constexpr (requires { settings.actor; }) {
+    return {&settings.actor.optimizer, &settings.critic.optimizer};
+  } else {
+    return {&settings.optimizer};
+  }
+}
+
+/// The agent's own networks, batch and sampler, over a small replay. Gives the rounds to play.
+template <HasReplay Settings>
+int shrink_buffer(Settings& settings) {
   const int environments = settings.environments;
   const int ring = 2 * rounds_for(environments) + settings.batch_size / environments +
                    settings.replay.n_step + settings.frames.stack;
   settings.replay.capacity = std::int64_t{ring} * environments;
   settings.learning_starts = settings.replay.capacity;
   settings.replay.first_priority = FirstPriority::largest;  // Rounding must not change the batch.
+  return rounds_for(environments);
+}
 
+/// A rollout of about one of the agent's own minibatches.
+template <class Settings>
+int shrink_buffer(Settings& settings) {
+  RolloutSettings& rollout = settings.rollout;
+  rollout.steps = std::max(rollout.steps / rollout.minibatches, 1);
+  rollout.minibatches = rollout.epochs = 1;
+  return rollout.steps;
+}
+
+template <class Settings>
+int shrink(Settings& settings, bool clip) {
   // With so large an epsilon, a weight moves by its gradient. Otherwise it would move by its sign.
   for (OptimizerSettings* optimizer : optimizers_of(settings)) {
     *optimizer = {.learning_rate = 100, .epsilon = 100, .max_gradient_norm = clip ? 0.01 : 0};
   }
   // The critics' gradients show through the step that they take before the actors' are found.
-  if constexpr (requires { settings.critic; }) {
+  if constexpr (requires { settings.actor; }) {
     if (!clip) settings.critic.optimizer.learning_rate /= 100;
     settings.td3.delay = 1;
   }
+  return shrink_buffer(settings);
+}
+
+/// So that the candidate knows what the reference's actions were before they were clipped.
+void share_samples(Agent& reference, Agent& candidate) {
+  const auto from = Learner::of(reference).algorithm().actor().latest_samples();
+  const auto to = Learner::of(candidate).algorithm().actor().latest_samples();
+  if (from.size == 0) return;
+  const std::size_t bytes = sizeof(float) * from.size * reference.environments();
+  Learner::of(candidate).device().upload(to.clipped, from.clipped, bytes);
+  Learner::of(candidate).device().upload(to.samples, from.samples, bytes);
 }
 
 /// Gives both the same random steps, of which the last of each episode is terminal or truncated.
-void fill(Agent& reference, Agent& candidate) {
+void fill(Agent& reference, Agent& candidate, int rounds) {
   const std::unique_ptr<Env> noise =
       make_noise(reference.observation_space(), reference.action_space());
   std::vector<Observation> seen(reference.environments());
   for (Observation& observation : seen) observation = noise->reset({});
   std::vector<Action> actions(seen.size());
   std::vector<Transition> transitions(seen.size());
-  for (int round = 1; round <= rounds_for(reference.environments()); ++round) {
-    reference.act(seen, actions, {.epsilon = 1});
+  Actor& actor = Learner::of(reference).algorithm().actor();
+  for (int round = 1; round <= rounds; ++round) {
+    reference.act(seen, actions, {.epsilon = actor.takes_epsilon() ? 1 : 0});
+    share_samples(reference, candidate);
     for (std::size_t i = 0; i < seen.size(); ++i) {
       const Step step = noise->step(actions[i]);
       const bool last = round % episode_steps == 0;
@@ -104,17 +131,20 @@ void check_in(Precision precision, bool clip, AgentConfig config) {
         rewards[i] = achieved[i * size] - desired[i * size];
     };
   }
-  std::visit([&](auto& settings) { shrink(settings, clip); }, config.settings);
+  const int rounds =
+      std::visit([&](auto& settings) { return shrink(settings, clip); }, config.settings);
   compute_of(config.settings).precision = precision;
   Unchecked candidate(config);
   compute_of(config.settings) = {.device = "cpu"};
   Unchecked reference(config);
 
   if (!clip) compare_actions(reference, candidate, precision);
-  fill(reference, candidate);
   const Policy before = reference.policy();
-  reference.learn();
-  candidate.learn();
+  fill(reference, candidate, rounds);
+  if (reference.counts().updates == 0) {
+    reference.learn();
+    candidate.learn();
+  }
   compare_updates(before, reference, candidate, precision);
 }
 

@@ -11,7 +11,7 @@ namespace qflint {
 
 inline constexpr std::size_t max_observation_size = std::size_t{1} << 24;
 inline constexpr int max_action_count = 1 << 16;
-inline constexpr int max_action_factors = 4;
+inline constexpr int max_action_factors = 16;
 inline constexpr int max_text_words = 4096;
 inline constexpr std::size_t max_action_size = 4096;
 inline constexpr std::size_t max_agents = 256;

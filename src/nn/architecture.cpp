@@ -1,6 +1,7 @@
 #include "nn/architecture.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/parts.h"
 #include "core/text.h"
@@ -125,15 +126,16 @@ class Builder {
           "dimensions, but the {} sees {}",
           outline_.encoder[0].label, table_, to_string(ports[0].shape));
     }
+    return encode_more(ports, apart);
+  }
+
+  /// The same for any inputs, of which some may have been added already.
+  std::vector<ValueId> encode_more(std::span<const Port> ports, bool apart) {
     std::vector<ValueId> values;
     for (const Port& port : ports) {
-      const ValueId input = network().add_input(port.name, port.shape);
-      if (apart) enter(fmt::format("encoders.{}.", built_.features.size()));
-      values.push_back(port.shape.type == ElementType::text ? read(input)
-                       : port.shape.picture                 ? apply(outline_.encoder, input)
-                                                            : input);
-      if (values.back() != input)
-        built_.features.push_back({"encoded " + port.name, values.back()});
+      const auto [known, is_new] = encoded_.try_emplace(port.name);
+      if (is_new) known->second = encode(port, apart);
+      values.push_back(known->second);
     }
     if (apart) enter("");
     return values;
@@ -147,6 +149,7 @@ class Builder {
   }
 
   ValueId trunk(ValueId x) { return apply(outline_.trunk, x); }
+  ValueId trunk(ValueId x, const Outline& other) { return apply(other.trunk, x); }
 
   /// A dueling stream's own hidden layer.
   ValueId stream(ValueId x) {
@@ -170,6 +173,16 @@ class Builder {
   Architecture finish() { return std::move(built_); }
 
  private:
+  ValueId encode(const Port& port, bool apart) {
+    const ValueId input = network().add_input(port.name, port.shape);
+    if (apart) enter(fmt::format("encoders.{}.", built_.features.size()));
+    const ValueId features = port.shape.type == ElementType::text ? read(input)
+                             : port.shape.picture                 ? apply(outline_.encoder, input)
+                                                                  : input;
+    if (features != input) built_.features.push_back({"encoded " + port.name, features});
+    return features;
+  }
+
   ValueId read(ValueId text) {
     const ValueId words =
         add(layers::Embedding{{}, settings_.embedding}, {text}, table_ + ".embedding");
@@ -197,6 +210,7 @@ class Builder {
   Architecture built_;
   std::string scope_;
   std::map<std::string, int> counts_;
+  std::map<std::string, ValueId> encoded_;
 };
 
 }  // namespace
@@ -271,6 +285,26 @@ Architecture critic_network(const ObservationSpace& space, const Frames& frames,
     builder.network().add_output(builder.head(builder.trunk(joined), 1));
   }
   return builder.finish();
+}
+
+PolicyAndValue policy_and_value(const ObservationSpace& space, const Frames& frames,
+                                const NetworkSettings& settings, const NetworkSettings& critic,
+                                const ActionSpace& actions) {
+  Builder builder(settings, "network");
+  const ValueId x = builder.trunk(builder.join(
+      builder.encode(ports_seen(space, frames, settings, "network"), frames.has_parts())));
+  int width = actions.factors.empty() ? actions.count + static_cast<int>(actions.low.size()) : 0;
+  for (const int factor : actions.factors) width += factor;
+  const ValueId head = builder.head(x, width);
+  const ValueId policy =
+      actions.factors.empty() ? head : builder.add(layers::Factored{{}, actions.factors}, {head});
+
+  const std::vector<ValueId> seen =
+      builder.encode_more(ports_seen(space, frames, critic, "critic"), true);
+  builder.enter("critic.");
+  const ValueId value = builder.head(builder.trunk(builder.join(seen), {critic, "critic"}), 1);
+  const Network& whole = builder.network();
+  return {whole.part(std::array{head, value}), whole.part({&policy, 1}).compacted()};
 }
 
 NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings& other,

@@ -40,6 +40,15 @@ Architecture actor_network(const ObservationSpace& space, const Frames& frames,
 Architecture critic_network(const ObservationSpace& space, const Frames& frames,
                             const NetworkSettings& settings, int action_size, int members);
 
+/// A stochastic policy and its state's value, which share their encoders.
+struct PolicyAndValue {
+  Network learnt;  ///< Gives the logits of each factor or the means, and then V.
+  Network policy;  ///< Gives the mean of each action's logits, or the means.
+};
+PolicyAndValue policy_and_value(const ObservationSpace& space, const Frames& frames,
+                                const NetworkSettings& settings, const NetworkSettings& critic,
+                                const ActionSpace& actions);
+
 /// If `settings` see a picture and have no layers for it, they are given those of `other`.
 NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings& other,
                                 const ObservationSpace& space, const Frames& frames,

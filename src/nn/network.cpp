@@ -63,6 +63,16 @@ ValueId Network::add(std::string name, Layer layer, std::vector<ValueId> inputs,
   return append(std::move(node));
 }
 
+std::size_t Network::add_tensor(std::string name, std::int64_t size) {
+  const std::size_t offset = size_;
+  own_tensors_.push_back({.name = std::move(name),
+                          .shape = {size},
+                          .start = TensorSpec::Start::zeros,
+                          .offset = offset});
+  size_ = kernels::round_up(offset + size, floats_in_a_cache_line);
+  return offset;
+}
+
 void Network::fit(Node& node) {
   const layers::Traits& traits = traits_of(node.layer);
   require(!node.inputs.empty() && (traits.inputs == 0 || traits.inputs == std::ssize(node.inputs)),
@@ -122,12 +132,14 @@ std::vector<int> Network::readers() const {
 std::vector<TensorSpec> Network::tensors() const {
   std::vector<TensorSpec> all;
   for (const Node& node : nodes_) all.insert(all.end(), node.tensors.begin(), node.tensors.end());
+  all.insert(all.end(), own_tensors_.begin(), own_tensors_.end());
   return all;
 }
 
 std::size_t Network::parameter_count() const {
   std::size_t count = 0;
   for (const Node& node : nodes_) count += node.parameter_count();
+  for (const TensorSpec& tensor : own_tensors_) count += tensor.size();
   return count;
 }
 

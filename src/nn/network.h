@@ -49,6 +49,10 @@ class Network {
 
   void add_output(ValueId value) { outputs_.push_back(value); }
 
+  /// Makes room in the block for values that are learnt but are no layer's, and gives their offset.
+  /// They start as zeros, and a part of the network does not have them.
+  std::size_t add_tensor(std::string name, std::int64_t size);
+
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const Node& operator[](ValueId value) const { return nodes_[value]; }
   [[nodiscard]] const std::vector<ValueId>& outputs() const { return outputs_; }
@@ -83,6 +87,7 @@ class Network {
 
   std::vector<Node> nodes_;
   std::vector<ValueId> outputs_;
+  std::vector<TensorSpec> own_tensors_;
   std::map<std::string, ValueId> by_name_;
   std::size_t size_ = 0;
   double activation_count_ = 0;

@@ -29,6 +29,10 @@ void Normaliser::observe(const float* vectors, const std::uint8_t* flags, int ro
       kernels::UpdateMoments{rows, size_, vectors, flags, moments_.data(), statistics_.data()});
 }
 
+void Normaliser::apply(const float* vectors, float* normalised, int rows) const {
+  if (size_ > 0) device_.run(kernels::Normalise{rows, size_, view(), vectors, normalised});
+}
+
 void Normaliser::assign(std::span<const float> statistics, std::int64_t count) {
   std::vector<Moments> moments(size_);
   for (int i = 0; i < size_; ++i) {

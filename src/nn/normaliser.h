@@ -21,6 +21,9 @@ class Normaliser {
   /// Queues the taking in of some rows, less those that their flags say were skipped.
   void observe(const float* vectors, const std::uint8_t* flags, int rows);
 
+  /// Queues the normalising of some rows, which may be in place.
+  void apply(const float* vectors, float* normalised, int rows) const;
+
   /// The means, and then 1 / sqrt(variance + 1e-8) for each. It waits for the device.
   [[nodiscard]] std::vector<float> statistics() const { return statistics_.to_vector(); }
 

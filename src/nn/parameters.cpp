@@ -5,28 +5,32 @@
 namespace qflint {
 
 Parameters::Parameters(kernels::Device& device, std::span<const float> initial,
-                       const OptimizerSettings& optimizer, const TargetSettings& target,
-                       const std::uint64_t* step)
+                       const OptimizerSettings& optimizer,
+                       const std::optional<TargetSettings>& target, const std::uint64_t* step)
     : device_(device),
       settings_(optimizer),
       step_(step),
       online_(device, initial.size()),
-      target_(device, initial.size()),
+      target_(device, target ? initial.size() : 0),
       gradients_(device, initial.size()),
       first_moments_(device, initial.size()),
       second_moments_(device, initial.size()),
       gradient_scale_(device, optimizer.max_gradient_norm > 0 ? 1 : 0),
       controls_(device, 1) {
   assign(initial);
-  controls_.set({static_cast<float>(optimizer.learning_rate), static_cast<float>(target.tau),
-                 static_cast<std::uint64_t>(target.unit == Unit::updates ? target.every : 0)});
+  const bool counts_updates = target && target->unit == Unit::updates;
+  controls_.set({static_cast<float>(optimizer.learning_rate),
+                 counts_updates ? static_cast<float>(target->tau) : 0,
+                 static_cast<std::uint64_t>(counts_updates ? target->every : 0)});
 }
 
-void Parameters::follow_schedule(kernels::CountsView counts) {
+void Parameters::follow_schedule(kernels::CountsView counts, std::int64_t lag) {
   if (settings_.decay_steps == 0) return;
-  const Schedule decay = {.start = settings_.learning_rate,
+  const double slope = (settings_.learning_rate - settings_.final_learning_rate) /
+                       static_cast<double>(settings_.decay_steps);
+  const Schedule decay = {.start = settings_.learning_rate + slope * static_cast<double>(lag),
                           .end = settings_.final_learning_rate,
-                          .duration = settings_.decay_steps};
+                          .duration = settings_.decay_steps + lag};
   device_.run(kernels::FollowSchedule{decay, counts, &controls_.data()->learning_rate});
 }
 
@@ -56,7 +60,7 @@ void Parameters::update_target(float tau, const float* due_tau) {
 
 void Parameters::assign(std::span<const float> block) {
   online_.upload(block);
-  update_target(1);
+  if (target_.size() > 0) update_target(1);
 }
 
 void Parameters::visit(const Archive& archive, const Network* network) {
@@ -70,7 +74,7 @@ void Parameters::visit(const Archive& archive, const Network* network) {
     if (archive.loading()) buffer.upload(block);
   };
   visit_block("online", online_);
-  visit_block("target", target_);
+  if (target_.size() > 0) visit_block("target", target_);
   visit_block("first_moment", first_moments_);
   visit_block("second_moment", second_moments_);
 }

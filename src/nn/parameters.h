@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,9 +22,9 @@ class Parameters {
            (5 * static_cast<double>(network.size()) + rows * network.activation_count());
   }
 
-  /// `step` is the device's count of updates. The target starts as a copy.
+  /// `step` is the device's count of updates. The target, if there is one, starts as a copy.
   Parameters(kernels::Device& device, std::span<const float> initial,
-             const OptimizerSettings& optimizer, const TargetSettings& target,
+             const OptimizerSettings& optimizer, const std::optional<TargetSettings>& target,
              const std::uint64_t* step);
 
   [[nodiscard]] const float* online() const { return online_.data(); }
@@ -32,8 +33,8 @@ class Parameters {
 
   [[nodiscard]] const OptimizerSettings& optimizer() const { return settings_; }
 
-  /// Queues the setting of the learning rate, if that changes.
-  void follow_schedule(kernels::CountsView counts);
+  /// Queues the setting of the learning rate, if that changes. It is the rate of `lag` steps ago.
+  void follow_schedule(kernels::CountsView counts, std::int64_t lag = 0);
 
   /// Queues clipping, Adam and, where it counts updates, the target update.
   void apply_gradients();

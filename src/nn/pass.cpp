@@ -66,12 +66,13 @@ void Pass::run_stages(int rows, const std::int32_t* only_column) {
 
 void Pass::backward(int rows, const std::int32_t* only_column) {
   lowered_.stages.back().call.only_column = only_column;
-  for (auto stage = lowered_.stages.rbegin(); stage != lowered_.stages.rend(); ++stage) {
-    if (!stage->runs_backward) continue;
-    layers::Call& call = stage->call;
+  for (std::size_t i = lowered_.stages.size(); i-- > 0;) {
+    Stage& stage = lowered_.stages[i];
+    if (!stage.runs_backward) continue;
+    layers::Call& call = stage.call;
     call.rows = rows;
-    std::visit([&](const auto& own) { own.backward(call); }, stage->layer);
-    for (kernels::ActivationBackward sum : stage->sums) {
+    std::visit([&](const auto& own) { own.backward(call); }, stage.layer);
+    for (kernels::ActivationBackward sum : stage.sums) {
       sum.rows = rows;
       call.run(sum);
     }

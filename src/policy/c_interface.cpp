@@ -269,6 +269,12 @@ qflint_status qflint_reset(qflint_context* context, size_t row, qflint_error* er
   return context->state.reset(saturated(row), complaint) ? QFLINT_OK : report(error, complaint);
 }
 
+qflint_status qflint_context_sample(qflint_context* context, uint64_t seed, qflint_error* error) {
+  if (any_null(error, {{"context", context}})) return QFLINT_NULL_POINTER;
+  Complaint complaint;
+  return context->state.sample_from(seed, complaint) ? QFLINT_OK : report(error, complaint);
+}
+
 qflint_status qflint_act_discrete(qflint_context* context, const qflint_observation* observations,
                                   size_t count, int32_t* choices, qflint_error* error) {
   const qflint_status status =

@@ -9,6 +9,8 @@
 #include "core/space.h"
 #include "core/text.h"
 #include "kernels/devices.h"
+#include "kernels/math/gaussian.h"
+#include "kernels/math/softmax.h"
 #include "kernels/math/td_loss.h"
 #include "nn/bounds.h"
 #include "nn/normaliser.h"
@@ -108,10 +110,26 @@ bool PolicyContext::reset(std::int64_t row, Complaint& complaint) {
   return true;
 }
 
-Action PolicyContext::action(std::size_t row) const {
+Action PolicyContext::action(std::size_t row) {
   const std::span<const float> values(outputs_ + row * width_, width_);
   if (!actions_.empty()) return values;
-  return kernels::best_action(values.data(), nullptr, settings_.action.count);
+  const int count = settings_.action.count;
+  if (!random_) return kernels::best_action(values.data(), nullptr, count);
+  // A factored head gives the mean of an action's logits, where pi has their sum.
+  const auto factors =
+      static_cast<float>(std::max<std::size_t>(settings_.action.factors.size(), 1));
+  const auto logit = [&](int action) { return factors * values[action]; };
+  return kernels::Softmax(count, logit)
+      .sample(count, logit, kernels::uniform_unit(random_->next().x));
+}
+
+bool PolicyContext::sample_from(std::uint64_t seed, Complaint& complaint) {
+  if (!settings_.stochastic) {
+    return complaint.about(Complaint::Subject::argument,
+                           "only a policy from PPO has a distribution to sample from");
+  }
+  random_ = {seed, kernels::Stream::actions};
+  return true;
 }
 
 void PolicyContext::use_current_weights() {
@@ -148,7 +166,10 @@ void PolicyContext::bound_actions() {
     std::size_t column = 0;
     for (const kernels::Matrix actor : results_) {
       for (const float unit : std::span(actor.row(static_cast<int>(row)), actor.stride)) {
-        actions_[row * width_ + column] = from_unit(settings_.action, column, unit);
+        const double noise = random_ ? std::exp(double{reader_.current().model->log_std[column]}) *
+                                           kernels::standard_normal(random_->next())
+                                     : 0;
+        actions_[row * width_ + column] = from_unit(settings_.action, column, unit + noise);
         ++column;
       }
     }

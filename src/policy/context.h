@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,7 +28,12 @@ class PolicyContext {
 
   /// Of the rows that were last seen, end to end: Q-values, or actions within their bounds.
   [[nodiscard]] std::span<const float> outputs() const { return {outputs_, seen_ * width_}; }
-  [[nodiscard]] Action action(std::size_t row) const;
+  [[nodiscard]] Action action(std::size_t row);
+
+  /// Has a stochastic policy draw its actions from now on.
+  [[nodiscard]] bool sample_from(std::uint64_t seed, Complaint& complaint);
+  /// Where those draws stand. With nothing here, it is greedy.
+  [[nodiscard]] std::optional<kernels::Random>& random() { return random_; }
 
   [[nodiscard]] std::span<std::byte> frames(int row) { return stacks_[row].writable_frames(); }
 
@@ -57,6 +63,7 @@ class PolicyContext {
   std::vector<float> actions_;
   float* outputs_ = nullptr;
   std::size_t seen_ = 0;
+  std::optional<kernels::Random> random_;
 };
 
 }  // namespace qflint

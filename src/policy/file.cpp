@@ -5,6 +5,7 @@
 
 #include "core/require.h"
 #include "core/space.h"
+#include "core/text.h"
 #include "io/file.h"
 #include "io/json.h"
 #include "io/safetensors.h"
@@ -26,15 +27,13 @@ std::string take(std::map<std::string, std::string>& metadata, const std::string
   return std::move(entry.mapped());
 }
 
-/// Removes the statistics, so that what is left is the weights.
-std::vector<float> take_normalisation(Safetensors& file, const PolicySettings& settings) {
-  if (!settings.normalise) return {};
-  Tensor tensor = file.floats(normalisation_tensor);
-  const std::vector<std::int64_t> shape = {
-      2, Frames(settings.observation, settings.frames).vector_size()};
+/// Removes a tensor that is none of the graph's, so that what is left is the weights.
+std::vector<float> take_floats(Safetensors& file, const char* name,
+                               const std::vector<std::int64_t>& shape) {
+  Tensor tensor = file.floats(name);
   require(tensor.shape == shape && all_finite(tensor.values),
-          "the tensor '{}' must be 2x{} finite values", normalisation_tensor, shape[1]);
-  file.tensors.erase(normalisation_tensor);
+          "the tensor '{}' must be {} finite values", name, format_shape(shape));
+  file.tensors.erase(name);
   return std::move(tensor.values);
 }
 
@@ -174,11 +173,20 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
   const Network network = version == 1
                               ? network_of(settings)
                               : network_of(settings, parse_json(take(file.metadata, graph_key)));
-  const std::vector<float> normalisation = take_normalisation(file, settings);
+  std::vector<float> normalisation;
+  if (settings.normalise) {
+    const int size = Frames(settings.observation, settings.frames).vector_size();
+    normalisation = take_floats(file, normalisation_tensor, {2, size});
+  }
+  std::vector<float> log_std;
+  if (settings.stochastic && settings.action.continuous()) {
+    log_std = take_floats(file, log_std_tensor, {std::ssize(settings.action.low)});
+  }
   std::vector<Tensor> tensors = settings.int8 ? take_levels(file, network) : std::vector<Tensor>();
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));
   auto model = std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
                                              normalisation);
+  model->log_std = std::move(log_std);
   model->notes = std::move(file.metadata);
   return model;
 }

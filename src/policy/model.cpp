@@ -24,8 +24,8 @@ Frames checked_frames(const PolicySettings& settings) {
   check(settings.observation, settings.action);
   Frames frames(settings.observation, settings.frames);
   if (settings.action.continuous()) Team(settings.observation, settings.action, frames);
-  require(!settings.normalise || settings.action.continuous(),
-          "only continuous actions come with normalised observations");
+  require(!settings.stochastic || agent_count(settings.action) == 1,
+          "a stochastic policy has one agent");
   require(!settings.normalise || frames.vector_size() > 0,
           "normalise is for vectors of floats, and the observations have none");
   return frames;
@@ -41,6 +41,8 @@ Settings declare(PolicySettings& settings) {
   list.nest("network", declare(settings.network));
   list.add("normalise", settings.normalise, "Whether observations are normalised.");
   list.add("int8", settings.int8, "Whether weights have 8 bits.");
+  list.add("stochastic", settings.stochastic, "Whether its outputs stand for a distribution.");
+  list.only_if({"stochastic"}, {"stochastic", "is true", equals(settings.stochastic, true)});
   return list;
 }
 
@@ -87,7 +89,8 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
                          std::span<const float> block, std::span<const float> statistics)
     : settings(std::move(policy_settings)),
       network(std::move(graph)),
-      normalisation(statistics.begin(), statistics.end()) {
+      normalisation(statistics.begin(), statistics.end()),
+      log_std(settings.stochastic ? settings.action.low.size() : 0) {
   settings.observation.goal.reset();
   settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
@@ -116,7 +119,7 @@ std::vector<float> PolicyModel::block_for(const PolicySettings& agent, const Net
 }
 
 bool PolicyModel::finite() const {
-  if (!all_finite(normalisation)) return false;
+  if (!all_finite(normalisation) || !all_finite(log_std)) return false;
   return settings.int8 || all_finite({parameters(), network.size()});
 }
 
@@ -124,6 +127,7 @@ std::vector<Tensor> PolicyModel::tensors() const {
   std::vector<Tensor> all = export_weights(network, block());
   if (settings.normalise)
     all.push_back({normalisation_tensor, {2, std::ssize(normalisation) / 2}, normalisation});
+  if (!log_std.empty()) all.push_back({log_std_tensor, {std::ssize(log_std)}, log_std});
   return all;
 }
 
@@ -132,6 +136,7 @@ std::shared_ptr<const PolicyModel> PolicyModel::in_int8() const {
   PolicySettings own = settings;
   own.int8 = true;
   auto model = std::make_shared<PolicyModel>(own, network, block(), normalisation);
+  model->log_std = log_std;
   model->notes = notes;
   return model;
 }

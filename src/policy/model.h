@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@ struct PolicySettings {
   NetworkSettings network = {};  ///< What the graph was built from, for an agent to build it again.
   bool normalise = false;
   bool int8 = false;
+  bool stochastic = false;  ///< Its outputs are logits, or the means of Gaussians.
 };
 
 Settings declare(PolicySettings& settings);
@@ -41,7 +43,7 @@ Network network_of(const PolicySettings& settings, const Value& graph);
 /// The part of a policy that never changes, and that its copies share.
 struct PolicyModel {
   /// `block` is rounded if the settings ask for int8. `statistics` are a Normaliser's.
-  PolicyModel(PolicySettings settings, Network network, std::span<const float> block,
+  PolicyModel(PolicySettings policy_settings, Network graph, std::span<const float> block,
               std::span<const float> statistics = {});
   PolicyModel(const PolicySettings& given, std::span<const float> block,
               std::span<const float> statistics = {})
@@ -70,6 +72,7 @@ struct PolicyModel {
   std::shared_ptr<void> memory;                       ///< The parameters are here...
   std::shared_ptr<const QuantisedNetwork> quantised;  ///< ...or here.
   std::vector<float> normalisation;
+  std::vector<float> log_std;  ///< Of those Gaussians.
   /// Metadata that acting does not need, such as the environment that the policy was trained on.
   std::map<std::string, std::string> notes;
 };
@@ -80,10 +83,13 @@ std::shared_ptr<const PolicyModel> model_of(const Policy& policy);
 
 /// The frames that a row has stacked so far.
 std::span<std::byte> frames_of(Policy& policy, int row);
+/// Where the draws of one that samples stand.
+std::optional<kernels::Random>& random_of(const Policy& policy);
 
 /// The policy file, which docs/files.md describes.
 inline constexpr int policy_format_version = 2;
 inline constexpr const char* normalisation_tensor = "normalisation";
+inline constexpr const char* log_std_tensor = "log_std";
 std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes);
 /// These two say in a refusal what was being loaded.
 std::shared_ptr<const PolicyModel> read_policy(const std::filesystem::path& path);

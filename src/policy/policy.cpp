@@ -27,6 +27,20 @@ std::span<std::byte> frames_of(Policy& policy, int row) {
   return PolicyAccess::context(policy).frames(row);
 }
 
+std::optional<kernels::Random>& random_of(const Policy& policy) {
+  return PolicyAccess::context(policy).random();
+}
+
+namespace {
+
+Policy acting_like(const Policy& other, std::shared_ptr<const PolicyModel> model) {
+  Policy policy = policy_of(std::move(model));
+  random_of(policy) = random_of(other);
+  return policy;
+}
+
+}  // namespace
+
 Policy Policy::load(const std::filesystem::path& path) { return policy_of(read_policy(path)); }
 
 Policy Policy::from_bytes(std::span<const std::byte> bytes) {
@@ -76,15 +90,23 @@ void Policy::reset(int row) {
 }
 
 Policy Policy::batched(int rows) const {
-  return Policy(std::make_unique<PolicyContext>(context_->reader().channel(), rows));
+  Policy copy(std::make_unique<PolicyContext>(context_->reader().channel(), rows));
+  random_of(copy) = context_->random();
+  return copy;
+}
+
+Policy Policy::sampling(std::uint64_t seed) const {
+  Policy copy = *this;
+  if (Complaint complaint; !copy.context_->sample_from(seed, complaint)) complaint.raise();
+  return copy;
 }
 
 void Policy::publish(const Policy& weights) {
   context_->reader().channel()->publish(model_of(weights));
 }
 
-Policy Policy::actor(int agent) const { return policy_of(model_of(*this)->actor(agent)); }
-Policy Policy::quantised() const { return policy_of(model_of(*this)->in_int8()); }
+Policy Policy::actor(int agent) const { return acting_like(*this, model_of(*this)->actor(agent)); }
+Policy Policy::quantised() const { return acting_like(*this, model_of(*this)->in_int8()); }
 
 int Policy::rows() const { return context_->rows(); }
 int Policy::agents() const { return agent_count(action_space()); }

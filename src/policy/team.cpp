@@ -8,7 +8,7 @@ namespace qflint {
 Team::Team(const ObservationSpace& observations, const ActionSpace& actions, const Frames& frames) {
   check(observations, actions);
   require(actions.continuous(),
-          "this agent needs continuous actions, but the task has {} choices: use dqn",
+          "this agent needs continuous actions, but the task has {} choices: use dqn, pqn or ppo",
           actions.count);
   const bool alone = agent_count(actions) == 1;
   require(alone || observations.type == ElementType::float32,

@@ -4,15 +4,22 @@
 
 namespace qflint {
 
-/// Declares the fields that BufferSettings reads, and the device, in any struct that has them.
+/// Declares the fields that every agent has, in any struct that has them.
 template <class AgentSettings>
-Settings declare_experience(AgentSettings& settings) {
+Settings declare_play(AgentSettings& settings) {
   Settings list;
   list.add("seed", settings.seed, {.low = 0},
            "Decides the weights, the samples, the exploration and the episodes.");
   list.add("environments", settings.environments, {1, max_environments},
            "Environments that step side by side.");
   list.add("gamma", settings.gamma, unit_interval, "The discount.");
+  return list;
+}
+
+/// Those, the rest that BufferSettings reads, and the device.
+template <class AgentSettings>
+Settings declare_experience(AgentSettings& settings) {
+  Settings list = declare_play(settings);
   list.add("batch_size", settings.batch_size, {1, max_batch_size}, "Transitions in an update.");
   list.nest("", declare(settings.compute));
   list.nest("frames", declare(settings.frames));

@@ -20,23 +20,14 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   check(replay.beta, "replay.beta");
   require(replay.hindsight == Hindsight::none || observations.goal,
           "replay.hindsight needs a task with a goal, and this one has none");
-  // Goals are read as floats, and a picture that is resized or turned grey has fractions.
-  const bool compact = observations.compact && replay.hindsight == Hindsight::none &&
-                       !settings.frames.grey && settings.frames.resize.empty();
-  const ValueShape& frame = frames.frame();
-  const StoreShape shape = {
-      .rings = settings.environments,
-      .ring_size = static_cast<int>(replay.capacity / settings.environments),
-      .frame_bytes = compact ? frame.size() : static_cast<int>(frame.bytes()),
-      .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
-      .agents = agent_count(actions),
-      .mask_size = actions.masked ? actions.count : 0,
-      .stack = settings.frames.stack,
-      .n_step = replay.n_step,
-      .whole_episodes = replay.hindsight != Hindsight::none,
-      .compact = compact,
-      .clip_rewards = replay.clip_rewards,
-      .notes_changes = replay.sampler != Sampler::uniform};
+  const bool hindsight = replay.hindsight != Hindsight::none;  // It reads goals as floats.
+  StoreShape shape =
+      StoreShape::of(observations, actions, frames, settings.environments,
+                     static_cast<int>(replay.capacity / settings.environments), !hindsight);
+  shape.n_step = replay.n_step;
+  shape.whole_episodes = hindsight;
+  shape.clip_rewards = replay.clip_rewards;
+  shape.notes_changes = replay.sampler != Sampler::uniform;
   const std::int64_t window = shape.stack + shape.n_step;
   require(shape.ring_size >= window,
           "replay.capacity must be at least {} to hold one transition of each environment, not {}",
@@ -46,7 +37,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   const double tree_bytes = shape.notes_changes ? sizeof(float) * (2 + 16 / 15.0) : 0;
   const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
   const double batch_bytes = (frames.has_parts() || replay.random_shift > 0 ? 4.0 : 2.0) *
-                             settings.batch_size * shape.stack * frame.bytes();
+                             settings.batch_size * shape.stack * frames.frame().bytes();
   const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
   const auto available = static_cast<double>(device.available_memory());
   require(needed <= available,

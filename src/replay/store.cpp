@@ -3,11 +3,32 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/space.h"
 #include "kernels/math/round.h"
 
 namespace qflint {
 
 using kernels::Ring;
+
+StoreShape StoreShape::of(const ObservationSpace& observations, const ActionSpace& actions,
+                          const Frames& frames, int rings, int ring_size, bool may_be_compact) {
+  // A picture that is resized or turned grey has fractions.
+  const FrameSettings& settings = frames.parts()[0].settings;
+  const bool compact =
+      observations.compact && may_be_compact && !settings.grey && settings.resize.empty();
+  return {.rings = rings,
+          .ring_size = ring_size,
+          .frame_bytes = compact ? frames.frame().size() : static_cast<int>(frames.frame().bytes()),
+          .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
+          .agents = agent_count(actions),
+          .mask_size = actions.masked ? actions.count : 0,
+          .stack = frames.stack(),
+          .n_step = 1,
+          .whole_episodes = false,
+          .compact = compact,
+          .clip_rewards = false,
+          .notes_changes = false};
+}
 
 Store::Store(kernels::Device& device, const StoreShape& shape)
     : device_(device),

@@ -28,7 +28,12 @@ struct StoreShape {
   bool whole_episodes;  ///< Nothing is sampled until its episode has ended, as hindsight needs.
   bool compact;         ///< Its frames are bytes that stand for floats.
   bool clip_rewards;
-  bool notes_changes;  ///< For priorities.
+  bool notes_changes;              ///< For priorities.
+  bool unclipped_actions = false;  ///< Whether they may lie outside [-1, 1].
+
+  /// One that keeps single steps as they come.
+  static StoreShape of(const ObservationSpace& observations, const ActionSpace& actions,
+                       const Frames& frames, int rings, int ring_size, bool may_be_compact = true);
 
   [[nodiscard]] std::size_t slots() const { return static_cast<std::size_t>(rings) * ring_size; }
 };
@@ -81,6 +86,8 @@ class Store {
   [[nodiscard]] const StoreShape& shape() const { return shape_; }
   [[nodiscard]] kernels::ReplayView view() const;
   [[nodiscard]] kernels::ReplayBooks books() const;
+
+  [[nodiscard]] float* real_actions() const { return reinterpret_cast<float*>(actions_.data()); }
 
   void clear();
 

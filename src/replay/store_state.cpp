@@ -38,7 +38,8 @@ SavedBooks Store::visit(const Archive& archive, const Frames& frames, int action
     });
   } else {
     visit_rows("actions", actions_, shape_.action_size, "F32", [&](int, Bytes rows) {
-      archive.check("actions", view_as<float>(rows), {-1, 1});
+      const double limit = shape_.unclipped_actions ? FLT_MAX : 1;
+      archive.check("actions", view_as<float>(rows), {-limit, limit});
     });
   }
   visit_rows("rewards", rewards_, shape_.agents, "F32",

@@ -15,9 +15,9 @@ class Unpacker {
   struct Options {
     int rows;
     bool compact;
-    int random_shift;
-    kernels::Draw draw;
-    int first_draw;  ///< It takes `rows` elements of the draw for each part, from this one on.
+    int random_shift = 0;
+    kernels::Draw draw = {};
+    int first_draw = 0;  ///< It takes `rows` elements of the draw for each part, from this one on.
   };
 
   /// Refuses a random shift where there is no picture.

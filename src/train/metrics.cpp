@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -52,6 +53,9 @@ std::vector<Cell> cells(const Metrics& row, int agents) {
   };
   add_each("return", "train/return", row.training);
   add_each("eval_return", "eval/return", row.evaluation);
+  for (const auto& [name, value] : row.diagnostics) {
+    all.push_back({name, "train/" + name, std::isnan(value) ? std::nullopt : std::optional(value)});
+  }
   return all;
 }
 
@@ -80,10 +84,13 @@ std::uintmax_t size_through(const std::filesystem::path& csv, std::int64_t last_
 
 }  // namespace
 
-MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step, int agents)
+MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step, int agents,
+                       const std::map<std::string, double>& diagnostics)
     : folder_(folder), agents_(agents), events_(folder, last_step) {
   std::string heading = "steps";
-  for (const Cell& cell : cells({}, agents)) heading += fmt::format(",{}", cell.column);
+  Metrics blank = {};
+  blank.diagnostics = diagnostics;
+  for (const Cell& cell : cells(blank, agents)) heading += fmt::format(",{}", cell.column);
   if (const std::uintmax_t size = size_through(folder / csv_file, last_step); size > 0) {
     truncate_file(folder / csv_file, size);
     add_new_columns(folder / csv_file, heading);

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "io/tensorboard.h"
 #include "qflint/train.hpp"
@@ -18,6 +20,7 @@ struct Metrics {
   std::optional<double> q;
   double exploration;
   std::optional<Score> evaluation;
+  std::map<std::string, double> diagnostics = {};  ///< As Agent gives them.
 };
 
 /// A run's metrics.csv and its TensorBoard events, which hold the same rows.
@@ -28,9 +31,10 @@ class MetricsLog {
 
   /// Makes the files that are missing. Of those that are there, it keeps the rows up to and
   /// including `last_step`, and drops later rows and half-written ones: a resumed run gives the
-  /// steps of the last row that its checkpoint covers. With several `agents`, each has columns.
+  /// steps of the last row that its checkpoint covers. With several `agents`, each has columns,
+  /// and so does each of the `diagnostics`.
   explicit MetricsLog(const std::filesystem::path& folder, std::int64_t last_step = 0,
-                      int agents = 1);
+                      int agents = 1, const std::map<std::string, double>& diagnostics = {});
 
   /// Gives the folder another path.
   void follow(const std::filesystem::path& folder) { folder_ = folder; }

@@ -3,6 +3,16 @@
 #include "train/config.h"
 
 namespace qflint {
+namespace {
+
+template <class Chosen>
+const Chosen& settings_of(const RunConfig& config, const char* wanted) {
+  const auto* settings = std::get_if<Chosen>(&config.agent);
+  require(settings != nullptr, "the preset is for {}, not {}", agent_name(config.agent), wanted);
+  return *settings;
+}
+
+}  // namespace
 
 PresetSettings::PresetSettings(const std::string& name_or_path,
                                const std::vector<std::string>& changes) {
@@ -11,16 +21,13 @@ PresetSettings::PresetSettings(const std::string& name_or_path,
   config_ = std::make_shared<RunConfig>(read_config(document));
 }
 
-DqnSettings PresetSettings::dqn() const {
-  const auto* settings = std::get_if<DqnSettings>(&config_->agent);
-  require(settings != nullptr, "the preset is for {}, not dqn", agent_name(config_->agent));
-  return *settings;
-}
+DqnSettings PresetSettings::dqn() const { return settings_of<DqnSettings>(*config_, "dqn"); }
+PpoSettings PresetSettings::ppo() const { return settings_of<PpoSettings>(*config_, "ppo"); }
+PqnSettings PresetSettings::pqn() const { return settings_of<PqnSettings>(*config_, "pqn"); }
 
 ActorCriticSettings PresetSettings::actor_critic() const {
-  const ActorCriticSettings* settings = std::get_if<ActorCriticChoice>(&config_->agent);
-  require(settings != nullptr, "the preset is for dqn, not an actor-critic");
-  return *settings;
+  return static_cast<const ActorCriticSettings&>(
+      settings_of<ActorCriticChoice>(*config_, "an actor-critic"));
 }
 
 std::unique_ptr<Agent> PresetSettings::make_agent(const ObservationSpace& observations,

@@ -203,7 +203,8 @@ void Trainer::open_folder() {
   first_counts_ = agent_.counts();
   first_weights_ = model_of(*latest_sound_policy_)->block();
   save_checkpoint();
-  folder_.open_at(state_.logged_steps, state_.settled.steps, team_size(*envs_.training));
+  folder_.open_at(state_.logged_steps, state_.settled.steps, team_size(*envs_.training),
+                  agent_.diagnostics());
   warn(foresee_last_checkpoint(agent_, settings_, folder_.checkpoint_path()));
   if (!folder_.has_checkpoint()) return;
   const std::optional<Policy> found = folder_.read_best();
@@ -276,7 +277,7 @@ bool Trainer::due(std::int64_t every) const {
 Metrics Trainer::log(bool with_evaluation) {
   const Counts& counts = state_.progress.counts;
   const Statistics statistics = sound_statistics();
-  Metrics row = {counts, seconds(), {}, {}, {}, agent_.exploration(), {}};
+  Metrics row = {counts, seconds(), {}, {}, {}, agent_.exploration(), {}, agent_.diagnostics()};
   if (with_evaluation) row.evaluation = evaluate_and_keep_best();
   row.training = collector_->take_score();
   if (counts.updates > state_.logged_updates) {
@@ -325,7 +326,7 @@ std::optional<Score> Trainer::evaluate_and_keep_best() {
 std::optional<Score> Trainer::score_of(const Policy& policy) {
   if (unfinished_score_) return {};
   bool given_up = false;
-  const Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
+  Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
     const double now = seconds();
     if (tick(now)) return true;
     save_checkpoint();

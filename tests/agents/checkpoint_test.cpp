@@ -60,15 +60,26 @@ TEST_P(CheckpointOn, MovesToAndFromTheCpu) {
     Learning run(name);
     run.play(120);
     run.agent->save(path);
-    const std::unique_ptr<Agent> there = Agent::load(path, {compute()});
+    std::unique_ptr<Agent> there = Agent::load(path, {compute()});
     EXPECT_TRUE(there->device().starts_with(compute().device));
     there->save(other);
     EXPECT_EQ(differing_tensors(path, other), "") << name;
 
-    there->learn();
-    run.agent->learn();
+    // One that has no replay learns only as a rollout ends.
+    for (const std::int64_t before = there->counts().updates; there->counts().updates == before;) {
+      if (Checkpoint(path).buffer_name() == "replay") {
+        there->learn();
+        run.agent->learn();
+        break;
+      }
+      const std::span<const Transition> steps = run.rollout.step(*run.agent);
+      run.agent->save(path);
+      there = Agent::load(path, {compute()});
+      there->step(steps);
+      run.agent->step(steps);
+    }
     const Statistics expected = run.agent->stats();
-    EXPECT_NEAR(there->stats().loss, expected.loss, 1e-4 * expected.loss) << name;
+    EXPECT_NEAR(there->stats().loss, expected.loss, 1e-4 * std::abs(expected.loss)) << name;
     there->save(other);
     const std::unique_ptr<Agent> back = Agent::load(other, {{.device = "cpu"}});
     EXPECT_TRUE(bits_of(back->policy()) == bits_of(there->policy())) << name;

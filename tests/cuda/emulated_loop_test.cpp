@@ -12,14 +12,14 @@ namespace {
 
 const EnvFactory cartpole = [] { return make_env({}); };
 
-void expect_only_graphs(Agent& agent, const EnvFactory& make) {
+void expect_only_graphs(Agent& agent, const EnvFactory& make, int launches = 5) {
   const std::unique_ptr<VectorEnv> envs = make_envs(make, agent.environments());
   const std::unique_ptr<Collector> collector = make_collector(agent, *envs, 0);
   for (int i = 0; i < 14; ++i) collector->step(Learner::of(agent), {});
   simt::take_counts();
   for (int i = 0; i < 5; ++i) collector->step(Learner::of(agent), {});
   const simt::Counts counts = simt::take_counts();
-  EXPECT_EQ(counts, (simt::Counts{.graph_launches = 5, .graph_nodes = counts.graph_nodes}));
+  EXPECT_EQ(counts, (simt::Counts{.graph_launches = launches, .graph_nodes = counts.graph_nodes}));
   EXPECT_GT(agent.counts().updates, 5);
 }
 
@@ -53,6 +53,17 @@ TEST(CudaLoop, ARoundIsOneLaunchWithNoCopyAndNoWait) {
                .replay = {.capacity = 600},
                .compute = {"cuda"}});
   expect_only_graphs(swinger, pendulum);
+}
+
+TEST(CudaLoop, ARolloutAddsALaunchForItsReturnsAndOneForEachEpoch) {
+  const RolloutSettings rollout = {
+      .steps = 3, .minibatches = 2, .epochs = 2, .normalise_rewards = true};
+  Ppo ppo({{4}}, {2},
+          {.environments = 4, .rollout = rollout, .network = {.hidden = {8}}, .compute = {"cuda"}});
+  Pqn pqn({{4}}, {2},
+          {.environments = 4, .rollout = rollout, .network = {.hidden = {8}}, .compute = {"cuda"}});
+  expect_only_graphs(ppo, cartpole, 5 + 2 * 3);
+  expect_only_graphs(pqn, cartpole, 5 + 2 * 3);
 }
 
 TEST(CudaLoop, AStepAndAnUpdateAreSixteenNodes) {

@@ -16,9 +16,15 @@ bool is_small(const AgentConfig& config) {
   double size = 1;
   for (const int extent : config.observations.shape) size *= extent;
   return std::visit(
-      [&](const auto& settings) {
-        return size <= 2'000 && settings.replay.capacity <= 10'000 && settings.batch_size <= 100 &&
-               settings.environments <= 10 && settings.updates <= 10;
+      [&]<class Settings>(const Settings& settings) {
+        if constexpr (HasReplay<Settings>) {
+          return size <= 2'000 && settings.replay.capacity <= 10'000 &&
+                 settings.batch_size <= 100 && settings.environments <= 10 &&
+                 settings.updates <= 10;
+        } else {
+          return size <= 2'000 && settings.rollout.steps <= 100 && settings.rollout.epochs <= 4 &&
+                 settings.environments <= 16;
+        }
       },
       config.settings);
 }

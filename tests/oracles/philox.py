@@ -17,6 +17,7 @@ class Stream(IntEnum):
     ENVIRONMENT = 4
     ACTIONS = 6
     NEXT_ACTIONS = 7
+    SHUFFLES = 9
 
 
 def random_bits(seed: int, stream: Stream, draw: int, count: int) -> tuple[Words, Words, Words]:

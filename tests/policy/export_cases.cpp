@@ -11,6 +11,7 @@
 #include "core/parts.h"
 #include "core/tokeniser.h"
 #include "io/json.h"
+#include "nn/architecture.h"
 #include "nn/weights.h"
 #include "support/policies.h"
 
@@ -107,6 +108,14 @@ std::map<std::string, PolicySettings> kinds() {
         {.hidden = {16}, .dueling = true, .embedding = 4, .lstm = 9, .factored = true}}},
       {"continuous", {{{3}}, bounds, {}, dense}},
       {"continuous_normalised_stacked", {{{2, 2}}, bounds, {.stack = 2}, dense, true}},
+      {"logits_normalised",
+       {{{5}},
+        {.count = 32, .factors = {2, 2, 2, 2, 2}},
+        {},
+        {.factored = true},
+        true,
+        false,
+        true}},
       {"team", {team, team_bounds, {}, dense}},
       {"team_normalised", {team, team_bounds, {}, dense, true}}};
 }
@@ -211,6 +220,18 @@ class Cases {
   std::deque<std::vector<std::uint8_t>> pixels_;
 };
 
+/// The means of Gaussians, many of which lie past their bounds.
+Policy unsquashed_means() {
+  const PolicySettings settings = {
+      {{3}}, {.low = {-2, 0.1F}, .high = {2, 0.7F}}, {}, {}, false, false, true};
+  const Network network =
+      policy_and_value(settings.observation, {settings.observation, {}}, {}, {}, settings.action)
+          .policy;
+  std::vector<float> weights = initial_weights(network, 0);
+  for (float& weight : weights) weight *= 2;
+  return policy_of(std::make_shared<PolicyModel>(settings, network, weights));
+}
+
 /// One unit, whose biases are i = 1, f = 2, g = -1 and o = 0. The word "set" makes c 1 and h 0, and
 /// "step" meets only the biases. "show" keeps c, and makes h tanh(c). The only value is the mean h.
 Policy lstm_gates() {
@@ -241,6 +262,7 @@ int main(int argc, char** argv) try {
     cases.write(name, cases.random_policy(settings));
   }
   cases.write("lstm_gates", qflint::test::lstm_gates());
+  cases.write("unsquashed_means", qflint::test::unsquashed_means());
   return 0;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

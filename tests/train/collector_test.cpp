@@ -20,6 +20,9 @@ const std::vector<std::pair<std::string, Changes>> batched_runs = {
      {"env.name=mountaincar", "optimizer.decay_steps=300", "target.unit=steps", "learn_every=25"}},
     {"dqn_batch", {"replay.sampler=semi_stochastic", "replay.first_priority=td_error"}},
     {"dqn_batch", {"env={name='bitflip', bits=3}", "replay.hindsight=future"}},
+    {"ppo_cartpole", {}},
+    {"ppo_pendulum", {}},
+    {"pqn_cartpole", {}},
     {"sac_pendulum", {"environments=9", "normalise=true", "random_steps=40", "learn_every=9"}},
     {"maddpg_tennis",
      {"env.name=spread", "environments=2", "learn_every=16", "noise.kind=ornstein_uhlenbeck"}}};

@@ -136,7 +136,7 @@ TEST(Warnings, AScoreThatHasReachedItsStopAlready) {
 TEST(Warnings, APolicyThatNoFileCanHoldIsKnownBeforeTheFirstStep) {
   const TemporaryFolder folder;
   SmallRun run("dqn_cartpole");
-  run.config.train.notes["essay"] = std::string(33'000'000, 'x');
+  run.config.train.notes["essay"].resize(33'000'000, 'x');
   std::string first;
   (void)train(*run.agent, run.make, run.config.train, [&](const Progress& progress) {
     if (progress.counts.steps == 0) first = listed(progress.warnings);

@@ -37,14 +37,22 @@ void play_randomly(Env& env, std::int64_t steps, Add add) {
   }
 }
 
+/// Gives visit(settings), for an agent that has a replay.
+template <class Visit>
+auto with_replay(AgentSettings& agent, const Visit& visit) {
+  if (auto* settings = std::get_if<DqnSettings>(&agent)) return visit(*settings);
+  auto* settings = std::get_if<ActorCriticChoice>(&agent);
+  require(settings != nullptr, "{} has no replay, so time it with `bench train`",
+          agent_name(agent));
+  return visit(*settings);
+}
+
 Measurement time_learning(Workload workload, double seconds) {
-  const std::int64_t capacity = std::visit(
-      [](auto& settings) {
-        settings.environments = 1;
-        settings.learning_starts = settings.replay.capacity + 1;
-        return settings.replay.capacity;
-      },
-      workload.config.agent);
+  const std::int64_t capacity = with_replay(workload.config.agent, [](auto& settings) {
+    settings.environments = 1;
+    settings.learning_starts = settings.replay.capacity + 1;
+    return settings.replay.capacity;
+  });
   const std::unique_ptr<Env> env = workload.make_noise();
   const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
   play_randomly(*env, capacity, [&](const Transition& transition) {
@@ -63,15 +71,12 @@ Measurement time_learning(Workload workload, double seconds) {
 }
 
 /// Sampling a batch into host memory, and updating its priorities.
-Measurement time_replay(const Workload& workload, double seconds) {
-  const ReplayOptions options = std::visit(
-      [](const auto& settings) {
-        return ReplayOptions{settings.seed,   1,
-                             settings.gamma,  settings.batch_size,
-                             settings.frames, settings.replay,
-                             settings.compute};
-      },
-      workload.config.agent);
+Measurement time_replay(Workload workload, double seconds) {
+  const ReplayOptions options = with_replay(workload.config.agent, [](const auto& settings) {
+    return ReplayOptions{
+        settings.seed,   1, settings.gamma, settings.batch_size, settings.frames, settings.replay,
+        settings.compute};
+  });
   const std::unique_ptr<Env> env = workload.make_noise();
   Replay replay(env->observation_space(), env->action_space(), options);
   play_randomly(*env, options.replay.capacity,

@@ -25,6 +25,7 @@ struct Arguments {
   std::optional<std::string> prefix;
   std::optional<int> agent;
   bool render = false;
+  bool sample = false;
   bool json = false;
 };
 

@@ -50,6 +50,7 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
 int eval(const Arguments& arguments) {
   Policy policy = Policy::load(policy_path(arguments.subject));
   const EvalSettings settings = read_eval_settings(arguments, policy);
+  if (arguments.sample) policy = policy.sampling(settings.seed);
   const std::unique_ptr<Env> env = open_env(settings.env, arguments.render || arguments.record);
 
   const bool recording = arguments.record.has_value();

@@ -28,6 +28,19 @@ double count(const DqnSettings& settings, const Env& env) {
   return settings.batch_size * (train(q) + (settings.double_q ? 2 : 1) * q.multiply_adds());
 }
 
+/// An update's share of a rollout is a minibatch, and of the rollout's values a part of one.
+double count(const PpoSettings& settings, const Env& env) {
+  const PpoPlan plan({settings, env.observation_space(), env.action_space()});
+  const double value = plan.network.multiply_adds() - plan.policy_network.multiply_adds();
+  return (train(plan.network) + value / plan.rollout.epochs) * plan.rollout.size() /
+         plan.rollout.minibatches;
+}
+
+double count(const PqnSettings& settings, const Env& env) {
+  const PqnPlan plan({settings, env.observation_space(), env.action_space()});
+  return train(plan.network) * plan.rollout.size() / plan.rollout.minibatches;
+}
+
 double count(const ActorCriticChoice& settings, const Env& env) {
   const ActorCriticPlan plan(settings.algorithm, env.observation_space(), env.action_space(),
                              settings);

@@ -16,7 +16,8 @@ int inspect_checkpoint(const Arguments& arguments) {
   const auto& tensors = checkpoint.header().tensors;
   Counts counts;
   checkpoint.read([&](const Archive& archive) { visit_counts(archive.in("counts"), counts); });
-  const auto usable = tensors.find("replay.usable");
+  const std::string buffer = checkpoint.buffer_name();
+  const auto usable = tensors.find(buffer + (buffer == "replay" ? ".usable" : ".slots"));
   const bool has_replay = usable != tensors.end();
   const auto transitions =
       static_cast<std::int64_t>(has_replay ? usable->second.size / sizeof(std::int32_t) : 0);
@@ -45,8 +46,9 @@ int inspect_checkpoint(const Arguments& arguments) {
       checkpoint.has_run() ? "a run" : "an agent", printable(checkpoint.device()),
       with_commas(counts.steps), with_commas(counts.updates), with_commas(counts.episodes));
   fmt::print("{}\n\n",
-             has_replay ? fmt::format("Its replay holds {} transitions.", with_commas(transitions))
-                        : "Its replay was left out, so a resume is not exact.");
+             has_replay
+                 ? fmt::format("Its {} holds {} transitions.", buffer, with_commas(transitions))
+                 : fmt::format("Its {} was left out, so a resume is not exact.", buffer));
   for (const auto& [name, network] : networks) {
     fmt::print("The {}:\n", name);
     print_layers(network);

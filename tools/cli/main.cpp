@@ -42,6 +42,7 @@ class CommandLine {
     add_settings(eval);
     option(eval, "--episodes", arguments_.episodes, "N",
            "How many [100, or 1 to render or record]");
+    eval.add_flag("--sample", arguments_.sample, "Draw actions from a PPO policy's distribution");
     eval.add_flag("--render", arguments_.render, "Show the play in the terminal");
     option(eval, "--record", arguments_.record, "FILE.gif", "Save the play as an animation");
 

@@ -16,7 +16,7 @@
 #include "cli/streams.h"
 #include "core/text.h"
 #include "kernels/devices.h"
-#include "nn/preprocessor.h"
+#include "nn/frames.h"
 
 namespace qflint::cli {
 namespace {
@@ -134,14 +134,18 @@ std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int 
 
 int default_jobs(const RunConfig& config, const std::string& device) {
   if (device.starts_with("cuda")) return 1;
-  const auto for_agent = [&](const auto& settings) {
+  const auto for_agent = [&]<class Settings>(const Settings& settings) {
     // A replay takes its pages only as it fills, so no run can tell what the others will need.
     constexpr double bytes_beside_a_frame = 32;
-    const auto frame = static_cast<double>(
-        frame_shape(open_env(config.env)->observation_space(), settings.frames).bytes());
-    const double replay =
-        (frame + bytes_beside_a_frame) *
-        static_cast<double>(std::min(settings.replay.capacity, config.train.steps));
+    const Frames frames(open_env(config.env)->observation_space(), settings.frames);
+    std::int64_t slots = 0;
+    if constexpr (HasReplay<Settings>) {
+      slots = settings.replay.capacity;
+    } else {
+      slots = std::int64_t{2} * settings.rollout.steps * settings.environments;
+    }
+    const double replay = (static_cast<double>(frames.frame().bytes()) + bytes_beside_a_frame) *
+                          static_cast<double>(std::min(slots, config.train.steps));
     const double by_memory =
         static_cast<double>(kernels::open_eigen_device()->available_memory()) / replay;
     const int by_cores = kernels::usable_cores() / std::max(settings.compute.threads, 1);

@@ -32,6 +32,9 @@ std::vector<Standard> standard_workloads() {
   const std::string upkeep = "target = { every = 1000, unit = 'updates' }\n";
   const std::string pixels =
       upkeep + "double_q = true \n batch_size = 32 \n replay.capacity = 5000 \n";
+  const std::string rollout =
+      "environments = 64 \n"
+      "rollout = { steps = 64, minibatches = 16, epochs = 4, normalise_rewards = false } \n";
   std::string hundred_words;
   for (int i = 0; i < 100; ++i) hundred_words.append("w").append(std::to_string(i)).append(" ");
   return {
@@ -63,6 +66,19 @@ std::vector<Standard> standard_workloads() {
       {"priorities", {{8}}, {4}, "replay = { sampler = 'proportional', capacity = 1e6 }"},
       {"collect", {{4}}, {2}, "environments = 1024 \n learning_starts = 1e15", true, false},
       {"dqn-run", {{4}}, {2}, "environments = 256 \n batch_size = 256 \n learn_every = 256", true},
+      {"ppo-run",
+       {},
+       {},
+       rollout + "agent = 'ppo' \n normalise = false \n ppo.entropy = 0.01",
+       true},
+      {"pqn-run", {}, {}, rollout + "agent = 'pqn'", true},
+      {"ppo-pendulum",
+       {},
+       {},
+       "agent = 'ppo' \n env.name = 'pendulum' \n environments = 4 \n gamma = 0.9 \n"
+       "rollout = { steps = 1024, minibatches = 16, epochs = 2 } \n"
+       "network.activation = 'relu' \n optimizer.learning_rate = 1e-3",
+       true},
   };
 }
 

@@ -112,6 +112,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
                 _place(self, name.split("."), module)
                 self._weighted.add(name)
         self.register_buffer("normalisation", tensors.get("normalisation"))
+        self.register_buffer("log_std", tensors.get("log_std"))
         for bound in ("low", "high"):
             self.register_buffer(bound, torch.tensor(getattr(self._action, bound)), False)
         self.load_state_dict(tensors, assign=True)
@@ -149,7 +150,9 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
             for name in self._head_of(output)[1:]:
                 outputs[-1] = _apply(self._nodes[name], None, [outputs[-1]])
         result = torch.cat(outputs, 1)
-        return self.low + (result + 1) * (self.high - self.low) / 2 if len(self.low) else result
+        if not len(self.low):
+            return result
+        return self.low + (result.clamp(-1, 1) + 1) * (self.high - self.low) / 2
 
     def _head_of(self, output: str) -> list[str]:
         """The last layer before an output, and then what is done to its values."""

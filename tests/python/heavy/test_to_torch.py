@@ -43,3 +43,17 @@ def test_parts_and_every_kind_of_layer(continuous):
     }
     expected = policy.act(seen) if continuous else policy.values(seen)
     np.testing.assert_allclose(module(inputs)[0].detach(), expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("actions", [spaces.Box(0, 3, (2,)), spaces.MultiBinary(5)], ids=str)
+def test_a_stochastic_policy_gives_its_greedy_outputs(actions):
+    space = spaces.Box(-9, 9, (3,), seed=0)
+    rollout = {"steps": 8, "minibatches": 1}
+    agent = qflint.Ppo(space, actions, rollout=rollout, optimizer={"learning_rate": 0.1})
+    for _ in range(8):
+        action = agent.act(seen := space.sample())
+        agent.step(seen, action, float(action[0]), seen, True, False)
+    policy, rows = agent.policy(), np.stack([space.sample() for _ in range(20)])
+    expected = policy.values(rows) if policy.action_space.count else policy.act(rows)
+    got = policy.to_torch()(torch.from_numpy(rows)).detach()
+    np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/cuda/reduce.h"
+#include "kernels/math/explore.h"
+
+namespace qflint::kernels::cuda {
+
+/// Every thread has read the counter by the time that the last block arrives.
+__device__ inline void count_draw(const Exploring& exploring, const ExplorationDraw& draw,
+                                  Rendezvous rendezvous) {
+  if (arrives_last(rendezvous.arrivals, block_count()) && thread_index() == 0) {
+    *exploring.draws = draw.next_draw();
+  }
+}
+
+}  // namespace qflint::kernels::cuda

@@ -1,0 +1,78 @@
+#include "agents/declare.h"
+#include "core/parts.h"
+#include "nn/settings.h"
+#include "replay/declare.h"
+
+namespace qflint {
+namespace {
+
+Settings declare_rollout(RolloutSettings& settings) {
+  Settings list;
+  list.add("steps", settings.steps, {1, 1 << 20}, "Steps of each environment in a rollout.");
+  list.add("minibatches", settings.minibatches, {1, 4096},
+           "Updates in an epoch, which share out the rollout's samples at random.");
+  list.add("epochs", settings.epochs, {1, 1000}, "Passes over each rollout.");
+  list.add("lambda", settings.lambda, unit_interval,
+           "From 0, which bootstraps after one step, to 1, which sums the rewards.");
+  list.add("normalise_rewards", settings.normalise_rewards,
+           "Divide rewards by the running deviation of the discounted return, within [-10, 10]. "
+           "Scores are never scaled.");
+  list.add("clip_rewards", settings.clip_rewards,
+           "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
+  return list;
+}
+
+Settings declare_loss(PpoLossSettings& settings) {
+  Settings list;
+  list.add("clip", settings.clip, {.low = 0, .high = 1e6, .low_excluded = true},
+           "How far from 1 the ratio pi / pi_old is rewarded for moving.");
+  list.add("value", settings.value, {0, 1e6}, "The weight of (V - target)^2 / 2 in the loss.");
+  list.add("entropy", settings.entropy, {0, 1e6}, "The weight of the entropy bonus.");
+  list.add("value_clip", settings.value_clip, {0, 1e30},
+           "How far from its old value V is rewarded for moving; 0 is no limit.");
+  list.add(
+      "max_kl", settings.max_kl, {0, 1e6},
+      "An epoch whose mean approximate KL is above this is its rollout's last; 0 is no limit.");
+  list.add("normalise_advantages", settings.normalise_advantages,
+           "Give each minibatch's advantages a mean of 0 and a deviation of 1.");
+  list.add("log_std", settings.log_std, {-20, 5},
+           "The first log deviation of real actions, where they span [-1, 1].");
+  return list;
+}
+
+template <class AgentSettings>
+Settings declare_on_policy(AgentSettings& settings) {
+  Settings list = declare_play(settings);
+  list.nest("", declare(settings.compute));
+  list.nest("frames", declare(settings.frames));
+  list.nest("rollout", declare_rollout(settings.rollout));
+  list.nest("optimizer", declare(settings.optimizer));
+  return list;
+}
+
+}  // namespace
+
+Settings declare(PpoSettings& settings) {
+  Settings list = declare_on_policy(settings);
+  list.add("normalise", settings.normalise,
+           "Scale any vectors of floats by their running mean and deviation, within [-5, 5].");
+  list.nest("ppo", declare_loss(settings.ppo));
+  list.nest("network", declare_body(BodySettings::of(settings.network), "network"));
+  list.add("critic.hidden", settings.critic.hidden, {1, layers::max_width}, max_hidden_layers,
+           "Widths of the hidden layers of V. With none, it has layers like the policy's.");
+  list.only_if({"critic.hidden"},
+               {"network.layers", "is empty", [&] { return settings.network.layers.empty(); }});
+  list.add("critic.inputs", settings.critic.inputs, max_parts,
+           "The [parts of an observation](networks.md#observations-of-several-parts) that it "
+           "sees. With none, it sees all.");
+  return list;
+}
+
+Settings declare(PqnSettings& settings) {
+  Settings list = declare_on_policy(settings);
+  list.nest("network", declare(settings.network));
+  list.nest("epsilon", declare(settings.epsilon));
+  return list;
+}
+
+}  // namespace qflint
