@@ -272,6 +272,14 @@ void check_gather(Trial& trial, const GatherCase& c) {
   expect_equal(masks, expected.next_masks);
   expect_equal(frames, expected.observations);
   expect_equal(next, expected.next_observations);
+
+  const auto alone =
+      trial.output<std::uint8_t>("observations alone", bytes, Batch::frame_layout(c));
+  const auto actions_alone = trial.output<std::uint32_t>("actions alone", expected.actions.size());
+  trial.run(Gather{batch.selection, c.stack, gamma, reinterpret_cast<std::byte*>(alone.data()),
+                   nullptr, actions_alone.data(), nullptr, nullptr, nullptr, nullptr});
+  expect_equal(alone, expected.observations);
+  expect_equal(actions_alone, expected.actions);
 }
 
 void check_gather_goals(Trial& trial, const GatherCase& c) {

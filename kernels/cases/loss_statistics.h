@@ -26,7 +26,7 @@ class ReportedLoss {
            {loss.total(),
             q.total(),
             td_error.total(),
-            {got.loss, ulp * got.loss + 0x1p-52 * earlier_losses}});
+            {got.loss, ulp * std::abs(got.loss) + 0x1p-52 * earlier_losses}});
   }
 
  private:

@@ -25,15 +25,17 @@ __device__ void copy_frame(const Selection& selection, const Window& window, int
 __global__ void gather_kernel(const __grid_constant__ Gather op) {
   const ReplayView& replay = op.selection.replay;
   const std::ptrdiff_t row = block_index();
+  const bool whole = op.next_observations != nullptr;
   if (thread_index() == 0) {
-    shared<Window>() = blockIdx.y == 0 ? settle_window(op, block_index())
-                                       : open_window(op.selection, block_index());
+    shared<Window>() = whole && blockIdx.y == 0 ? settle_window(op, block_index())
+                                                : open_window(op.selection, block_index());
   }
   __syncthreads();
   const Window window = shared<Window>();
 
   for (unsigned frame = blockIdx.y; frame < 2U * op.stack; frame += gridDim.y) {
     const bool next = frame % 2 != 0;
+    if (next && !whole) continue;
     const int place = static_cast<int>(frame / 2);
     std::byte* batch = next ? op.next_observations : op.observations;
     copy_frame(op.selection, window, (next ? window.length : 0) - (op.stack - 1) + place,
@@ -44,6 +46,7 @@ __global__ void gather_kernel(const __grid_constant__ Gather op) {
   block_copy(op.actions + row * replay.action_size,
              replay.actions + std::ptrdiff_t{window.slot} * replay.action_size,
              replay.action_size * sizeof(std::uint32_t));
+  if (!whole) return;
   block_copy(op.next_masks + row * replay.mask_size,
              replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
              replay.mask_size);

@@ -30,13 +30,15 @@ void copy_stack(const Gather& op, const Window& window, int last, std::byte* des
 
 void gather_row(const Gather& op, int row) {
   const ReplayView& replay = op.selection.replay;
-  const Window window = settle_window(op, row);
+  const bool whole = op.next_observations != nullptr;
+  const Window window = whole ? settle_window(op, row) : open_window(op.selection, row);
   const std::ptrdiff_t start = std::ptrdiff_t{row} * op.stack * replay.frame_bytes;
   copy_stack(op, window, 0, op.observations + start);
-  copy_stack(op, window, window.length, op.next_observations + start);
   CopyBytes()(op.actions + std::ptrdiff_t{row} * replay.action_size,
               replay.actions + std::ptrdiff_t{window.slot} * replay.action_size,
               replay.action_size * sizeof(*op.actions));
+  if (!whole) return;
+  copy_stack(op, window, window.length, op.next_observations + start);
   std::copy_n(replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
               replay.mask_size, op.next_masks + std::ptrdiff_t{row} * replay.mask_size);
 }

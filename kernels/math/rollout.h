@@ -40,15 +40,13 @@ class Shuffle {
     }
   }
 
-  QFLINT_HOST_DEVICE int operator()(int place) const {
-    std::uint32_t x = place;
-    do {
-      x = permuted(x);
-    } while (x >= size_);
+  QFLINT_HOST_DEVICE int operator()(int place) const { return within_size(permuted(place)); }
+
+  [[nodiscard]] QFLINT_HOST_DEVICE int within_size(std::uint32_t x) const {
+    while (x >= size_) x = permuted(x);
     return static_cast<int>(x);
   }
 
- private:
   [[nodiscard]] QFLINT_HOST_DEVICE std::uint32_t permuted(std::uint32_t x) const {
     for (std::uint32_t round = 0; round < 6; ++round) {
       const std::uint32_t right = x & ((1U << right_bits_) - 1);
@@ -59,6 +57,7 @@ class Shuffle {
     return x;
   }
 
+ private:
   std::uint32_t size_;
   RandomBits key_;
   int left_bits_ = 3;  ///< With fewer, some orders would be more likely than others.
@@ -73,10 +72,10 @@ QFLINT_HOST_DEVICE Shuffle shuffle_of(const SelectMinibatch& op) {
   return {op.rollout.size(), random_bits(op.draw.seed, Stream::shuffles, epoch_of(op), 0)};
 }
 
-QFLINT_HOST_DEVICE void select_row(const SelectMinibatch& op, const Shuffle& shuffle, int row) {
+/// `sample` is the one whose turn it is.
+QFLINT_HOST_DEVICE void take_sample(const SelectMinibatch& op, int row, int sample) {
   const int place = op.first + row;
   const std::ptrdiff_t size = op.rollout.size();
-  int sample = op.draw.counter != nullptr ? shuffle(place) : place;
   for (std::uint64_t tries = 0; op.rollout.slots[sample] < 0; ++tries) {
     const std::uint64_t draw = tries << 32 ^ epoch_of(op);
     sample =
@@ -86,6 +85,10 @@ QFLINT_HOST_DEVICE void select_row(const SelectMinibatch& op, const Shuffle& shu
   for (std::ptrdiff_t column = 0; column < op.columns; ++column) {
     op.chosen_estimates[column * op.rows + row] = op.estimates[column * size + sample];
   }
+}
+
+QFLINT_HOST_DEVICE void select_row(const SelectMinibatch& op, const Shuffle& shuffle, int row) {
+  take_sample(op, row, op.draw.counter != nullptr ? shuffle(op.first + row) : op.first + row);
 }
 
 }  // namespace qflint::kernels

@@ -59,13 +59,14 @@ struct Gather {
   int stack;
   float gamma;
 
-  std::byte* observations;       ///< [rows][stack][frame_bytes], aligned like the replay's.
-  std::byte* next_observations;  ///< Likewise.
-  std::uint32_t* actions;        ///< [rows][action_size]
-  float* returns;                ///< [rows][agents]
-  float* discounts;              ///< [rows][agents]
-  std::uint8_t* next_masks;      ///< [rows][mask_size]
-  std::uint32_t* tickets;        ///< [rows]
+  std::byte* observations;  ///< [rows][stack][frame_bytes], aligned like the replay's.
+  /// Likewise. Without it, just the observations and the actions are gathered.
+  std::byte* next_observations;
+  std::uint32_t* actions;    ///< [rows][action_size]
+  float* returns;            ///< [rows][agents]
+  float* discounts;          ///< [rows][agents]
+  std::uint8_t* next_masks;  ///< [rows][mask_size]
+  std::uint32_t* tickets;    ///< [rows]
 };
 
 /// Lists the pairs that a user's own reward function must judge before Gather runs with the same

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kernels/eigen/copy.h"
 #include "kernels/eigen/kernels.h"
 #include "kernels/simd/kernels.h"
 
@@ -23,6 +24,19 @@ HWY_INLINE void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
   hwy::Prefetch(frame + bytes - 1);
 }
 
+/// All that an epoch of a rollout needs, where frames are not stacked.
+void gather_frames(const Gather op, int first, int end) {
+  const ReplayView& replay = op.selection.replay;
+  const std::ptrdiff_t bytes = replay.frame_bytes;
+  const std::ptrdiff_t words = replay.action_size;
+  for (int row = first; row < end; ++row) {
+    const int slot = op.selection.slots[row];
+    eigen::CopyBytes()(op.observations + row * bytes, replay.observations + slot * bytes, bytes);
+    eigen::CopyBytes()(op.actions + row * words, replay.actions + slot * words,
+                       words * sizeof(*op.actions));
+  }
+}
+
 }  // namespace
 
 void run(const Cores& cores, const Gather& op) {
@@ -33,6 +47,10 @@ void run(const Cores& cores, const Gather& op) {
   cores.pool.run(tasks, [&](int task, int /*thread*/) {
     const int end = std::min((task + 1) * share, selection.rows);
     const int first = task * share;
+    if (op.next_observations == nullptr && op.stack == 1 &&
+        selection.relabelling.strategy == Hindsight::none) {
+      return gather_frames(op, first, end);
+    }
     for (int row = first - lead; row < end; ++row) {
       if (row + lead < end) prefetch(selection.replay, selection.slots[row + lead]);
       if (row >= first) eigen::gather_row(op, row);

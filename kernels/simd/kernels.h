@@ -75,6 +75,7 @@ void run(const Cores& cores, const UpdateTarget& op);
 void run(const Cores& cores, const EpsilonGreedy& op);
 void run(const Cores& cores, const StepEnvironments& op);
 
+void run(const Cores& cores, const SelectMinibatch& op);
 void run(const Cores& cores, const SamplePolicy& op);
 void run(const Cores& cores, const LogProbabilities& op);
 void run(const Cores& cores, const PpoLoss& op);

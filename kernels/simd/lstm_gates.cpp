@@ -12,25 +12,9 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// tanh z = z P(z^2) / Q(z^2), a minimax fit up to 9, where tanh rounds to 1. It is good to a few
-/// ulps, in half the instructions of the tanh of vectors-inl.h; and a unit takes five a step.
-HWY_INLINE Vector gate_tanh(Vector z) {
-  // Adding 0 z brings back a NaN that the clamp has dropped.
-  const Vector x = hn::MulAdd(z, zero(), hn::Max(hn::Min(z, broadcast(9)), broadcast(-9)));
-  const Vector square = x * x;
-  const auto quartic = [&](float a, float b, float c, float d) HWY_ATTR {
-    Vector sum = hn::MulAdd(broadcast(a), square, broadcast(b));
-    sum = hn::MulAdd(sum, square, broadcast(c));
-    sum = hn::MulAdd(sum, square, broadcast(d));
-    return hn::MulAdd(sum, square, broadcast(1));
-  };
-  return x * quartic(1.34198102e-08F, 2.06612567e-05F, 3.49899568e-03F, 1.33839801e-01F) /
-         quartic(7.80472533e-07F, 3.29103786e-04F, 2.58902051e-02F, 4.67173010e-01F);
-}
-
 HWY_INLINE Vector sigmoid(Vector z) {
   const Vector half = broadcast(0.5F);
-  return hn::MulAdd(half, gate_tanh(half * z), half);
+  return hn::MulAdd(half, hyperbolic_tangent(half * z), half);
 }
 
 /// Fills `outputs` with what compute(read) gives, where read(array) is a vector of any array. The
@@ -60,12 +44,12 @@ HWY_FLATTEN void forward_units(const LstmUnits units, float* hidden) {
   transform<5>(n, {z, z + n, z + 2 * n, z + 3 * n, units.cells}, [&](const auto& read) HWY_ATTR {
     const Vector i = sigmoid(read(z));
     const Vector f = sigmoid(read(z + n));
-    const Vector g = gate_tanh(read(z + 2 * n));
+    const Vector g = hyperbolic_tangent(read(z + 2 * n));
     const Vector o = sigmoid(read(z + 3 * n));
     return std::array{i, f, g, o, hn::MulAdd(f, read(units.previous_cells), i * g)};
   });
   transform<1>(n, {hidden}, [&](const auto& read) HWY_ATTR {
-    return std::array<Vector, 1>{read(z + 3 * n) * gate_tanh(read(units.cells))};
+    return std::array<Vector, 1>{read(z + 3 * n) * hyperbolic_tangent(read(units.cells))};
   });
 }
 
@@ -78,7 +62,7 @@ HWY_FLATTEN void backward_units(const LstmUnits units, const float* from_above,
     const Vector f = read(z + n);
     const Vector g = read(z + 2 * n);
     const Vector o = read(z + 3 * n);
-    const Vector squashed = gate_tanh(read(units.cells));
+    const Vector squashed = hyperbolic_tangent(read(units.cells));
     const Vector dh = read(from_above) + read(from_later);
     const Vector dc = back_through(Activation::tanh, squashed, dh * o) + read(carry);
     return std::array{

@@ -49,6 +49,22 @@ __attribute__((noclone))  // GCC would copy it for each width of tile.
 HWY_NOINLINE inline void
 finish_slowly(const Product& p, const float* sums, int first_row, int rows, int first_column,
               int vectors) {
+  // tanh is the usual one, and in whole vectors it has loops with no branch.
+  if (p.activation == Activation::tanh && p.start != Product::Start::add &&
+      first_column + vectors * lanes <= p.columns) {
+    const std::ptrdiff_t width = vectors * lanes;
+    for (int row = first_row; row < first_row + rows; ++row, sums += width) {
+      float* c = p.c + p.c_rows[row] + first_column;
+      const float* y = p.y != nullptr ? p.y + row * p.y_stride + first_column : nullptr;
+      for (int i = 0; y == nullptr && i < width; i += lanes) {
+        store(hyperbolic_tangent(load(sums + i)), c + i);
+      }
+      for (int i = 0; y != nullptr && i < width; i += lanes) {
+        store(back_through(Activation::tanh, load(y + i), load(sums + i)), c + i);
+      }
+    }
+    return;
+  }
   for (int row = first_row; row < first_row + rows; ++row) {
     for (int v = 0, column = first_column; v < vectors; ++v, column += lanes, sums += lanes) {
       const int count = p.columns - column;

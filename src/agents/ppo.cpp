@@ -85,11 +85,10 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
     const std::vector<float> learnt = parameters_.download();
     std::vector<float> block(plan_.policy_network.size());
     copy_by_name(plan_.network, learnt, plan_.policy_network, block);
-    const auto model =
-        std::make_shared<PolicyModel>(plan_.policy, plan_.policy_network, block,
-                                      statistics_for(plan_.policy, core_.frames, normaliser_));
-    std::copy_n(learnt.data() + plan_.log_std, model->log_std.size(), model->log_std.begin());
-    return policy_of(model);
+    return policy_of(std::make_shared<PolicyModel>(
+        plan_.policy, plan_.policy_network, block,
+        statistics_for(plan_.policy, core_.frames, normaliser_),
+        std::span(learnt).subspan(plan_.log_std, plan_.policy.action.low.size())));
   }
 
   void set_weights(const Policy& policy) override {

@@ -185,8 +185,7 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
   std::vector<Tensor> tensors = settings.int8 ? take_levels(file, network) : std::vector<Tensor>();
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));
   auto model = std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
-                                             normalisation);
-  model->log_std = std::move(log_std);
+                                             normalisation, log_std);
   model->notes = std::move(file.metadata);
   return model;
 }

@@ -86,11 +86,14 @@ Network network_of(const PolicySettings& settings, const Value& graph) {
 }
 
 PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
-                         std::span<const float> block, std::span<const float> statistics)
+                         std::span<const float> block, std::span<const float> statistics,
+                         std::span<const float> log_deviations)
     : settings(std::move(policy_settings)),
       network(std::move(graph)),
       normalisation(statistics.begin(), statistics.end()),
-      log_std(settings.stochastic ? settings.action.low.size() : 0) {
+      log_std(log_deviations.begin(), log_deviations.end()) {
+  require(log_std.size() == (settings.stochastic ? settings.action.low.size() : 0),
+          "a stochastic policy has a log_std for each real value");
   settings.observation.goal.reset();
   settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
@@ -135,8 +138,7 @@ std::shared_ptr<const PolicyModel> PolicyModel::in_int8() const {
   require(finite(), "cannot quantise a policy that has diverged: a weight is not finite");
   PolicySettings own = settings;
   own.int8 = true;
-  auto model = std::make_shared<PolicyModel>(own, network, block(), normalisation);
-  model->log_std = log_std;
+  auto model = std::make_shared<PolicyModel>(own, network, block(), normalisation, log_std);
   model->notes = notes;
   return model;
 }

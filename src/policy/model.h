@@ -42,9 +42,10 @@ Network network_of(const PolicySettings& settings, const Value& graph);
 
 /// The part of a policy that never changes, and that its copies share.
 struct PolicyModel {
-  /// `block` is rounded if the settings ask for int8. `statistics` are a Normaliser's.
+  /// `block` is rounded if the settings ask for int8. `statistics` are a Normaliser's. The
+  /// Gaussians of a stochastic policy need their `log_deviations`.
   PolicyModel(PolicySettings policy_settings, Network graph, std::span<const float> block,
-              std::span<const float> statistics = {});
+              std::span<const float> statistics = {}, std::span<const float> log_deviations = {});
   PolicyModel(const PolicySettings& given, std::span<const float> block,
               std::span<const float> statistics = {})
       : PolicyModel(given, network_of(given), block, statistics) {}

@@ -129,16 +129,17 @@ void RolloutBuffer::gather(Minibatch some, const std::uint64_t* epoch) {
                                        estimates_.data(),
                                        batch_.slots.data(),
                                        batch_estimates_.data()});
-  device_.run(kernels::Gather{.selection = {store_.view(), batch_.slots.data(), some.rows, 1},
-                              .stack = frames_.stack(),
-                              .gamma = static_cast<float>(shape_.gamma),
-                              .observations = unpacker_.input(),
-                              .next_observations = next_unpacker_.input(),
-                              .actions = batch_.actions.data(),
-                              .returns = batch_.returns.data(),
-                              .discounts = batch_.discounts.data(),
-                              .next_masks = batch_.next_masks.data(),
-                              .tickets = batch_.tickets.data()});
+  device_.run(
+      kernels::Gather{.selection = {store_.view(), batch_.slots.data(), some.rows, 1},
+                      .stack = frames_.stack(),
+                      .gamma = static_cast<float>(shape_.gamma),
+                      .observations = unpacker_.input(),
+                      .next_observations = epoch == nullptr ? next_unpacker_.input() : nullptr,
+                      .actions = batch_.actions.data(),
+                      .returns = batch_.returns.data(),
+                      .discounts = batch_.discounts.data(),
+                      .next_masks = batch_.next_masks.data(),
+                      .tickets = batch_.tickets.data()});
   unpacker_.run(some.rows);
   if (epoch == nullptr) next_unpacker_.run(some.rows);
 }

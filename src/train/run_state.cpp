@@ -21,9 +21,11 @@ Policy visit_policy(const Archive& archive, const Policy& policy) {
   std::vector<float> normalisation = model->normalisation;
   visit_weights(archive, model->network, block);
   if (model->settings.normalise) archive.array(normalisation_tensor, normalisation);
+  std::vector<float> log_std = model->log_std;
+  if (!log_std.empty()) archive.array(log_std_tensor, log_std);
   if (!archive.loading()) return policy;
-  return policy_of(
-      std::make_shared<PolicyModel>(model->settings, model->network, block, normalisation));
+  return policy_of(std::make_shared<PolicyModel>(model->settings, model->network, block,
+                                                 normalisation, log_std));
 }
 
 }  // namespace

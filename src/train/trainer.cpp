@@ -217,7 +217,8 @@ void Trainer::open_folder() {
 bool Trainer::would_lose(const Policy& policy) const {
   const auto is = [&](const Policy& other) {
     return model_of(policy)->block() == model_of(other)->block() &&
-           model_of(policy)->normalisation == model_of(other)->normalisation;
+           model_of(policy)->normalisation == model_of(other)->normalisation &&
+           model_of(policy)->log_std == model_of(other)->log_std;
   };
   if (state_.best_policy && is(*state_.best_policy)) return false;
   if (!is(agent_.policy())) return resumed_inexactly_;

@@ -65,21 +65,23 @@ TEST_P(CheckpointOn, MovesToAndFromTheCpu) {
     there->save(other);
     EXPECT_EQ(differing_tensors(path, other), "") << name;
 
-    // One that has no replay learns only as a rollout ends.
-    for (const std::int64_t before = there->counts().updates; there->counts().updates == before;) {
-      if (Checkpoint(path).buffer_name() == "replay") {
-        there->learn();
-        run.agent->learn();
-        break;
-      }
+    const bool has_replay = Checkpoint(path).buffer_name() == "replay";
+    const std::int64_t before = there->counts().updates;
+    if (has_replay) {
+      there->learn();
+      run.agent->learn();
+    }
+    while (there->counts().updates == before) {
       const std::span<const Transition> steps = run.rollout.step(*run.agent);
       run.agent->save(path);
       there = Agent::load(path, {compute()});
       there->step(steps);
       run.agent->step(steps);
     }
-    const Statistics expected = run.agent->stats();
-    EXPECT_NEAR(there->stats().loss, expected.loss, 1e-4 * std::abs(expected.loss)) << name;
+    // The terms of PPO's loss have either sign, and cancel.
+    const auto figure = has_replay ? &Statistics::loss : &Statistics::td_error;
+    const float expected = run.agent->stats().*figure;
+    EXPECT_NEAR(there->stats().*figure, expected, 1e-4 * expected) << name;
     there->save(other);
     const std::unique_ptr<Agent> back = Agent::load(other, {{.device = "cpu"}});
     EXPECT_TRUE(bits_of(back->policy()) == bits_of(there->policy())) << name;

@@ -229,7 +229,8 @@ Policy unsquashed_means() {
           .policy;
   std::vector<float> weights = initial_weights(network, 0);
   for (float& weight : weights) weight *= 2;
-  return policy_of(std::make_shared<PolicyModel>(settings, network, weights));
+  return policy_of(std::make_shared<PolicyModel>(settings, network, weights, std::vector<float>(),
+                                                 std::vector<float>(2)));
 }
 
 /// One unit, whose biases are i = 1, f = 2, g = -1 and o = 0. The word "set" makes c 1 and h 0, and

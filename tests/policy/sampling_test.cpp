@@ -19,9 +19,8 @@ Policy giving(const ActionSpace& actions, const std::vector<float>& outputs, dou
   const std::shared_ptr<const PolicyModel> first = model_of(agent.policy());
   std::vector<float> block = first->block();
   std::ranges::copy(outputs, &block[first->network.tensors()[1].offset]);
-  auto model =
-      std::make_shared<PolicyModel>(first->settings, first->network, block, first->normalisation);
-  model->log_std = first->log_std;
+  auto model = std::make_shared<PolicyModel>(first->settings, first->network, block,
+                                             first->normalisation, first->log_std);
   const std::string bytes = bits_of(policy_of(model));
   return Policy::from_bytes(std::as_bytes(std::span(bytes)));
 }

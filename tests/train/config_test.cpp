@@ -50,7 +50,8 @@ TEST(Config, RefusesAMistakeWithItsLineAndKey) {
 TEST(Config, RefusesSettingsThatCannotWorkTogether) {
   const std::pair<DqnSettings, const char*> cases[] = {
       {{.gamma = 1.5}, "gamma must be"},
-      {{.network = {.convolutions = {{.kernel = {4}}}}}, "network.convolutions[0] (conv) cannot take 3x3x1: the 4x4 kernel"},
+      {{.network = {.convolutions = {{.kernel = {4}}}}},
+       "network.convolutions[0] (conv) cannot take 3x3x1: the 4x4 kernel"},
       {{.network = {.hidden = {65536, 65536}}}, "the network is too large"},
       {{.network = {.lstm = 8}}, "no effect unless observations are text"},
       {{.target = {.min = 1, .max = 0}}, "target.min is above target.max"},
@@ -164,8 +165,9 @@ TEST(Presets, AllTrainForAFewUpdates) {
     Value document = load_document(std::string(preset.name));
     const std::string whole = to_toml(read_config(document));
     EXPECT_EQ(complete(whole), whole);
-    for (const char* change : {"device=cpu", "learning_starts=0", "replay.capacity=5000"}) {
-      override_setting(document, change);
+    override_setting(document, "device=cpu");
+    for (const char* change : {"learning_starts=0", "replay.capacity=5000"}) {
+      if (whole.find("[replay]") != std::string::npos) override_setting(document, change);
     }
     const RunConfig config = read_config(document);
     if (is_hosted(config.env)) continue;  // tests/python trains these.

@@ -90,6 +90,7 @@ def test_a_critic_may_see_what_the_policy_does_not():
     assert agent.policy().act({"sensor": now["sensor"]}) == agent.act(now, explore=False)
 
 
+@pytest.mark.filterwarnings("ignore:no weight of the policy")  # Its masks leave it no choice.
 @pytest.mark.parametrize("kind", [qflint.Ppo, qflint.Pqn])
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 def test_every_autoreset_mode_gives_the_true_values(kind, mode):
@@ -129,7 +130,7 @@ def test_diagnostics_reach_the_metrics_the_callbacks_and_a_plot(command, tmp_pat
     for name, value in agent.diagnostics().items():
         assert first[name] == ""
         assert float(last[name]) == pytest.approx(value) == rows[-1].diagnostics[name]
-    command("plot", tmp_path / "run", "--y", "entropy", "--out", tmp_path / "entropy.svg")
+    command("plot", tmp_path / "run", "--column", "entropy", "--out", tmp_path / "entropy.svg")
     assert "entropy" in (tmp_path / "entropy.svg").read_text()
 
 
