@@ -126,10 +126,15 @@ def train_hopper(seeds: range) -> None:
         agent = qflint.Ppo(*qflint.spaces_of("gym:Hopper-v4"), preset="hopper-ppo", seed=seed)
         rows: list[qflint.Progress] = []
         once = {"every": 0, "episodes": 20}
-        end = qflint.train(agent, "gym:Hopper-v4", log_every=0, evaluation=once, callbacks=rows.append).progress
+        end = qflint.train(
+            agent, "gym:Hopper-v4", log_every=0, evaluation=once, callbacks=rows.append
+        ).progress
         last = mean([row.training.return_mean for row in rows if row.training][-100:])
         assert end.final
-        print(f"| {seed} | {last:,.0f} | {end.final.return_mean:,.0f} | {end.seconds:.0f} |", flush=True)
+        print(
+            f"| {seed} | {last:,.0f} | {end.final.return_mean:,.0f} | {end.seconds:.0f} |",
+            flush=True,
+        )
 
 
 def time_presets(seeds: range) -> None:
@@ -147,7 +152,10 @@ def time_presets(seeds: range) -> None:
                 times.append(time.perf_counter() - start)
                 policy = qflint.Policy.load(Path(folder, "policy.safetensors"))
             scores.append(score(policy.act, "CartPole-v1", seed))
-        print(f"| `{preset}` | {median(times):.2f} | {max(times):.2f} | {listed(scores)} |", flush=True)
+        print(
+            f"| `{preset}` | {median(times):.2f} | {max(times):.2f} | {listed(scores)} |",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -157,7 +165,9 @@ def main() -> None:
         "hopper": (train_hopper, 3),
         "presets": (time_presets, 10),
     }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("what", choices=jobs)
     parser.add_argument("--seeds", type=int, help="how many, from 0")
     options = parser.parse_args()

@@ -38,7 +38,9 @@ def set_ups(workload: WholeRun | Rollout, device: str) -> dict[str, Run]:
     iterations = -(-ROUNDS // workload.steps)
 
     def rounds(state: Any) -> Any:
-        return jax.lax.fori_loop(0, iterations, lambda _, now: algorithm.train_iteration(now), state)
+        return jax.lax.fori_loop(
+            0, iterations, lambda _, now: algorithm.train_iteration(now), state
+        )
 
     # Its state is updated in place, which needs each array to be its own.
     compiled = jax.jit(rounds, donate_argnums=0)

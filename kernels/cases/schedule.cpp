@@ -21,6 +21,13 @@ void check_follow_schedule(Trial& trial, Schedule schedule, std::int64_t count, 
   trial.run(
       FollowSchedule{schedule, put_counts(trial, counts_with(schedule.unit, count)), value.data()});
   expect(value, {within(1, expected)});
+
+  const bool lags = schedule.unit == Unit::steps && count > 0;
+  const auto late = trial.output("value with a lag", 1);
+  trial.run(FollowSchedule{schedule,
+                           put_counts(trial, counts_with(schedule.unit, count + (lags ? 5 : 0))),
+                           late.data(), 5});
+  expect(late, {within(1, expected)});
 }
 
 void check_target_clock(Trial& trial, TargetSettings target, std::int64_t before, std::int64_t now,

@@ -34,7 +34,11 @@ void check_step_environments(Trial& trial, const Task& task, int rows) {
   const auto each = [&](std::size_t width) { return rows * width; };
 
   std::vector<detail::Episode> seeded(rows);
-  for (detail::Episode& episode : seeded) episode.random.seed = trial.index(1 << 30);
+  std::ranges::fill(std::as_writable_bytes(std::span(seeded)), std::byte{0});  // And their padding.
+  for (detail::Episode& episode : seeded) {
+    episode.random.seed = trial.index(1 << 30);
+    episode.random.stream = Stream::environment;
+  }
   Twin episodes(trial, "episodes", seeded);
   Twin states(trial, "states", std::vector<std::uint8_t>(each(about.state_bytes)));
   Twin flags(trial, "flags", std::vector<std::uint8_t>(rows, StepFlag::ended));

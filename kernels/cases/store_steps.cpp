@@ -117,10 +117,13 @@ std::vector<std::uint8_t> play(Trial& trial, const StoreCase& c,
     const bool ends = trial.chance(0.15);
     if (starts) history.end_episode();
     if (starts) add(row, 0);
+    const bool masked = trial.chance(0.3);
+    if (masked) history.entries.back().mask = masks.data() + row * c.mask_size;
     history.entries.back().step = static_cast<std::ptrdiff_t>(row);
     add(rows + row, history.entries.back().age + 1);
     if (ends) history.end_episode();
-    flags[row] = (starts ? StepFlag::starts : 0) | (ends ? StepFlag::ended : 0);
+    flags[row] = (starts ? StepFlag::starts : 0) | (ends ? StepFlag::ended : 0) |
+                 (masked ? StepFlag::masked : 0);
   }
   return flags;
 }

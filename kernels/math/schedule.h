@@ -30,7 +30,9 @@ QFLINT_HOST_DEVICE double value_at(const Schedule& schedule, const Counts& count
 }
 
 QFLINT_HOST_DEVICE void follow(const FollowSchedule& op) {
-  *op.value = static_cast<float>(value_at(op.schedule, read_counts(op.counts)));
+  Counts counts = read_counts(op.counts);
+  counts.steps = counts.steps > op.lag ? counts.steps - op.lag : 0;
+  *op.value = static_cast<float>(value_at(op.schedule, counts));
 }
 
 QFLINT_HOST_DEVICE void follow(const TargetClock& op) {

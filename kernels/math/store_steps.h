@@ -32,8 +32,8 @@ QFLINT_HOST_DEVICE void write_step(const StoreSteps& op, std::ptrdiff_t row, boo
   const auto copy_row = [&](auto* to, std::ptrdiff_t at, const auto* from, int width) {
     if (width > 0) copy(to + at * width, from + row * width, width * sizeof(*from));
   };
-  if (starts != 0) {
-    copy_row(op.observations, slot, steps.frames, op.frame_bytes);
+  if (starts != 0) copy_row(op.observations, slot, steps.frames, op.frame_bytes);
+  if ((flags & (StepFlag::starts | StepFlag::masked)) != 0) {
     copy_row(op.masks, slot, steps.masks, op.mask_size);
   }
   copy_row(op.observations, next, steps.next_frames, op.frame_bytes);

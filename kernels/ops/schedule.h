@@ -22,6 +22,7 @@ struct FollowSchedule {
   Schedule schedule;
   CountsView counts;
   float* value;
+  std::int64_t lag = 0;  ///< Steps that are not counted, down to 0.
 };
 
 /// With n the multiples of `every` that the count has passed since `clock`, which then catches up:

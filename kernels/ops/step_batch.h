@@ -13,9 +13,9 @@ using detail::StepFlag;
 /// widths in ReplayView.
 struct StepBatch {
   int rows;
-  const std::uint8_t* flags;  ///< Of StepFlag.
-  const std::byte* frames;    ///< These two are read only where an episode starts.
-  const std::uint8_t* masks;
+  const std::uint8_t* flags;     ///< Of StepFlag.
+  const std::byte* frames;       ///< It is read only where an episode starts.
+  const std::uint8_t* masks;     ///< Likewise, and where a step is flagged as masked.
   const std::uint32_t* actions;  ///< An index, or floats in [-1, 1].
   const float* rewards;
   const std::uint8_t* terminated;

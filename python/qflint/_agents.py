@@ -220,7 +220,7 @@ class Agent(HasSpaces):
         return Statistics(*self._engine.stats())
 
     def diagnostics(self) -> dict[str, float]:
-        """The algorithm's own figures, such as Ppo's `entropy`. One that is not yet known is NaN."""
+        """The algorithm's own figures, such as Ppo's `entropy`. One that is not known is NaN."""
         return self._engine.diagnostics()
 
     def warnings(self) -> list[QflintWarning]:

@@ -159,7 +159,9 @@ def observation_space_of(
         )
     parts = parts_of(layout, channels)
     if not any(part.type == "text" or (part.type == "uint8" and part.shape[1:]) for part in parts):
-        return ObservationSpace((layout.features,), goal=goal_of(layout), compact=is_compact(layout))
+        return ObservationSpace(
+            (layout.features,), goal=goal_of(layout), compact=is_compact(layout)
+        )
     if isinstance(layout, Group) and layout.kind == "Team":
         raise InputError("a team's observations hold pictures or text, which is not supported")
     return ObservationSpace(type="parts", vocabulary=words, parts=tuple(parts))

@@ -138,7 +138,9 @@ class Task:
         return self.env.render() if getattr(self.env, "render_mode", None) == "rgb_array" else None
 
     def _has_ended(self, terminated: Any, truncated: Any) -> bool:
-        return bool((terminated.all() if isinstance(terminated, np.ndarray) else terminated) or truncated)
+        return bool(
+            (terminated.all() if isinstance(terminated, np.ndarray) else terminated) or truncated
+        )
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
         return self._see(*reset_with_seed(self.env, seed))

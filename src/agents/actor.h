@@ -40,8 +40,8 @@ class Actor {
   virtual void observe(const std::uint8_t* /*flags*/) {}
   [[nodiscard]] virtual bool observes() const { return false; }
 
-  /// If it is learnt from what it drew, it cannot be told to act at random.
-  [[nodiscard]] virtual bool takes_epsilon() const { return true; }
+  /// If it is learnt from what it drew, it takes no epsilon, and a step needs its action's mask.
+  [[nodiscard]] virtual bool is_on_policy() const { return false; }
   [[nodiscard]] virtual kernels::ClippedSamples latest_samples() const { return {}; }
 
   /// A row that is to restart is saved as if it had.

@@ -26,7 +26,7 @@ constexpr std::chrono::microseconds idle_nap{200};
 BackgroundSettings suited_to(const Agent& agent, BackgroundSettings settings) {
   require(agent.environments() == 1, "a background learner's agent has one environment, not {}",
           agent.environments());
-  require(Learner::of(agent).algorithm().actor().takes_epsilon(),
+  require(!Learner::of(agent).algorithm().actor().is_on_policy(),
           "a background learner acts with weights that lag, and Ppo must learn from its own "
           "latest policy's samples: use Pqn, or an agent that has a replay");
   Settings list;

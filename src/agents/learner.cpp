@@ -19,7 +19,8 @@ Learner::Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop)
       recorder_(device(), loop_->shape(), config().observations, config().actions, core_->frames,
                 environments()),
       rivalry_(environments(), agent_count(config().actions)),
-      restarted_(environments()) {
+      restarted_(environments()),
+      drew_masked_(environments()) {
   const auto choose = [&] { actor_.choose(actor_.batch().flags(), actor_.batch().rates()); };
   random_choice_ = device().record(choose);
   choice_ = device().record([&] {
@@ -38,7 +39,7 @@ void Learner::act(std::span<const Observation> observations, std::span<Action> a
   for (const Observation& observation : observations) recorder_.check(observation);
   const double epsilon = exploration.epsilon.value_or(0);
   require(epsilon >= 0 && epsilon <= 1, "epsilon must be from 0 to 1, not {}", epsilon);
-  require(epsilon == 0 || actor_.takes_epsilon(),
+  require(epsilon == 0 || !actor_.is_on_policy(),
           "this agent learns from its own policy's samples, so it takes no epsilon");
   recall();
 
@@ -53,6 +54,8 @@ void Learner::act(std::span<const Observation> observations, std::span<Action> a
   for (int i = 0; i < environments(); ++i) {
     if (rates.epsilon < 1) batch.set_stack(i, recorder_.stack_at(i, observations[i]));
     batch.set_mask(i, observations[i].mask());
+    if (exploration.explore && actor_.is_on_policy())
+      drew_masked_[i] = observations[i].mask().empty() ? 0 : 1;
   }
   batch.upload(rates);
   (rates.epsilon < 1 ? choice_ : random_choice_)->launch();
@@ -70,8 +73,11 @@ void Learner::notice_restarts(std::span<const Observation> observations) {
 void Learner::step(std::span<const Transition> transitions, const Lap& lap) {
   expect_whole();
   expect_one_each(transitions.size(), "transitions");
-  for (const Transition& transition : transitions) {
-    if (!transition.skipped) recorder_.check(transition);
+  for (int i = 0; i < environments(); ++i) {
+    if (transitions[i].skipped) continue;
+    recorder_.check(transitions[i]);
+    require(drew_masked_[i] == 0 || !transitions[i].observation.mask().empty(),
+            "the action was drawn under a mask, so its step needs that mask too");
   }
   recall();
 

@@ -88,6 +88,8 @@ class Learner {
   Rivalry rivalry_;
   /// For each environment, whether `notice_restarts` has ended its episode since its last step.
   std::vector<std::uint8_t> restarted_;
+  /// Likewise, whether an actor that is on policy drew its latest action under a mask.
+  std::vector<std::uint8_t> drew_masked_;
   std::unique_ptr<kernels::Recording> choice_;
   std::unique_ptr<kernels::Recording> random_choice_;  ///< It needs no network.
   std::unique_ptr<Round> round_;

@@ -17,13 +17,14 @@ inline std::vector<float> statistics_for(const PolicySettings& policy, const Fra
   return statistics;
 }
 
-/// `given` count as 10,000 observations.
+/// `given` count as 10,000 observations, unless they are those that it has already, as those of a
+/// new agent's policy are.
 inline void take_statistics(const PolicySettings& policy, std::span<const float> given,
                             const Frames& frames, Normaliser& normaliser) {
   if (!policy.normalise) return;
   std::vector<float> statistics = normaliser.statistics();
   copy_statistics({policy.observation, policy.frames}, given, frames, statistics);
-  normaliser.assign(statistics, 10'000);
+  if (statistics != normaliser.statistics()) normaliser.assign(statistics, 10'000);
 }
 
 }  // namespace qflint

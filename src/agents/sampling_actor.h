@@ -20,7 +20,7 @@ class SamplingActor final : public Actor {
     normaliser_.observe(batch_.vectors(), flags, batch_.rows());
   }
   [[nodiscard]] bool observes() const override { return normaliser_.size() > 0; }
-  [[nodiscard]] bool takes_epsilon() const override { return false; }
+  [[nodiscard]] bool is_on_policy() const override { return true; }
   [[nodiscard]] kernels::ClippedSamples latest_samples() const override;
   void visit(const Archive& archive) override;
 

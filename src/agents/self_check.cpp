@@ -5,9 +5,11 @@
 #include <cmath>
 
 #include "agents/noise_env.h"
+#include "agents/plans.h"
 #include "agents/registry.h"
 #include "core/require.h"
 #include "nn/bounds.h"
+#include "nn/weights.h"
 #include "policy/model.h"
 
 namespace qflint {
@@ -66,41 +68,16 @@ int shrink(Settings& settings, bool clip) {
   return shrink_buffer(settings);
 }
 
-/// So that the candidate knows what the reference's actions were before they were clipped.
-void share_samples(Agent& reference, Agent& candidate) {
-  const auto from = Learner::of(reference).algorithm().actor().latest_samples();
-  const auto to = Learner::of(candidate).algorithm().actor().latest_samples();
-  if (from.size == 0) return;
-  const std::size_t bytes = sizeof(float) * from.size * reference.environments();
-  Learner::of(candidate).device().upload(to.clipped, from.clipped, bytes);
-  Learner::of(candidate).device().upload(to.samples, from.samples, bytes);
-}
-
-/// Gives both the same random steps, of which the last of each episode is terminal or truncated.
-void fill(Agent& reference, Agent& candidate, int rounds) {
-  const std::unique_ptr<Env> noise =
-      make_noise(reference.observation_space(), reference.action_space());
-  std::vector<Observation> seen(reference.environments());
-  for (Observation& observation : seen) observation = noise->reset({});
-  std::vector<Action> actions(seen.size());
-  std::vector<Transition> transitions(seen.size());
-  Actor& actor = Learner::of(reference).algorithm().actor();
-  for (int round = 1; round <= rounds; ++round) {
-    reference.act(seen, actions, {.epsilon = actor.takes_epsilon() ? 1 : 0});
-    share_samples(reference, candidate);
-    for (std::size_t i = 0; i < seen.size(); ++i) {
-      const Step step = noise->step(actions[i]);
-      const bool last = round % episode_steps == 0;
-      const bool terminal = last && (round / episode_steps + i) % 2 == 0;
-      transitions[i] = {seen[i], actions[i], step.reward, step.observation, terminal, last};
-      seen[i] = step.observation;
-    }
-    reference.step(transitions);
-    candidate.step(transitions);
-  }
-}
-
 std::vector<Tensor> weights_of(const Policy& policy) { return model_of(policy)->tensors(); }
+
+Actor& actor_of(const Agent& agent) { return Learner::of(agent).algorithm().actor(); }
+
+/// Of an agent that has one block. Ppo's has V, which its policy lacks.
+std::vector<Tensor> learnt_by(const Agent& agent) {
+  const Learner& learner = Learner::of(agent);
+  return export_weights(networks_of(learner.config()).begin()->second,
+                        learner.algorithm().learnt()[0].parameters->download());
+}
 
 /// Relative errors.
 struct Bounds {
@@ -122,6 +99,81 @@ Bounds bounds_for(Precision precision) {
        candidate.device(), on, what);
 }
 
+void compare_moves(const std::vector<Tensor>& start, const std::vector<Tensor>& expected,
+                   const std::vector<Tensor>& got, const Agent& candidate, Bounds bounds) {
+  for (std::size_t t = 0; t < start.size(); ++t) {
+    double error = 0;
+    double change = 0;
+    double size = 0;
+    for (std::size_t i = 0; i < start[t].values.size(); ++i) {
+      error += std::pow(got[t].values[i] - expected[t].values[i], 2);
+      change += std::pow(expected[t].values[i] - start[t].values[i], 2);
+      size += std::pow(start[t].values[i], 2);
+    }
+    if (!(std::sqrt(error) <=
+          bounds.gradient * std::sqrt(change) + FLT_EPSILON * std::sqrt(size))) {
+      disagree(candidate, "one update",
+               fmt::format("the gradient of {} is off by {:.0f}%", start[t].name,
+                           100 * std::sqrt(error / change)));
+    }
+  }
+}
+
+/// Has the candidate draw as the reference just has, and gives how many of its actions differ. It
+/// then takes the reference's samples, since those are the ones that both will learn from.
+int compare_draws(const Agent& reference, Agent& candidate, std::span<const Observation> seen,
+                  std::span<const Action> expected, double bound) {
+  std::vector<Action> actions(seen.size());
+  candidate.act(seen, actions);
+  const ActionSpace& space = Learner::of(candidate).config().actions;
+  int differing = 0;
+  for (std::size_t i = 0; i < actions.size(); ++i) {
+    bool same = actions[i].index == expected[i].index;
+    for (std::size_t j = 0; j < space.low.size(); ++j) {
+      same &= std::abs(to_unit(space, j, actions[i].values[j]) -
+                       to_unit(space, j, expected[i].values[j])) <= bound;
+    }
+    differing += same ? 0 : 1;
+  }
+  const kernels::ClippedSamples from = actor_of(reference).latest_samples();
+  const kernels::ClippedSamples to = actor_of(candidate).latest_samples();
+  if (const std::size_t bytes = sizeof(float) * from.size * actions.size(); bytes > 0) {
+    Learner::of(candidate).device().upload(to.clipped, from.clipped, bytes);
+    Learner::of(candidate).device().upload(to.samples, from.samples, bytes);
+  }
+  return differing;
+}
+
+/// Gives both the same random steps, of which the last of each episode is terminal or truncated.
+void fill(Agent& reference, Agent& candidate, int rounds, Bounds bounds) {
+  const std::unique_ptr<Env> noise =
+      make_noise(reference.observation_space(), reference.action_space());
+  std::vector<Observation> seen(reference.environments());
+  for (Observation& observation : seen) observation = noise->reset({});
+  std::vector<Action> actions(seen.size());
+  std::vector<Transition> transitions(seen.size());
+  const bool draws = actor_of(reference).is_on_policy();
+  int differing = 0;
+  for (int round = 1; round <= rounds; ++round) {
+    reference.act(seen, actions, {.epsilon = draws ? 0 : 1});
+    if (draws) differing += compare_draws(reference, candidate, seen, actions, bounds.loss);
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      const Step step = noise->step(actions[i]);
+      const bool last = round % episode_steps == 0;
+      const bool terminal = last && (round / episode_steps + i) % 2 == 0;
+      transitions[i] = {seen[i], actions[i], step.reward, step.observation, terminal, last};
+      seen[i] = step.observation;
+    }
+    reference.step(transitions);
+    candidate.step(transitions);
+  }
+  // Rounding moves the edges between choices, of which there may be thousands.
+  const int total = rounds * reference.environments();
+  if (differing > 2 + total / 4) {
+    disagree(candidate, "its samples", fmt::format("{} of {} differ", differing, total));
+  }
+}
+
 void check_in(Precision precision, bool clip, AgentConfig config) {
   // The user's own judge is not shown noise.
   if (std::optional<Goal>& goal = config.observations.goal; goal && goal->judge) {
@@ -140,12 +192,17 @@ void check_in(Precision precision, bool clip, AgentConfig config) {
 
   if (!clip) compare_actions(reference, candidate, precision);
   const Policy before = reference.policy();
-  fill(reference, candidate, rounds);
+  const bool has_value = actor_of(reference).is_on_policy();
+  const std::vector<Tensor> start = has_value ? learnt_by(reference) : std::vector<Tensor>();
+  fill(reference, candidate, rounds, bounds_for(precision));
   if (reference.counts().updates == 0) {
     reference.learn();
     candidate.learn();
   }
   compare_updates(before, reference, candidate, precision);
+  if (has_value)
+    compare_moves(start, learnt_by(reference), learnt_by(candidate), candidate,
+                  bounds_for(precision));
 }
 
 }  // namespace
@@ -187,29 +244,14 @@ void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
   const Bounds bounds = bounds_for(precision);
   const float expected_loss = reference.stats().loss;
   const float loss = candidate.stats().loss;
-  if (!(std::abs(loss - expected_loss) <= bounds.loss * std::abs(expected_loss) + 1e-7)) {
+  // The terms of PPO's are about 1 in size, and cancel.
+  const double scale = std::abs(expected_loss) + (actor_of(reference).is_on_policy() ? 1.0 : 0.0);
+  if (!(std::abs(loss - expected_loss) <= bounds.loss * scale + 1e-7)) {
     disagree(candidate, "one update", fmt::format("the loss is {}, not {}", loss, expected_loss));
   }
 
-  const std::vector<Tensor> start = weights_of(before);
-  const std::vector<Tensor> expected = weights_of(reference.policy());
-  const std::vector<Tensor> got = weights_of(candidate.policy());
-  for (std::size_t t = 0; t < start.size(); ++t) {
-    double error = 0;
-    double change = 0;
-    double size = 0;
-    for (std::size_t i = 0; i < start[t].values.size(); ++i) {
-      error += std::pow(got[t].values[i] - expected[t].values[i], 2);
-      change += std::pow(expected[t].values[i] - start[t].values[i], 2);
-      size += std::pow(start[t].values[i], 2);
-    }
-    if (!(std::sqrt(error) <=
-          bounds.gradient * std::sqrt(change) + FLT_EPSILON * std::sqrt(size))) {
-      disagree(candidate, "one update",
-               fmt::format("the gradient of {} is off by {:.0f}%", start[t].name,
-                           100 * std::sqrt(error / change)));
-    }
-  }
+  compare_moves(weights_of(before), weights_of(reference.policy()), weights_of(candidate.policy()),
+                candidate, bounds);
 }
 
 void check_against_cpu(const AgentConfig& config) {

@@ -26,12 +26,10 @@ Parameters::Parameters(kernels::Device& device, std::span<const float> initial,
 
 void Parameters::follow_schedule(kernels::CountsView counts, std::int64_t lag) {
   if (settings_.decay_steps == 0) return;
-  const double slope = (settings_.learning_rate - settings_.final_learning_rate) /
-                       static_cast<double>(settings_.decay_steps);
-  const Schedule decay = {.start = settings_.learning_rate + slope * static_cast<double>(lag),
+  const Schedule decay = {.start = settings_.learning_rate,
                           .end = settings_.final_learning_rate,
-                          .duration = settings_.decay_steps + lag};
-  device_.run(kernels::FollowSchedule{decay, counts, &controls_.data()->learning_rate});
+                          .duration = settings_.decay_steps};
+  device_.run(kernels::FollowSchedule{decay, counts, &controls_.data()->learning_rate, lag});
 }
 
 void Parameters::apply_gradients() {

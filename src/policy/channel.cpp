@@ -10,6 +10,10 @@ namespace qflint {
 namespace {
 
 void require_same(PolicySettings ours, PolicySettings theirs) {
+  // The first release kept no more than four factors, and only a factored head reads them.
+  for (PolicySettings* some : {&ours, &theirs}) {
+    if (!some->network.factored && some->action.factors.size() > 4) some->action.factors.clear();
+  }
   const Settings expected = declare(ours);
   const Settings given = declare(theirs);
   for (std::size_t i = 0; i < expected.entries().size(); ++i) {

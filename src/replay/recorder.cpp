@@ -60,11 +60,15 @@ bool Recorder::add(int environment, const Transition& transition, int row) {
     write_newest(episode, transition.observation, first_, row);
     any_starts_ = true;
   }
+  // The last step may have come without the mask of what followed it.
+  const std::span<const std::uint8_t> mask = transition.observation.mask();
+  std::ranges::copy(mask, message_.on_host(first_.masks).subspan(row * mask.size()).begin());
   stand_at(environment, transition.next_observation,
            !transition.terminated && !transition.truncated);
   write_newest(episode, transition.next_observation, next_, row);
   write_outcome(transition, row);
-  flags = (starts ? StepFlag::starts : 0) | (episode.open ? 0 : StepFlag::ended);
+  flags = (starts ? StepFlag::starts : 0) | (episode.open ? 0 : StepFlag::ended) |
+          (mask.empty() ? 0 : StepFlag::masked);
   return cuts;
 }
 
@@ -76,7 +80,9 @@ void Recorder::stand_at(int environment, const Observation& observation, bool op
 }
 
 void Recorder::upload() {
-  message_.upload_through(std::exchange(any_starts_, false) ? first_.frames : next_.frames);
+  if (std::exchange(any_starts_, false)) return message_.upload_through(first_.frames);
+  if (shape_.mask_size > 0) return message_.upload_through(first_.masks);
+  message_.upload_through(next_.frames);
 }
 
 kernels::StepBatch Recorder::steps() const {

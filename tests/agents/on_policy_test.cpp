@@ -118,6 +118,13 @@ TEST(Ppo, TheLastRolloutOfAFallingRateStillLearns) {
   EXPECT_EQ(move(32), move(0));
 }
 
+TEST(Policies, TakeWeightsWhetherOrNotTheirFilesKeptManyFactors) {
+  Policy released = Dqn({{1}}, {32}).policy();
+  released.publish(Dqn({{1}}, {.count = 32, .factors = {2, 2, 2, 2, 2}}).policy());
+  released.act(nothing);
+  EXPECT_EQ(released.version(), 1);
+}
+
 TEST(Ppo, StartsWithOrthogonalWeights) {
   const TemporaryFolder folder;
   Ppo({{5}}, {3}, {.network = {.hidden = {33, 7}}}).save(folder / "agent");

@@ -66,6 +66,7 @@ TEST_P(SelfCheckOn, PassesInEveryPrecision) {
   for (const char* precision : {"precision=tf32", "precision=bf16"}) {
     for (const SmallRun& run :
          {SmallRun("dqn_paddle", {device, precision}), SmallRun("ppo_paddle", {device, precision}),
+          SmallRun("ppo_pendulum", {device, precision, "ppo.value=0", "critic.hidden=[260,8]"}),
           SmallRun("sac_pendulum", {device, precision, "critic.hidden=[260,8]"})}) {
       EXPECT_NO_THROW(check_against_cpu(Learner::of(*run.agent).config())) << precision;
     }

@@ -42,6 +42,13 @@ TEST(Formats, APolicyWithAGraphActs) {
   EXPECT_NEAR(values[2], 0.36952361, 1e-6);
 }
 
+/// The action is NumPy's.
+TEST(Formats, AStochasticPolicyActs) {
+  Policy policy = Policy::load(formats / "policy-2-stochastic.safetensors");
+  EXPECT_NEAR(policy.act(std::array{0.6F, 0.8F, -1.0F}).values[0], 0.14288432, 1e-6);
+  EXPECT_EQ(model_of(policy)->log_std, std::vector{0.47813421F});
+}
+
 /// The losses and the episodes are those of the unbroken run, in the version that wrote the file.
 TEST(Formats, OldCheckpointsGoOn) {
   struct Known {
@@ -50,15 +57,18 @@ TEST(Formats, OldCheckpointsGoOn) {
     double loss_sum;
     int episodes;
   };
-  const std::vector<Known> files = {{"checkpoint-1-dqn.safetensors", {"cartpole"}, 187.6247087, 7},
-                                    {"checkpoint-1-sac.safetensors", {"pendulum"}, 29066.51878, 0},
-                                    {"checkpoint-1-td3.safetensors", {"reach"}, 70.93462032, 3},
-                                    {"checkpoint-1-maddpg.safetensors", {"tennis"}, 1.831994235, 9},
-                                    {"checkpoint-2-batch.safetensors", {"cartpole"}, 48.97935104, 2},
+  const std::vector<Known> files = {
+      {"checkpoint-1-dqn.safetensors", {"cartpole"}, 187.6247087, 7},
+      {"checkpoint-1-sac.safetensors", {"pendulum"}, 29066.51878, 0},
+      {"checkpoint-1-td3.safetensors", {"reach"}, 70.93462032, 3},
+      {"checkpoint-1-maddpg.safetensors", {"tennis"}, 1.831994235, 9},
+      {"checkpoint-2-batch.safetensors", {"cartpole"}, 48.97935104, 2},
+      {"checkpoint-2-ppo.safetensors", {"pendulum"}, 6.854323721, 0},
+      {"checkpoint-2-pqn.safetensors", {"cartpole"}, 139.3111486, 4},
       {"checkpoint-2-dqn.safetensors",
-                                     {.name = "paddle", .height = 8, .width = 10},
-                                     2.017519842,
-                                     0}};
+       {.name = "paddle", .height = 8, .width = 10},
+       2.017519842,
+       0}};
   for (const Known& known : files) {
     const TemporaryFolder folder;
     copy_file(formats / known.file, folder / "checkpoint.safetensors");

@@ -72,7 +72,9 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
         case "conv":
             return module(_padded(x, node))
         case "max_pool":
-            return functional.max_pool2d(_padded(x, node, -math.inf), node["kernel"], node["stride"])
+            return functional.max_pool2d(
+                _padded(x, node, -math.inf), node["kernel"], node["stride"]
+            )
         case "layer_norm":
             return module(x.movedim(1, -1)).movedim(-1, 1)
         case "add":

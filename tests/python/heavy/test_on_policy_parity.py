@@ -69,7 +69,8 @@ def play(agent, folder, mask_size=0):
         ended = terminated | truncated
         steps.append((seen, mask, action, reward, following, next_mask, terminated, ended))
         seen, mask = (
-            np.where(ended[:, None], *pair) for pair in zip(observe(), (following, next_mask), strict=True)
+            np.where(ended[:, None], *pair)
+            for pair in zip(observe(), (following, next_mask), strict=True)
         )
     columns = (torch.from_numpy(np.stack(column)) for column in zip(*steps, strict=True))
     return [column.double() if column.is_floating_point() else column for column in columns]
@@ -89,7 +90,9 @@ def minibatches():
                 if place < SIZE:
                     break
             order.append(place)
-        for first, end in itertools.pairwise(i * SIZE // MINIBATCHES for i in range(MINIBATCHES + 1)):
+        for first, end in itertools.pairwise(
+            i * SIZE // MINIBATCHES for i in range(MINIBATCHES + 1)
+        ):
             yield torch.tensor(order[first:end])
 
 
@@ -123,7 +126,9 @@ def assert_agrees(agent, weights, loss, folder):
     ids=str,
 )
 def test_ppo(actions, mask_size, device, tmp_path):
-    agent = make(qflint.Ppo, actions, device, masked=mask_size > 0, ppo={"entropy": 0.02, "value_clip": 0.2})
+    agent = make(
+        qflint.Ppo, actions, device, masked=mask_size > 0, ppo={"entropy": 0.02, "value_clip": 0.2}
+    )
     weights = weights_of(agent, tmp_path)
     seen, masks, done, rewards, following, _, terminated, ended = play(agent, tmp_path, mask_size)
 

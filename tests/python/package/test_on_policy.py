@@ -49,7 +49,9 @@ class Echo(gymnasium.Env):
 )
 def test_ppo_learns_every_kind_of_action(actions):
     make = partial(Echo, actions)
-    agent = qflint.Ppo(actions, actions, environments=8, rollout=SHORT, optimizer={"learning_rate": 3e-3})
+    agent = qflint.Ppo(
+        actions, actions, environments=8, rollout=SHORT, optimizer={"learning_rate": 3e-3}
+    )
     assert qflint.evaluate(agent.policy(), make).return_mean < -0.4
     qflint.train(agent, make, steps=12_000)
     assert qflint.evaluate(agent.policy(), make).return_mean > -0.1
@@ -63,7 +65,9 @@ def test_any_part_of_an_observation_is_learnt_from(kind, part):
         picture = np.full((4, 4, 3), 255 * view, np.uint8)
         return {"view": picture, "order": ["left", "right"][order], "dial": np.float32([dial])}
 
-    seen = spaces.Dict(view=spaces.Box(0, 255, (4, 4, 3), np.uint8), order=spaces.Text(5), dial=spaces.Box(0, 1))
+    seen = spaces.Dict(
+        view=spaces.Box(0, 255, (4, 4, 3), np.uint8), order=spaces.Text(5), dial=spaces.Box(0, 1)
+    )
     make = partial(Echo, spaces.Discrete(2), lambda _: seen, show)
     network = {"convolutions": [{"filters": 4}], "hidden": [16], "embedding": 4, "lstm": 4}
     agent = kind(
@@ -88,6 +92,19 @@ def test_a_critic_may_see_what_the_policy_does_not():
         agent.step(now, agent.act(now), now["truth"][0], now, True, False)
     assert agent.diagnostics()["explained_variance"] > 0.9
     assert agent.policy().act({"sensor": now["sensor"]}) == agent.act(now, explore=False)
+
+
+def test_a_loop_of_your_own_learns_under_the_masks_that_it_acted_under():
+    """It gives no next_mask, and does not say beforehand that masks will come."""
+    agent = qflint.Ppo(spaces.Box(0, 200), spaces.Discrete(4), rollout=SHORT)
+    seen, mask = 100 + np.random.default_rng(0).normal(0, 0.01, (33, 1)), [0, 1, 0, 1]
+    with pytest.raises(qflint.InputError, match="needs that mask"):
+        agent.step(seen[0], agent.act(seen[0], mask), 0, seen[1], False, False)
+    for t in range(32):
+        agent.step(seen[t], agent.act(seen[t], mask), 0, seen[t + 1], False, False, mask=mask)
+    assert agent.diagnostics()["entropy"] == pytest.approx(np.log(2), abs=0.01)
+    expected = [seen[:32].mean(), 1 / seen[:32].std()]
+    assert agent.policy().weights()["normalisation"][:, 0] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore:no weight of the policy")  # Its masks leave it no choice.
@@ -118,15 +135,24 @@ def test_a_preset_scores_in_gymnasium_and_so_does_its_export(name, command, tmp_
     policy.export(tmp_path / "policy.onnx")
     rows = np.random.default_rng(0).normal(0, 0.1, (50, 4)).astype(np.float32)
     session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
-    np.testing.assert_array_equal(session.run(["action"], {"observation": rows})[0], policy.act(rows))
+    np.testing.assert_array_equal(
+        session.run(["action"], {"observation": rows})[0], policy.act(rows)
+    )
 
 
 def test_diagnostics_reach_the_metrics_the_callbacks_and_a_plot(command, tmp_path):
     agent, rows = qflint.Ppo(*qflint.spaces_of("pendulum"), rollout=SHORT), []
-    qflint.train(agent, "pendulum", steps=80, log_every=20, folder=tmp_path / "run", callbacks=rows.append)
+    qflint.train(
+        agent, "pendulum", steps=80, log_every=20, folder=tmp_path / "run", callbacks=rows.append
+    )
     with (tmp_path / "run" / "metrics.csv").open() as file:
         first, *_, last = csv.DictReader(file)
-    assert set(agent.diagnostics()) == {"approximate_kl", "clipped_share", "entropy", "explained_variance"}
+    assert set(agent.diagnostics()) == {
+        "approximate_kl",
+        "clipped_share",
+        "entropy",
+        "explained_variance",
+    }
     for name, value in agent.diagnostics().items():
         assert first[name] == ""
         assert float(last[name]) == pytest.approx(value) == rows[-1].diagnostics[name]
@@ -152,7 +178,9 @@ def test_a_policy_samples_when_asked_and_its_copies_go_on_from_there(command, tm
         qflint.Pqn(*qflint.spaces_of("cartpole")).policy().sampling()
 
 
-@pytest.mark.parametrize(("kind", "task"), [(qflint.Ppo, "pendulum"), (qflint.Ppo, "home"), (qflint.Pqn, "cartpole")])
+@pytest.mark.parametrize(
+    ("kind", "task"), [(qflint.Ppo, "pendulum"), (qflint.Ppo, "home"), (qflint.Pqn, "cartpole")]
+)
 def test_from_policy_and_a_copy_keep_the_policy(kind, task):
     agent = kind(*qflint.spaces_of(task), rollout=SHORT, network={"hidden": [8]})
     qflint.train(agent, task, steps=40, evaluation={"episodes": 1})

@@ -113,7 +113,10 @@ def test_a_vector_passes_on_masks_and_successes_and_is_evaluated_whole(mode):
     class Turns(gymnasium.Env):
         """Only the action after the last is legal. It succeeds if it has an even length."""
 
-        observation_space, action_space = gymnasium.spaces.Box(0, 9, (1,)), gymnasium.spaces.Discrete(3)
+        observation_space, action_space = (
+            gymnasium.spaces.Box(0, 9, (1,)),
+            gymnasium.spaces.Discrete(3),
+        )
 
         def __init__(self, length):
             self.length = length
@@ -132,7 +135,9 @@ def test_a_vector_passes_on_masks_and_successes_and_is_evaluated_whole(mode):
     def make():
         return SyncVectorEnv([partial(Turns, n) for n in (1, 2, 6)], autoreset_mode=mode)
 
-    result = qflint.train(dqn(make(), environments=3), make, evaluation_env=make, steps=90, evaluation={"episodes": 6})
+    result = qflint.train(
+        dqn(make(), environments=3), make, evaluation_env=make, steps=90, evaluation={"episodes": 6}
+    )
     training, final = result.progress.training, result.progress.final
     assert training.return_mean == pytest.approx(training.length_mean)
     assert (final.return_mean, final.success_rate) == pytest.approx((3, 2 / 3))
