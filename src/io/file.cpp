@@ -24,6 +24,8 @@ constexpr int search_only = O_PATH;
 constexpr int search_only = O_RDONLY;
 #endif
 
+thread_local const FolderLock::Pin* current_pin = nullptr;
+
 std::string last_error() { return std::generic_category().message(errno); }
 
 void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path) {
@@ -37,7 +39,7 @@ void write_all(int descriptor, std::string_view bytes, const std::filesystem::pa
 }  // namespace
 
 Descriptor::Descriptor(const std::filesystem::path& path, int flags)
-    : number(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+    : number(FolderLock::Pin::open(path, flags | O_CLOEXEC)) {}
 
 Descriptor::~Descriptor() {
   if (number >= 0) close(number);
@@ -89,6 +91,18 @@ bool FolderLock::holds(const std::filesystem::path& folder) const {
   struct stat named = {};
   return fstat(folder_.number, &held) == 0 && stat(folder.c_str(), &named) == 0 &&
          held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+FolderLock::Pin::Pin(const FolderLock& lock, const std::filesystem::path& name)
+    : folder_(lock.folder_.number), name_(name), outer_(std::exchange(current_pin, this)) {}
+
+FolderLock::Pin::~Pin() { current_pin = outer_; }
+
+int FolderLock::Pin::open(const std::filesystem::path& path, int flags) {
+  const std::filesystem::path within =
+      current_pin != nullptr ? path.lexically_relative(current_pin->name_) : "";
+  if (within.empty() || *within.begin() == "..") return ::open(path.c_str(), flags, 0666);
+  return openat(current_pin->folder_, within.c_str(), flags, 0666);
 }
 
 std::uint64_t largest_file_allowed() {

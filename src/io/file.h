@@ -48,6 +48,23 @@ class FolderLock {
   /// Whether a path still leads to the folder that was locked.
   [[nodiscard]] bool holds(const std::filesystem::path& folder) const;
 
+  /// While it lives, the files that its thread opens under `name` are in the folder that was
+  /// locked, even if that name has come to mean another since `holds` was asked.
+  class Pin {
+   public:
+    Pin(const FolderLock& lock, const std::filesystem::path& name);
+    Pin(const Pin&) = delete;
+    Pin& operator=(const Pin&) = delete;
+    ~Pin();
+
+    static int open(const std::filesystem::path& path, int flags);
+
+   private:
+    int folder_;
+    std::filesystem::path name_;
+    const Pin* outer_;
+  };
+
  private:
   Descriptor folder_;
   Process process_;

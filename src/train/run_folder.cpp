@@ -97,6 +97,12 @@ void RunFolder::confirm() {
   if (metrics_) metrics_->follow(path_);
 }
 
+std::optional<FolderLock::Pin> RunFolder::pin() {
+  confirm();
+  if (!lock_) return {};
+  return std::optional<FolderLock::Pin>(std::in_place, *lock_, path_);
+}
+
 std::filesystem::path RunFolder::checkpoint_path() const {
   return path_.empty() ? path_ : path_ / checkpoint_file;
 }
@@ -104,7 +110,7 @@ std::filesystem::path RunFolder::checkpoint_path() const {
 void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot, int agents,
                         const std::map<std::string, double>& diagnostics) {
   if (path_.empty()) return;
-  confirm();
+  const auto pinned = pin();
   metrics_.emplace(path_, last_row, agents, diagnostics);
   for (const std::filesystem::path& file : files_in(path_ / "snapshots")) {
     const std::optional<std::int64_t> steps = steps_of_policy(file);
@@ -115,7 +121,7 @@ void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot, int a
 }
 
 void RunFolder::sync() {
-  confirm();
+  const auto pinned = pin();
   if (metrics_) metrics_->sync();
 }
 
@@ -128,18 +134,18 @@ std::filesystem::path RunFolder::claim(const std::string& name, const std::files
 }
 
 void RunFolder::write_config(const std::string& toml) {
-  confirm();
+  const auto pinned = pin();
   if (!path_.empty()) write_file(path_ / config_file, toml);
 }
 
 void RunFolder::write(const Metrics& row) {
-  confirm();
+  const auto pinned = pin();
   if (metrics_) metrics_->write(row);
 }
 
 void RunFolder::save_best(const Policy& policy) {
   if (path_.empty()) return;
-  confirm();
+  const auto pinned = pin();
   save(policy, path_ / policy_file);
   for (int agent = 0; policy.agents() > 1 && agent < policy.agents(); ++agent) {
     policy.actor(agent).save(path_ / fmt::format("actor-{}.safetensors", agent));
@@ -155,6 +161,7 @@ std::optional<Policy> RunFolder::read_best() const {
 }
 
 void RunFolder::set_best_aside() {
+  const auto pinned = pin();
   constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
   const std::string bytes = read_file(path_ / policy_file, no_limit);
   for (int number = 1;; ++number) {
@@ -166,7 +173,7 @@ void RunFolder::set_best_aside() {
 
 void RunFolder::save_snapshot(const Policy& policy, std::int64_t steps) {
   if (path_.empty()) return;
-  confirm();
+  const auto pinned = pin();
   const std::filesystem::path folder = path_ / "snapshots";
   make_folder(folder);
   snapshots_.push_back(steps);

@@ -28,8 +28,11 @@ class RunFolder {
                      const std::filesystem::path& base = working_directory());
 
   /// Stops a run whose folder has been deleted, moved or replaced: another run may have the name by
-  /// now. All that writes calls it. A change of the working directory does no harm.
+  /// now. A change of the working directory does no harm.
   void confirm();
+  /// Confirms the folder, and keeps what is written under its name within it. All that writes holds
+  /// one.
+  [[nodiscard]] std::optional<FolderLock::Pin> pin();
 
   /// As of the latest `confirm`. Empty if there is no folder.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

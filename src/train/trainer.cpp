@@ -180,6 +180,7 @@ void Trainer::save_checkpoint() {
   sound_statistics();
   const Policy policy = sound_policy();
   CollectorState collected = collector_->save_state();
+  const auto pinned = folder_.pin();
   folder_.sync();
   SaveOptions options = {settings_.checkpoint.replay, settings_.notes};
   options.notes[task_note_key] = to_note(task_);
