@@ -12,7 +12,7 @@ if(NOT QFLINT_SANITIZE)
     core/declarations.cpp core/parts.cpp core/setting.cpp core/text.cpp core/value.cpp
     io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/frames.cpp nn/graph.cpp
     nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/settings.cpp
-    policy/file.cpp policy/model.cpp
+    policy/channel.cpp policy/file.cpp policy/model.cpp policy/team.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()
 qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -25,12 +27,13 @@ def compiled_loop(algorithm: str, **parameters: Any) -> tuple[Any, str]:
             str(Path(openblas.get_lib_dir()) / openblas.get_library(fullname=True)),
         ]
     )
-    loop = getattr(import_module("rltools"), algorithm)(
-        {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
-        interface_name="qflint_peer",
-        enable_evaluation=False,
-        enable_blas=False,
-        **parameters,
-    )
+    with redirect_stdout(sys.stderr):
+        loop = getattr(import_module("rltools"), algorithm)(
+            {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
+            interface_name="qflint_peer",
+            enable_evaluation=False,
+            enable_blas=False,
+            **parameters,
+        )
     name, release, *_, kernels, _ = openblas.get_openblas_config().split()
     return loop, f"RLtools {version('rltools')}, {name} {release} for {kernels}"

@@ -312,7 +312,7 @@ std::optional<Score> Trainer::evaluate_and_keep_best() {
   state_.best_episodes = evaluation_episodes();
 
   Policy policy = sound_policy();
-  const std::optional<Score> score = score_of(policy);
+  std::optional<Score> score = score_of(policy);
   if (!score) return {};
   evaluated_steps_ = state_.progress.counts.steps;
   latest_score_ = *score;
