@@ -3,18 +3,37 @@
 set(QFLINT_CUDA_ARCHITECTURES "" CACHE STRING
     "GPUs to build for, such as 90. Empty is sm_75 to sm_120, with PTX for later ones")
 
+# cuBLAS and cuDNN are in the toolkit, or on the system, or in NVIDIA's wheels, or left out.
+function(qflint_find_vendor_libraries)
+  find_program(wheels_python NAMES python3 python NO_CACHE)
+  execute_process(COMMAND ${wheels_python} -c "import nvidia; print(*nvidia.__path__, sep=';')"
+                  OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(places HINTS ${CUDAToolkit_INCLUDE_DIRS} PATHS ${wheels}
+             PATH_SUFFIXES cudnn/include cublas/include cu${CUDAToolkit_VERSION_MAJOR}/include)
+  find_path(CUBLAS_INCLUDE_DIR cublas_v2.h ${places} DOC "cuBLAS, or OFF")
+  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${places} DOC "cuDNN 9, or OFF")
+  if(NOT CUBLAS_INCLUDE_DIR)
+    message(STATUS "No cuBLAS headers: the vendor path will be refused")
+  elseif(NOT CUDNN_INCLUDE_DIR)
+    message(STATUS "No cuDNN 9 headers: the vendor path will refuse convolutions")
+  endif()
+endfunction()
+
 # Sets `sources` and `includes`. The loader of cuBLAS and cuDNN is left to the caller.
 function(qflint_cuda_sources sources includes)
   set(folder ${PROJECT_SOURCE_DIR}/kernels/cuda)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cu ${folder}/*.cpp)
-  list(APPEND files ${folder}/vendor/cublas.cpp ${folder}/vendor/dense.cu)
   set(folders ${CUDAToolkit_INCLUDE_DIRS})
-  find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS} DOC "cuDNN 9")
-  if(CUDNN_INCLUDE_DIR)
+  if(CUBLAS_INCLUDE_DIR)
+    list(APPEND files ${folder}/vendor/cublas.cpp ${folder}/vendor/dense.cu)
+    list(APPEND folders ${CUBLAS_INCLUDE_DIR})
+  else()
+    list(APPEND files ${folder}/vendor/no_cublas.cpp)
+  endif()
+  if(CUBLAS_INCLUDE_DIR AND CUDNN_INCLUDE_DIR)
     list(APPEND files ${folder}/vendor/cudnn.cpp ${folder}/vendor/convolution.cu)
     list(APPEND folders ${CUDNN_INCLUDE_DIR})
   else()
-    message(STATUS "No cuDNN 9 headers: the vendor path will refuse convolutions")
     list(APPEND files ${folder}/vendor/no_cudnn.cpp)
   endif()
   set(${sources} ${files} PARENT_SCOPE)
@@ -41,6 +60,9 @@ if(QFLINT_CUDA)
 elseif(QFLINT_TESTS)
   find_package(CUDAToolkit 12 QUIET)
 endif()
+if(CUDAToolkit_FOUND)
+  qflint_find_vendor_libraries()
+endif()
 
 function(qflint_add_cuda_library target)
   # Machine code also runs on later chips of its generation: sm_86's on sm_89, for one. PTX runs
@@ -57,7 +79,9 @@ function(qflint_add_cuda_library target)
   add_library(${target} OBJECT ${sources} ${PROJECT_SOURCE_DIR}/kernels/cuda/vendor/library.cpp)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES "${architectures}")
   target_include_directories(${target} SYSTEM PRIVATE ${includes})
-  target_compile_definitions(${target} PRIVATE QFLINT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  target_compile_definitions(${target} PRIVATE QFLINT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}"
+                                               QFLINT_CUBLAS_HEADERS="${CUBLAS_INCLUDE_DIR}"
+                                               QFLINT_CUDNN_HEADERS="${CUDNN_INCLUDE_DIR}")
   target_link_libraries(${target} PUBLIC qflint_device PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
   # So that a task gives the same bits as on the CPU.

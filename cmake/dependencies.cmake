@@ -123,10 +123,11 @@ if(QFLINT_TESTS)
                  OPTIONS INSTALL_GTEST=OFF)
   endif()
 
-  # RapidCheck has no releases, so this is the commit that Debian 12 packages.
+  # RapidCheck has no releases, so this is a commit of December 2023.
   find_package(rapidcheck QUIET)
   if(NOT rapidcheck_FOUND)
-    qflint_fetch(rapidcheck https://github.com/emil-e/rapidcheck.git 08b5058)
+    qflint_fetch(rapidcheck https://github.com/emil-e/rapidcheck.git
+                 ff6af6fc683159deb51c543b065eba14dfcf329b)
   endif()
 endif()
 

@@ -25,6 +25,15 @@ class Buffer {
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// Some of its elements, which keep all of its memory alive.
+  [[nodiscard]] Buffer part(std::size_t start, std::size_t size) const {
+    Buffer part;
+    part.device_ = device_;
+    part.memory_ = {memory_, data() + start};
+    part.size_ = size;
+    return part;
+  }
+
   /// These copy the first `values.size()` elements.
   void upload(std::span<const T> values) {
     if (!values.empty()) device_->upload(data(), values.data(), values.size_bytes());

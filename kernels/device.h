@@ -43,6 +43,9 @@ class Device {
   /// Whether it should be compared with the CPU before an agent relies on it. A GPU's results
   /// depend on its chip and its driver, which the tests may never have seen.
   [[nodiscard]] virtual bool needs_self_check() const { return false; }
+  /// Whether one pass over two batches costs it much less than a pass over each. A backward pass
+  /// may then take just the first rows of the forward pass before it.
+  [[nodiscard]] virtual bool wants_large_batches() const { return false; }
   /// False for a task that a user has compiled only for other devices.
   [[nodiscard]] virtual bool can_step(const AnyTask& /*task*/) const { return true; }
   /// What it may round the operands of dense and convolutional products to, to the nearest.

@@ -28,7 +28,18 @@ target_compile_definitions(qflint_test_objects
                            PUBLIC QFLINT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # The time goes into the library, so the tests are built to compile quickly.
 target_compile_options(qflint_test_objects PRIVATE -O0)
-target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h>)
+target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h> <fmt/format.h> <qflint/qflint.hpp>
+                          <algorithm> <cmath> <fstream> <future> <numeric> <random> <ranges>
+                          <kernels/buffer.h> <policy/model.h>)
+# Each folder is one unit, since the files instantiate mostly the same templates.
+qflint_compile_together(qflint_test_objects)
+set_target_properties(qflint_test_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${test_sources})
+  string(REGEX MATCH "/([a-z]+)/[^/]*_test.cpp$" matched ${source})
+  if(matched)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+  endif()
+endforeach()
 
 add_executable(qflint_tests)
 target_link_libraries(qflint_tests PRIVATE qflint_test_objects)
@@ -51,11 +62,11 @@ target_link_libraries(qflint_tree_drift PRIVATE qflint_kernels qflint_cuda)
 add_test(NAME tree_drift COMMAND qflint_tree_drift 1e6)
 
 # Its cuda device is the emulator, where that can be built.
-if(QFLINT_EMULATOR AND CUDAToolkit_FOUND)
+if(QFLINT_EMULATOR AND CUDAToolkit_FOUND AND CUBLAS_INCLUDE_DIR)
   add_subdirectory(simt)
   target_link_libraries(qflint_tests PRIVATE qflint_cuda_emulated)
 else()
-  message(STATUS "The tests leave out the CUDA emulator: it needs QFLINT_EMULATOR and the toolkit")
+  message(STATUS "The tests leave out the CUDA emulator: it needs QFLINT_EMULATOR and the toolkit with cuBLAS")
   target_link_libraries(qflint_tests PRIVATE qflint_cuda)
 endif()
 add_subdirectory(cuda)

@@ -78,6 +78,8 @@ struct ActorCriticSettings {
   ComputeSettings compute = {};
   /// Not for Sac. The weight of mean z^2 in an actor's loss, where its action is tanh z.
   double saturation_penalty = 0;
+  /// A step's updates wait until after the next `act`, and so run while the host steps its task.
+  bool overlap = false;
 };
 
 /// Any of the four agents below, chosen at run time.

@@ -27,6 +27,8 @@ struct DqnSettings {
   Schedule epsilon = {};
   ReplaySettings replay = {};
   ComputeSettings compute = {};
+  /// A step's updates wait until after the next `act`, and so run while the host steps its task.
+  bool overlap = false;
 };
 
 /// Deep Q-learning (Mnih et al., 2015) and its family.

@@ -247,6 +247,8 @@ std::vector<DenseCase> dense_shapes() {
       {70, {83, 2, 70, 4}},  // Thin, with ragged rows and depths.
       {70, {132, 264, 36}},  // Several tiles each way, with rows that vectors of four divide.
       {2052, {4, 8}},
+      {70, {1028, 72, 1028}},  // Too wide for a GPU's stacks: in quads, and then not.
+      {35, {1027, 67}},
       {133, {9, 100, 205, 61, 3}},  // Half zeros, which are skipped in ragged blocks.
       {2, {5, 1100, 2}, tanh},
       {33, {300, 33, 9}, tanh, tanh},

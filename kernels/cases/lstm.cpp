@@ -151,7 +151,8 @@ void add_lstm(Table& table) {
     TextShape text;
     int units;
   };
-  // The last two are shared among threads, and the last is wider than a block of CUDA threads.
+  // The last two are shared among threads. The last is wider than a block of CUDA threads, and no
+  // GPU's shared memory holds all of its weights.
   for (const Size size : {Size{{1, 1, 1}, 1},
                           {{1, 30, 5}, 19},
                           {{1, 70, 3}, 12},

@@ -7,9 +7,19 @@
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/patches.h"
 #include "kernels/cuda/tensor_product.h"
+#include "qflint/error.hpp"
 
 namespace qflint::kernels::cuda {
 namespace {
+
+/// A product counts in ints, and goes a little past its end.
+int count_pixels(int images, const ConvolutionShape& shape) {
+  const std::int64_t pixels = std::int64_t{images} * shape.output_pixels();
+  if (pixels > 1 << 30) {
+    throw InputError("a convolution on a GPU takes at most 2^30 pixels at once: lower batch_size");
+  }
+  return static_cast<int>(pixels);
+}
 
 /// The convolution from `grad` to cells.
 ConvolutionShape cell_shape(const ConvolutionShape& shape) {
@@ -52,7 +62,7 @@ template <class Element>
 auto output(const ConvolutionForward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
-  return Product{ProductSize{op.images * shape.output_pixels(), shape.filters, shape.taps()},
+  return Product{ProductSize{count_pixels(op.images, shape), shape.filters, shape.taps()},
                  Patches<Element>(layer.input, shape), Columns{layer.weights, shape.filters},
                  StoreOutput{{layer.output, shape.filters}, layer.bias, layer.activation}};
 }
@@ -63,7 +73,7 @@ auto gradients(const ConvolutionBackward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
   return Product{
-      ProductSize{shape.taps() + 1, shape.filters, op.images * shape.output_pixels()},
+      ProductSize{shape.taps() + 1, shape.filters, count_pixels(op.images, shape)},
       WithOnes<PatchColumns<Element>>{{{layer.input, shape}}, shape.taps()},
       Columns{layer.grad, shape.filters},
       StoreGradients{{layer.weight_gradient, shape.filters}, layer.bias_gradient, shape.taps()}};
@@ -74,7 +84,7 @@ auto input_grad(const ConvolutionBackward& op) {
   const ConvolutionShape& shape = layer.shape;
   const ConvolutionShape cells = cell_shape(shape);
   const BoxOrder within_cell(shape.stride_x, shape.depth());
-  const int rows = op.input_grad != nullptr ? op.images * cells.output_pixels() : 0;
+  const int rows = op.input_grad != nullptr ? count_pixels(op.images, cells) : 0;
   return Product{ProductSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.grad, cells),
                  CellFilters{layer.weights, shape, cells.kernel_height - 1, cells.kernel_width - 1,
                              within_cell, BoxOrder(cells.kernel_width, shape.filters)},

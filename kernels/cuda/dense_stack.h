@@ -14,17 +14,10 @@ namespace qflint::kernels::cuda {
 /// How many of the first layers can form a stack.
 std::size_t count_narrow(std::span<const DenseLayer> layers, int rows);
 
-bool is_stack(const DenseForward& op);
 bool is_stack(const DenseBackward& op);
 
-// Several stacks run side by side. They have the same rows and at most max_dense_layers layers
-// among them, and none touches what another writes.
-
-/// One launch.
+/// Each is one launch for stacks side by side, as in dense.h. The second finds the grads alone.
 void run_stacks(Queue& queue, std::span<const DenseForward> ops);
-
-/// One launch for the grads, and one for all the gradients. A single stack may start with the loss
-/// that makes its last grad.
-void run_stacks(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& loss = {});
+void run_stacks(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& loss);
 
 }  // namespace qflint::kernels::cuda

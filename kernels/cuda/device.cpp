@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
 #include "core/require.h"
 #include "core/text.h"
+#include "kernels/cuda/branches.h"
 #include "kernels/cuda/fusion.h"
 #include "kernels/cuda/graph.h"
 #include "kernels/cuda/kernels.h"
@@ -28,21 +30,17 @@ class CudaDevice final : public Device {
   CudaDevice(int index, bool vendor, Precision precision) : index_(index) {
     cudaDeviceProp properties = {};
     check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
-    const std::size_t multiprocessors = properties.multiProcessorCount;
-    partials_ = allocate(multiprocessors * Gpu::partials_per_multiprocessor * sizeof(float));
-    arrivals_ = allocate(multiprocessors * Gpu::arrivals_per_multiprocessor * sizeof(unsigned));
-    gpu_.stream = stream_.get();
     gpu_.multiprocessors = properties.multiProcessorCount;
-    gpu_.rendezvous = {static_cast<float*>(partials_.get()),
-                       static_cast<unsigned*>(arrivals_.get())};
+    gpu_.shared_limit = properties.sharedMemPerBlockOptin;
+    add_branch(stream_);
     prepare(Tick{});  // Fails now if the build has no code for this GPU.
     if (vendor) vendor_.emplace(*this, stream_.get());
     if (!vendor && gpu_.architecture >= 80) gpu_.precision = precision;
 
     const int chip = 10 * properties.major + properties.minor;
     description_ =
-        fmt::format("{}, sm_{}, {} multiprocessors, {}", +properties.name, chip, multiprocessors,
-                    vendor ? "cuBLAS and cuDNN" : "hand-written kernels");
+        fmt::format("{}, sm_{}, {} multiprocessors, {}", +properties.name, chip,
+                    gpu_.multiprocessors, vendor ? "cuBLAS and cuDNN" : "hand-written kernels");
     if (gpu_.architecture < chip)
       description_ += fmt::format(", built for sm_{}", gpu_.architecture);
     if (gpu_.precision != Precision::fp32) {
@@ -53,6 +51,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::string name() const override { return fmt::format("cuda:{}", index_); }
   [[nodiscard]] std::string description() const override { return description_; }
   [[nodiscard]] bool needs_self_check() const override { return true; }
+  [[nodiscard]] bool wants_large_batches() const override { return true; }
   [[nodiscard]] bool can_step(const AnyTask& task) const override {
     const auto* own = std::get_if<detail::TaskKernels>(&task);
     return own == nullptr || own->launch != nullptr;
@@ -72,8 +71,8 @@ class CudaDevice final : public Device {
     }
     check(status, "allocate memory");
     std::shared_ptr<void> memory(pointer, [stream = stream_](void* block) {
-      static_cast<void>(cudaStreamSynchronize(stream.get()));
-      static_cast<void>(cudaFree(block));
+      wait_quietly(stream.get());
+      Destroy<cudaFree>()(block);
     });
     check(cudaMemsetAsync(pointer, 0, bytes, stream_.get()), "clear memory");
     return memory;
@@ -105,43 +104,87 @@ class CudaDevice final : public Device {
   }
 
  private:
+  void add_branch(const std::shared_ptr<CUstream_st>& stream) {
+    const std::size_t count = gpu_.multiprocessors;
+    const auto partials = allocate(count * Gpu::partials_per_multiprocessor * sizeof(float));
+    const auto arrivals = allocate(count * Gpu::arrivals_per_multiprocessor * sizeof(unsigned));
+    owned_.insert(owned_.end(), {stream, partials, arrivals});
+    branches_.push_back(
+        {stream.get(),
+         {static_cast<float*>(partials.get()), static_cast<unsigned*>(arrivals.get())}});
+  }
+
   std::size_t prepare(const Operation& operation) override {
     const CurrentGpu current(index_);
-    Queue queue = Queue::rehearsal(gpu_);
-    std::visit([&](const auto& op) { dispatch(queue, op); }, operation);
+    return rehearse({&operation, 1});
+  }
+
+  std::size_t rehearse(std::span<const Operation> piece) {
+    Queue queue = Queue::rehearsal(gpu_, branches_[0]);
+    run_piece(queue, piece);
     return queue.workspace_bytes();
+  }
+
+  void perform(std::span<const Operation> piece, Branch branch, std::byte* workspace) {
+    branch.workspace = workspace;
+    Queue queue = Queue::performance(gpu_, branch);
+    run_piece(queue, piece);
   }
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
     const CurrentGpu current(index_);
-    run_all(Queue::performance(gpu_, workspace), operations);
+    for (const Operation& operation : operations) perform({&operation, 1}, branches_[0], workspace);
   }
 
+  /// The vendor's libraries are tied to one stream, and their layers are not fused.
   std::unique_ptr<Recording> capture(std::vector<Operation> operations,
                                      std::shared_ptr<void> workspace) override {
     const CurrentGpu current(index_);
-    run_all(Queue::rehearsal(gpu_), operations);  // For the kernels that only fusion uses.
+    if (!vendor_) return capture_branches(plan_branches(operations), std::move(workspace));
     auto* bytes = static_cast<std::byte*>(workspace.get());
     return capture_graph(index_, stream_.get(), std::move(workspace),
                          [&] { execute(operations, bytes); });
   }
 
-  void run_all(const Queue& fresh, std::span<const Operation> operations) {
-    while (!operations.empty()) {
-      Queue queue = fresh;
-      const std::size_t fused = vendor_ ? 0 : run_fused(queue, operations);
-      if (fused == 0) std::visit([&](const auto& op) { dispatch(queue, op); }, operations.front());
-      operations = operations.subspan(std::max<std::size_t>(fused, 1));
+  /// In a capture, waiting for another stream's event makes an edge of the graph. The other streams
+  /// serve only for that: the graph is launched on the first.
+  std::unique_ptr<Recording> capture_branches(const std::vector<Piece>& pieces,
+                                              std::shared_ptr<void> workspace) {
+    std::array<std::size_t, most_branches> bytes = {};
+    std::vector<Event> ends(pieces.size());
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      const Piece& piece = pieces[i];
+      while (piece.branch >= std::ssize(branches_)) add_branch(create_stream());
+      bytes[piece.branch] = std::max(bytes[piece.branch], rehearse(piece.operations));
+      if (piece.is_awaited) ends[i] = create_event();
     }
+    const auto workspaces = std::make_shared<std::array<std::shared_ptr<void>, most_branches>>();
+    workspaces->front() = std::move(workspace);
+    for (int i = 1; i < most_branches; ++i) (*workspaces)[i] = allocate(bytes[i]);
+
+    return capture_graph(index_, stream_.get(), workspaces, [&] {
+      for (std::size_t i = 0; i < pieces.size(); ++i) {
+        const Piece& piece = pieces[i];
+        const Branch& branch = branches_[piece.branch];
+        for (const int earlier : piece.waits) {
+          check(cudaStreamWaitEvent(branch.stream, ends[earlier].get(), 0), "join two branches");
+        }
+        perform(piece.operations, branch,
+                static_cast<std::byte*>((*workspaces)[piece.branch].get()));
+        if (ends[i]) check(cudaEventRecord(ends[i].get(), branch.stream), "record an event");
+      }
+    });
+  }
+
+  void run_piece(Queue& queue, std::span<const Operation> piece) {
+    if (piece.size() > 1) run_fused(queue, piece);
+    if (piece.size() == 1) std::visit([&](const auto& op) { dispatch(queue, op); }, piece[0]);
   }
 
   template <class Op>
   void dispatch(Queue& queue, const Op& op) {
     if constexpr (requires { vendor_->run(queue, op); }) {
-      if (vendor_) {
-        const RelaxedCapture relaxed;
-        return vendor_->run(queue, op);
-      }
+      if (vendor_) return vendor_->run(queue, op);
     }
     if constexpr (requires { cuda::run(queue, op); }) {
       cuda::run(queue, op);
@@ -153,8 +196,8 @@ class CudaDevice final : public Device {
   int index_;
   std::string description_;
   std::shared_ptr<CUstream_st> stream_ = create_stream();  // Allocations share it, to wait for it.
-  std::shared_ptr<void> partials_;
-  std::shared_ptr<void> arrivals_;
+  std::vector<Branch> branches_;
+  std::vector<std::shared_ptr<void>> owned_;  ///< Their streams and memory.
   Gpu gpu_;
   std::optional<Vendor> vendor_;
   Staging staging_{stream_.get()};  // Last, since its destructor waits for the stream.

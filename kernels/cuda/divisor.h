@@ -17,18 +17,18 @@ struct Division {
 class Divisor {
  public:
   explicit Divisor(int value)
-      : value_(value),
+      : negated_(-value),
         shift_(static_cast<int>(std::bit_width(static_cast<unsigned>(value - 1)))),
-        multiplier_(static_cast<unsigned>((((1ULL << shift_) - value) << 32) / value + 1)) {}
+        multiplier_(static_cast<unsigned>(divide_up(1ULL << (31 + shift_), value))) {}
 
-  /// For n >= 0.
+  /// For n >= 0. The multiplier is 2^(31 + shift) / value, rounded up by too little to matter.
   [[nodiscard]] __device__ Division divide(int n) const {
-    const auto quotient = static_cast<int>((__umulhi(n, multiplier_) + n) >> shift_);
-    return {quotient, n - quotient * value_};
+    const auto quotient = static_cast<int>(__umulhi(2U * n, multiplier_) >> shift_);
+    return {quotient, n + quotient * negated_};
   }
 
  private:
-  int value_;
+  int negated_;
   int shift_;
   unsigned multiplier_;
 };

@@ -1,5 +1,5 @@
 #include "kernels/cuda/kernels.h"
-#include "kernels/cuda/reduce.h"
+#include "kernels/cuda/threads.h"
 
 namespace qflint::kernels::cuda {
 namespace {
@@ -11,21 +11,32 @@ __global__ void embedding_forward_kernel(EmbeddingForward op) {
   });
 }
 
-/// Scattering would take atomics, whose order varies. So a warp owns one element of the gradient,
-/// and looks through all the tokens for its word.
-__global__ void embedding_backward_kernel(EmbeddingBackward op, std::size_t threads) {
-  for_each_index(threads, [&](std::size_t thread) {
-    const std::size_t element = thread / warp_size;
-    const auto word = static_cast<int>(element / op.width);
-    const float* column = op.output_grad + element % op.width;
-    const int lane = thread_index() % warp_size;
-    float sum = 0;
-    for (std::ptrdiff_t at = lane; at < op.sentences.positions(); at += warp_size) {
-      if (op.sentences.tokens[at] == word && word != padding_token) sum += column[at * op.width];
+__global__ void clear_table_kernel(float* table, std::size_t size) {
+  for_each_index(size, [&](std::size_t i) { table[i] = 0; });
+}
+
+/// Scattering would take atomics, whose order varies. So a warp has a token, and if that is its
+/// word's first, adds up the word's grads in order. The lanes compare 32 tokens at a time, and
+/// then take a column each. The grid's y takes 32 columns.
+__global__ void embedding_backward_kernel(EmbeddingBackward op) {
+  const std::ptrdiff_t count = op.sentences.positions();
+  const std::ptrdiff_t own =
+      (std::ptrdiff_t{block_index()} * block_size + thread_index()) / warp_size;
+  const int word = own < count ? op.sentences.tokens[own] : padding_token;
+  if (word == padding_token) return;
+
+  const int lane = thread_index() % warp_size;
+  const int column = static_cast<int>(blockIdx.y) * warp_size + lane;
+  float sum = 0;
+  for (std::ptrdiff_t first = 0; first < count; first += warp_size) {
+    const bool same = first + lane < count && op.sentences.tokens[first + lane] == word;
+    for (unsigned left = __ballot_sync(0xFFFFFFFF, same); left != 0; left &= left - 1) {
+      const std::ptrdiff_t at = first + __ffs(static_cast<int>(left)) - 1;
+      if (at < own) return;
+      if (column < op.width) sum += op.output_grad[at * op.width + column];
     }
-    sum = warp_reduce(sum, Sum());
-    if (lane == 0) op.table_gradient[element] = sum;
-  });
+  }
+  if (column < op.width) op.table_gradient[std::ptrdiff_t{word} * op.width + column] = sum;
 }
 
 }  // namespace
@@ -35,8 +46,12 @@ void run(Queue& queue, const EmbeddingForward& op) {
 }
 
 void run(Queue& queue, const EmbeddingBackward& op) {
-  const std::size_t threads = std::size_t{warp_size} * op.words * op.width;
-  queue.launch(embedding_backward_kernel, queue.grid_for(threads), op, threads);
+  const std::size_t size = static_cast<std::size_t>(op.words) * op.width;
+  queue.launch(clear_table_kernel, queue.grid_for(size), op.table_gradient, size);
+  const auto blocks =
+      static_cast<unsigned>(divide_up(op.sentences.positions(), block_size / warp_size));
+  queue.launch(embedding_backward_kernel, {.blocks = dim3(blocks, divide_up(op.width, warp_size))},
+               op);
 }
 
 }  // namespace qflint::kernels::cuda

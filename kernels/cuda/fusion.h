@@ -1,8 +1,8 @@
-// Neighbours in a recording that share a launch. For a small network the launches are the cost.
+// Neighbours in a recording that share launches. For a small network the launches are the cost.
 //
-//   Tick, then a sample        one block, which counts and then draws
-//   stacks of narrow layers    side by side, if none touches what another writes
-//   TdLoss, then such a stack  a block finds its own rows' loss, and carries it back
+//   Tick, then a sample             one block, which counts and then draws
+//   networks of dense layers        side by side, if none touches what another writes
+//   TdLoss, then a narrow stack     a block finds its own rows' loss, and carries it back
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,10 @@
 
 namespace qflint::kernels::cuda {
 
-/// Runs two or more of the first operations together and gives their number, or else gives 0. It
-/// takes no workspace.
-std::size_t run_fused(Queue& queue, std::span<const Operation> operations);
+/// How many of the first operations run together: at least 1.
+std::size_t count_fused(std::span<const Operation> operations);
+
+/// Runs two or more that count_fused has put together. It takes no workspace.
+void run_fused(Queue& queue, std::span<const Operation> operations);
 
 }  // namespace qflint::kernels::cuda

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "qflint/error.hpp"
+#include "core/require.h"
 
 namespace qflint::kernels::cuda {
 namespace {
@@ -24,9 +24,21 @@ class Capture {
     const Graph abandoned(graph);
   }
 
+  [[nodiscard]] bool is_spoilt() const {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    return cudaStreamIsCapturing(stream_, &status) == cudaSuccess &&
+           status == cudaStreamCaptureStatusInvalidated;
+  }
+
+  /// Null if it was spoilt.
   Graph finish() {
     cudaGraph_t graph = nullptr;
-    check(cudaStreamEndCapture(std::exchange(stream_, nullptr), &graph), "capture a graph");
+    const cudaError_t status = cudaStreamEndCapture(std::exchange(stream_, nullptr), &graph);
+    if (status == cudaErrorStreamCaptureInvalidated) {
+      forget_error();
+      return {};
+    }
+    check(status, "capture a graph");
     return Graph(graph);
   }
 
@@ -36,17 +48,20 @@ class Capture {
 
 /// In any mode, a capture is spoilt if another thread waits for the whole GPU meanwhile, as
 /// destroying a cuBLAS handle does. Capturing runs nothing, so it can simply be done again.
+/// No other fault would pass by itself.
 Graph capture_patiently(cudaStream_t stream, const std::function<void()>& work) {
   constexpr int most_attempts = 5;
-  for (int attempt = 1;; ++attempt) {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    Capture capture(stream);
     try {
-      Capture capture(stream);
       work();
-      return capture.finish();
     } catch (const Error&) {
-      if (attempt == most_attempts) throw;
+      if (!capture.is_spoilt()) throw;
     }
+    if (Graph graph = capture.finish()) return graph;
   }
+  fail("CUDA could not capture a graph: {} times, something waited for the GPU meanwhile",
+       most_attempts);
 }
 
 class GraphRecording final : public Recording {
@@ -62,7 +77,7 @@ class GraphRecording final : public Recording {
   }
   GraphRecording(const GraphRecording&) = delete;
   GraphRecording& operator=(const GraphRecording&) = delete;
-  ~GraphRecording() override { static_cast<void>(cudaStreamSynchronize(stream_)); }
+  ~GraphRecording() override { wait_quietly(stream_); }
 
   void launch() override {
     const CurrentGpu current(index_);

@@ -1,11 +1,10 @@
 // What goes into product.h's products, and the epilogues that take their sums.
 //
 // An operand is a set of lines, each as long as the sum. `line(i)` and `step(k)` do the arithmetic
-// that depends on one index, which the product then reuses, and `operand(line, step)` reads.
+// that depends on one index, which the product then reuses, and `at(line, step)` finds a value.
 //
-// For tensor cores, `quad(line, step)` reads that value and the next three along the operand's
-// walk, in one instruction. `has_quad(i)` says if it can from index i, which is a multiple of 4.
-// Bytes are always read one at a time.
+// `has_quads(lines, steps)` says whether its values come in fours along its walk, so that one
+// address serves them all. Four floats are then aligned, and are read in one instruction.
 #pragma once
 
 #include <cstddef>
@@ -20,15 +19,22 @@ namespace qflint::kernels::cuda {
 /// Which way an operand's values lie together, and so which way neighbouring threads read it.
 enum class Walk { steps, lines };
 
-// An operand's Value is a float, or else a byte. That is scaled only as it enters shared memory:
-// any arithmetic on a value would wait for it to arrive, and a fetch must not wait.
-__device__ inline float scaled(float value) { return value; }
-__device__ inline float scaled(unsigned byte) { return static_cast<float>(byte) * byte_scale; }
+/// What an element counts for: a byte is a 255th.
+template <class Element>
+inline constexpr float scale_of = std::is_same_v<Element, float> ? 1 : byte_scale;
+
+template <class Element>
+struct Source {
+  const Element* address;
+  bool present = true;  ///< If not, the value is 0, and the address must not be read.
+  unsigned gap = 1;     ///< For bytes: to the next of its four...
+  unsigned filler = 0;  ///< ...and what stands for it in place of 0.
+};
 
 /// The rows of a matrix.
 struct Rows {
   static constexpr Walk walk = Walk::steps;
-  using Value = float;
+  using Element = float;
   using Line = const float*;
 
   const float* data;
@@ -36,35 +42,27 @@ struct Rows {
 
   [[nodiscard]] __device__ Line line(int row) const { return data + row * stride; }
   [[nodiscard]] __device__ static int step(int column) { return column; }
-  __device__ float operator()(Line row, int column) const { return __ldg(row + column); }
-
-  [[nodiscard]] __device__ bool has_quad(int /*column*/) const {
-    return aligned_for_quads(data, stride);
-  }
-  [[nodiscard]] __device__ static Quad quad(Line row, int column) {
-    return read_quad(row + column);
+  [[nodiscard]] __device__ static Source<float> at(Line row, int column) { return {row + column}; }
+  [[nodiscard]] __device__ bool has_quads(int /*rows*/, int columns) const {
+    return columns % 4 == 0 && aligned_for_quads(data, stride);
   }
 };
 
 /// The columns of a matrix.
 struct Columns {
   static constexpr Walk walk = Walk::lines;
-  using Value = float;
+  using Element = float;
   using Line = const float*;
   using Step = std::ptrdiff_t;
 
   const float* data;
-  std::ptrdiff_t stride;
+  int stride;
 
   [[nodiscard]] __device__ Line line(int column) const { return data + column; }
-  [[nodiscard]] __device__ Step step(int row) const { return row * stride; }
-  __device__ float operator()(Line column, Step row) const { return __ldg(column + row); }
-
-  [[nodiscard]] __device__ bool has_quad(int /*column*/) const {
-    return aligned_for_quads(data, stride);
-  }
-  [[nodiscard]] __device__ static Quad quad(Line column, Step row) {
-    return read_quad(column + row);
+  [[nodiscard]] __device__ Step step(int row) const { return Step{row} * stride; }
+  [[nodiscard]] __device__ static Source<float> at(Line column, Step row) { return {column + row}; }
+  [[nodiscard]] __device__ bool has_quads(int columns, int /*rows*/) const {
+    return columns % 4 == 0 && aligned_for_quads(data, stride);
   }
 };
 
@@ -72,8 +70,9 @@ struct Columns {
 /// 1, so this makes its gradient the last row of the weights' gradient.
 template <class Operand>
 struct WithOnes {
-  static constexpr Walk walk = Operand::walk;
-  using Value = typename Operand::Value;
+  static_assert(Operand::walk == Walk::lines);
+  static constexpr Walk walk = Walk::lines;
+  using Element = typename Operand::Element;
   using Step = typename Operand::Step;
   struct Line {
     typename Operand::Line inner;
@@ -85,17 +84,17 @@ struct WithOnes {
 
   [[nodiscard]] __device__ Line line(int i) const { return {operand.line(i), i == lines}; }
   [[nodiscard]] __device__ Step step(int k) const { return operand.step(k); }
-  __device__ Value operator()(const Line& line, const Step& step) const {
-    constexpr Value one = std::is_same_v<Value, float> ? 1 : 255;
-    return line.ones ? one : operand(line.inner, step);
+  [[nodiscard]] __device__ Source<Element> at(const Line& line, const Step& step) const {
+    const Source<Element> source = operand.at(line.inner, step);
+    if constexpr (std::is_same_v<Element, float>) {  // A copy can fill in nothing but zeros.
+      alignas(16) static const float ones[4] = {1, 1, 1, 1};
+      return {line.ones ? ones : source.address, line.ones || source.present};
+    } else {
+      return {source.address, !line.ones && source.present, source.gap, line.ones ? 255U : 0U};
+    }
   }
-
-  [[nodiscard]] __device__ bool has_quad(int i) const {
-    static_assert(walk == Walk::lines);
-    return i + 4 <= lines && operand.has_quad(i);
-  }
-  [[nodiscard]] __device__ Quad quad(const Line& line, const Step& step) const {
-    return operand.quad(line.inner, step);
+  [[nodiscard]] __device__ bool has_quads(int /*lines*/, int steps) const {
+    return operand.has_quads(lines, steps);
   }
 };
 

@@ -59,55 +59,59 @@ class BoxOrder {
   Divisor depth_;
 };
 
-template <class Element>
+template <class Input>
 class Patches {
  public:
-  /// A patch's top left corner, which may lie in the padding.
+  /// Where a patch's top left corner would be with no padding.
   struct Corner {
-    std::ptrdiff_t offset;
+    const Input* address;
     int y, x;
   };
-  /// From the corner.
+  /// From there.
   struct Tap {
-    int offset;
+    std::ptrdiff_t offset;
     int y, x;
   };
 
   static constexpr Walk walk = Walk::steps;
-  using Value = std::conditional_t<std::is_same_v<Element, float>, float, unsigned>;
+  using Element = Input;
   using Line = Corner;
 
   Patches(const void* input, const ConvolutionShape& shape)
       : input_(static_cast<const Element*>(input)),
         shape_(shape),
+        input_size_(shape.input_size()),
+        down_(static_cast<unsigned>(shape.stride_y) * shape.width * shape.channels),
+        across_(static_cast<unsigned>(shape.stride_x) * shape.channels),
+        gap_(shape.channels == 1 ? shape.height * shape.width : 1),
         pixels_(shape),
         taps_(shape.kernel_width, shape.depth()),
         channels_(shape.channels) {}
 
   [[nodiscard]] __device__ Corner line(int pixel) const {
     const auto [image, output_y, output_x] = pixels_[pixel];
-    const int y = output_y * shape_.stride_y - shape_.pad_top;
-    const int x = output_x * shape_.stride_x - shape_.pad_left;
-    const int within = (y * shape_.width + x) * shape_.channels;
-    return {std::ptrdiff_t{image} * shape_.input_size() + within, y, x};
+    // Each of these unsigned terms is one instruction.
+    const auto times = [](unsigned count, unsigned size) { return std::size_t{count} * size; };
+    return {input_ + times(image, input_size_) + times(output_y, down_) + times(output_x, across_),
+            output_y * shape_.stride_y, output_x * shape_.stride_x};
   }
 
   [[nodiscard]] __device__ Tap step(int tap) const {
-    const auto [y, x, d] = taps_[tap];
+    const auto [kernel_y, kernel_x, d] = taps_[tap];
     const auto [plane, channel] = channels_.divide(d);
+    const int y = kernel_y - shape_.pad_top;
+    const int x = kernel_x - shape_.pad_left;
     return {((plane * shape_.height + y) * shape_.width + x) * shape_.channels + channel, y, x};
   }
 
-  __device__ Value operator()(const Corner& corner, const Tap& tap) const {
-    return inside(corner, tap) ? __ldg(input_ + (corner.offset + tap.offset)) : 0;
+  [[nodiscard]] __device__ Source<Element> at(const Corner& corner, const Tap& tap) const {
+    return {corner.address + tap.offset, inside(corner, tap), gap_};
   }
 
-  /// Four taps lie together if they are channels of one pixel.
-  [[nodiscard]] __device__ bool has_quad(int /*tap*/) const {
-    return aligned_for_quads(input_, shape_.channels);
-  }
-  [[nodiscard]] __device__ Quad quad(const Corner& corner, const Tap& tap) const {
-    return inside(corner, tap) ? read_quad(input_ + (corner.offset + tap.offset)) : Quad{};
+  /// Four channels of one pixel; or if they are bytes, that pixel in four grey frames.
+  [[nodiscard]] __device__ bool has_quads(int /*pixels*/, int /*taps*/) const {
+    if (std::is_same_v<Element, float>) return aligned_for_quads(input_, shape_.channels);
+    return (shape_.channels == 1 ? shape_.planes : shape_.channels) % 4 == 0;
   }
 
  private:
@@ -119,15 +123,19 @@ class Patches {
 
   const Element* input_;
   ConvolutionShape shape_;
+  unsigned input_size_;
+  unsigned down_;  ///< From one patch to the next, in elements.
+  unsigned across_;
+  unsigned gap_;
   PixelOrder pixels_;
   BoxOrder taps_;
   Divisor channels_;
 };
 
 /// The transpose: a line is a tap, and the sum runs over pixels.
-template <class Element>
+template <class Input>
 struct PatchColumns {
-  using Value = typename Patches<Element>::Value;
+  using Element = Input;
   using Line = typename Patches<Element>::Tap;
   using Step = typename Patches<Element>::Corner;
   static constexpr Walk walk = Walk::lines;
@@ -136,13 +144,11 @@ struct PatchColumns {
 
   [[nodiscard]] __device__ Line line(int tap) const { return patches.step(tap); }
   [[nodiscard]] __device__ Step step(int pixel) const { return patches.line(pixel); }
-  __device__ Value operator()(const Line& tap, const Step& corner) const {
-    return patches(corner, tap);
+  [[nodiscard]] __device__ Source<Element> at(const Line& tap, const Step& corner) const {
+    return patches.at(corner, tap);
   }
-
-  [[nodiscard]] __device__ bool has_quad(int tap) const { return patches.has_quad(tap); }
-  [[nodiscard]] __device__ Quad quad(const Line& tap, const Step& corner) const {
-    return patches.quad(corner, tap);
+  [[nodiscard]] __device__ bool has_quads(int taps, int pixels) const {
+    return patches.has_quads(pixels, taps);
   }
 };
 
@@ -156,7 +162,7 @@ struct CellFilters {
     int edges;  ///< 1 is the bottom, and 2 the right.
   };
   static constexpr Walk walk = Walk::steps;
-  using Value = float;
+  using Element = float;
 
   const float* weights;
   ConvolutionShape shape;
@@ -180,15 +186,11 @@ struct CellFilters {
     const int x = (last_x - tap_x) * shape.stride_x;
     return {offset(y, x, 0) + filter, (tap_y == 0 ? 1 : 0) | (tap_x == 0 ? 2 : 0)};
   }
-  __device__ float operator()(const Line& a, const Line& b) const {
-    return (a.edges & b.edges) == 0 ? __ldg(weights + (a.offset + b.offset)) : 0;
+  [[nodiscard]] __device__ Source<float> at(const Line& a, const Line& b) const {
+    return {weights + (a.offset + b.offset), (a.edges & b.edges) == 0};
   }
-
-  [[nodiscard]] __device__ bool has_quad(int /*tap*/) const {
+  [[nodiscard]] __device__ bool has_quads(int /*filters*/, int /*taps*/) const {
     return aligned_for_quads(weights, shape.filters);
-  }
-  [[nodiscard]] __device__ Quad quad(const Line& a, const Line& b) const {
-    return (a.edges & b.edges) == 0 ? read_quad(weights + (a.offset + b.offset)) : Quad{};
   }
 };
 

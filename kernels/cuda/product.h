@@ -2,194 +2,175 @@
 //
 //   epilogue(row, column, sum over k of left(row, k) * right(column, k))
 //
-// A block takes a square tile of the result. It walks along k a panel at a time, fetching the next
-// panels into registers while it multiplies the present ones out of shared memory. Each thread
-// keeps 4 x 4 sums, so two 16-byte reads feed 16 multiply-adds.
+// A block takes a square tile of the result. It walks along k a panel at a time, and the next
+// panels travel to shared memory while it multiplies the present ones. The sizes follow from the
+// chip:
 //
-// The products of reinforcement learning are thin: 32 x 512 from k = 3,136 is 16 tiles, for 132
-// multiprocessors. So k is shared out twice over. In a narrow tile, four slices of the block each
-// take a quarter of every panel. And several blocks may split a tile's k, after which the last to
-// finish adds their sums in a fixed order.
+// - Shared memory delivers 32 floats a cycle to 128 multiply-adders, and a thread with n x n sums
+//   makes n / 2 multiply-adds for each float that it reads. So n is 8.
+// - Those 64 sums, four steps of 8 + 8 factors and the addresses are about 200 registers. So a
+//   multiprocessor's 65,536 hold two blocks of 128 threads.
+// - Two pairs of panels of 2,048 floats are 33 KB, within the 48 that need no opt-in. Multiplying
+//   a wide pair takes over 1,000 cycles, which hides the next pair's trip from L2.
+// - A block then has 8,192 sums: a tile of 64 x 64 twice over, or one of 32 x 32 eight times. Each
+//   of these slices takes its part of every panel's steps.
+//
+// Tiles are no larger because the products of reinforcement learning are thin: 64 x 512 from
+// k = 3,136 is 8 wide tiles, for 132 multiprocessors. So several blocks may also split a tile's k,
+// after which the last to finish adds their sums in a fixed order.
 //
 // This is the version in full fp32. tensor_product.h does the same on tensor cores.
 #pragma once
 
-#include <span>
+#include <type_traits>
 
+#include "kernels/cuda/panel.h"
 #include "kernels/cuda/product_tile.h"
 
 namespace qflint::kernels::cuda {
-
 namespace product {
 
-template <int side_length>
-struct Tile {
-  static constexpr int side = side_length;
-  static constexpr int area = side * side;
-  static constexpr int depth = panel_size / side;
-  static constexpr int slice_threads = area / 16;
-  static constexpr int slices = block_size / slice_threads;
-  /// A panel is [depth][pitch]. The padding puts a warp's 8 steps of 4 lines in 32 different banks.
-  static constexpr int pitch = side + 4;
-  static constexpr int panel_floats = depth * pitch;
+/// How a panel of floats lies in shared memory.
+struct Floats {
+  using Element = float;
+
+  /// Neighbouring threads read every fourth row. A gap of one quad after every four puts eight such
+  /// reads in the 32 different banks.
+  __device__ static constexpr int offset(int row, int column, int width, Walk /*walk*/ = {}) {
+    return row * width + (row & ~3) + column;
+  }
+  __device__ static void store(float* to, const Quad& values) { *quads(to) = values; }
 };
 
-/// Two pairs of panels, used in turn; and afterwards every slice's sums.
-struct alignas(16) Memory {
-  float floats[4 * Tile<narrow_side>::panel_floats];
-};
+template <class Operand>
+using FloatPanel =
+    std::conditional_t<has_async_copies && std::is_same_v<typename Operand::Element, float>,
+                       CopiedPanel<Floats, Operand>, StagedPanel<Floats, Operand>>;
 
-/// One thread's share of an operand's panels: 8 lines at one step, or one line at 8 steps.
-template <class Tile, class Operand>
-class PanelLoader {
+/// A thread's lines of one operand are two quads, half a tile apart.
+template <int side>
+__device__ constexpr int line_of(int i) {
+  return i / 4 * side / 2 + i % 4;
+}
+
+/// Four steps of a thread's eight lines, in eight reads of 16 bytes whichever way the panel lies.
+template <int side, Walk walk>
+class Factors {
  public:
-  /// Lines past the end repeat the last one. Their sums are dropped, so they need no test.
-  __device__ PanelLoader(const Operand& operand, int first_line, int line_count)
-      : operand_(operand) {
-    const int warp = thread_index() / warp_size;
-    const int lane = thread_index() % warp_size;
-    step_ = along_steps ? warp % step_gap * 8 + lane % 8 : thread_index() / Tile::side;
-    line_ = along_steps ? warp / step_gap * 4 + lane / 8 : thread_index() % Tile::side;
+  /// `line` and `step` are multiples of 4.
+  __device__ __forceinline__ static const float* corner(const float* panel, int line, int step) {
+    return panel + offset(line, step);
+  }
+
+  __device__ __forceinline__ Factors(const float* first, int step) {
 #pragma unroll
-    for (int i = 0; i < lines; ++i) {
-      lines_[i] = operand.line(min(first_line + line_ + i * line_gap, line_count - 1));
+    for (int i = 0; i < 8; ++i) {
+      quads_[i] = *quads(first + (along_steps ? offset(line_of<side>(i), step)
+                                              : offset(line_of<side>(i % 2 * 4), step + i / 2)));
     }
   }
 
-  __device__ void fetch(int first_step, int end) {
-#pragma unroll
-    for (int j = 0; j < steps; ++j) {
-      const int k = first_step + step_ + j * step_gap;
-      const auto step = operand_.step(k);
-#pragma unroll
-      for (int i = 0; i < lines; ++i) values_[i + j] = k < end ? operand_(lines_[i], step) : 0;
-    }
-  }
-
-  __device__ void store(float* panel) const {
-    float* first = panel + step_ * Tile::pitch + line_;
-#pragma unroll
-    for (int i = 0; i < share; ++i) {
-      first[i * (along_steps ? line_gap : step_gap * Tile::pitch)] = scaled(values_[i]);
-    }
+  __device__ __forceinline__ float operator()(int line, int step) const {
+    return along_steps ? quads_[line].at[step] : quads_[2 * step + line / 4].at[line % 4];
   }
 
  private:
-  static constexpr bool along_steps = Operand::walk == Walk::steps;
-  static constexpr int share = panel_size / block_size;
-  static constexpr int lines = along_steps ? share : 1;
-  static constexpr int steps = along_steps ? 1 : share;
-  static constexpr int line_gap = Tile::side / share;
-  static constexpr int step_gap = Tile::depth / share;
+  static constexpr bool along_steps = walk == Walk::steps;
 
-  const Operand& operand_;
-  int line_ = 0;
-  int step_ = 0;
-  typename Operand::Line lines_[lines] = {};
-  typename Operand::Value values_[share] = {};
+  __device__ static constexpr int offset(int line, int step) {
+    return along_steps ? Floats::offset(line, step, panel_size / side)
+                       : Floats::offset(step, line, side);
+  }
+
+  Quad quads_[8];
 };
 
-/// Leaves the task's sums in `memory`, as [slices][side][side].
-template <class Tile, class Product>
-__device__ __forceinline__ void accumulate(const Product& product, const Task& task,
-                                           float* memory) {
-  const int begin = task.begin;
-  const int end = task.end;
-  constexpr int slice_depth = Tile::depth / Tile::slices;
-  const int slice = thread_index() / Tile::slice_threads;
-  const int row = thread_index() % Tile::slice_threads / (Tile::side / 4) * 4;
-  const int column = thread_index() % (Tile::side / 4) * 4;
+struct Fp32 {
+  static constexpr int block_sums = 64 * threads;
+  static constexpr int panel_floats = panel_size + wide_side;  ///< With the gaps.
 
-  PanelLoader<Tile, decltype(product.left)> left(product.left, task.first_row, product.size.rows);
-  PanelLoader<Tile, decltype(product.right)> right(product.right, task.first_column,
-                                                   product.size.columns);
-  left.fetch(begin, end);
-  right.fetch(begin, end);
+  /// Two pairs of panels, used in turn; and afterwards every slice's sums.
+  union alignas(16) Memory {
+    float panels[4 * panel_floats];
+    float sums[block_sums];
+  };
 
-  Quad sums[4] = {};
-  for (int k = begin, turn = 0; k < end; k += Tile::depth, turn ^= 1) {
-    float* left_panel = memory + turn * 2 * Tile::panel_floats;
-    float* right_panel = left_panel + Tile::panel_floats;
-    left.store(left_panel);
-    right.store(right_panel);
-    __syncthreads();  // One is enough: a thread that runs ahead stores into the other pair.
-    if (k + Tile::depth < end) {
-      left.fetch(k + Tile::depth, end);
-      right.fetch(k + Tile::depth, end);
+  /// Leaves the task's sums in `memory`, as [slices][side][side].
+  template <class Product>
+  __device__ __forceinline__ static void accumulate(const Product& product, const Task& task,
+                                                    Memory& memory) {
+    if (product.plan.side == wide_side) {
+      accumulate<wide_side>(product, task, memory);
+    } else {
+      accumulate<narrow_side>(product, task, memory);
     }
+  }
+
+  template <int side, class Left, class Right, class Epilogue>
+  __device__ __forceinline__ static void accumulate(const Product<Left, Right, Epilogue>& product,
+                                                    const Task& task, Memory& memory) {
+    constexpr int depth = panel_size / side;
+    constexpr int across = side / 8;  // Threads, each way.
+    constexpr int slice_depth = depth * across * across / threads;
+    const int slice = static_cast<int>(threadIdx.x / (across * across));
+    const int row = static_cast<int>(threadIdx.x / across % across * 4);
+    const int column = static_cast<int>(threadIdx.x % across * 4);
+
+    const ProductSize size = product.size;
+    FloatPanel<Left> left({product.left, side, task.first_row, size.rows, size.depth});
+    FloatPanel<Right> right({product.right, side, task.first_column, size.columns, size.depth});
+    left.fetch(memory.panels, task.begin, task.end);
+    right.fetch(memory.panels + panel_floats, task.begin, task.end);
+
+    using A = Factors<side, Left::walk>;
+    using B = Factors<side, Right::walk>;
+    const float* lefts = A::corner(memory.panels, row, slice * slice_depth);
+    const float* rights = B::corner(memory.panels + panel_floats, column, slice * slice_depth);
+    Quad sums[8][2] = {};
+#pragma unroll 1
+    for (int k = task.begin, pair = 0; k < task.end; k += depth, pair ^= 2 * panel_floats) {
+      left.land(memory.panels + pair);
+      right.land(memory.panels + pair + panel_floats);
+      __syncthreads();  // This pair is whole, and everyone has finished with the other.
+      if (k + depth < task.end) {
+        float* other = memory.panels + (pair ^ 2 * panel_floats);
+        left.fetch(other, k + depth, task.end);
+        right.fetch(other + panel_floats, k + depth, task.end);
+      }
 #pragma unroll
-    for (int step = 0; step < slice_depth; ++step) {
-      const int start = (slice * slice_depth + step) * Tile::pitch;
-      const Quad a = *quads(left_panel + start + row);
-      const Quad b = *quads(right_panel + start + column);
+      for (int step = 0; step < slice_depth; step += 4) {
+        multiply_add(sums, A(lefts + pair, step), B(rights + pair, step));
+      }
+    }
+
+    __syncthreads();
+    float* corner = memory.sums + (slice * side + row) * side + column;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < 16; ++i) {
+      *quads(corner + line_of<side>(i / 2) * side + i % 2 * side / 2) = sums[i / 2][i % 2];
+    }
+    __syncthreads();
+  }
+
+  template <class A, class B>
+  __device__ __forceinline__ static void multiply_add(Quad (&sums)[8][2], const A& a, const B& b) {
 #pragma unroll
-        for (int j = 0; j < 4; ++j) sums[i].at[j] += a.at[i] * b.at[j];
+    for (int step = 0; step < 4; ++step) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+#pragma unroll
+        for (int j = 0; j < 8; ++j) sums[i][j / 4].at[j % 4] += a(i, step) * b(j, step);
       }
     }
   }
-
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    *quads(memory + slice * Tile::area + (row + i) * Tile::side + column) = sums[i];
-  }
-  __syncthreads();
-}
-
-template <class Product>
-__device__ __forceinline__ void take_part(const Product& product) {
-  if (!has_this_block(product.plan)) return;
-  const Task task = task_of(product.plan, product.size.depth);
-  float* memory = shared<Memory>().floats;
-  if (product.plan.side == wide_side) {
-    accumulate<Tile<wide_side>>(product, task, memory);
-  } else {
-    accumulate<Tile<narrow_side>>(product, task, memory);
-  }
-  finish_tile(product, task, memory);
-}
-
-template <class... Products>
-__global__ void __launch_bounds__(block_size, resident_blocks)
-    multiply_kernel(Products... products) {
-  (take_part(products), ...);
-}
-
-template <class Product, std::size_t size>
-struct List {
-  Product products[size];
 };
-
-template <class List>
-__global__ void __launch_bounds__(block_size, resident_blocks)
-    multiply_list_kernel(const __grid_constant__ List list) {
-  int index = 0;
-  while (!has_this_block(list.products[index].plan)) ++index;
-  take_part(list.products[index]);
-}
 
 }  // namespace product
 
-/// One launch for one or two products, side by side. Neither may read what the other writes.
+/// One launch for some products or lists of them, side by side. None may read what another writes.
 template <class... Products>
-void multiply(Queue& queue, Products... products) {
-  product::launch(queue, product::multiply_kernel<Products...>, products...);
-}
-
-/// The same for up to `most` products of one kind.
-template <std::size_t most, class Product>
-void multiply_all(Queue& queue, std::span<const Product> products) {
-  using List = product::List<Product, most>;
-  List list = {};
-  int blocks = 0;
-  for (std::size_t i = 0; i < products.size(); ++i) {
-    Product& each = list.products[i] = products[i];
-    each.plan = plan_product(queue, each.size, blocks, static_cast<int>(products.size()));
-    blocks += each.plan.blocks;
-  }
-  if (blocks > 0) queue.launch(product::multiply_list_kernel<List>, Grid{dim3(blocks)}, list);
+void multiply(Queue& queue, const Products&... products) {
+  product::launch<product::Fp32>(queue, product::as_list(products)...);
 }
 
 }  // namespace qflint::kernels::cuda

@@ -5,7 +5,6 @@
 namespace qflint::kernels::cuda {
 
 ProductPlan plan_product(Queue& queue, ProductSize size, int first_block, int products) {
-  if (size.rows == 0) return {};
   const auto count_tiles = [&](int side) {
     return divide_up(size.rows, side) * divide_up(size.columns, side);
   };
@@ -21,11 +20,11 @@ ProductPlan plan_product(Queue& queue, ProductSize size, int first_block, int pr
   plan.tiles_across = divide_up(size.columns, plan.side);
   const int tiles = count_tiles(plan.side);
 
-  // Two blocks fit on a multiprocessor, and one computes while the other waits for memory. More
-  // than two products share what two would take.
+  // With two blocks on a multiprocessor, one computes while the other waits at a barrier. More than
+  // two products share what two would take.
   const int blocks = 4 * queue.multiprocessors() / std::max(products, 2);
   const int splits = std::clamp(blocks / tiles, 1, most_splits);
-  const int panel_depth = panel_size / plan.side;
+  const int panel_depth = product::panel_size / plan.side;
   plan.split_depth = divide_up(divide_up(size.depth, splits), panel_depth) * panel_depth;
   plan.splits = divide_up(size.depth, plan.split_depth);
   plan.first_block = first_block;

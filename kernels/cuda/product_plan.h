@@ -8,8 +8,11 @@ namespace qflint::kernels::cuda {
 inline constexpr int narrow_side = 32;
 inline constexpr int wide_side = 64;  ///< Half the loads for each multiply-add.
 
-/// The elements of one operand that a block takes in at a time: 8 a thread.
-inline constexpr int panel_size = 8 * block_size;
+namespace product {
+/// These and the sides are derived in product.h.
+inline constexpr int threads = 128;
+inline constexpr int panel_size = 2048;  ///< The elements of one operand that come in at a time.
+}  // namespace product
 
 struct ProductSize {
   int rows;

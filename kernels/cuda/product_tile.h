@@ -1,5 +1,5 @@
-// What the plain product and the tensor cores' have in common: which sums a block takes, and how
-// they reach the epilogue.
+// What the plain product and the tensor cores' have in common: the launch, which sums a block
+// takes, and how they reach the epilogue.
 #pragma once
 
 #include "kernels/cuda/operands.h"
@@ -20,17 +20,25 @@ struct Product {
 template <class Left, class Right, class Epilogue>
 Product(ProductSize, Left, Right, Epilogue) -> Product<Left, Right, Epilogue>;
 
+/// Products of one kind, such as the same layer of several networks.
+template <class Product, int most>
+struct ProductList {
+  Product products[most];
+  int count = 0;
+
+  void add(const Product& product) {
+    if (product.size.rows > 0) products[count++] = product;
+  }
+};
+
 namespace product {
 
-// Two blocks a multiprocessor leave a thread 128 registers. On sm_75 only one block's panels fit.
+// On sm_75 only one block's panels fit.
 #if __CUDA_ARCH__ == 750
 inline constexpr int resident_blocks = 1;
 #else
 inline constexpr int resident_blocks = 2;
 #endif
-
-/// A block has this many sums: one wide tile's, or a narrow one's in each of four slices.
-inline constexpr int block_sums = wide_side * wide_side;
 
 /// One block's part: a tile, and k in [begin, end).
 struct Task {
@@ -56,18 +64,18 @@ __device__ inline Task task_of(const ProductPlan& plan, int depth) {
 }
 
 /// Adds up the slices of `sums`, which is [slices][side][side], and then the tile's splits, and
-/// passes the totals to the epilogue. A thread has every 256th element of the tile, so that a warp
+/// passes the totals to the epilogue. A thread has every 128th element of the tile, so that a warp
 /// writes along a row, and it takes them four at a time.
-template <class Product>
+template <class Product, int block_sums>
 __device__ __forceinline__ void finish_tile(const Product& product, const Task& task,
-                                            const float* sums) {
+                                            const float (&sums)[block_sums]) {
   const ProductPlan& plan = product.plan;
   const int area = plan.side * plan.side;
   const auto add_slices = [&](int first) {
     Quad total = {};
     for (int at = first + thread_index(); at < block_sums; at += area) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) total.at[i] += sums[at + i * block_size];
+      for (int i = 0; i < 4; ++i) total.at[i] += sums[at + i * threads];
     }
     return total;
   };
@@ -77,7 +85,7 @@ __device__ __forceinline__ void finish_tile(const Product& product, const Task& 
   };
   const auto add_splits = [&](int first) {
     Quad total = {};
-#pragma unroll 8
+#pragma unroll 16
     for (int split = 0; split < plan.splits; ++split) {
       const float4 more = __ldcg(reinterpret_cast<const float4*>(partial(split, first)));
       total = {
@@ -87,7 +95,7 @@ __device__ __forceinline__ void finish_tile(const Product& product, const Task& 
   };
 
   if (plan.splits > 1) {
-    for (int first = 0; first < area; first += 4 * block_size) {
+    for (int first = 0; first < area; first += 4 * threads) {
       *partial(task.split, first) = add_slices(first);
     }
     if (!arrives_last(plan.rendezvous.arrivals + task.tile, plan.splits)) return;
@@ -95,26 +103,71 @@ __device__ __forceinline__ void finish_tile(const Product& product, const Task& 
 
   const int column = task.first_column + thread_index() % plan.side;
   if (column >= product.size.columns) return;
-  const int row_gap = block_size / plan.side;
+  // Bytes were multiplied as whole numbers, which every format holds exactly.
+  constexpr float scale = scale_of<typename decltype(product.left)::Element>;
+  const int row_gap = threads / plan.side;
   int row = task.first_row + thread_index() / plan.side;
-  for (int first = 0; first < area && row < product.size.rows; first += 4 * block_size) {
+  for (int first = 0; first < area && row < product.size.rows; first += 4 * threads) {
     const Quad total = plan.splits > 1 ? add_splits(first) : add_slices(first);
 #pragma unroll
     for (int i = 0; i < 4; ++i, row += row_gap) {
-      if (row < product.size.rows) product.epilogue(row, column, total.at[i]);
+      if (row < product.size.rows) product.epilogue(row, column, scale * total.at[i]);
     }
   }
 }
 
+/// `Method` is Fp32, or a kind of tensor cores.
+template <class Method, class Product, int most>
+__device__ __forceinline__ void take_part(const ProductList<Product, most>& list) {
+  int index = 0;
+  while (index < most - 1 && !has_this_block(list.products[index].plan)) ++index;
+  const Product& product = list.products[index];
+  if (!has_this_block(product.plan)) return;
+
+  const Task task = task_of(product.plan, product.size.depth);
+  auto& memory = shared<typename Method::Memory>();
+  Method::accumulate(product, task, memory);
+  finish_tile(product, task, memory.sums);
+}
+
+template <class Method, class List>
+__global__ void __launch_bounds__(threads, resident_blocks)
+    multiply_kernel(const __grid_constant__ List list) {
+  take_part<Method>(list);
+}
+
+template <class Method, class List, class Other>
+__global__ void __launch_bounds__(threads, resident_blocks)
+    multiply_kernel(const __grid_constant__ List list, const __grid_constant__ Other other) {
+  take_part<Method>(list);
+  take_part<Method>(other);
+}
+
+template <class Product>
+ProductList<Product, 1> as_list(const Product& product) {
+  return {{product}, product.size.rows > 0 ? 1 : 0};
+}
+
+template <class Product, int most>
+ProductList<Product, most> as_list(const ProductList<Product, most>& list) {
+  return list;
+}
+
 /// Gives each product its blocks, in one grid.
-template <class... Products>
-void launch(Queue& queue, void (*kernel)(Products...), Products... products) {
+template <class Method, class... Lists>
+void launch(Queue& queue, Lists... lists) {
+  const int products = (lists.count + ...);
   int blocks = 0;
-  ((products.plan = plan_product(queue, products.size, blocks, sizeof...(Products)),
-    blocks += products.plan.blocks),
-   ...);
+  const auto plan = [&](auto& list) {
+    for (int i = 0; i < list.count; ++i) {
+      list.products[i].plan = plan_product(queue, list.products[i].size, blocks, products);
+      blocks += list.products[i].plan.blocks;
+    }
+  };
+  (plan(lists), ...);
+  void (*kernel)(Lists...) = multiply_kernel<Method, Lists...>;
   // Within a template, nvcc 12.0 garbles a designated initialiser.
-  if (blocks > 0) queue.launch(kernel, Grid{dim3(blocks)}, products...);
+  if (blocks > 0) queue.launch(kernel, Grid{dim3(blocks), dim3(threads)}, lists...);
 }
 
 }  // namespace product

@@ -13,8 +13,8 @@ Grid Queue::grid_for(std::size_t items) const {
 }
 
 Rendezvous Queue::rendezvous(int partials, int arrivals) {
-  const Rendezvous taken = {gpu_.rendezvous.partials + partials_taken_,
-                            gpu_.rendezvous.arrivals + arrivals_taken_};
+  const Rendezvous taken = {branch_.rendezvous.partials + partials_taken_,
+                            branch_.rendezvous.arrivals + arrivals_taken_};
   partials_taken_ += partials;
   arrivals_taken_ += arrivals;
   if (partials_taken_ > Gpu::partials_per_multiprocessor * gpu_.multiprocessors ||
@@ -25,20 +25,27 @@ Rendezvous Queue::rendezvous(int partials, int arrivals) {
 }
 
 /// CUDA loads a kernel at its first use, which may allocate and wait. Asking about it is a use.
-void Queue::load(const void* kernel) {
-  std::vector<const void*>& loaded = gpu_.loaded_kernels;
-  if (std::ranges::find(loaded, kernel) != loaded.end()) return;
+void Queue::load(const void* kernel, bool has_dynamic_memory) {
+  std::vector<std::pair<const void*, bool>>& loaded = gpu_.loaded_kernels;
+  const std::pair use(kernel, has_dynamic_memory);
+  if (std::ranges::find(loaded, use) != loaded.end()) return;
   cudaFuncAttributes attributes = {};
   check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
   gpu_.architecture = attributes.ptxVersion;
-  loaded.push_back(kernel);
+  // Past 48 KB a kernel must opt in. The limit is the whole process's, so it is set to the most.
+  if (has_dynamic_memory) {
+    const auto most = static_cast<int>(gpu_.shared_limit - attributes.sharedSizeBytes);
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+          "give a kernel its shared memory");
+  }
+  loaded.push_back(use);
 }
 
 void* Queue::take_workspace(std::size_t bytes) {
   constexpr std::size_t alignment = 256;
   const std::size_t start = workspace_bytes_;
   workspace_bytes_ += divide_up(bytes, alignment) * alignment;
-  return rehearsing_ || bytes == 0 ? nullptr : workspace_ + start;
+  return rehearsing_ || bytes == 0 ? nullptr : branch_.workspace + start;
 }
 
 }  // namespace qflint::kernels::cuda

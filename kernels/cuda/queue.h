@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "kernels/cuda/runtime.h"
@@ -36,34 +37,40 @@ struct Rendezvous {
 
 /// The part of a device that outlives a launcher.
 struct Gpu {
-  /// The size of the rendezvous: room for two products of two 64 x 64 tiles a multiprocessor.
+  /// The size of a rendezvous: room for two products of two 64 x 64 tiles a multiprocessor.
   static constexpr int arrivals_per_multiprocessor = 4;
   static constexpr int partials_per_multiprocessor = 4 * 64 * 64;
 
-  cudaStream_t stream = nullptr;
   int multiprocessors = 0;
+  std::size_t shared_limit = 0;  ///< The most that a block can opt in to, in bytes.
   int architecture = 0;  ///< That the kernels were compiled for, as in 90. The chip may be newer.
   Precision precision = Precision::fp32;  ///< Anything else needs an architecture of at least 80.
+  std::vector<std::pair<const void*, bool>> loaded_kernels;  ///< And whether they opted in.
+};
+
+/// A stream, and the memory that its launches use in turn. Another branch's may run meanwhile.
+struct Branch {
+  cudaStream_t stream = nullptr;
   Rendezvous rendezvous;
-  std::vector<const void*> loaded_kernels;
+  std::byte* workspace = nullptr;
 };
 
 class Queue {
  public:
-  static Queue rehearsal(Gpu& gpu) { return {gpu, nullptr, true}; }
-  static Queue performance(Gpu& gpu, std::byte* workspace) { return {gpu, workspace, false}; }
+  static Queue rehearsal(Gpu& gpu, const Branch& branch) { return {gpu, branch, true}; }
+  static Queue performance(Gpu& gpu, const Branch& branch) { return {gpu, branch, false}; }
 
-  /// kernel<<<grid>>>(arguments...), on the device's stream.
+  /// kernel<<<grid>>>(arguments...), on the branch's stream.
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), const Grid& grid,
               const std::type_identity_t<Parameters>&... arguments) {
     partials_taken_ = arrivals_taken_ = 0;
-    if (rehearsing_) return load(reinterpret_cast<const void*>(kernel));
+    if (rehearsing_) return load(reinterpret_cast<const void*>(kernel), grid.shared_bytes > 0);
     cudaLaunchConfig_t config = {};
     config.gridDim = grid.blocks;
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
-    config.stream = gpu_.stream;
+    config.stream = branch_.stream;
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
   }
 
@@ -79,21 +86,22 @@ class Queue {
   /// For the next launch alone.
   [[nodiscard]] Rendezvous rendezvous(int partials, int arrivals);
 
-  [[nodiscard]] cudaStream_t stream() const { return gpu_.stream; }
+  [[nodiscard]] cudaStream_t stream() const { return branch_.stream; }
   [[nodiscard]] int multiprocessors() const { return gpu_.multiprocessors; }
+  [[nodiscard]] std::size_t shared_limit() const { return gpu_.shared_limit; }
   [[nodiscard]] Precision precision() const { return gpu_.precision; }
   [[nodiscard]] bool rehearsing() const { return rehearsing_; }
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
-  Queue(Gpu& gpu, std::byte* workspace, bool rehearsing)
-      : gpu_(gpu), workspace_(workspace), rehearsing_(rehearsing) {}
+  Queue(Gpu& gpu, const Branch& branch, bool rehearsing)
+      : gpu_(gpu), branch_(branch), rehearsing_(rehearsing) {}
 
-  void load(const void* kernel);
+  void load(const void* kernel, bool has_dynamic_memory);
   void* take_workspace(std::size_t bytes);
 
   Gpu& gpu_;
-  std::byte* workspace_;
+  Branch branch_;
   bool rehearsing_;
   std::size_t workspace_bytes_ = 0;
   int partials_taken_ = 0;

@@ -29,15 +29,24 @@ void check(cudaError_t status, const char* action) {
        static_cast<int>(status));
 }
 
+Event create_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return Event(event);
+}
+
 CurrentGpu::CurrentGpu(int index) {
   int previous = 0;
   check(cudaGetDevice(&previous), "find the current GPU");
-  if (previous == index) return;
-  if (has_context(previous)) restored_ = previous;
-  check(cudaSetDevice(index), "select the GPU");
+  if (previous != index) {
+    if (has_context(previous)) restored_ = previous;
+    check(cudaSetDevice(index), "select the GPU");
+  }
+  relaxed_.emplace();
 }
 
 CurrentGpu::~CurrentGpu() {
+  relaxed_.reset();
   if (restored_ >= 0) static_cast<void>(cudaSetDevice(restored_));
 }
 

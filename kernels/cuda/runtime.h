@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 
 namespace qflint::kernels::cuda {
@@ -14,11 +15,33 @@ void check(cudaError_t status, const char* action);
 /// The runtime keeps a thread's last error, and would blame it on the host program's next launch.
 inline void forget_error() { static_cast<void>(cudaGetLastError()); }
 
+/// While this lives, the thread may allocate, load code and wait, whoever is capturing. Otherwise
+/// that spoils any capture in global mode, such as PyTorch's, on any other thread.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// For a destructor, which must outlast the work that uses its memory.
+inline void wait_quietly(cudaStream_t stream) {
+  const RelaxedCapture relaxed;
+  static_cast<void>(cudaStreamSynchronize(stream));
+}
+
 /// A destructor cannot throw. A fault that it meets is sticky, so the next call reports it.
 template <auto destroy>
 struct Destroy {
   template <class T>
   void operator()(T* handle) const {
+    const RelaxedCapture relaxed;
     static_cast<void>(destroy(handle));
   }
 };
@@ -26,8 +49,14 @@ struct Destroy {
 template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
 
-/// The current GPU belongs to the calling thread, so it is put back afterwards, if the program has
-/// been using it. Selecting an unused GPU would start a context there, which takes its memory.
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+/// One that keeps no time.
+Event create_event();
+
+/// The scope of every call into a device. The current GPU belongs to the calling thread, so it is
+/// put back afterwards, if the program has been using it. Selecting an unused GPU would start a
+/// context there, which takes its memory.
 class CurrentGpu {
  public:
   explicit CurrentGpu(int index);
@@ -36,7 +65,8 @@ class CurrentGpu {
   ~CurrentGpu();
 
  private:
-  int restored_ = -1;  ///< Or none.
+  int restored_ = -1;                      ///< Or none.
+  std::optional<RelaxedCapture> relaxed_;  ///< Only while the GPU is ours, for the same reason.
 };
 
 }  // namespace qflint::kernels::cuda

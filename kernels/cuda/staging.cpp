@@ -11,14 +11,10 @@ Staging::Staging(cudaStream_t stream) : stream_(stream) {
   void* ring = nullptr;
   check(cudaMallocHost(&ring, segments * segment_bytes), "pin host memory");
   ring_.reset(ring);
-  for (auto& drained : drained_) {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-    drained.reset(event);
-  }
+  for (Event& drained : drained_) drained = create_event();
 }
 
-Staging::~Staging() { static_cast<void>(cudaStreamSynchronize(stream_)); }
+Staging::~Staging() { wait_quietly(stream_); }
 
 void Staging::upload(std::byte* device, std::span<const std::byte> host) {
   for (std::size_t done = 0; done < host.size();) {

@@ -31,7 +31,7 @@ class Staging {
 
   cudaStream_t stream_;
   Owned<void*, cudaFreeHost> ring_;
-  std::array<Owned<cudaEvent_t, cudaEventDestroy>, segments> drained_;
+  std::array<Event, segments> drained_;
   std::size_t segment_ = 0;
   std::size_t used_ = 0;
 };

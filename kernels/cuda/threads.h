@@ -23,6 +23,11 @@ __device__ T* dynamic_shared() {
   extern __shared__ float4 dynamic_storage[];
   return reinterpret_cast<T*>(dynamic_storage);
 }
+
+/// As PTX takes it.
+__device__ inline unsigned shared_address(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
 #else
 using simt::dynamic_shared;
 using simt::shared;

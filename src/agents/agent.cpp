@@ -27,7 +27,11 @@ void Agent::act(std::span<const Observation> observations, std::span<Action> act
 void Agent::step(const Transition& transition) { learner_->step({&transition, 1}); }
 void Agent::step(std::span<const Transition> transitions) { learner_->step(transitions); }
 void Agent::learn() { learner_->learn(1); }
-void Agent::set_weights(const Policy& policy) { learner_->algorithm().set_weights(policy); }
+
+void Agent::set_weights(const Policy& policy) {
+  learner_->loop().catch_up();
+  learner_->algorithm().set_weights(policy);
+}
 
 void Agent::update_target(double tau) {
   require(tau >= 0 && tau <= 1, "tau must be from 0 to 1, not {}", tau);

@@ -14,6 +14,9 @@ Settings declare_learner(AgentSettings& settings) {
            "Steps before the first update. More than a batch must be stored, too.");
   list.add("learn_every", settings.learn_every, {1, 1e9}, "Steps between rounds of updates.");
   list.add("updates", settings.updates, {1, 1e6}, "Updates in a round.");
+  list.add("overlap", settings.overlap,
+           "A round's updates follow the next action, so that a GPU learns while the host steps "
+           "its environments. Actions are then one round behind the weights.");
   list.nest("target", declare(settings.target));
   return list;
 }

@@ -13,7 +13,8 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
  public:
   DqnAlgorithm(DqnPlan plan, AgentCore& core, DeviceBatch& batch)
       : plan_(std::move(plan)), core_(core), batch_(batch) {
-    if (settings_.double_q) next_q_.emplace(pass_on(batch.next_observations, parameters_.online()));
+    if (settings_.double_q && !joined_)
+      next_q_.emplace(pass_on(batch.next_observations, parameters_.online()));
   }
 
   /// One update, from a batch of (s, a, R, discount, s').
@@ -54,30 +55,35 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
   void td_loss(int rows, kernels::LossStatistics* statistics) {
     target_q_.forward(rows);
     if (next_q_) next_q_->forward(rows);
-    q_.forward(rows, batch_.choices());
-    core_.device.run(
-        kernels::TdLoss{.rows = rows,
-                        .action_count = plan_.policy.action.count,
-                        .q = q_.output().floats(),
-                        .next_q = target_q_.output().floats(),
-                        .next_q_chooser = (next_q_ ? *next_q_ : target_q_).output().floats(),
-                        .next_masks = batch_.next_masks.data(),
-                        .actions = batch_.choices(),
-                        .returns = batch_.returns.data(),
-                        .discounts = batch_.discounts.data(),
-                        .weights = batch_.weights.data(),
-                        .loss = settings_.loss,
-                        .target_min = static_cast<float>(settings_.target.min),
-                        .target_max = static_cast<float>(settings_.target.max),
-                        .td_errors = batch_.td_errors.data(),
-                        .grad = q_.output().grad.data,
-                        .statistics = statistics});
+    q_.forward(joined_ ? batch_.rows + rows : rows, joined_ ? nullptr : batch_.choices());
+    core_.device.run(kernels::TdLoss{.rows = rows,
+                                     .action_count = plan_.policy.action.count,
+                                     .q = q_.output().floats(),
+                                     .next_q = target_q_.output().floats(),
+                                     .next_q_chooser = chooser(),
+                                     .next_masks = batch_.next_masks.data(),
+                                     .actions = batch_.choices(),
+                                     .returns = batch_.returns.data(),
+                                     .discounts = batch_.discounts.data(),
+                                     .weights = batch_.weights.data(),
+                                     .loss = settings_.loss,
+                                     .target_min = static_cast<float>(settings_.target.min),
+                                     .target_max = static_cast<float>(settings_.target.max),
+                                     .td_errors = batch_.td_errors.data(),
+                                     .grad = q_.output().grad.data,
+                                     .statistics = statistics});
+  }
+
+  [[nodiscard]] const float* chooser() const {
+    if (joined_) return q_.output().matrix().row(batch_.rows);
+    return (next_q_ ? *next_q_ : target_q_).output().floats();
   }
 
   Pass pass_on(const kernels::Buffer<std::byte>& observations, const float* parameters,
                float* gradients = nullptr) {
-    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows)};
-    return {core_.device, plan_.network, batch_.rows, ends, parameters, gradients};
+    const auto rows = static_cast<int>(observations.size() / core_.frames.batch_bytes(1));
+    const Pass::Ends ends = {core_.frames.views(observations.data(), rows)};
+    return {core_.device, plan_.network, rows, ends, parameters, gradients};
   }
 
   DqnPlan plan_;
@@ -86,7 +92,10 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
   const DqnSettings& settings_ = plan_.settings;
   Parameters parameters_{core_.device, initial_weights(plan_.network, settings_.seed),
                          settings_.optimizer, settings_.target, core_.counters.updates.data()};
-  Pass q_ = pass_on(batch_.observations, parameters_.online(), parameters_.gradients());
+  /// On a GPU, the online network takes s and s' in one batch.
+  bool joined_ = settings_.double_q && batch_.both_observations.size() > 0;
+  Pass q_ = pass_on(joined_ ? batch_.both_observations : batch_.observations, parameters_.online(),
+                    parameters_.gradients());
   Pass target_q_ = pass_on(batch_.next_observations, parameters_.target());
   std::optional<Pass> next_q_;
   EpsilonGreedyActor actor_{core_, settings_.epsilon, settings_.hold_random, plan_.network,

@@ -28,7 +28,7 @@ Learner::Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop)
     choose();
   });
   const kernels::StepBatch steps = recorder_.steps();
-  round_ = loop_->record([&] { actor_.observe(steps.flags); }, steps, 0);
+  round_ = loop_->record_for_host([&] { actor_.observe(steps.flags); }, steps);
 }
 
 void Learner::act(std::span<const Observation> observations, std::span<Action> actions,
@@ -60,6 +60,7 @@ void Learner::act(std::span<const Observation> observations, std::span<Action> a
   batch.upload(rates);
   (rates.epsilon < 1 ? choice_ : random_choice_)->launch();
   batch.download(actions);
+  loop_->catch_up();
 }
 
 void Learner::notice_restarts(std::span<const Observation> observations) {
@@ -80,6 +81,7 @@ void Learner::step(std::span<const Transition> transitions, const Lap& lap) {
             "the action was drawn under a mask, so its step needs that mask too");
   }
   recall();
+  loop_->catch_up();
 
   ActingBatch& batch = actor_.batch();
   const bool observes = actor_.observes();
@@ -118,6 +120,7 @@ int Learner::lend(std::span<const float> latest, std::span<std::uint8_t> flags,
                   std::function<void()> recall) {
   expect_whole();
   this->recall();
+  loop_->catch_up();
   int cut = 0;
   const std::size_t size = config().observations.size();
   for (int i = 0; i < environments(); ++i) {

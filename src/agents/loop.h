@@ -43,6 +43,14 @@ class Loop {
                                                       const kernels::StepBatch& steps,
                                                       int time_limit) = 0;
 
+  /// The same for steps that the host takes. Such a round may put its updates off...
+  [[nodiscard]] virtual std::unique_ptr<Round> record_for_host(const std::function<void()>& collect,
+                                                               const kernels::StepBatch& steps) {
+    return record(collect, steps, 0);
+  }
+  /// ...until this queues them.
+  virtual void catch_up() {}
+
   /// Sees a checked transition on the host, to tell whether its task suits the buffer.
   virtual void watch(const Transition& transition) = 0;
 

@@ -1,6 +1,7 @@
 #include "agents/off_policy_loop.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/require.h"
 #include "core/schedule.h"
@@ -17,17 +18,16 @@ constexpr std::int64_t max_burst = 256;
 class OffPolicyLoop::Recorded final : public Round {
  public:
   Recorded(OffPolicyLoop& loop, const std::function<void()>& collect,
-           const kernels::StepBatch& steps, int time_limit)
-      : loop_(loop), time_limit_(time_limit) {
+           const kernels::StepBatch& steps, int time_limit, bool postpones)
+      : loop_(loop), time_limit_(time_limit), postpones_(postpones) {
     const auto store = [&] {
       collect();
       loop.buffer_.store(steps);
     };
     store_ = loop.core_.device.record(store);
-    targets_ = loop.core_.device.record([&] { loop.follow_target_clock(); });
 
     const auto [fewer, more] = loop.usual_updates();
-    const bool needs_host = loop.buffer_.has_judge() || loop.buffer_.ranks_newcomers();
+    const bool needs_host = postpones || loop.buffer_.has_judge() || loop.buffer_.ranks_newcomers();
     for (const std::int64_t due : {std::int64_t{0}, fewer, more}) {
       if (whole_.contains(due) || due > max_burst || (due > 0 && needs_host)) continue;
       whole_[due] = loop.record_phases([&](int first) {
@@ -49,24 +49,31 @@ class OffPolicyLoop::Recorded final : public Round {
 
     store_->launch();
     if (lap) lap(Phase::storing);
-    if (due > 0 && (decided || loop_.buffer_.size() > settings.batch_size))
-      loop_.launch_updates(due);
-    if (targets_->nodes() > 0) targets_->launch();
+    const bool learns = due > 0 && (decided || loop_.buffer_.size() > settings.batch_size);
+    if (learns && postpones_) {
+      loop_.postponed_ = due;
+    } else {
+      loop_.finish_round(learns ? due : 0);
+    }
     if (lap) lap(Phase::learning);
   }
 
  private:
   OffPolicyLoop& loop_;
   int time_limit_;
+  bool postpones_;
   std::map<std::int64_t, Phased> whole_;  ///< By their numbers of updates.
   std::unique_ptr<kernels::Recording> store_;
-  std::unique_ptr<kernels::Recording> targets_;
 };
 
 OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
   const auto read = [](const auto& settings) {
-    return Cadence{BufferSettings::of(settings), settings.learning_starts, settings.learn_every,
-                   settings.updates, settings.target};
+    return Cadence{BufferSettings::of(settings),
+                   settings.learning_starts,
+                   settings.learn_every,
+                   settings.updates,
+                   settings.target,
+                   settings.overlap};
   };
   const auto* dqn = std::get_if<DqnSettings>(&agent);
   Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticChoice>(agent));
@@ -94,6 +101,7 @@ OffPolicyLoop::OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorith
   core.device.reserve([&] { algorithm_->td_errors(buffer_.batch().rows); });
   preparation_ = core.device.record([&] { prepare(); });
   if (preparation_->nodes() == 0) preparation_.reset();
+  targets_ = core.device.record([&] { follow_target_clock(); });
   if (buffer_.has_judge()) selection_ = core.device.record([&] { buffer_.select(); });
 
   const auto record_burst = [&](std::int64_t updates) {
@@ -110,7 +118,16 @@ OffPolicyLoop::OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorith
 
 std::unique_ptr<Round> OffPolicyLoop::record(const std::function<void()>& collect,
                                              const kernels::StepBatch& steps, int time_limit) {
-  return std::make_unique<Recorded>(*this, collect, steps, time_limit);
+  return std::make_unique<Recorded>(*this, collect, steps, time_limit, false);
+}
+
+std::unique_ptr<Round> OffPolicyLoop::record_for_host(const std::function<void()>& collect,
+                                                      const kernels::StepBatch& steps) {
+  return std::make_unique<Recorded>(*this, collect, steps, 0, cadence_.overlap);
+}
+
+void OffPolicyLoop::catch_up() {
+  if (postponed_ > 0) finish_round(std::exchange(postponed_, 0));
 }
 
 void OffPolicyLoop::prepare() {
@@ -163,13 +180,20 @@ void OffPolicyLoop::launch_updates(std::int64_t updates) {
   }
 }
 
+void OffPolicyLoop::finish_round(std::int64_t updates) {
+  if (updates > 0) launch_updates(updates);
+  if (targets_->nodes() > 0) targets_->launch();
+}
+
 void OffPolicyLoop::learn(std::int64_t updates) {
   require(surely_holds_more_than(0, 0) || buffer_.size() > 0,
           "there is no complete transition to learn from yet");
+  catch_up();
   launch_updates(updates);
 }
 
 void OffPolicyLoop::update_target(float tau) {
+  catch_up();
   for (const Learnt& some : learnt_) some.parameters->update_target(tau);
 }
 
@@ -217,6 +241,8 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   visit_on_host(target_clock_,
                 [&](std::int64_t& clock) { archive.number("counts.target_clock", clock); });
   archive.number("counts.replay_start", replay_start_);
+  const auto most_due = static_cast<double>(usual_updates()[1]);
+  if (cadence_.overlap) archive.number("counts.postponed", postponed_, {0, most_due});
   const auto rings = buffer_.visit(archive.in("replay"), with_contents, recorder);
   if (!archive.loading()) return rings.has_value();
   has_batch_ = false;
@@ -224,6 +250,7 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   // That is a promise of the replay's size, which a file may break.
   if (shape().whole_episodes || surely_holds_more_than(buffer_.size(), 0)) least_steps_ = 0;
   if (!rings) replay_start_ = counts_.steps;
+  if (postponed_ > 0 && buffer_.size() == 0) postponed_ = 0;
   return rings.has_value();
 }
 

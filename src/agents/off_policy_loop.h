@@ -22,6 +22,9 @@ class OffPolicyLoop final : public Loop {
   [[nodiscard]] std::unique_ptr<Round> record(const std::function<void()>& collect,
                                               const kernels::StepBatch& steps,
                                               int time_limit) override;
+  [[nodiscard]] std::unique_ptr<Round> record_for_host(const std::function<void()>& collect,
+                                                       const kernels::StepBatch& steps) override;
+  void catch_up() override;
   void watch(const Transition& transition) override { buffer_.audit(transition); }
   void learn(std::int64_t updates) override;
   void update_target(float tau) override;
@@ -47,6 +50,7 @@ class OffPolicyLoop final : public Loop {
     int learn_every;
     int updates;
     TargetSettings target;
+    bool overlap;
   };
 
   /// A recording for each phase at which its updates can start.
@@ -62,6 +66,7 @@ class OffPolicyLoop final : public Loop {
   Phased record_phases(const std::function<void(int first)>& work);
   void launch(const Phased& recordings, std::int64_t updates);
   void launch_updates(std::int64_t updates);
+  void finish_round(std::int64_t updates);
 
   /// The two numbers of updates that a step of every environment can make due.
   [[nodiscard]] std::array<std::int64_t, 2> usual_updates() const;
@@ -82,8 +87,10 @@ class OffPolicyLoop final : public Loop {
   std::int64_t replay_start_ = 0;
   std::int64_t least_steps_ = 0;  ///< That every ring has been given.
   bool has_batch_ = false;        ///< Whether there has been an update since it was made or loaded.
+  std::int64_t postponed_ = 0;  ///< The updates of the latest round, if they have yet to be queued.
   std::map<std::int64_t, Phased, std::greater<>> bursts_;  ///< By their numbers of updates.
   std::unique_ptr<kernels::Recording> preparation_;        ///< Null if it would be empty.
+  std::unique_ptr<kernels::Recording> targets_;
   /// With a judge on the host, the part of an update that comes before it.
   std::unique_ptr<kernels::Recording> selection_;
 };

@@ -57,6 +57,11 @@ class Frames {
   [[nodiscard]] int vector_size() const { return vector_size_; }
   [[nodiscard]] std::size_t batch_bytes(std::size_t rows) const { return rows * row_bytes_; }
 
+  /// Whether a batch's rows simply follow one another, so that two batches in a row are one.
+  [[nodiscard]] bool is_one_array() const {
+    return parts_.size() == 1 || row_bytes_ == vector_size_ * sizeof(float);
+  }
+
   /// Where a port's first row is in a batch, and the bytes from there to its next.
   [[nodiscard]] static std::size_t start_of(const Port& port, std::size_t rows) {
     return port.is_vector ? port.start : rows * port.start;

@@ -71,7 +71,7 @@ class Lowering {
   /// Gives the last node that the stage takes in.
   ValueId add_stage(ValueId first) {
     const Node& node = network_[first];
-    Stage& stage = stages_.emplace_back(Stage{node.layer, {&device_}, first, first});
+    Stage& stage = stages_.emplace_back(Stage{node.layer, {&device_, options_.rows}, first, first});
     layers::Call& call = stage.call;
     call.has_backward = options_.gradients != nullptr && !node.tensors.empty();
     for (const ValueId input : node.inputs) {

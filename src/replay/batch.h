@@ -17,8 +17,11 @@ struct DeviceBatch {
         slots(device, size),
         tickets(device, size),
         weights(device, weighted ? size : 0),
-        observations(device, frames.batch_bytes(size)),
-        next_observations(device, observations.size()),
+        both_observations(device, device.wants_large_batches() && frames.is_one_array()
+                                      ? frames.batch_bytes(2 * size)
+                                      : 0),
+        observations(half(device, 0, frames.batch_bytes(size))),
+        next_observations(half(device, 1, observations.size())),
         actions(device, size * shape.action_size),
         returns(device, size * shape.agents),
         discounts(device, size * shape.agents),
@@ -34,6 +37,9 @@ struct DeviceBatch {
   kernels::Buffer<std::int32_t> slots;
   kernels::Buffer<std::uint32_t> tickets;
   kernels::Buffer<float> weights;  ///< Importance weights; empty where they would all be 1.
+  /// The next two as one batch of twice the rows; empty unless their layout allows that, and
+  /// the device gains by it.
+  kernels::Buffer<std::byte> both_observations;
   kernels::Buffer<std::byte> observations;
   kernels::Buffer<std::byte> next_observations;
   kernels::Buffer<std::uint32_t> actions;
@@ -41,6 +47,12 @@ struct DeviceBatch {
   kernels::Buffer<float> discounts;
   kernels::Buffer<std::uint8_t> next_masks;
   kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
+
+ private:
+  kernels::Buffer<std::byte> half(kernels::Device& device, int index, std::size_t bytes) const {
+    if (both_observations.size() == 0) return {device, bytes};
+    return both_observations.part(index * bytes, bytes);
+  }
 };
 
 }  // namespace qflint

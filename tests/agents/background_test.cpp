@@ -13,7 +13,7 @@
 namespace qflint::test {
 namespace {
 
-DqnSettings small() {
+DqnSettings small_dqn() {
   return {.batch_size = 4, .network = {.hidden = {8}}, .compute = {.device = "cpu"}};
 }
 
@@ -55,8 +55,8 @@ void expect_the_same_as_inline(Agent& agent, Agent& twin, Env& env) {
 
 TEST(BackgroundThread, LearnsWhatADqnWouldHaveLearntInline) {
   ToyEnv env(true);
-  Dqn agent(env.observation_space(), env.action_space(), small());
-  Dqn twin(env.observation_space(), env.action_space(), small());
+  Dqn agent(env.observation_space(), env.action_space(), small_dqn());
+  Dqn twin(env.observation_space(), env.action_space(), small_dqn());
   expect_the_same_as_inline(agent, twin, env);
 }
 
@@ -85,7 +85,7 @@ TEST(BackgroundThread, CountsDropsAndCutsTheEpisodeAtEach) {
     held.set_value();
     released.get_future().wait();
   };
-  DqnSettings settings = small();
+  DqnSettings settings = small_dqn();
   settings.learning_starts = 6;
   settings.replay.hindsight = Hindsight::final;
   Dqn agent({.shape = {2}, .goal = goal}, {2}, settings);
@@ -128,7 +128,7 @@ TEST(StartsEpisode, KeepsAWindowFromJoiningStepsThatLookAlike) {
 }
 
 TEST(BackgroundThread, KeepsTheLastGoodPolicyWhenLearningDiverges) {
-  DqnSettings settings = small();
+  DqnSettings settings = small_dqn();
   settings.loss = Loss::squared;
   Dqn agent({{1}}, {2}, settings);
   BackgroundLearner learner(agent, {.publish_every = 1});
@@ -143,17 +143,17 @@ TEST(BackgroundThread, KeepsTheLastGoodPolicyWhenLearningDiverges) {
 TEST(BackgroundThread, ExploresWithinTheMaskAndTheBounds) {
   const std::vector<float> seen = {1};
   const std::vector<std::uint8_t> mask = {1, 0, 1, 1};
-  Dqn dqn({{1}}, {4, true}, small());
+  Dqn dqn({{1}}, {4, true}, small_dqn());
   BackgroundLearner chooser(dqn);
   std::set<int> explored;
-  std::set<int> greedy;
+  std::set<int> chosen;
   for (int i = 0; i < 100; ++i) {
     explored.insert(chooser.act(Observation(seen).with_mask(mask)).index);
-    greedy.insert(chooser.act(seen, {.explore = false}).index);
-    greedy.insert(chooser.act(seen, {.epsilon = 0}).index);
+    chosen.insert(chooser.act(seen, {.explore = false}).index);
+    chosen.insert(chooser.act(seen, {.epsilon = 0}).index);
   }
   EXPECT_EQ(explored, (std::set{0, 2, 3}));
-  EXPECT_EQ(greedy.size(), 1U);
+  EXPECT_EQ(chosen.size(), 1U);
 
   Td3 td3({{1}}, {.low = {10}, .high = {30}}, {.compute = {.device = "cpu"}});
   BackgroundLearner steerer(td3, {.noise = 0.05});
@@ -165,7 +165,7 @@ TEST(BackgroundThread, ExploresWithinTheMaskAndTheBounds) {
 
 TEST(BackgroundLearner, NeverAllocatesLocksOrCallsTheSystemAsItActs) {
   if (!watches_real_time()) GTEST_SKIP();
-  DqnSettings settings = small();
+  DqnSettings settings = small_dqn();
   settings.learning_starts = 1000;  // Allocations are counted on every thread.
   Dqn agent({.shape = {4}, .type = ElementType::text, .vocabulary = "a b"}, {2}, settings);
   BackgroundLearner learner(agent, {.queue = 2, .text_bytes = 5});
@@ -179,7 +179,7 @@ TEST(BackgroundLearner, NeverAllocatesLocksOrCallsTheSystemAsItActs) {
 }
 
 TEST(BackgroundLearner, RefusesWhatItCannotServe) {
-  DqnSettings settings = small();
+  DqnSettings settings = small_dqn();
   Dqn agent({{1000}}, {2}, settings);
   EXPECT_REFUSED(BackgroundLearner(agent, {.queue = 0}), "queue");
   EXPECT_REFUSED(BackgroundLearner(agent, {.queue = 1 << 20}), "the limit is 4");

@@ -119,15 +119,15 @@ ActorCriticSettings on_pixels(const ComputeSettings& compute = {"cpu"}) {
   return settings;
 }
 
-constexpr std::array algorithms = {ActorCritic::Algorithm::ddpg, ActorCritic::Algorithm::td3,
-                                   ActorCritic::Algorithm::sac};
+constexpr std::array all_four = {ActorCritic::Algorithm::ddpg, ActorCritic::Algorithm::td3,
+                                 ActorCritic::Algorithm::sac};
 
 ActorCritic actor_critic(ActorCritic::Algorithm algorithm, const ActorCriticSettings& settings) {
   return {algorithm, Lamp().observation_space(), Lamp(true).action_space(), settings};
 }
 
 TEST(Pixels, EveryActorCriticLearnsFromThem) {
-  for (const ActorCritic::Algorithm algorithm : algorithms) {
+  for (const ActorCritic::Algorithm algorithm : all_four) {
     ActorCriticSettings settings = on_pixels();
     settings.learning_starts = 300;
     settings.noise.sigma = 0.5;
@@ -153,7 +153,7 @@ std::string what_moves(Agent& agent) {
 QFLINT_ON_MAIN_DEVICES(PixelsOn);
 
 TEST_P(PixelsOn, OnlyTheCriticsTrainASharedEncoder) {
-  for (const ActorCritic::Algorithm algorithm : algorithms) {
+  for (const ActorCritic::Algorithm algorithm : all_four) {
     ActorCriticSettings settings = on_pixels(compute());
     settings.batch_size = 8;
     settings.actor.optimizer.learning_rate = 1e-30;
@@ -175,7 +175,7 @@ TEST(Pixels, AnActorTrainsAnEncoderThatTheCriticsLack) {
 }
 
 TEST(Pixels, AnAgentActsAsItsPolicyDoesAndTakesItsWeights) {
-  for (const ActorCritic::Algorithm algorithm : algorithms) {
+  for (const ActorCritic::Algorithm algorithm : all_four) {
     ActorCriticSettings settings = on_pixels();
     settings.normalise = true;
     ActorCritic trained = actor_critic(algorithm, settings);

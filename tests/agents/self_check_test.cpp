@@ -9,14 +9,14 @@
 namespace qflint::test {
 namespace {
 
-DqnSettings small(const char* device = "cpu") {
+DqnSettings small_on(const char* device = "cpu") {
   return {.batch_size = 8, .network = {.hidden = {16}}, .compute = {.device = device}};
 }
 
 /// What is held against an agent with these settings, where a learning rate of 100 is right.
 std::string objection(DqnSettings settings, double learning_rate,
                       Precision precision = Precision::fp32) {
-  DqnSettings expected = small();
+  DqnSettings expected = small_on();
   expected.learning_starts = settings.learning_starts = 1000;
   expected.optimizer = {.learning_rate = 100, .epsilon = 100};
   settings.optimizer = {.learning_rate = learning_rate, .epsilon = 100};
@@ -36,18 +36,19 @@ std::string objection(DqnSettings settings, double learning_rate,
 }
 
 TEST(SelfCheck, AcceptsAnotherDeviceAndRejectsAnAgentThatDisagrees) {
-  EXPECT_EQ(objection(small("eigen"), 100), "");
-  EXPECT_TRUE(mentions(objection(small(), 110), "the gradient of layers.0.weight is off by 10%"));
-  DqnSettings squared = small();
+  EXPECT_EQ(objection(small_on("eigen"), 100), "");
+  EXPECT_TRUE(
+      mentions(objection(small_on(), 110), "the gradient of layers.0.weight is off by 10%"));
+  DqnSettings squared = small_on();
   squared.loss = Loss::squared;
   EXPECT_TRUE(mentions(objection(squared, 100), "the loss is"));
 }
 
 TEST(SelfCheck, AllowsMoreInALowerPrecisionButNotEverything) {
-  EXPECT_EQ(objection(small(), 110, Precision::tf32), "");
-  EXPECT_TRUE(mentions(objection(small(), 120, Precision::tf32), "off by 20%"));
-  EXPECT_EQ(objection(small(), 120, Precision::bf16), "");
-  EXPECT_TRUE(mentions(objection(small(), 140, Precision::bf16), "off by 40%"));
+  EXPECT_EQ(objection(small_on(), 110, Precision::tf32), "");
+  EXPECT_TRUE(mentions(objection(small_on(), 120, Precision::tf32), "off by 20%"));
+  EXPECT_EQ(objection(small_on(), 120, Precision::bf16), "");
+  EXPECT_TRUE(mentions(objection(small_on(), 140, Precision::bf16), "off by 40%"));
 }
 
 TEST(SelfCheck, RejectsAnAgentThatActsOtherwise) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "gpu.h"
@@ -62,17 +63,58 @@ TEST_F(CudaDevice, CapturesAgainIfACaptureIsSpoilt) {
   const kernels::cuda::Owned<cudaStream_t, cudaStreamDestroy> owner(stream);
 
   int spoilers = 0;
-  const auto capture = [&] {
+  int attempts = 0;
+  const auto capture = [&](std::size_t bytes) {
+    attempts = 0;
     return kernels::cuda::capture_graph(0, stream, nullptr, [&] {
-      if (spoilers-- > 0) static_cast<void>(cudaStreamSynchronize(stream));
-      check(cudaMemsetAsync(byte.data(), 7, 1, stream), "fill");
+      if (attempts++ < spoilers) static_cast<void>(cudaStreamSynchronize(stream));
+      if (bytes == 0) throw Error("of no passing kind");
+      check(cudaMemsetAsync(byte.data(), 7, bytes, stream), "fill");
     });
   };
+  EXPECT_EQ(error_of([&] { capture(0); }), "of no passing kind");
+  EXPECT_EQ(attempts, 1);
   spoilers = 1000;
-  EXPECT_TRUE(error_of(capture).starts_with("CUDA could not fill"));
+  EXPECT_TRUE(error_of([&] { capture(1); }).starts_with("CUDA could not capture a graph: 5 times"));
   spoilers = 2;
-  capture()->launch();
+  capture(1)->launch();
   EXPECT_EQ(byte.get(), 7);
+}
+
+/// PyTorch captures in that mode.
+TEST_F(CudaDevice, LeavesAnotherThreadsGlobalCaptureWhole) {
+  using kernels::cuda::check;
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  const kernels::cuda::Owned<cudaStream_t, cudaStreamDestroy> owner(stream);
+  const auto status_after = [&](const std::function<void()>& work) {
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "begin a capture");
+    std::thread(work).join();
+    cudaGraph_t graph = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+    if (graph != nullptr) cudaGraphDestroy(graph);
+    kernels::cuda::forget_error();
+    return status;
+  };
+  const auto allocate_carelessly = [] {
+    void* memory = nullptr;
+    cudaMalloc(&memory, 4);
+  };
+  const auto use_a_device = [] {
+    const auto own = kernels::open_cuda_device(0, false);
+    const Buffer<std::uint64_t> counter(*own, 1);
+    own->record([&] { own->run(kernels::Tick{counter.data()}); })->launch();
+    EXPECT_EQ(counter.get(), 1);
+  };
+  EXPECT_EQ(status_after(allocate_carelessly), cudaErrorStreamCaptureInvalidated);
+  EXPECT_EQ(status_after(use_a_device), cudaSuccess);
+}
+
+TEST_F(CudaDevice, RefusesMorePixelsThanAProductCanCount) {
+  kernels::ConvolutionForward op = {};
+  op.layer.shape = {1, 256, 256, 1, 1, 1, 1, 1, 1, 0, 0, 256, 256};
+  op.images = 1 << 15;
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "at most 2^30", error_of([&] { device->run(op); }));
 }
 
 TEST_F(CudaDevice, RefusesAGpuThatIsNotThere) {

@@ -82,7 +82,7 @@ TEST_F(CudaFusion, StacksGoForwardTogetherUnlessOneTouchesWhatAnotherWrites) {
   EXPECT_EQ(nodes_of({forward(a, b), forward(c, a)}), 2);
   EXPECT_EQ(nodes_of({forward(a, c), forward(b, c)}), 2);
   EXPECT_EQ(nodes_of({forward(a, b), forward(a, matrix()), forward(b, c)}), 2);
-  EXPECT_EQ(nodes_of({forward(a, b), DenseForward{stack(c), a, rows - 1}}), 2);
+  EXPECT_EQ(nodes_of({DenseForward{stack(c), a, 3}, forward(a, b)}), 1);
 }
 
 TEST_F(CudaFusion, ColumnsOfOneMatrixAreToldApart) {
@@ -148,6 +148,41 @@ TEST_F(CudaFusion, ALossJoinsOnlyTheStackThatItFeeds) {
   EXPECT_NEAR(fused.loss, statistics.get().loss, 1e-6);
   EXPECT_NEAR(fused.q, statistics.get().q, 1e-6);
   EXPECT_NEAR(fused.td_error, statistics.get().td_error, 1e-6);
+}
+
+TEST_F(CudaFusion, WideLayersShareTheirLaunchesToo) {
+  const auto wide = [&](Matrix input, int hidden) {
+    return DenseForward{
+        stacks.emplace_back(std::vector<DenseLayer>{
+            {width, hidden, Activation::tanh, take(width * hidden), take(hidden), matrix(hidden)}}),
+        input, rows};
+  };
+  const Matrix a = matrix();
+  EXPECT_EQ(nodes_of({wide(a, 1025), forward(a, matrix()), wide(a, 1100)}), 2);
+}
+
+using CudaBranches = CudaFusion;
+
+/// Operations on a few matrices, of which some are columns of one, so that many collide.
+TEST_F(CudaBranches, KeepTheOrderOfWhateverCollides) {
+  const Matrix wide = matrix(2 * width);
+  const std::vector<Matrix> pool = {wide,     wide.from(width), matrix(), matrix(),
+                                    matrix(), matrix(),         matrix(), matrix()};
+  const auto layers = stack(pool[2]);
+  const Buffer<std::uint64_t> counter(*device, 1);
+  Random random;
+  for (int program = 0; program < 40; ++program) {
+    std::vector<Operation> operations;
+    for (int i = 0; i < 14; ++i) {
+      const auto any = [&] { return pool[random.index(static_cast<int>(pool.size()))]; };
+      const int kind = random.index(12);
+      if (kind == 0) operations.emplace_back(Tick{counter.data()});
+      if (kind == 1) operations.emplace_back(DenseForward{layers, any(), rows});
+      if (kind > 1)
+        operations.emplace_back(Add{Activation::tanh, rows, width, any(), any(), any()});
+    }
+    EXPECT_EQ(nodes_of(operations), operations.size());
+  }
 }
 
 TEST_F(CudaFusion, ASampleSeesTheTickThatItJoins) {

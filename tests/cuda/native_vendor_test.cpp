@@ -2,7 +2,7 @@
 #include "gpu.h"
 #include "kernels/cuda/vendor/library.h"
 
-#if __has_include(<cudnn_graph.h>)
+#ifdef QFLINT_HAS_CUDNN
 #include "kernels/cuda/vendor/cudnn.h"
 #endif
 
@@ -14,7 +14,7 @@ TEST(CudaLibrary, AMissingOneIsNamed) {
   EXPECT_TRUE(message.starts_with("the vendor path needs libabsent.so.3")) << message;
 }
 
-#if __has_include(<cudnn_graph.h>)
+#ifdef QFLINT_HAS_CUDNN
 TEST(CudaLibrary, CudnnExpectsTheOutputThatWeGiveIt) {
   const Library library("cudnn", CUDNN_MAJOR);
   // Four stacked frames; and one whose `same` padding is uneven, under a kernel that is not square.

@@ -17,9 +17,9 @@ constexpr int slots = 64;
 constexpr int head = (inputs + 1) * hidden;
 constexpr int parameters = head + (hidden + 1) * actions;
 
-class Learner {
+class BareUpdate {
  public:
-  explicit Learner(Device& device) : device_(device) {
+  explicit BareUpdate(Device& device) : device_(device) {
     Random random;
     const auto fill = [&](auto& buffer, auto make) {
       std::vector<decltype(make())> values(buffer.size());
@@ -133,8 +133,8 @@ class Learner {
 using CudaGraph = test::GpuTest;
 
 TEST_F(CudaGraph, ReplayEqualsEagerExecutionWhileTheSchedulesChange) {
-  Learner eager(*device);
-  Learner replayed(*device);
+  BareUpdate eager(*device);
+  BareUpdate replayed(*device);
   const std::unique_ptr<Recording> graph = device->record([&] { replayed.update(); });
 
   for (int step = 1; step <= 12; ++step) {

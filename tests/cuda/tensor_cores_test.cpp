@@ -43,7 +43,7 @@ TEST_P(CudaTensorCores, PassASampleOfThem) {
 /// The table would pass in fp32 too. This shows that each kind of layer rounds, and to the nearest.
 TEST_P(CudaTensorCores, RoundToTheirFormat) {
   const float spacing = GetParam() == Precision::tf32 ? 0x1p-10F : 0x1p-7F;
-  constexpr int outputs = 300;  // Too wide for a stack.
+  constexpr int outputs = 1100;  // Too wide for a stack.
   Buffer<float> input(*device, 1);
   Buffer<float> weights(*device, outputs);
   const Buffer<float> bias(*device, outputs);

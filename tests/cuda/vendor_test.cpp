@@ -6,11 +6,13 @@ namespace {
 
 using CudaVendor = GpuTest;
 
+#ifdef QFLINT_HAS_CUBLAS
 TEST_F(CudaVendor, PassesTheDenseCases) {
   expect_cases_pass(*kernels::open_cuda_device(0, true), "dense");
 }
+#endif
 
-#if __has_include(<cudnn_graph.h>)
+#ifdef QFLINT_HAS_CUDNN
 TEST_F(CudaVendor, PassesTheConvolutionCases) {
   expect_cases_pass(*kernels::open_cuda_device(0, true), "convolution");
 }

@@ -33,7 +33,7 @@ int successes(const std::function<std::vector<float>(std::span<const float>)>& p
 }
 
 TEST(Reach, RandomPlayAlmostNeverArrives) {
-  const test::Player player = test::random_player(Reach());
+  const test::Script player = test::random_player(Reach());
   EXPECT_LT(successes([&](auto /*seen*/) { return player(); }, 2000), 10);
 }
 

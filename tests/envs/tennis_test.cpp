@@ -63,7 +63,7 @@ TEST(Tennis, ServesVaryInSideAndPlace) {
 
 TEST(Tennis, EachSeesThreeMomentsFromItsOwnSide) {
   Tennis env;
-  const test::Player player = test::random_player(env);
+  const test::Script player = test::random_player(env);
   std::vector<float> before = copy_of(env.reset(0));
   for (int i = 0; i < 2000; ++i) {
     std::vector<float> action = player();

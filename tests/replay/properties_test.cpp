@@ -1,5 +1,10 @@
 // Random play into random replays, against plain lists of episodes that forget nothing.
+
+// Debian 12's RapidCheck needs this first, from GCC 13 on.
+#include <cstdint>
+// clang-format off
 #include <rapidcheck.h>
+// clang-format on
 #include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <algorithm>

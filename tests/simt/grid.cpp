@@ -3,8 +3,10 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "simt/fiber.h"
+#include "simt/memory.h"
 
 uint3 threadIdx;
 uint3 blockIdx;
@@ -36,12 +38,26 @@ struct Barrier : Meeting {
 };
 
 struct SharedMemory {
-  alignas(red_zone) std::byte bytes[opted_in_shared_limit + 2 * red_zone * most_shared_objects];
+  alignas(red_zone) std::byte bytes[largest_shared_limit + 2 * red_zone * most_shared_objects];
   std::size_t used = sizeof(bytes);  ///< With red zones.
   std::size_t declared = 0;          ///< Without.
   int count = 0;
   const void* keys[most_shared_objects];
   void* objects[most_shared_objects];
+};
+
+struct Copy {
+  float* to;
+  const float* from;  ///< Null for zeros.
+  int floats;
+};
+
+/// A thread's, that it has not yet waited for. TSan would see into a vector.
+struct Copies {
+  static constexpr int most = 256;
+
+  int count;
+  Copy list[most];
 };
 
 struct Block {
@@ -59,6 +75,8 @@ struct Block {
   Barrier barrier;
   char started, ended;  // For TSan.
   SharedMemory shared;
+  Watch* watch;  ///< Null unless this block is watched.
+  Copies copies[most_threads];
 };
 
 Block block;
@@ -77,7 +95,9 @@ uint3 position(std::uint64_t index, dim3 extent) {
 
 void run_thread() {
   acquire(&block.started);
+  block.copies[block.current].count = 0;
   block.call->thread();
+  if (block.copies[block.current].count > 0) raise("a thread ends with a copy on its way");
   release(&block.ended);
   ++block.finished;
 }
@@ -95,6 +115,19 @@ void meet(Meeting& meeting, int first, int count) {
     for (int i = 0; i < count; ++i) block.ready[block.ready_count++] = first + i;
   }
   suspend();
+}
+
+/// Waits for the warp, and gives every lane's offer.
+const std::uint64_t* offer_to_warp(unsigned mask, std::uint64_t offer) {
+  const int first = block.current / warp_size * warp_size;
+  if (mask != 0xFFFFFFFF || first + warp_size > block.threads) {
+    raise("a shuffle needs a whole warp");
+  }
+  Warp& warp = block.warps[first / warp_size];
+  std::uint64_t* offers = warp.offers[warp.side];
+  offers[lane()] = offer;
+  meet(warp, first, warp_size);
+  return offers;
 }
 
 void* take_shared(std::size_t bytes) {
@@ -116,6 +149,31 @@ void reset_shared() {
   take_shared(block.call->dynamic_shared_bytes);
 }
 
+/// The counter's own code may be the instrumented copy of a library's inline function.
+template <class Use>
+void without_watch(const Use& use) {
+  Watch* watch = block.watch;
+  block.watch = nullptr;
+  use(watch->counter);
+  block.watch = watch;
+}
+
+void note(const void* site, Space space, const void* address, std::size_t bytes) {
+  if (block.watch == nullptr) return;
+  without_watch([&](TrafficCounter& counter) {
+    counter.note(block.current, site, space, reinterpret_cast<std::uintptr_t>(address),
+                 static_cast<int>(bytes));
+  });
+}
+
+bool is_within(const void* address, const std::byte* start, std::size_t size) {
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start) < size;
+}
+
+bool is_shared(const void* address) {
+  return is_within(address, block.shared.bytes, sizeof(block.shared.bytes));
+}
+
 void run_block() {
   reset_shared();
   block.finished = block.barrier.waiting = 0;
@@ -133,6 +191,7 @@ void run_block() {
     block.fibers[block.current]->resume();
   }
   acquire(&block.ended);
+  if (block.watch != nullptr) without_watch([](TrafficCounter& counter) { counter.settle(); });
   if (block.fault == nullptr && block.finished < block.threads) {
     block.fault = "some threads wait at a barrier or a shuffle that others never reach";
   }
@@ -140,7 +199,7 @@ void run_block() {
 
 }  // namespace
 
-const char* run_grid(const KernelCall& call, std::uint64_t seed) {
+const char* run_grid(const KernelCall& call, std::uint64_t seed, Watch& watch) {
   block.call = &call;
   block.fault = nullptr;
   block.random = seed;
@@ -159,9 +218,11 @@ const char* run_grid(const KernelCall& call, std::uint64_t seed) {
   std::uint64_t index = draw(blocks);
   for (std::uint64_t i = 0; i < blocks && block.fault == nullptr; ++i) {
     blockIdx = position(index, call.blocks);
+    block.watch = std::cmp_less(i, watch.blocks) ? &watch : nullptr;
     run_block();
     index = (index + stride) % blocks;
   }
+  block.watch = nullptr;
 
   // A fault leaves fibers in the middle of the kernel.
   for (int i = 0; i < block.threads && block.fault != nullptr; ++i) {
@@ -185,6 +246,9 @@ int block_barrier(int line, bool vote) {
   }
   if (barrier.line != line) raise("a block's threads wait at different barriers");
   votes += vote ? 1 : 0;
+  if (block.watch != nullptr && barrier.waiting + 1 == block.threads) {
+    without_watch([](TrafficCounter& counter) { counter.settle(); });
+  }
   release(&votes);
   meet(barrier, 0, block.threads);
   acquire(&votes);
@@ -193,17 +257,48 @@ int block_barrier(int line, bool vote) {
 
 unsigned lane() { return block.current % warp_size; }
 
-/// As on a GPU, a shuffle orders no memory.
+/// As on a GPU, neither a shuffle nor a ballot orders any memory.
 std::uint64_t exchange(unsigned mask, std::uint64_t offer, unsigned source) {
-  const int first = block.current / warp_size * warp_size;
-  if (mask != 0xFFFFFFFF || first + warp_size > block.threads) {
-    raise("a shuffle needs a whole warp");
+  return offer_to_warp(mask, offer)[source];
+}
+
+unsigned ballot(unsigned mask, bool vote) {
+  const std::uint64_t* votes = offer_to_warp(mask, vote ? 1 : 0);
+  unsigned bits = 0;
+  for (int i = 0; i < warp_size; ++i) bits |= static_cast<unsigned>(votes[i]) << i;
+  return bits;
+}
+
+void copy_async(float* to, const float* from, int bytes, bool present) {
+  if (!present) from = nullptr;
+  if (!is_shared(to) || is_shared(from)) raise("a copy is not from global to shared memory");
+  if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % bytes !=
+      0) {
+    raise("a copy is not aligned to its size");
   }
-  Warp& warp = block.warps[first / warp_size];
-  std::uint64_t* offers = warp.offers[warp.side];
-  offers[lane()] = offer;
-  meet(warp, first, warp_size);
-  return offers[source];
+  Copies& copies = block.copies[block.current];
+  if (copies.count == Copies::most) raise("a thread has more copies than the emulator can keep");
+  const int floats = bytes / static_cast<int>(sizeof(float));
+  copies.list[copies.count++] = {to, from, floats};
+  spoil_floats(to, floats);
+  note(__builtin_return_address(0), Space::shared, to, bytes);
+  note(__builtin_return_address(0), Space::global, from, bytes);
+}
+
+void wait_for_copies() {
+  Copies& copies = block.copies[block.current];
+  for (int i = 0; i < copies.count; ++i) {
+    copy_floats(copies.list[i].to, copies.list[i].from, copies.list[i].floats);
+  }
+  copies.count = 0;
+}
+
+void note_access(const void* site, const void* address, std::size_t bytes, bool writes) {
+  if (block.watch == nullptr) return;
+  if (is_shared(address)) return note(site, Space::shared, address, bytes);
+  if (!writes && is_within(address, block.watch->global_memory, block.watch->global_bytes)) {
+    note(site, Space::global, address, bytes);
+  }
 }
 
 void* static_shared_memory(const void* key, std::size_t bytes) {

@@ -39,7 +39,7 @@ cudaError_t Machine::submit(cudaStream_t handle, Work work) {
   Stream& target = stream(handle);
   if (target.capture && target.capture->invalidated) return cudaErrorStreamCaptureInvalidated;
   if (target.capture) {
-    target.capture->nodes.push_back(std::move(work));
+    target.ends = {target.capture->graph.add(std::move(work), target.ends)};
   } else {
     target.queue.push_back(std::move(work));
   }
@@ -67,7 +67,10 @@ cudaError_t Machine::run_everything() {
 bool Machine::breaks_capture() {
   bool broken = false;
   for (const auto& [handle, each] : streams) {
-    if (each->capture && each->capture->thread == std::this_thread::get_id()) {
+    if (!each->capture) continue;
+    const bool global =
+        each->capture->mode == cudaStreamCaptureModeGlobal && capture_mode == each->capture->mode;
+    if (global || each->capture->thread == std::this_thread::get_id()) {
       broken = each->capture->invalidated = true;
     }
   }
@@ -97,16 +100,21 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const c
 
   KernelCall call = {config.gridDim, config.blockDim, config.dynamicSmemBytes, shared_limit,
                      std::move(thread)};
-  return machine->submit(config.stream, [&state = *machine, call = std::move(call)] {
+  return machine->submit(config.stream, [&state = *machine, call = std::move(call), type] {
     const std::uint64_t seed = (state.settings.seed << 32) + state.kernels_run++;
-    if (state.fault == nullptr) state.fault = run_grid(call, seed);
+    Watch watch = {state.settings.watched_blocks, state.memory.start(), state.memory.capacity()};
+    if (state.fault == nullptr) state.fault = run_grid(call, seed, watch);
+    if (watch.blocks == 0) return;
+    const std::int64_t blocks = std::int64_t{call.blocks.x} * call.blocks.y * call.blocks.z;
+    const double weight = std::max(1.0, static_cast<double>(blocks) / watch.blocks);
+    state.launches.push_back({type, blocks, Traffic().add(watch.counter.total(), weight)});
   });
 }
 
 Configured::Configured(const Settings& settings) {
   const Locked machine;
   previous_ = std::exchange(machine->settings, settings);
-  machine->kernels_run = 0;
+  machine->kernels_run = machine->graphs_run = 0;
 }
 
 Configured::~Configured() {
@@ -120,6 +128,21 @@ Configured::~Configured() {
 
 Counts take_counts() { return std::exchange(Locked()->counts, {}); }
 
+int longest_chain() { return Locked()->longest_chain; }
+
+bool is_busy() {
+  return std::ranges::any_of(Locked()->streams,
+                             [](const auto& each) { return !each.second->queue.empty(); });
+}
+
+std::vector<Launch> take_launches() { return std::exchange(Locked()->launches, {}); }
+
 bool has_context(int gpu) { return Locked()->contexts.contains(gpu); }
 
 }  // namespace simt
+
+unsigned atomicInc(unsigned* counter, unsigned limit) {
+  const unsigned old = __atomic_load_n(counter, __ATOMIC_RELAXED);
+  __atomic_store_n(counter, old >= limit ? 0 : old + 1, __ATOMIC_RELAXED);
+  return old;
+}

@@ -10,20 +10,21 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <thread>
 #include <vector>
 
+#include "simt/graph.h"
 #include "simt/memory.h"
 #include "simt/simt.h"
 
 namespace simt {
 
-using Work = std::function<void()>;
-
+/// The streams that have joined a capture share it.
 struct Capture {
-  std::vector<Work> nodes;
+  cudaStream_t origin;
+  cudaStreamCaptureMode mode;
+  Graph graph = {};
   std::thread::id thread = std::this_thread::get_id();
   bool invalidated = false;
 };
@@ -33,7 +34,8 @@ inline thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGl
 struct Stream {
   std::deque<Work> queue;
   std::uint64_t done = 0;  ///< Pieces of work, since the stream was made.
-  std::optional<Capture> capture;
+  std::shared_ptr<Capture> capture;
+  std::set<int> ends;  ///< In a capture, the nodes that its next one follows.
 
   [[nodiscard]] std::uint64_t queued() const { return done + queue.size(); }
 };
@@ -51,7 +53,8 @@ struct Machine {
   cudaError_t run_until(Stream& stream, std::uint64_t position);
   cudaError_t run_everything();
 
-  /// For a call that a capture forbids: spoils this thread's captures, if it has any.
+  /// For a call that a capture forbids: spoils this thread's captures, and unless its mode is
+  /// relaxed, any other's that is global. Gives whether there were any.
   bool breaks_capture();
 
   [[nodiscard]] bool is_pinned(const void* pointer) const;
@@ -66,6 +69,9 @@ struct Machine {
   int current_gpu = 0;
   std::set<int> contexts;
   std::uint64_t kernels_run = 0;
+  std::uint64_t graphs_run = 0;
+  int longest_chain = 0;
+  std::vector<Launch> launches;
   const char* fault = nullptr;  ///< Sticky, as on a GPU.
 };
 

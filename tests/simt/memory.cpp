@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <new>
 
 #include "simt/sanitizers.h"
@@ -77,6 +78,14 @@ void Memory::set_accessible(bool accessible) {
   if (mprotect(start_, high_water_, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) != 0) {
     throw std::bad_alloc();
   }
+}
+
+void spoil_floats(float* to, int count) {
+  for (int i = 0; i < count; ++i) to[i] = std::numeric_limits<float>::quiet_NaN();
+}
+
+void copy_floats(float* to, const float* from, int count) {
+  for (int i = 0; i < count; ++i) to[i] = from != nullptr ? from[i] : 0;
 }
 
 }  // namespace simt

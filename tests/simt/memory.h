@@ -15,6 +15,8 @@ class Memory {
   /// False if it was not allocated.
   bool free(void* pointer);
 
+  [[nodiscard]] const std::byte* start() const { return start_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::size_t used() const { return used_; }
   /// Whether the bytes lie within one allocation.
   [[nodiscard]] bool holds(const void* pointer, std::size_t bytes) const;
@@ -28,5 +30,9 @@ class Memory {
   std::size_t high_water_ = 0;
   std::map<const std::byte*, std::size_t> blocks_;
 };
+
+/// The two halves of an asynchronous copy, where TSan can see them. A null source is zeros.
+void spoil_floats(float* to, int count);
+void copy_floats(float* to, const float* from, int count);
 
 }  // namespace simt

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/cuda/async_copy.h"
 #include "kernels/cuda/graph.h"
 #include "kernels/cuda/reduce.h"
 #include "qflint/error.hpp"
@@ -129,6 +130,75 @@ TEST_F(Simt, TheSeedChoosesTheOrderOfBlocks) {
   };
   EXPECT_EQ(last_block(1), last_block(1));
   EXPECT_NE(last_block(1), last_block(2));
+}
+
+TEST_F(Simt, CatchesABlockThatCountsOnTheOneBefore) {
+  const auto kernel = [](float* result) {
+    result[blockIdx.x] = blockIdx.x == 0 ? 0 : result[blockIdx.x - 1] + 1;
+  };
+  EXPECT_NE(run(kernel, {.blocks = size, .threads = 1}), counting());
+}
+
+/// Reverses the line. `copied` is for a thread's own copy, and `met` for the others'.
+template <bool copied, bool met>
+__global__ void reverse_through_a_copy(float* result) {
+  float* values = shared<Line>().values;
+  copy_async<1>(values + threadIdx.x, result + threadIdx.x, true);
+  if constexpr (copied) wait_for_copies();
+  if constexpr (met) __syncthreads();
+  const float value = values[size - 1 - threadIdx.x];
+  wait_for_copies();
+  __syncthreads();
+  result[threadIdx.x] = value;
+}
+
+TEST_F(Simt, AnAsynchronousCopyArrivesOnlyWithItsWait) {
+  const auto reverses = [&](void (*kernel)(float*)) {
+    std::ranges::reverse_copy(counting(), pinned);
+    upload();
+    return run(kernel) == counting();
+  };
+  EXPECT_TRUE(reverses(reverse_through_a_copy<true, true>));
+#ifndef SIMT_TSAN
+  EXPECT_FALSE(reverses(reverse_through_a_copy<false, true>));
+  EXPECT_FALSE(reverses(reverse_through_a_copy<true, false>));
+#endif
+  const auto misaligned = [](float* from) { copy_async<4>(shared<Line>().values, from + 1, true); };
+  const auto forgotten = [](float* from) { copy_async<1>(shared<Line>().values, from, true); };
+  EXPECT_TRUE(fault_of(misaligned, {.threads = 1}).ends_with("not aligned to its size"));
+  EXPECT_TRUE(fault_of(forgotten, {.threads = 1}).ends_with("on its way"));
+}
+
+TEST_F(Simt, CatchesABranchThatCountsOnAnother) {
+  cudaStream_t side = nullptr;
+  check(cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking), "create a stream");
+  const Owned<cudaStream_t, cudaStreamDestroy> owner(side);
+  const Event event = create_event();
+  const auto follow = [&](cudaStream_t later, cudaStream_t earlier) {
+    check(cudaEventRecord(event.get(), earlier), "record");
+    check(cudaStreamWaitEvent(later, event.get(), 0), "wait");
+  };
+  /// Of ten launches, how many leave the side's bytes last.
+  const auto in_order = [&](bool waits, bool rejoins) {
+    const auto graph = capture_graph(0, stream, nullptr, [&] {
+      follow(side, stream);
+      cudaMemsetAsync(device, 0xFF, 4, stream);
+      if (waits) follow(side, stream);
+      cudaMemsetAsync(device, 0, 4, side);
+      if (rejoins) follow(stream, side);
+    });
+    int count = 0;
+    for (int i = 0; i < 10; ++i) {
+      graph->launch();
+      count += download()[0] == 0 ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(in_order(true, true), 10);
+  EXPECT_EQ(simt::longest_chain(), 2);
+  EXPECT_LE(in_order(false, true), 5);
+  EXPECT_EQ(simt::longest_chain(), 1);
+  EXPECT_THROW(in_order(true, false), Error);
 }
 
 TEST_F(Simt, FreshMemoryIsNan) {

@@ -16,12 +16,14 @@ thread_local cudaError_t last_error = cudaSuccess;  // Only cudaMalloc sets it.
 struct CUevent_st {
   std::shared_ptr<simt::Stream> stream;
   std::uint64_t position = 0;
+  std::shared_ptr<simt::Capture> capture = {};  ///< If it was recorded in one, after these nodes.
+  std::set<int> ends = {};
 };
 struct CUgraph_st {
-  std::vector<simt::Work> nodes;
+  simt::Graph nodes;
 };
 struct CUgraphExec_st {
-  std::shared_ptr<const std::vector<simt::Work>> nodes;
+  std::shared_ptr<const simt::Graph> nodes;
 };
 
 const char* cudaGetErrorString(cudaError_t error) {
@@ -54,6 +56,7 @@ cudaError_t cudaSetDevice(int index) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   *properties = {};
   std::snprintf(properties->name, sizeof(properties->name), "Emulated GPU");
+  properties->sharedMemPerBlockOptin = Locked()->settings.shared_bytes;
   properties->major = Locked()->settings.chip / 10;
   properties->minor = Locked()->settings.chip % 10;
   properties->multiProcessorCount = Locked()->settings.multiprocessors;
@@ -67,11 +70,12 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  const Locked machine;
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
-      std::cmp_greater(value, simt::opted_in_shared_limit)) {
+      std::cmp_greater(value, machine->settings.shared_bytes)) {
     return cudaErrorInvalidValue;
   }
-  Locked()->shared_limits[kernel] = std::max<std::size_t>(value, simt::default_shared_limit);
+  machine->shared_limits[kernel] = std::max<std::size_t>(value, simt::default_shared_limit);
   return cudaSuccess;
 }
 
@@ -179,8 +183,23 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Locked machine;
-  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
-  *event = {machine->streams.at(stream), machine->stream(stream).queued()};
+  const simt::Stream& state = machine->stream(stream);
+  if (state.capture && state.capture->invalidated) return cudaErrorStreamCaptureInvalidated;
+  *event = {machine->streams.at(stream), state.queued(), state.capture, state.ends};
+  return cudaSuccess;
+}
+
+/// Only for the events of a capture, which the stream then joins.
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  const Locked machine;
+  simt::Stream& state = machine->stream(stream);
+  if (!event->capture) return cudaErrorStreamCaptureIsolation;
+  if (machine->stream(event->capture->origin).capture != event->capture) {
+    return cudaErrorCapturedEvent;
+  }
+  if (state.capture && state.capture != event->capture) return cudaErrorStreamCaptureMerge;
+  state.capture = event->capture;
+  state.ends.insert(event->ends.begin(), event->ends.end());
   return cudaSuccess;
 }
 
@@ -196,11 +215,18 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   const Locked machine;
-  if (stream == nullptr || mode != cudaStreamCaptureModeThreadLocal) {
-    return cudaErrorStreamCaptureUnsupported;
-  }
+  if (stream == nullptr) return cudaErrorStreamCaptureUnsupported;
   if (machine->stream(stream).capture) return cudaErrorIllegalState;
-  machine->stream(stream).capture.emplace();
+  machine->stream(stream).capture = std::make_shared<simt::Capture>(simt::Capture{stream, mode});
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  const Locked machine;
+  const simt::Capture* capture = machine->stream(stream).capture.get();
+  *status = capture == nullptr     ? cudaStreamCaptureStatusNone
+            : capture->invalidated ? cudaStreamCaptureStatusInvalidated
+                                   : cudaStreamCaptureStatusActive;
   return cudaSuccess;
 }
 
@@ -211,11 +237,19 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   const Locked machine;
-  std::optional<simt::Capture> capture = std::exchange(machine->stream(stream).capture, {});
+  const std::shared_ptr<simt::Capture> capture = machine->stream(stream).capture;
   *graph = nullptr;
   if (!capture) return cudaErrorIllegalState;
+  if (capture->origin != stream) return cudaErrorStreamCaptureUnmatched;
+  const bool joined = capture->graph.ends_in(machine->stream(stream).ends);
+  for (const auto& [handle, each] : machine->streams) {
+    if (each->capture != capture) continue;
+    each->capture.reset();
+    each->ends.clear();
+  }
   if (capture->invalidated) return cudaErrorStreamCaptureInvalidated;
-  *graph = new CUgraph_st{std::move(capture->nodes)};
+  if (!joined) return cudaErrorStreamCaptureUnjoined;
+  *graph = new CUgraph_st{std::move(capture->graph)};
   return cudaSuccess;
 }
 
@@ -231,7 +265,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
                                           unsigned long long /*flags*/) {
-  *executable = new CUgraphExec_st{std::make_shared<std::vector<simt::Work>>(graph->nodes)};
+  *executable = new CUgraphExec_st{std::make_shared<simt::Graph>(graph->nodes)};
   return cudaSuccess;
 }
 
@@ -241,11 +275,12 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t /*executable*/, cudaStream_t stream)
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   const Locked machine;
-  if (machine->breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (machine->stream(stream).capture) return cudaErrorStreamCaptureUnsupported;
   ++machine->counts.graph_launches;
-  machine->counts.graph_nodes += static_cast<int>(executable->nodes->size());
-  return machine->submit(stream, [nodes = executable->nodes] {
-    for (const simt::Work& node : *nodes) node();
+  machine->counts.graph_nodes += executable->nodes->size();
+  machine->longest_chain = executable->nodes->longest_chain();
+  return machine->submit(stream, [&state = *machine, nodes = executable->nodes] {
+    nodes->run(state.settings.seed + state.graphs_run++);
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "simt/traffic.h"
+
 namespace simt {
 namespace {
 
@@ -20,6 +22,21 @@ void expect_matrix(const Element* matrix, unsigned pitch, unsigned width) {
   if (address % 32 != 0) raise("a wmma matrix is not aligned to 32 bytes");
   if (pitch * sizeof(Element) % 16 != 0) raise("a wmma pitch is not a multiple of 16 bytes");
   if (pitch < width) raise("a wmma pitch is less than its matrix's width");
+}
+
+/// As the machine code reads a factor. LDSM takes 16 bytes from each of eight rows at a time. It
+/// cannot turn TF32 round, so that takes four loads of eight lines at four steps.
+template <class Element>
+void note_factor(const Element* matrix, unsigned pitch, bool along_steps) {
+  static const char site = 0;
+  if (along_steps || sizeof(Element) == 2) {
+    const Element* row = matrix + lane() % 16 * pitch + lane() / 16 * 16 / sizeof(Element);
+    return note_access(&site, row, 16, false);
+  }
+  for (unsigned i = 0; i < 4; ++i) {
+    note_access(&site, matrix + (i / 2 * 4 + lane() % 4) * pitch + i % 2 * 8 + lane() / 4, 4,
+                false);
+  }
 }
 
 std::uint32_t float_bits(float value) { return std::bit_cast<std::uint32_t>(value); }
@@ -53,6 +70,7 @@ template <class Element>
 void FragmentShare::load(const Element* matrix, unsigned pitch, bool left, bool along_steps,
                          int depth) {
   expect_matrix(matrix, pitch, along_steps ? depth : 16);
+  note_factor(matrix, pitch, along_steps);
   const std::size_t line_gap = along_steps ? pitch : 1;
   const std::size_t step_gap = along_steps ? 1 : pitch;
   matrix += (left ? first_row() : first_column()) * line_gap;

@@ -10,9 +10,9 @@
 
 namespace qflint::test {
 
-using Player = std::function<std::vector<float>()>;
+using Script = std::function<std::vector<float>()>;
 
-inline Player random_player(const Env& env) {
+inline Script random_player(const Env& env) {
   return [space = env.action_space(), random = kernels::Random{.seed = 1}]() mutable {
     std::vector<float> action = space.low;
     for (std::size_t i = 0; i < action.size(); ++i) {
@@ -23,7 +23,7 @@ inline Player random_player(const Env& env) {
 }
 
 template <class Task>
-Player scripted_player(const Task& env) {
+Script scripted_player(const Task& env) {
   return [&env] {
     const auto action = env.scripted_action();
     return std::vector(action.begin(), action.end());
@@ -31,7 +31,7 @@ Player scripted_player(const Task& env) {
 }
 
 /// For a task with several agents, from seed 0.
-inline double mean_score(Env& env, const Player& player, int episodes) {
+inline double mean_score(Env& env, const Script& player, int episodes) {
   double total = 0;
   for (int episode = 0; episode < episodes; ++episode) {
     std::vector<double> returns(agent_count(env.action_space()));

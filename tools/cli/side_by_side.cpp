@@ -133,7 +133,11 @@ std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int 
 }
 
 int default_jobs(const RunConfig& config, const std::string& device) {
-  if (device.starts_with("cuda")) return 1;
+  // Each run has its own streams on a GPU, and a thread to launch its graphs.
+  const bool on_gpu = device.starts_with("cuda");
+  const std::string home = on_gpu ? device.substr(0, device.find(' ')) : "eigen";
+  const auto memory =
+      static_cast<double>(kernels::open_device({home}, 0).device->available_memory());
   const auto for_agent = [&]<class Settings>(const Settings& settings) {
     // A replay takes its pages only as it fills, so no run can tell what the others will need.
     constexpr double bytes_beside_a_frame = 32;
@@ -145,10 +149,12 @@ int default_jobs(const RunConfig& config, const std::string& device) {
       slots = std::int64_t{2} * settings.rollout.steps * settings.environments;
     }
     const double replay = (static_cast<double>(frames.frame().bytes()) + bytes_beside_a_frame) *
-                          static_cast<double>(std::min(slots, config.train.steps));
-    const double by_memory =
-        static_cast<double>(kernels::open_eigen_device()->available_memory()) / replay;
-    const int by_cores = kernels::usable_cores() / std::max(settings.compute.threads, 1);
+                          static_cast<double>(on_gpu ? slots : std::min(slots, config.train.steps));
+    // A GPU's memory is all taken at the start, and the networks and their batches need some too.
+    constexpr double bytes_beside_a_replay = 1e9;
+    const double by_memory = memory / (on_gpu ? replay + bytes_beside_a_replay : replay);
+    const int by_cores =
+        kernels::usable_cores() / (on_gpu ? 1 : std::max(settings.compute.threads, 1));
     return std::max(1, static_cast<int>(std::min<double>(by_cores, by_memory)));
   };
   return std::visit(for_agent, config.agent);

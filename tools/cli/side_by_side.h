@@ -25,7 +25,7 @@ struct Outcome {
 std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs,
                                         const FolderLock& lock);
 
-/// As many as the cores and the memory allow; but on a GPU, one.
+/// As many as the cores and the device's memory allow.
 int default_jobs(const RunConfig& config, const std::string& device);
 
 }  // namespace qflint::cli

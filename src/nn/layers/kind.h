@@ -59,6 +59,7 @@ struct Operand {
 /// input that has one: the pass adds up those that meet.
 struct Call {
   kernels::Device* device;
+  int capacity = 0;  ///< The rows that its memory is laid out for. A call may take fewer.
   int rows = 0;
   std::vector<Operand> inputs = {};
   Operand output = {};

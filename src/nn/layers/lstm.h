@@ -39,7 +39,7 @@ struct Lstm : Kind {
   }
 
   [[nodiscard]] kernels::LstmLayer arguments(const Call& call) const {
-    const std::ptrdiff_t slots = call.sentences().positions();
+    const std::ptrdiff_t slots = std::ptrdiff_t{call.capacity} * call.input().shape.width;
     float* cells = call.tape + slots * shape.gates();
     return {shape, call.tensors[0], {cells + slots * shape.units, call.tape, cells}};
   }

@@ -32,6 +32,8 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, const c
 int block_barrier(int line, bool vote);
 /// Waits for the warp, and returns what lane `source` offered.
 std::uint64_t exchange(unsigned mask, std::uint64_t offer, unsigned source);
+/// Waits for the warp, and gives a bit for each lane's vote.
+unsigned ballot(unsigned mask, bool vote);
 unsigned lane();
 /// Stops the launch. This thread is never resumed.
 void raise(const char* fault);
@@ -43,6 +45,10 @@ T read(const T* address) {
   }
   return *address;
 }
+
+/// The destination is NaN until this thread waits, and only then is the source read.
+void copy_async(float* to, const float* from, int bytes, bool present);
+void wait_for_copies();
 
 void* static_shared_memory(const void* key, std::size_t bytes);
 void* dynamic_shared_memory();
@@ -93,14 +99,13 @@ T __shfl_xor_sync(unsigned mask, T value, int distance) {
   return simt::shuffle(mask, value, simt::lane() ^ distance);
 }
 
+inline unsigned __ballot_sync(unsigned mask, int vote) { return simt::ballot(mask, vote != 0); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
+
 /// Blocks run one after another, so there is nothing to order.
 inline void __threadfence() {}
 
-inline unsigned atomicInc(unsigned* counter, unsigned limit) {
-  const unsigned old = __atomic_load_n(counter, __ATOMIC_RELAXED);
-  __atomic_store_n(counter, old >= limit ? 0 : old + 1, __ATOMIC_RELAXED);
-  return old;
-}
+unsigned atomicInc(unsigned* counter, unsigned limit);
 
 template <class T>
 T __ldg(const T* address) {
