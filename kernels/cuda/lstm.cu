@@ -75,7 +75,7 @@ struct LstmBlock {
 
 /// The tape's gates come in as x W_x. A thread has a gate, and then a unit.
 template <bool on_chip>
-__global__ void __launch_bounds__(recurrence_threads)
+__global__ void __launch_bounds__(recurrence_threads, 1)
     lstm_forward_kernel(LstmForward op, Recurrence plan) {
   const LstmShape shape = op.layer.shape;
   const LstmTape tape = op.layer.tape;
@@ -150,7 +150,7 @@ __device__ __forceinline__ float weigh_gates(const LstmBlock<on_chip>& block, in
 
 /// Turns the tape's gates into dz. A thread has a unit, and then a warp has a row of W_h.
 template <bool on_chip>
-__global__ void __launch_bounds__(recurrence_threads)
+__global__ void __launch_bounds__(recurrence_threads, 1)
     lstm_backward_kernel(LstmBackward op, Recurrence plan) {
   const LstmShape shape = op.layer.shape;
   const LstmTape tape = op.layer.tape;

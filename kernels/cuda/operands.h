@@ -53,14 +53,18 @@ struct Columns {
   static constexpr Walk walk = Walk::lines;
   using Element = float;
   using Line = const float*;
-  using Step = std::ptrdiff_t;
+  using Step = std::size_t;  ///< In bytes, so that an address is one multiply-add.
 
   const float* data;
   int stride;
 
   [[nodiscard]] __device__ Line line(int column) const { return data + column; }
-  [[nodiscard]] __device__ Step step(int row) const { return Step{row} * stride; }
-  [[nodiscard]] __device__ static Source<float> at(Line column, Step row) { return {column + row}; }
+  [[nodiscard]] __device__ Step step(int row) const {
+    return Step{4U * stride} * static_cast<unsigned>(row);
+  }
+  [[nodiscard]] __device__ static Source<float> at(Line column, Step row) {
+    return {reinterpret_cast<const float*>(reinterpret_cast<const char*>(column) + row)};
+  }
   [[nodiscard]] __device__ bool has_quads(int columns, int /*rows*/) const {
     return columns % 4 == 0 && aligned_for_quads(data, stride);
   }

@@ -1,6 +1,8 @@
 // The counts of tools/cuda-report, so that no change makes one worse unnoticed.
 #include <gtest/gtest.h>
 
+#include "cli/side_by_side.h"
+#include "kernels/devices.h"
 #include "workload_counts.h"
 
 namespace qflint::test {
@@ -40,6 +42,16 @@ TEST(CudaTensorPanels, HaveFewBankConflicts) {
       EXPECT_LE(launch.traffic.bank_conflicts, 0.01 * launch.traffic.shared_requests) << precision;
     }
   }
+}
+
+/// It is here because this program has both the command's code and a GPU.
+TEST(CudaSeeds, ShareAGpuAsFarAsItsMemoryGoes) {
+  const auto jobs = [](std::size_t bytes) {
+    const simt::Configured gpu({.memory_bytes = bytes});
+    return cli::default_jobs({}, "cuda:0 (Emulated GPU)");
+  };
+  EXPECT_EQ(jobs(1'500'000'000), 1);
+  EXPECT_EQ(jobs(std::size_t{2} << 30), std::min(2, kernels::usable_cores()));
 }
 
 /// Past the stacks each layer takes a launch, which the networks still share.

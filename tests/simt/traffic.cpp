@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 namespace simt {
@@ -68,7 +69,7 @@ void TrafficCounter::count_global(Lanes lanes, int bytes) {
   }
   const std::size_t wanted = std::set(lanes.begin(), lanes.end()).size() * bytes;
   total_.sectors_read += static_cast<double>(sectors.size());
-  total_.sectors_needed += static_cast<double>((wanted + sector_bytes - 1) / sector_bytes);
+  total_.sectors_needed += std::ceil(static_cast<double>(wanted) / sector_bytes);
 }
 
 }  // namespace simt
