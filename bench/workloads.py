@@ -170,6 +170,8 @@ WORKLOADS: dict[str, Workload] = {
     "priorities": Priorities(1_000_000),
     "priorities-100k": Priorities(100_000),
 }
+# Only tools/gpu-check times this.
+SAC_256 = Sac(1, 3, 1, batch=256, hidden=(256, 256), tau=5e-3, capacity=10_000)
 
 
 def sweep_name(width: int, batch: int) -> str:
@@ -189,7 +191,7 @@ RUNS: dict[str, WholeRun | Rollout | PendulumPpo] = {
 def find(name: str) -> Workload:
     if swept := re.fullmatch(r"mlp-(\d+)x(\d+)", name):
         return replace(MLP, hidden=(int(swept[1]),) * 2, batch=int(swept[2]))
-    return RUNS[name] if name in RUNS else WORKLOADS[name]
+    return {**WORKLOADS, **RUNS, "sac256": SAC_256}[name]
 
 
 def bench_arguments(name: str) -> list[str]:

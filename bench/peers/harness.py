@@ -17,6 +17,9 @@ from workloads import ActorCritic, Dqn, find
 # Runs some steps, waits until they have finished, and says how many there were.
 Run = Callable[[], int]
 
+# What may follow the device: a precision (fp32, tf32 or bf16), and for PyTorch "compile".
+OPTIONS = frozenset(sys.argv[2:])
+
 
 class Replay(NamedTuple):
     """Transition i goes from observations i to i + stack - 1, to those one later."""
@@ -70,7 +73,7 @@ def median_microseconds(run: Run, seconds: float) -> float:
 
 def serve(set_ups: Callable[[Any, str], dict[str, Run]]) -> None:
     """Takes DEVICE as its argument. Answers each line of WORKLOAD SECONDS with a line of times."""
-    (device,) = sys.argv[1:]
+    device = sys.argv[1]
     # A peer's native code may print, so the answers get a copy of stdout, and the rest stderr.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)

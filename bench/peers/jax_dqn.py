@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from peers.harness import Replay, Run, random_replay, serve
+from peers.harness import OPTIONS, Replay, Run, random_replay, serve
 from workloads import GAMMA, TARGET_EVERY, Dqn
 
 Layers = list[tuple[jax.Array, jax.Array]]
@@ -102,11 +102,15 @@ def runner(workload: Dqn, replay: Replay, steps: int) -> Run:
 
 def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
     jax.config.update("jax_platforms", device)
+    if device == "cuda" and "tf32" not in OPTIONS:
+        jax.config.update("jax_default_matmul_precision", "float32")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     replay = Replay(*map(jnp.asarray, random_replay(workload)))
     label = f"JAX {jax.__version__}"
     if not workload.convolutions:
         return {f"{label}, scan": runner(workload, replay, 500)}
+    if device == "cuda":
+        return {f"{label}, scan": runner(workload, replay, 50)}
     # On a CPU, XLA's convolutions are many times slower inside a scan.
     return {label: runner(workload, replay, 1)}
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from peers.harness import Replay, Run, continuous_replay, serve
-from peers.torch_dqn import captured, prepare
+from peers.torch_dqn import Way, prepare, ways
 from workloads import GAMMA, ActorCritic, Sac
 
 
@@ -69,8 +69,8 @@ class MaddpgLearner:
         self.improve_actors(batch.observations)
         self.critics.blend(self.workload.tau)
 
-    def runner(self, graphed: bool = False) -> Run:
-        update = captured(self.update) if graphed else self.update
+    def runner(self, way: Way) -> Run:
+        update = way(self.update)
         steps = 1 if self.device == "cpu" else 50  # A GPU is waited for only now and then.
 
         def run() -> int:
@@ -116,10 +116,7 @@ def set_ups(workload: ActorCritic, device: str) -> dict[str, Run]:
     prepare(device)
     learner = SacLearner if isinstance(workload, Sac) else MaddpgLearner
     label = f"PyTorch {torch.__version__}"
-    runs = {label: learner(workload, device).runner()}
-    if device == "cuda":
-        runs[f"{label}, CUDA graph"] = learner(workload, device).runner(graphed=True)
-    return runs
+    return {label + end: learner(workload, device).runner(way) for end, way in ways(device).items()}
 
 
 if __name__ == "__main__":

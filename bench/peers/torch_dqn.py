@@ -2,14 +2,17 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from peers.harness import Replay, Run, random_replay, serve
+from peers.harness import OPTIONS, Replay, Run, random_replay, serve
 from workloads import GAMMA, TARGET_EVERY, Dqn, Text
+
+Way = Callable[[Callable[[], None]], Callable[[], object]]
 
 
 class Reader(nn.Module):  # type: ignore[misc]
@@ -32,6 +35,16 @@ def prepare(device: str) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
+    # Left alone, convolutions and LSTMs would use TF32.
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = "tf32" in OPTIONS
+
+
+def ways(device: str) -> dict[str, Way]:
+    """The ways to run an update, by the ends of their labels."""
+    graphed: Way = captured if device == "cuda" else lambda update: update
+    if "compile" in OPTIONS:
+        return {", compiled": lambda update: graphed(torch.compile(update))}
+    return {"": lambda update: update} | ({", CUDA graph": captured} if device == "cuda" else {})
 
 
 def captured(update: Callable[[], None]) -> Callable[[], object]:
@@ -119,8 +132,8 @@ class Learner:
         loss.backward()
         self.adam.step()
 
-    def runner(self, graphed: bool = False) -> Run:
-        update = captured(self.update) if graphed else self.update
+    def runner(self, way: Way) -> Run:
+        update = way(self.update)
         steps = 1 if self.device == "cpu" else 50  # A GPU is waited for only now and then.
 
         def run() -> int:
@@ -138,15 +151,16 @@ class Learner:
 
 def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
     prepare(device)
+    if "bf16" in OPTIONS:
+        workload = replace(workload, precision="bf16")
     layouts = {f"PyTorch {torch.__version__}": torch.contiguous_format}
     if workload.convolutions:
         layouts[f"PyTorch {torch.__version__}, channels last"] = torch.channels_last
-    runs = {}
-    for label, layout in layouts.items():
-        runs[label] = Learner(workload, device, layout).runner()
-        if device == "cuda":
-            runs[f"{label}, CUDA graph"] = Learner(workload, device, layout).runner(graphed=True)
-    return runs
+    return {
+        label + ending: Learner(workload, device, layout).runner(way)
+        for label, layout in layouts.items()
+        for ending, way in ways(device).items()
+    }
 
 
 if __name__ == "__main__":
