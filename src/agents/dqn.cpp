@@ -55,7 +55,11 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
   void td_loss(int rows, kernels::LossStatistics* statistics) {
     target_q_.forward(rows);
     if (next_q_) next_q_->forward(rows);
-    q_.forward(joined_ ? batch_.rows + rows : rows, joined_ ? nullptr : batch_.choices());
+    if (joined_) {
+      q_.forward(batch_.rows + rows);
+    } else {
+      q_.forward(rows, batch_.choices());
+    }
     core_.device.run(kernels::TdLoss{.rows = rows,
                                      .action_count = plan_.policy.action.count,
                                      .q = q_.output().floats(),
