@@ -36,10 +36,23 @@ void write_all(int descriptor, std::string_view bytes, const std::filesystem::pa
   }
 }
 
+int open_file(const std::filesystem::path& path, int flags) {
+  const auto [folder, name] = FolderLock::Pin::place_of(path);
+  return openat(folder, name.c_str(), flags | O_CLOEXEC, 0666);
+}
+
+/// The path is at fault, unless the disk is full or the path was sound when its folder was pinned.
+[[noreturn]] void cannot_create(const std::filesystem::path& path) {
+  const bool full = errno == ENOSPC;
+  const std::string message = fmt::format("cannot write {}: {}", path.native(), last_error());
+  if (full || FolderLock::Pin::place_of(path).folder != AT_FDCWD) fail("{}", message);
+  refuse("{}", message);
+}
+
 }  // namespace
 
 Descriptor::Descriptor(const std::filesystem::path& path, int flags)
-    : number(FolderLock::Pin::open(path, flags | O_CLOEXEC)) {}
+    : number(open_file(path, flags)) {}
 
 Descriptor::~Descriptor() {
   if (number >= 0) close(number);
@@ -98,11 +111,11 @@ FolderLock::Pin::Pin(const FolderLock& lock, const std::filesystem::path& name)
 
 FolderLock::Pin::~Pin() { current_pin = outer_; }
 
-int FolderLock::Pin::open(const std::filesystem::path& path, int flags) {
+FolderLock::Pin::Place FolderLock::Pin::place_of(const std::filesystem::path& path) {
   const std::filesystem::path within =
       current_pin != nullptr ? path.lexically_relative(current_pin->name_) : "";
-  if (within.empty() || *within.begin() == "..") return ::open(path.c_str(), flags, 0666);
-  return openat(current_pin->folder_, within.c_str(), flags, 0666);
+  if (within.empty() || *within.begin() == "..") return {AT_FDCWD, path};
+  return {current_pin->folder_, within};
 }
 
 std::uint64_t largest_file_allowed() {
@@ -138,7 +151,7 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
 AtomicFile::AtomicFile(std::filesystem::path path)
     : path_(std::move(path)),
       folder_(path_.has_parent_path() ? path_.parent_path() : ".", search_only | O_DIRECTORY) {
-  if (folder_.number < 0) refuse("cannot write {}: {}", path_.string(), last_error());
+  if (folder_.number < 0) cannot_create(path_);
   // Renaming would fail on a folder only at the end, and would replace a device or a pipe.
   std::error_code absent;
   const std::filesystem::file_status status = std::filesystem::status(path_, absent);
@@ -148,9 +161,7 @@ AtomicFile::AtomicFile(std::filesystem::path path)
     draft_ = fmt::format("{}.{}.partial", path_.filename().string(), attempt);
     descriptor_ =
         openat(folder_.number, draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ >= 0 || errno == EEXIST) continue;
-    if (errno == ENOSPC) fail("cannot write {}: {}", path_.string(), last_error());
-    refuse("cannot write {}: {}", path_.string(), last_error());
+    if (descriptor_ < 0 && errno != EEXIST) cannot_create(path_);
   }
 }
 
@@ -201,9 +212,20 @@ void append_file(const std::filesystem::path& path, std::string_view bytes) {
 }
 
 void truncate_file(const std::filesystem::path& path, std::size_t size) {
-  if (truncate(path.c_str(), static_cast<off_t>(size)) != 0) {
+  const Descriptor file(path, O_WRONLY);
+  if (file.number < 0 || ftruncate(file.number, static_cast<off_t>(size)) != 0) {
     fail("cannot write {}: {}", path.string(), last_error());
   }
+}
+
+void remove_file(const std::filesystem::path& path) {
+  const auto [folder, name] = FolderLock::Pin::place_of(path);
+  unlinkat(folder, name.c_str(), 0);
+}
+
+void make_subfolder(const std::filesystem::path& path) {
+  const auto [folder, name] = FolderLock::Pin::place_of(path);
+  if (mkdirat(folder, name.c_str(), 0777) != 0 && errno != EEXIST) cannot_create(path);
 }
 
 void sync_file(const std::filesystem::path& path) {

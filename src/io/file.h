@@ -48,8 +48,8 @@ class FolderLock {
   /// Whether a path still leads to the folder that was locked.
   [[nodiscard]] bool holds(const std::filesystem::path& folder) const;
 
-  /// While it lives, the files that its thread opens under `name` are in the folder that was
-  /// locked, even if that name has come to mean another since `holds` was asked.
+  /// While it lives, the files that its thread opens, makes or removes under `name` are in the
+  /// folder that was locked, even if that name has come to mean another since `holds` was asked.
   class Pin {
    public:
     Pin(const FolderLock& lock, const std::filesystem::path& name);
@@ -57,7 +57,12 @@ class FolderLock {
     Pin& operator=(const Pin&) = delete;
     ~Pin();
 
-    static int open(const std::filesystem::path& path, int flags);
+    /// A path as `openat` and its like take it.
+    struct Place {
+      int folder;
+      std::filesystem::path name;
+    };
+    static Place place_of(const std::filesystem::path& path);
 
    private:
     int folder_;
@@ -107,6 +112,12 @@ void append_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Keeps only the first `size` bytes.
 void truncate_file(const std::filesystem::path& path, std::size_t size);
+
+/// Does nothing if the file is gone already.
+void remove_file(const std::filesystem::path& path);
+
+/// Makes a folder inside one that exists, unless it is there already.
+void make_subfolder(const std::filesystem::path& path);
 
 /// Waits until what has been written to a file is on the disk.
 void sync_file(const std::filesystem::path& path);

@@ -29,11 +29,6 @@ std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder)
   return files;
 }
 
-void remove_file(const std::filesystem::path& path) {
-  std::error_code already_gone;
-  std::filesystem::remove(path, already_gone);
-}
-
 std::string numbered_policy(std::int64_t steps) {
   return fmt::format("policy-{:09}.safetensors", steps);
 }
@@ -175,7 +170,7 @@ void RunFolder::save_snapshot(const Policy& policy, std::int64_t steps) {
   if (path_.empty()) return;
   const auto pinned = pin();
   const std::filesystem::path folder = path_ / "snapshots";
-  make_folder(folder);
+  make_subfolder(folder);
   snapshots_.push_back(steps);
   save(policy, folder / numbered_policy(steps));
   for (; std::ssize(snapshots_) > settings_.snapshots.keep; snapshots_.pop_front()) {

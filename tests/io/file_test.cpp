@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "qflint/error.hpp"
 #include "support/temporary_folder.h"
 
 namespace qflint::test {
@@ -27,6 +28,56 @@ TEST(FolderLock, APinKeepsWritesOutOfAFolderThatHasTakenTheName) {
     found += read_file(temporary / name, 1);
   }
   EXPECT_EQ(found, "abcd");
+}
+
+TEST(FolderLock, APinKeepsOtherChangesOutOfItToo) {
+  const TemporaryFolder temporary;
+  const std::filesystem::path run = temporary / "run";
+  const auto fill = [&] {
+    create_directories(run);
+    write_file(run / "metrics", "rows");
+    write_file(run / "policy", "a");
+  };
+  fill();
+  const FolderLock lock(run);
+  rename(run, temporary / "moved");
+  fill();
+  {
+    const FolderLock::Pin pin(lock, run);
+    truncate_file(run / "metrics", 3);
+    remove_file(run / "policy");
+    make_subfolder(run / "snapshots");
+  }
+  EXPECT_EQ(read_file(run / "metrics", 4), "rows");
+  EXPECT_TRUE(exists(run / "policy"));
+  EXPECT_FALSE(exists(run / "snapshots"));
+  EXPECT_EQ(read_file(temporary / "moved/metrics", 4), "row");
+  EXPECT_FALSE(exists(temporary / "moved/policy"));
+  EXPECT_TRUE(exists(temporary / "moved/snapshots"));
+}
+
+TEST(FolderLock, APinnedFolderThatIsDeletedIsAFailureAndNotBadInput) {
+  const TemporaryFolder temporary;
+  const std::filesystem::path run = temporary / "run";
+  create_directories(run);
+  const FolderLock lock(run);
+  const FolderLock::Pin pin(lock, run);
+  remove(run);
+  const auto outcome = [](const auto& change) -> std::string {
+    try {
+      change();
+      return "done";
+    } catch (const InputError&) {
+      return "refused";
+    } catch (const Error&) {
+      return "failed";
+    }
+  };
+  EXPECT_EQ(outcome([&] { write_file(run / "policy", "a"); }), "failed");
+  EXPECT_EQ(outcome([&] { write_file(run / "snapshots" / "policy", "a"); }), "failed");
+  EXPECT_EQ(outcome([&] { make_subfolder(run / "snapshots"); }), "failed");
+  EXPECT_EQ(outcome([&] { write_file(temporary / "absent/policy", "a"); }), "refused");
+  EXPECT_FALSE(exists(run));
 }
 
 }  // namespace
