@@ -72,7 +72,7 @@ def median_microseconds(run: Run, seconds: float) -> float:
 
 
 def serve(set_ups: Callable[[Any, str], dict[str, Run]]) -> None:
-    """Takes DEVICE as its argument. Answers each line of WORKLOAD SECONDS with a line of times."""
+    """Takes DEVICE and any OPTIONS. Answers each line of WORKLOAD SECONDS with a line of times."""
     device = sys.argv[1]
     # A peer's native code may print, so the answers get a copy of stdout, and the rest stderr.
     answers = os.fdopen(os.dup(1), "w")

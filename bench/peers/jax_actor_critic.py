@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from peers.harness import OPTIONS, Replay, Run, continuous_replay, serve
+from peers.harness import Replay, Run, continuous_replay, serve
+from peers.jax_dqn import prepare
 from workloads import GAMMA, ActorCritic, Sac
 
 STEPS = 100  # In a scan.
@@ -110,10 +111,7 @@ def learn(workload: ActorCritic, state: State, replay: Replay, count: int) -> An
 
 
 def set_ups(workload: ActorCritic, device: str) -> dict[str, Run]:
-    jax.config.update("jax_platforms", device)
-    if device == "cuda" and "tf32" not in OPTIONS:
-        jax.config.update("jax_default_matmul_precision", "float32")
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    prepare(device)
     replay = Replay(*map(jnp.asarray, continuous_replay(workload)))
     soft = isinstance(workload, Sac)
     state: State = {

@@ -100,11 +100,15 @@ def runner(workload: Dqn, replay: Replay, steps: int) -> Run:
     return run
 
 
-def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
+def prepare(device: str) -> None:
     jax.config.update("jax_platforms", device)
     if device == "cuda" and "tf32" not in OPTIONS:
         jax.config.update("jax_default_matmul_precision", "float32")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
+    prepare(device)
     replay = Replay(*map(jnp.asarray, random_replay(workload)))
     label = f"JAX {jax.__version__}"
     if not workload.convolutions:

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "qflint/error.hpp"
+#include "support/messages.h"
 #include "support/temporary_folder.h"
 
 namespace qflint::test {
@@ -63,20 +64,11 @@ TEST(FolderLock, APinnedFolderThatIsDeletedIsAFailureAndNotBadInput) {
   const FolderLock lock(run);
   const FolderLock::Pin pin(lock, run);
   remove(run);
-  const auto outcome = [](const auto& change) -> std::string {
-    try {
-      change();
-      return "done";
-    } catch (const InputError&) {
-      return "refused";
-    } catch (const Error&) {
-      return "failed";
-    }
-  };
-  EXPECT_EQ(outcome([&] { write_file(run / "policy", "a"); }), "failed");
-  EXPECT_EQ(outcome([&] { write_file(run / "snapshots" / "policy", "a"); }), "failed");
-  EXPECT_EQ(outcome([&] { make_subfolder(run / "snapshots"); }), "failed");
-  EXPECT_EQ(outcome([&] { write_file(temporary / "absent/policy", "a"); }), "refused");
+  // An InputError would not get past `refusal`.
+  EXPECT_THROW(refusal([&] { write_file(run / "policy", "a"); }), Error);
+  EXPECT_THROW(refusal([&] { write_file(run / "snapshots" / "policy", "a"); }), Error);
+  EXPECT_THROW(refusal([&] { make_subfolder(run / "snapshots"); }), Error);
+  EXPECT_REFUSED(write_file(temporary / "absent/policy", "a"), "cannot write");
   EXPECT_FALSE(exists(run));
 }
 

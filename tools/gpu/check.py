@@ -114,8 +114,8 @@ class Check:
     def races(self) -> None:
         for tool in ("synccheck", "racecheck"):
             self.sanitize(tool, "doctor", self.doctor_command(), 120)
-        for tool in ("memcheck", "synccheck", "racecheck"):
-            if self.build("qflint_gpu_tests"):
+        if self.build("qflint_gpu_tests"):
+            for tool in ("memcheck", "synccheck", "racecheck"):
                 self.sanitize(tool, "a sample of tests", [self.test_program, SAMPLED_TESTS], 30)
 
     def peers(self) -> None:
