@@ -26,6 +26,7 @@
 #include "kernels/ops/policy_head.h"
 #include "kernels/ops/ppo_loss.h"
 #include "kernels/ops/rearrange.h"
+#include "kernels/ops/rescale.h"
 #include "kernels/ops/rollout.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/saturation_penalty.h"
@@ -50,7 +51,7 @@ using Operation = std::variant<
     ScaleBytes, ConvolutionForward, ConvolutionBackward, DenseForward, DenseBackward,
     DuelingForward, DuelingBackward, FactoredForward, FactoredBackward,
     ActivationForward, ActivationBackward, LayerNormForward, LayerNormBackward,
-    MaxPoolForward, MaxPoolBackward, Add, Rearrange,
+    MaxPoolForward, MaxPoolBackward, RescaleForward, RescaleBackward, Add, Rearrange,
     // Text
     EmbeddingForward, EmbeddingBackward, LstmForward, LstmBackward,
     MeanPoolForward, MeanPoolBackward,

@@ -80,6 +80,7 @@ struct ActorCriticSettings {
   double saturation_penalty = 0;
   /// A step's updates wait until after the next `act`, and so run while the host steps its task.
   bool overlap = false;
+  double normalise_limit = 5;  ///< Normalised values are held within this of 0.
 };
 
 /// Any of the four agents below, chosen at run time.

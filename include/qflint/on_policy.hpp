@@ -50,6 +50,7 @@ struct PpoSettings {
   FrameSettings frames = {};
   OptimizerSettings optimizer = {.learning_rate = 3e-4, .epsilon = 1e-5, .max_gradient_norm = 0.5};
   ComputeSettings compute = {};
+  double normalise_limit = 5;  ///< Normalised values are held within this of 0.
 };
 
 /// Proximal policy optimisation (Schulman et al., 2017), for choices and for real values.

@@ -62,6 +62,7 @@ std::vector<Case> all_cases(Precision precision) {
                                add_add,
                                add_layer_norm,
                                add_max_pool,
+                               add_rescale,
                                add_rearrange,
                                add_unpack,
                                add_lambda_returns,

@@ -9,17 +9,18 @@ void check_normalise(Trial& trial, int rows, int columns) {
   const std::vector<float> x = trial.floats(static_cast<std::size_t>(rows) * columns, -3, 3);
   const std::vector<float> mean = trial.floats(columns);
   const std::vector<float> scale = trial.floats(columns, 0.1, 4);
+  const float limit = trial.floats(1, 1, 10)[0];
   const auto output = trial.output("output", x.size());
   trial.run(Normalise{rows,
                       columns,
-                      {trial.input("mean", mean).data(), trial.input("scale", scale).data()},
+                      {trial.input("mean", mean).data(), trial.input("scale", scale).data(), limit},
                       trial.input("input", x).data(),
                       output.data()});
 
   std::vector<Expected> expected;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double z = (double{x[i]} - mean[i % columns]) * scale[i % columns];
-    expected.push_back(within(2, std::clamp(z, -5.0, 5.0)));
+    expected.push_back(within(2, std::clamp<double>(z, -limit, limit)));
   }
   expect(output, expected);
 }

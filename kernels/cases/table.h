@@ -56,6 +56,7 @@ void add_lambda_returns(Table& table);
 void add_layer_norm(Table& table);
 void add_lstm(Table& table);
 void add_max_pool(Table& table);
+void add_rescale(Table& table);
 void add_mean_pool(Table& table);
 void add_normalise(Table& table);
 void add_policy_head(Table& table);

@@ -101,6 +101,10 @@ struct Footprint::Visitor {
     reads(op.output_grad, op.rows, op.columns);
     writes(op.input_grad, op.rows, op.columns);
   }
+  void operator()(const RescaleForward& op) {
+    reads(op.input, op.rows, op.width);
+    writes(op.output, op.rows, op.width);
+  }
   void operator()(const Add& op) {
     reads(op.a, op.rows, op.columns);
     reads(op.b, op.rows, op.columns);

@@ -21,6 +21,8 @@ void run(Queue& queue, const LayerNormForward& op);
 void run(Queue& queue, const LayerNormBackward& op);
 void run(Queue& queue, const MaxPoolForward& op);
 void run(Queue& queue, const MaxPoolBackward& op);
+void run(Queue& queue, const RescaleForward& op);
+void run(Queue& queue, const RescaleBackward& op);
 void run(Queue& queue, const Add& op);
 void run(Queue& queue, const Rearrange& op);
 

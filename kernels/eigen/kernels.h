@@ -20,6 +20,8 @@ void run(const LayerNormForward& op);
 void run(const LayerNormBackward& op);
 void run(const MaxPoolForward& op);
 void run(const MaxPoolBackward& op);
+void run(const RescaleForward& op);
+void run(const RescaleBackward& op);
 void run(const Add& op);
 void run(const Rearrange& op);
 

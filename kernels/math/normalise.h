@@ -7,14 +7,13 @@
 
 namespace qflint::kernels {
 
-inline constexpr float normalised_limit = 5;
-
 /// Value `i` of an observation. The clamp keeps a value that has hardly varied so far from
 /// exploding.
 QFLINT_HOST_DEVICE float normalise(const Normalisation& statistics, int i, float x) {
   if (statistics.mean == nullptr) return x;
   const float z = (x - statistics.mean[i]) * statistics.inverse_std[i];
-  return z < -normalised_limit ? -normalised_limit : z > normalised_limit ? normalised_limit : z;
+  const float limit = statistics.limit;
+  return z < -limit ? -limit : z > limit ? limit : z;
 }
 
 QFLINT_HOST_DEVICE Moments merged(const Moments& a, const Moments& b) {

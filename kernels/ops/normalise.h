@@ -11,9 +11,10 @@ namespace qflint::kernels {
 struct Normalisation {
   const float* mean = nullptr;  ///< Null for none.
   const float* inverse_std = nullptr;
+  float limit = 5;
 };
 
-/// output = clamp((input - mean) * inverse_std, -5, 5)
+/// output = clamp((input - mean) * inverse_std, -limit, limit)
 struct Normalise {
   static constexpr const char* name = "normalise";
 

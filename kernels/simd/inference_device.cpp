@@ -28,7 +28,7 @@ bool visit_tuned(const Operation& operation, const Visit& visit) {
 template <class Visit>
 bool visit_plain(const Operation& operation, const Visit& visit) {
   return visit_among<ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward,
-                     MeanPoolForward>(operation, visit);
+                     MeanPoolForward, RescaleForward>(operation, visit);
 }
 
 class InferenceDevice final : public HostDevice {

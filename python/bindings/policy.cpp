@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include <cstring>
+#include <map>
 
 #include "bindings/module.h"
 #include "bindings/steps.h"
@@ -41,20 +42,32 @@ nb::object policy_values(Policy& policy, nb::handle values, nb::handle mask) {
                     Shape{std::ssize(observations.all()), policy.action_space().count});
 }
 
-Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& arrays) {
+/// Without a graph, the settings say what the network is.
+Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& arrays, nb::handle graph) {
   const Spaces spaces = read_spaces(tables);
   PolicySettings settings = {spaces.observations, spaces.actions};
   declare(settings).read(to_value(shape));
   settings.observation = as_seen_by(settings.observation, {settings.network});
+  settings = narrowed(settings);
   std::vector<Tensor> tensors;
+  std::map<std::string, std::vector<float>> others = {{normalisation_tensor, {}},
+                                                      {log_std_tensor, {}}};
   for (const auto [name, values] : arrays) {
     const Array<float> array = read_floats(values, "a tensor");
-    tensors.push_back({nb::cast<std::string>(name),
-                       {array.shape.begin(), array.shape.end()},
-                       {array.values.begin(), array.values.end()}});
+    Tensor tensor = {nb::cast<std::string>(name),
+                     {array.shape.begin(), array.shape.end()},
+                     {array.values.begin(), array.values.end()}};
+    if (!others.contains(tensor.name)) {
+      tensors.push_back(std::move(tensor));
+      continue;
+    }
+    require(all_finite(tensor.values), "'{}' holds a value that is not finite", tensor.name);
+    others[tensor.name] = std::move(tensor.values);
   }
-  return policy_of(
-      std::make_shared<PolicyModel>(settings, import_weights(network_of(settings), tensors)));
+  const Network network =
+      graph.is_none() ? network_of(settings) : network_of(settings, to_value(graph));
+  return policy_of(std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
+                                                 others[normalisation_tensor], others[log_std_tensor]));
 }
 
 nb::dict policy_tensors(const Policy& policy) {
@@ -132,7 +145,7 @@ void bind_policy(nb::module_& module) {
                     return Policy::from_bytes(
                         {static_cast<const std::byte*>(contents.data()), contents.size()});
                   })
-      .def_static("from_tensors", policy_from_tensors)
+      .def_static("from_tensors", policy_from_tensors, "spaces"_a, "settings"_a, "tensors"_a, "graph"_a = nb::none())
       .def("save", save_policy)
       .def("export_to", export_to)
       .def("act", policy_act, "observation"_a.none(), "mask"_a = nb::none(),

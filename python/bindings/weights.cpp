@@ -13,24 +13,19 @@
 namespace qflint::python {
 namespace {
 
-/// The planes, height, width and channels of a stack of frames, or of what convolutions make of it.
-nb::tuple input_shape(nb::handle spaces, nb::handle frames, nb::handle convolutions) {
+/// The inputs that a policy's graph can have, given its settings `frames` and `network`.
+nb::list input_ports(nb::handle spaces, nb::handle given) {
   PolicySettings settings = {read_spaces(spaces).observations, {}};
-  Value given;
-  given.put("frames", to_value(frames, "frames"));
-  given.put("network.convolutions", to_value(convolutions, "convolutions"));
-  declare(settings).read(given);
-  require(settings.observation.type != ElementType::parts,
-          "a network for observations of several pictures, vectors or texts cannot be imported");
-  settings.observation.parts.clear();
-  ValueShape shape = stack_shape(settings.observation, settings.frames);
-  if (!settings.network.convolutions.empty()) {
-    settings.network.hidden.clear();
-    const Network network = q_network(settings.observation, {settings.observation, settings.frames},
-                                      settings.network, {1});
-    shape = network[network.nodes().back().inputs[0]].shape;
+  declare(settings).read(to_value(given));
+  const Frames frames(as_seen_by(settings.observation, {settings.network}), settings.frames);
+  nb::list ports;
+  for (const FramePart& part : frames.parts()) {
+    const ValueShape& shape = part.port.shape;
+    ports.append(nb::make_tuple(
+        part.port.name, nb::make_tuple(shape.planes, shape.height, shape.width, shape.channels),
+        shape.picture, shape.type == ElementType::uint8));
   }
-  return nb::make_tuple(shape.planes, shape.height, shape.width, shape.channels);
+  return ports;
 }
 
 nb::object tokenise(nb::handle spaces, const nb::list& texts) {
@@ -67,7 +62,7 @@ nb::dict read_safetensors(const std::filesystem::path& path) {
 }  // namespace
 
 void bind_weights(nb::module_& module) {
-  module.def("input_shape", input_shape);
+  module.def("input_ports", input_ports);
   module.def("tokenise", tokenise);
   module.def("read_safetensors", read_safetensors);
 }

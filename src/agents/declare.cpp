@@ -47,8 +47,7 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   Settings list = declare_learner(settings);
   list.add("random_steps", settings.random_steps, {0, max_count},
            "The first steps act uniformly at random.");
-  list.add("normalise", settings.normalise,
-           "Scale vectors by their running mean and deviation, within [-5, 5].");
+  declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.nest("actor", declare_role(settings.actor, "actor"));
   list.nest("critic", declare_role(settings.critic, "critic"));
   if (algorithm != sac) {

@@ -54,8 +54,7 @@ Settings declare_on_policy(AgentSettings& settings) {
 
 Settings declare(PpoSettings& settings) {
   Settings list = declare_on_policy(settings);
-  list.add("normalise", settings.normalise,
-           "Scale any vectors of floats by their running mean and deviation, within [-5, 5].");
+  declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.nest("ppo", declare_loss(settings.ppo));
   list.nest("network", declare_body(BodySettings::of(settings.network), "network"));
   list.add("critic.hidden", settings.critic.hidden, {1, layers::max_width}, max_hidden_layers,

@@ -144,6 +144,7 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
   refuse_idle_reader(critic, critics.network, "critic");
 
   policy = narrowed({observations, actions, settings.frames, actor, settings.normalise});
+  policy.normalise_limit = settings.normalise_limit;
   policy_network = whole.network;
   std::vector<Cut> borrowed;
   shared = find_shared(whole, critics, borrowed);
@@ -182,7 +183,8 @@ PpoPlan::PpoPlan(const AgentConfig& config)
   policy_network = std::move(both.policy);
   refuse_idle_reader(body, network, "network");
   policy = narrowed({observations, actions, settings.frames, body,
-                     settings.normalise && frames.vector_size() > 0, false, true});
+                     settings.normalise && frames.vector_size() > 0, false, true,
+ settings.normalise_limit});
   policy.network.factored = !actions.factors.empty();
   if (actions.continuous()) {
     log_std = network.add_tensor(log_std_tensor, std::ssize(actions.low));

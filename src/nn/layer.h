@@ -18,6 +18,7 @@
 #include "nn/layers/lstm.h"
 #include "nn/layers/max_pool.h"
 #include "nn/layers/mean_pool.h"
+#include "nn/layers/rescale.h"
 
 namespace qflint {
 
@@ -25,7 +26,7 @@ namespace qflint {
 using Layer =
     std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate, layers::LayerNorm,
                  layers::Add, layers::Concat, layers::Embedding, layers::Lstm, layers::MeanPool,
-                 layers::Dueling, layers::Factored, layers::MaxPool>;
+                 layers::Dueling, layers::Factored, layers::MaxPool, layers::Rescale>;
 
 /// One of each kind with its defaults, and one for each activation.
 const std::vector<Layer>& layer_kinds();

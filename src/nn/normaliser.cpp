@@ -9,9 +9,10 @@ namespace qflint {
 
 using kernels::Moments;
 
-Normaliser::Normaliser(kernels::Device& device, int size)
+Normaliser::Normaliser(kernels::Device& device, int size, double limit)
     : device_(device),
       size_(size),
+      limit_(limit),
       moments_(device, size),
       statistics_(device, 2 * moments_.size()) {
   std::vector<float> unchanged(statistics_.size());
@@ -20,7 +21,7 @@ Normaliser::Normaliser(kernels::Device& device, int size)
 }
 
 kernels::Normalisation Normaliser::view() const {
-  return normalisation(statistics_.data(), statistics_.size());
+  return normalisation({statistics_.data(), statistics_.size()}, limit_);
 }
 
 void Normaliser::observe(const float* vectors, const std::uint8_t* flags, int rows) {
@@ -57,8 +58,8 @@ void Normaliser::visit(const Archive& archive) {
   statistics_.upload(statistics);
 }
 
-void normalise(std::span<const float> statistics, float* vectors) {
-  const kernels::Normalisation scale = normalisation(statistics.data(), statistics.size());
+void normalise(std::span<const float> statistics, double limit, float* vectors) {
+  const kernels::Normalisation scale = normalisation(statistics, limit);
   const auto size = static_cast<int>(statistics.size() / 2);
   for (int i = 0; i < size; ++i) vectors[i] = kernels::normalise(scale, i, vectors[i]);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -13,7 +15,7 @@ namespace qflint {
 class Normaliser {
  public:
   /// Of size 0, it leaves observations alone.
-  Normaliser(kernels::Device& device, int size);
+  Normaliser(kernels::Device& device, int size, double limit = 5);
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] kernels::Normalisation view() const;
@@ -35,17 +37,19 @@ class Normaliser {
  private:
   kernels::Device& device_;
   int size_;
+  double limit_;
   kernels::Buffer<kernels::Moments> moments_;
   kernels::Buffer<float> statistics_;
 };
 
 /// A Normaliser's statistics, wherever they are, as the kernels take them.
-inline kernels::Normalisation normalisation(const float* statistics, std::size_t size) {
-  return size == 0 ? kernels::Normalisation{}
-                   : kernels::Normalisation{statistics, statistics + size / 2};
+inline kernels::Normalisation normalisation(std::span<const float> statistics, double limit) {
+  if (statistics.empty()) return {};
+  return {statistics.data(), statistics.data() + statistics.size() / 2,
+          static_cast<float>(std::min<double>(limit, FLT_MAX))};
 }
 
 /// On the host, in place. With no statistics it does nothing.
-void normalise(std::span<const float> statistics, float* vectors);
+void normalise(std::span<const float> statistics, double limit, float* vectors);
 
 }  // namespace qflint

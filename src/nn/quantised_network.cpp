@@ -54,8 +54,8 @@ struct Levels {
   kernels::QuantisedConvolution convolution = {};
 };
 
-}  // namespace
-
+/// The scale that puts an output's largest weight at level 127. It has only 16 significant bits, so
+/// level * scale is exact in a float, and weights that are quantised already come out unchanged.
 float scale_for(float largest_magnitude) {
   if (largest_magnitude < 1e-30F) return 1;
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(largest_magnitude / kernels::top_level) &
@@ -64,6 +64,19 @@ float scale_for(float largest_magnitude) {
 
 std::int8_t level_of(float weight, float scale) {
   return static_cast<std::int8_t>(std::lrint(weight / scale));
+}
+
+}  // namespace
+
+QuantisedTensor::QuantisedTensor(const Tensor& weights)
+    : scales{weights.name + scale_suffix, {weights.shape[0]}, {}} {
+  const std::size_t inputs = weights.values.size() / weights.shape[0];
+  for (std::size_t start = 0; start < weights.values.size(); start += inputs) {
+    const std::span row(&weights.values[start], inputs);
+    const auto [least, most] = std::ranges::minmax(row);
+    const float scale = scales.values.emplace_back(scale_for(std::max(-least, most)));
+    for (const float weight : row) levels.push_back(level_of(weight, scale));
+  }
 }
 
 QuantisedNetwork::QuantisedNetwork(const Network& network, std::span<const float> block) {

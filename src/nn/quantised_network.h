@@ -6,15 +6,25 @@
 #include <span>
 #include <vector>
 
+#include "io/safetensors.h"
 #include "kernels/ops/quantised.h"
 #include "nn/network.h"
 
 namespace qflint {
 
-/// The scale that puts an output's largest weight at level 127. It has only 16 significant bits, so
-/// level * scale is exact in a float, and weights that are quantised already come out unchanged.
-float scale_for(float largest_magnitude);
-std::int8_t level_of(float weight, float scale);
+inline constexpr const char* scale_suffix = "_scale";
+
+/// A tensor of weights as files and exports hold it: in PyTorch's layout, a scale for each output.
+struct QuantisedTensor {
+  explicit QuantisedTensor(const Tensor& weights);
+
+  [[nodiscard]] std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(levels.data()), levels.size()};
+  }
+
+  Tensor scales;
+  std::vector<std::int8_t> levels;
+};
 
 class QuantisedNetwork {
  public:

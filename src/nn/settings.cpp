@@ -179,6 +179,13 @@ Settings declare(NetworkSettings& settings) {
   return list;
 }
 
+void declare_normalise(Settings& list, bool& normalise, double& limit) {
+  list.add("normalise", normalise, "Scale vectors of floats by their running mean and deviation.");
+  list.add("normalise_limit", limit, {.low = 0, .low_excluded = true},
+           "Normalised values are held within this of 0.");
+  list.only_if({"normalise_limit"}, {"normalise", "is true", equals(normalise, true)});
+}
+
 Layer make_layer(const LayerSettings& settings, const std::string& label) {
   Layer layer = listed_kind(settings.kind, {}, label);
   declare_layer(layer).read({write_fields(settings)}, label);

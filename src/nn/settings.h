@@ -42,6 +42,9 @@ Settings declare_body(
     const BodySettings& settings, const std::string& table,
     const std::function<bool()>& head_is_activated = [] { return false; });
 
+/// The keys `normalise` and `normalise_limit`.
+void declare_normalise(Settings& list, bool& normalise, double& limit);
+
 /// The layer that one of a list asks for, unless that is of those two kinds.
 Layer make_layer(const LayerSettings& settings, const std::string& label);
 

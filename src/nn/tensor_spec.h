@@ -14,7 +14,9 @@ struct TensorSpec {
     uniform,  ///< In +-1 / sqrt(fan_in).
     normal,   ///< But for the first row, which is padding's and stays zero.
     ones,
-    zeros
+    zeros,
+    lowest,  ///< These two are limits that nothing reaches.
+    highest
   };
 
   std::string name;                 ///< A layer gives "weight", and its network "layers.0.weight".

@@ -34,6 +34,8 @@ struct ValueShape {
   [[nodiscard]] int depth() const { return planes * channels; }
   [[nodiscard]] int pixels() const { return height * width; }
   [[nodiscard]] int size() const { return depth() * pixels(); }
+  /// A vector's values, or a picture's channels.
+  [[nodiscard]] int features() const { return picture ? depth() : size(); }
   [[nodiscard]] std::size_t bytes() const { return size() * element_bytes(type); }
   [[nodiscard]] bool is_sequence() const { return text >= 0 && type != ElementType::text; }
 

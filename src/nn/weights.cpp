@@ -13,6 +13,9 @@
 namespace qflint {
 namespace {
 
+/// Finite, as every tensor is, and with room for a target network's averaging.
+constexpr float no_limit = 1e38F;
+
 /// Calls visit(index in the block, index in PyTorch's tensor) for each value.
 template <class Visit>
 void for_each_value(const TensorSpec& tensor, Visit visit) {
@@ -90,6 +93,8 @@ std::vector<float> initial_weights(const Network& network, std::uint64_t seed, i
         case normal: block[i] = kernels::standard_normal(bits); break;
         case ones: block[i] = 1; break;
         case zeros: break;
+        case lowest: block[i] = -no_limit; break;
+        case highest: block[i] = no_limit; break;
       }
     }
   }

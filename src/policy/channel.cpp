@@ -31,10 +31,11 @@ Channel::Channel(std::shared_ptr<const PolicyModel> model)
       latest_(std::make_shared<Edition>(Edition{std::move(model), 0})) {}
 
 void Channel::publish(std::shared_ptr<const PolicyModel> model) {
-  require_same(settings_, model->settings);
-  if (const auto difference = first_difference(model->network, latest()->network)) {
-    refuse("cannot publish a policy of another network: {}", *difference);
-  }
+  const std::optional<std::string> difference = first_difference(model->network, latest()->network);
+  PolicySettings given = model->settings;
+  if (!difference) given.network = settings_.network;  // There are several ways to ask for one.
+  require_same(settings_, given);
+  if (difference) refuse("cannot publish a policy of another network: {}", *difference);
   require(model->finite(), "cannot publish a policy that has diverged: a weight is not finite");
 
   const std::lock_guard lock(mutex_);

@@ -149,7 +149,7 @@ void PolicyContext::feed(std::size_t row, const Observation& observation) {
     frames_.place(stacks_[row].frames(), row, stacks_.size(), batch_.data());
   }
   if (!settings_.normalise) return;
-  normalise(reader_.current().model->normalisation,
+  normalise(reader_.current().model->normalisation, settings_.normalise_limit,
             reinterpret_cast<float*>(batch_.data()) + row * frames_.vector_size());
 }
 

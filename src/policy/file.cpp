@@ -17,7 +17,6 @@ namespace qflint {
 namespace {
 
 constexpr const char* format_name = "qflint.policy";
-constexpr const char* scale_suffix = "_scale";
 constexpr std::size_t max_policy_bytes = 1'100'000'000;  // Room for the largest network allowed.
 
 /// Removes a key of the metadata, so that what is left is the notes.
@@ -73,23 +72,6 @@ std::vector<Tensor> take_levels(Safetensors& file, const Network& network) {
   return tensors;
 }
 
-/// A tensor of weights as an int8 file holds it.
-struct Levels {
-  explicit Levels(const Tensor& weights)
-      : scales{weights.name + scale_suffix, {weights.shape[0]}, {}} {
-    const std::size_t inputs = weights.values.size() / weights.shape[0];
-    for (std::size_t start = 0; start < weights.values.size(); start += inputs) {
-      const std::span row(&weights.values[start], inputs);
-      const auto [least, most] = std::ranges::minmax(row);
-      const float scale = scales.values.emplace_back(scale_for(std::max(-least, most)));
-      for (const float weight : row) bytes.push_back(static_cast<char>(level_of(weight, scale)));
-    }
-  }
-
-  Tensor scales;
-  std::string bytes;
-};
-
 /// Gives the version.
 int take_format(std::map<std::string, std::string>& metadata) {
   const std::string format = take(metadata, "format");
@@ -118,15 +100,15 @@ std::string read_if_policy(const std::filesystem::path& path) {
 void with_file_of(const PolicyModel& model, const std::function<void(const Safetensors&)>& use) {
   const std::vector<Tensor> tensors = model.tensors();
   const std::set<std::string> rounded = rounded_tensors(model.network);
-  std::deque<Levels> levels;
+  std::deque<QuantisedTensor> levels;
   PolicySettings settings = model.settings;
   Safetensors file = {.metadata = model.notes, .tensors = {}};
   for (const Tensor& tensor : tensors) {
     if (!all_finite(tensor.values))
       fail("the policy has diverged: '{}' is not finite", tensor.name);
     if (settings.int8 && rounded.contains(tensor.name)) {
-      const Levels& own = levels.emplace_back(tensor);
-      file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes};
+      const QuantisedTensor& own = levels.emplace_back(tensor);
+      file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes()};
       file.add(own.scales);
     } else {
       file.add(tensor);

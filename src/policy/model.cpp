@@ -39,7 +39,7 @@ Settings declare(PolicySettings& settings) {
   list.nest("action", declare(settings.action));
   list.nest("frames", declare(settings.frames));
   list.nest("network", declare(settings.network));
-  list.add("normalise", settings.normalise, "Whether observations are normalised.");
+  declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.add("int8", settings.int8, "Whether weights have 8 bits.");
   list.add("stochastic", settings.stochastic, "Whether its outputs stand for a distribution.");
   list.only_if({"stochastic"}, {"stochastic", "is true", equals(settings.stochastic, true)});
@@ -94,6 +94,9 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
       log_std(log_deviations.begin(), log_deviations.end()) {
   require(log_std.size() == (settings.stochastic ? settings.action.low.size() : 0),
           "a stochastic policy has a log_std for each real value");
+  const int vectors = Frames(settings.observation, settings.frames).vector_size();
+  require(std::ssize(normalisation) == (settings.normalise ? 2 * vectors : 0),
+          "a policy that normalises has a mean and a scale for each value");
   settings.observation.goal.reset();
   settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
@@ -115,6 +118,9 @@ std::vector<float> PolicyModel::block_for(const PolicySettings& agent, const Net
           "the policy's vocabulary is not the agent's");
   require(settings.normalise == agent.normalise,
           "the policy has normalise = {}, and the agent has not", settings.normalise);
+  require(!settings.normalise || settings.normalise_limit == agent.normalise_limit,
+          "the policy has normalise_limit = {}, and the agent has {}", settings.normalise_limit,
+          agent.normalise_limit);
   if (const std::optional<std::string> difference = first_difference(network, other)) {
     refuse("the policy's network is not the agent's: {}", *difference);
   }

@@ -26,6 +26,7 @@ struct PolicySettings {
   bool normalise = false;
   bool int8 = false;
   bool stochastic = false;  ///< Its outputs are logits, or the means of Gaussians.
+  double normalise_limit = 5;
 };
 
 Settings declare(PolicySettings& settings);

@@ -6,6 +6,7 @@
 // Each part of an observation is in `observations.NAME`.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <random>
 
 #include "core/parts.h"
@@ -72,7 +73,16 @@ std::map<std::string, PolicySettings> kinds() {
   const NetworkSettings unconvolved = {
       .layers = {{.kind = "residual", .layers = {{"tanh"}}}, {"max_pool"}, {"layer_norm"}}};
   const NetworkSettings streams = {.dueling = true, .factored = true, .dueling_hidden = 5};
+  const NetworkSettings rescaled = {
+      .layers = {{"rescale"}, {.kind = "conv", .filters = 3}, {"rescale"}, {"dense", 9}, {"rescale"}}};
   return {
+      {"rescaled", {last, {4}, {.stack = 2}, rescaled}},
+      {"int8_dense", {{{3}}, bounds, {}, dense, true, true}},
+      {"int8_dense_bytes", {{{7}, bytes}, {4}, {}, dense, false, true}},
+      {"int8_pixels", {last, {4}, {.stack = 2}, convolved, false, true}},
+      {"int8_float_pictures", {{{11, 10, 2}}, {4}, {}, uneven, false, true}},
+      {"wide_limit", {{{3}}, bounds, {}, dense, true, false, false, 10}},
+      {"no_limit", {{{3}}, bounds, {}, dense, true, false, false, INFINITY}},
       {"residual", {last, {4}, {.stack = 2}, residual_network()}},
       {"pooled_pixels", {last, {4}, {.stack = 2}, unconvolved}},
       {"dueling_streams", {{{5}}, {.count = 6, .factors = {2, 3}}, {}, streams}},
@@ -126,8 +136,17 @@ class Cases {
 
   /// Its weights are larger than a new agent's, so that an error does not fade from layer to layer.
   Policy random_policy(const PolicySettings& settings) {
-    std::vector<float> weights = initial_weights(network_of(settings), random_());
+    const Network network = network_of(settings);
+    std::vector<float> weights = initial_weights(network, random_());
     for (float& weight : weights) weight *= 2;
+    for (const Node& node : network.nodes()) {
+      if (!std::holds_alternative<layers::Rescale>(node.layer)) continue;
+      const std::array<float, 4> centres = {0, 0, -1, 1};  // Of mean, scale, low and high.
+      for (std::size_t k = 0; k < centres.size(); ++k) {
+        std::generate_n(&weights[node.tensors[k].offset], node.tensors[k].size(),
+                        [&] { return centres[k] + draw() / (k == 1 ? 1 : 4); });
+      }
+    }
     std::vector<float> statistics;
     if (settings.normalise) {
       const int size = Frames(settings.observation, settings.frames).vector_size();

@@ -41,8 +41,7 @@ TEST_P(Export, GivesTheSameBytesForTheSameWeights) {
   EXPECT_FALSE(bytes_with(1) == bytes_with(std::nextafter(1.0F, 2.0F)));
 }
 
-TEST_P(Export, RefusesInt8AndDivergedWeights) {
-  EXPECT_REFUSED(write(model_with(1)->in_int8()), "an int8 policy");
+TEST_P(Export, RefusesDivergedWeights) {
   EXPECT_THROW(write(model_with(NAN)), Error);
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }

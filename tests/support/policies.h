@@ -30,6 +30,7 @@ inline NetworkSettings residual_network() {
                      {.kind = "residual", .layers = {{"relu"}, same, {"gelu"}, same}},
                      {"layer_norm"},
                      {"elu"},
+                     {"rescale"},
                      {"dense", 12},
                      {.kind = "residual", .layers = {{"silu"}, {"dense", 12}}},
                      {"leaky_relu"}}};

@@ -17,6 +17,11 @@ namespace {
 
 using Command = int (*)(const Arguments&);
 
+/// The package's own `qflint` takes this command before it gets here.
+int import_elsewhere(const Arguments& /*arguments*/) {
+  refuse("import is a command of the Python package: pip install '.[onnx]' in qflint's checkout");
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -88,6 +93,11 @@ class CommandLine {
     exporter.get_option("--out")->required();
     option(exporter, "--prefix", arguments_.prefix, "NAME", "Of the names in a C file [policy]");
     exporter.add_option("--agent", arguments_.agent, "Only this agent's actor")->type_name("N");
+
+    command("import", import_elsewhere, "Make a policy of an ONNX model (in the Python package)")
+        .prefix_command()
+        ->fallthrough(false)
+        ->set_help_flag();
 
     subject(command("presets", list_presets, "List the presets, or print one"), "NAME", "A preset");
     command("settings", list_settings, "Print every setting, with its meaning and default");

@@ -14,7 +14,7 @@ struct LayerNorm : Kind {
   [[nodiscard]] const char* kind() const { return "layer_norm"; }
 
   ValueShape fit(Shapes inputs) {
-    width = inputs[0].picture ? inputs[0].channels : inputs[0].size();
+    width = inputs[0].features();
     groups = inputs[0].size() / width;
     require(width > 1, "to normalise a single value would erase it");
     return inputs[0];

@@ -50,7 +50,7 @@ std::string to_c(const PolicyModel& model, const std::string& prefix) {
   const CInterface output = give_actions(source, actions);
 
   const bool needs_math = std::ranges::any_of(
-      std::array{"tanhf(", "sqrtf(", "expf(", "expm1f(", "erfcf("},
+      std::array{"tanhf(", "sqrtf(", "expf(", "expm1f(", "erfcf(", "rintf("},
       [&](const char* call) { return source.definitions.find(call) != std::string::npos; });
   const std::string includes =
       fmt::format("{}{}#include <string.h>\n", needs_math ? "#include <math.h>\n" : "",

@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "core/text.h"
-#include "kernels/math/normalise.h"
 #include "policy/export/c_interface.h"
 #include "policy/export/c_routines.h"
 
@@ -146,14 +145,14 @@ CArray add_frames(CSource& source, const CPart& c) {
   return frames;
 }
 
-CArray add_normalisation(CSource& source, const CArray& x, std::vector<float> statistics,
+CArray add_normalisation(CSource& source, const CArray& x, PartStatistics statistics,
                          const std::string& suffix) {
-  const std::int64_t size = std::ssize(statistics) / 2;
+  const std::int64_t size = std::ssize(statistics.values) / 2;
   CArray y = {source.floats("normalised" + suffix, size)};
-  source.define(c_routines::normalise, {{"limit", kernels::normalised_limit}});
+  source.define(c_routines::normalise, {{"limit", c_literal(statistics.limit)}});
   source.statement(
       "$_normalise({}, {}, {}, {});",
-      source.constant({normalisation_tensor + suffix, {2, size}, std::move(statistics)}), size,
+      source.constant({normalisation_tensor + suffix, {2, size}, std::move(statistics.values)}), size,
       x.name, y.name);
   return y;
 }
@@ -205,8 +204,8 @@ CInputs add_inputs(CSource& source, const PolicyModel& model) {
   const CPart* longest_text = nullptr;
   for (const CPart& c : parts) {
     CArray& x = inputs.arrays[c.part.port.name] = add_frames(source, c);
-    std::vector<float> statistics = statistics_of(model, frames, c.part);
-    if (!statistics.empty()) x = add_normalisation(source, x, std::move(statistics), c.suffix);
+    PartStatistics statistics = statistics_of(model, frames, c.part);
+    if (!statistics.values.empty()) x = add_normalisation(source, x, std::move(statistics), c.suffix);
     if (c.part.frame.type != ElementType::text) continue;
     inputs.lengths[c.part.port.name] = "words" + c.suffix;
     if (longest_text == nullptr || c.part.frame.width > longest_text->part.frame.width) {

@@ -10,18 +10,18 @@ void write(CWriter& /*c*/, const layers::Input& /*layer*/, const Node& /*node*/)
 
 constexpr std::string_view dense_routine = R"(
 // y = weight x<scale> + bias
-static void $_dense<suffix>(const float* weight, const float* bias, long inputs, long outputs,
-    const <type>* x, float* y) {
+static void $_dense<suffix>(<weights>, const float* bias,
+    long inputs, long outputs, const <type>* x, float* y) {
   for (long output = 0; output < outputs; ++output) {
     float sum = 0;
-    for (long input = 0; input < inputs; ++input) sum += *weight++ * <cast>x[input];
-    y[output] = sum<scale> + bias[output];
+    for (long input = 0; input < inputs; ++input) sum += <widen>*weight++ * <cast>x[input];
+    y[output] = sum<scale><times_scale> + bias[output];
   }
 }
 )";
 
 void write(CWriter& c, const layers::Dense& layer, const Node& node) {
-  const std::string weight = c.tensor(node, "weight");
+  const std::string weight = c.weights(node);
   const std::string bias = c.tensor(node, "bias");
   c.source.statement(
       "$_dense{}({}, {}, {}, {},\n      {}, {});", c.define_for(c.raw(node), dense_routine), weight,
@@ -29,15 +29,15 @@ void write(CWriter& c, const layers::Dense& layer, const Node& node) {
 }
 
 constexpr std::string_view convolution_routine = R"(
-static void $_convolve<suffix>(const float* weight, const float* bias, const $_window* shape,
-    const <type>* x, float* y) {
+static void $_convolve<suffix>(<weights>, const float* bias,
+    const $_window* shape, const <type>* x, float* y) {
   const long depth = shape->planes * shape->channels;
   const long pixels = shape->output_height * shape->output_width;
   for (long i = 0; i < shape->filters * pixels; ++i) {
-    const long filter = i / pixels, pixel = i % pixels;
+    const long output = i / pixels, pixel = i % pixels;
     const long top = pixel / shape->output_width * shape->stride_y - shape->pad_top;
     const long left = pixel % shape->output_width * shape->stride_x - shape->pad_left;
-    const float* tap = weight + filter * depth * shape->kernel_height * shape->kernel_width;
+    long tap = output * depth * shape->kernel_height * shape->kernel_width;
     float sum = 0;
     for (long d = 0; d < depth; ++d) {
       const long plane = d / shape->channels, channel = d % shape->channels;
@@ -45,22 +45,58 @@ static void $_convolve<suffix>(const float* weight, const float* bias, const $_w
         for (long column = left; column < left + shape->kernel_width; ++column, ++tap) {
           if (row < 0 || row >= shape->height || column < 0 || column >= shape->width) continue;
           const long at = (plane * shape->height + row) * shape->width + column;
-          sum += *tap * <cast>x[at * shape->channels + channel];
+          sum += <widen>weight[tap] * <cast>x[at * shape->channels + channel];
         }
       }
     }
-    y[i] = sum<scale> + bias[filter];
+    y[i] = sum<scale><times_scale> + bias[output];
   }
 }
 )";
 
+constexpr std::string_view round_bytes_routine = R"(
+// An int8 convolution sees 7 bits of each byte.
+static void $_round_bytes(long size, const uint8_t* x, uint8_t* y) {
+  for (long i = 0; i < size; ++i) y[i] = (uint8_t)(x[i] < 254 ? (x[i] + 1) / 2 * 2 : 254);
+}
+)";
+
+constexpr std::string_view round_routine = R"(
+// An int8 convolution sees 128 levels, which span its input and include 0.
+static void $_round(long size, const float* x, float* y) {
+  float low = 0, high = 0;
+  for (long i = 0; i < size; ++i) {
+    low = x[i] < low ? x[i] : low;
+    high = x[i] > high ? x[i] : high;
+  }
+  const float step = (high - low) / 127 > 1e-30f ? (high - low) / 127 : 1e-30f;
+  const float per_unit = 1 / step, least = rintf(low / step), most = least + 127;
+  for (long i = 0; i < size; ++i) {
+    const float level = rintf(x[i] * per_unit);
+    y[i] = (level < least ? least : level > most ? most : level) * step;
+  }
+}
+)";
+
+CArray rounded_input(CWriter& c, const Node& node) {
+  const CArray& x = c.raw(node);
+  const int size = c.network[node.inputs[0]].shape.size();
+  CArray y = {x.bytes ? c.source.bytes("rounded_bytes", size) : c.source.floats("rounded", size),
+              x.bytes};
+  c.source.statement("$_round{}({}, {}, {});",
+                     c.define_for(x, x.bytes ? round_bytes_routine : round_routine), size, x.name,
+                     y.name);
+  return y;
+}
+
 void write(CWriter& c, const layers::Conv2d& layer, const Node& node) {
-  const std::string weight = c.tensor(node, "weight");
+  const CArray x = c.int8 ? rounded_input(c, node) : c.raw(node);
+  const std::string weight = c.weights(node);
   const std::string bias = c.tensor(node, "bias");
   const std::string window = c.define_window(node, layer.shape);
   c.source.statement("$_convolve{}({}, {}, &{},\n      {}, {});",
-                     c.define_for(c.raw(node), convolution_routine), weight, bias, window,
-                     c.raw(node).name, c.output(node));
+                     c.define_for(x, convolution_routine), weight, bias, window,
+                     x.name, c.output(node));
 }
 
 constexpr std::string_view max_pool_routine = R"(
@@ -142,6 +178,27 @@ void write(CWriter& c, const layers::LayerNorm& layer, const Node& node) {
   const std::string bias = c.tensor(node, "bias");
   c.source.define(layer_norm_routine);
   c.source.statement("$_layer_norm({}, {}, {}, {},\n      {}, {});", weight, bias, layer.width,
+                     layer.groups, c.floats(node), c.output(node, true));
+}
+
+constexpr std::string_view rescale_routine = R"(
+// For each channel of a picture. A vector is one pixel.
+static void $_rescale(const float* mean, const float* scale, const float* low, const float* high,
+    long channels, long pixels, const float* x, float* y) {
+  for (long k = 0; k < channels; ++k) {
+    for (long pixel = 0; pixel < pixels; ++pixel) {
+      const float z = (*x++ - mean[k]) * scale[k];
+      *y++ = z < low[k] ? low[k] : z > high[k] ? high[k] : z;
+    }
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Rescale& layer, const Node& node) {
+  std::vector<std::string> tensors;
+  for (const char* name : {"mean", "scale", "low", "high"}) tensors.push_back(c.tensor(node, name));
+  c.source.define(rescale_routine);
+  c.source.statement("$_rescale({},\n      {}, {}, {}, {});", fmt::join(tensors, ", "), layer.width,
                      layer.groups, c.floats(node), c.output(node, true));
 }
 

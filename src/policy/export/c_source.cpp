@@ -19,19 +19,17 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
-/// The shortest that reads back as the same float.
-std::string c_literal(float value) {
-  const std::string digits = fmt::to_string(value);
-  return fmt::format("{}{}f", digits, digits.find_first_of(".e") == std::string::npos ? ".0" : "");
-}
-
-std::string c_literal(int value) { return fmt::to_string(value); }
-
+/// Defines a constant array, and gives its name.
 template <class T>
-void append_elements(std::string& code, std::span<const T> values) {
+std::string add_array(CSource& source, const char* type, const std::string& name,
+                      std::span<const T> values) {
+  std::string in_c = fmt::format("$_{}", replace_all(name, ".", "_"));
+  std::string& code = source.constants;
+  code += fmt::format("\nstatic const {} {}[{}] = {{", type, in_c, values.size());
   std::size_t column = line_width;
   for (const T value : values) {
-    const std::string element = fmt::format(" {},", c_literal(value));
+    const std::string element =
+        fmt::format(" {},", std::is_integral_v<T> ? fmt::to_string(value) : c_literal(value));
     if (column + element.size() > line_width) {
       code += "\n ";
       column = 1;
@@ -40,9 +38,16 @@ void append_elements(std::string& code, std::span<const T> values) {
     column += element.size();
   }
   code += "\n};\n";
+  source.constant_bytes += values.size_bytes();
+  return in_c;
 }
 
 }  // namespace
+
+std::string c_literal(float value) {
+  const std::string digits = fmt::to_string(value);
+  return fmt::format("{}{}f", digits, digits.find_first_of(".e") == std::string::npos ? ".0" : "");
+}
 
 std::string fill_in(std::string_view code, Blanks blanks) {
   std::string filled(code);
@@ -80,19 +85,16 @@ std::string c_string(std::string_view text) {
 }
 
 std::string CSource::constant(const Tensor& tensor) {
-  std::string name = fmt::format("$_{}", replace_all(tensor.name, ".", "_"));
-  constants += fmt::format("\n// {}\nstatic const float {}[{}] = {{",
-                           fmt::join(tensor.shape, " x "), name, tensor.values.size());
-  append_elements<float>(constants, tensor.values);
-  constant_bytes += tensor.values.size() * sizeof(float);
-  return name;
+  constants += fmt::format("\n// {}", fmt::join(tensor.shape, " x "));
+  return add_array<float>(*this, "float", tensor.name, tensor.values);
 }
 
 std::string CSource::constant(const std::string& name, std::span<const int> values) {
-  constants += fmt::format("\nstatic const int32_t $_{}[{}] = {{", name, values.size());
-  append_elements(constants, values);
-  constant_bytes += values.size() * sizeof(std::int32_t);
-  return fmt::format("$_{}", name);
+  return add_array(*this, "int32_t", name, values);
+}
+
+std::string CSource::constant(const std::string& name, std::span<const std::int8_t> values) {
+  return add_array(*this, "int8_t", name, values);
 }
 
 void CSource::define(std::string_view code, Blanks blanks) {

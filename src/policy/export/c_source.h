@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -34,6 +35,9 @@ std::string with_prefix(std::string_view code, const std::string& prefix);
 /// A string literal in printable ASCII, which no text can break out of, even within a comment.
 std::string c_string(std::string_view text);
 
+/// The shortest that reads back as the same float.
+std::string c_literal(float value);
+
 /// An expression for a pointer to some values.
 struct CArray {
   std::string name;
@@ -49,6 +53,7 @@ class CSource {
   /// Each of these defines a constant array, and gives its name.
   std::string constant(const Tensor& tensor);
   std::string constant(const std::string& name, std::span<const int> values);
+  std::string constant(const std::string& name, std::span<const std::int8_t> values);
 
   /// Adds a function or a type, unless it is there already.
   void define(std::string_view code, Blanks blanks = {});

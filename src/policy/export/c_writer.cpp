@@ -27,6 +27,7 @@ static void $_to_planes<suffix>(long planes, long pixels, long channels, const <
 CWriter::CWriter(CSource& file, const PolicyModel& model, const CInputs& inputs)
     : source(file),
       network(model.network),
+      int8(model.settings.int8),
       inputs_(inputs),
       tensors_(model),
       arrays_(network.nodes().size()),
@@ -80,12 +81,23 @@ std::string CWriter::output(const Node& node, bool in_place) {
   return arrays_[id].name;
 }
 
+std::string CWriter::weights(const Node& node) {
+  const std::optional<QuantisedTensor> rounded = tensors_.quantised(node);
+  if (!rounded) return tensor(node, "weight");
+  const std::string levels = source.constant(node.name + ".weight", rounded->levels);
+  return fmt::format("{}, {}", levels, source.constant(rounded->scales));
+}
+
 const char* CWriter::define_for(const CArray& x, std::string_view routine) {
   const char* suffix = x.bytes ? "_bytes" : "";
   source.define(routine, {{"suffix", suffix},
                           {"type", x.bytes ? "uint8_t" : "float"},
                           {"cast", x.bytes ? "(float)" : ""},
-                          {"scale", x.bytes ? " / 255" : ""}});
+                          {"scale", x.bytes ? " / 255" : ""},
+                          {"weights", int8 ? "const int8_t* weight, const float* scales"
+                                           : "const float* weight"},
+                          {"widen", int8 ? "(float)" : ""},
+                          {"times_scale", int8 ? " * scales[output]" : ""}});
   return suffix;
 }
 

@@ -39,6 +39,9 @@ class CWriter {
     return source.constant(tensors_.of(node, name));
   }
 
+  /// The arguments that stand for a node's weights: floats, or int8 levels and then their scales.
+  std::string weights(const Node& node);
+
   /// A layer reads bytes itself, since a copy in floats would take four times their RAM. This
   /// defines a routine for the type of `x`, and gives the end of its name.
   const char* define_for(const CArray& x, std::string_view routine);
@@ -57,6 +60,7 @@ class CWriter {
 
   CSource& source;
   const Network& network;
+  bool int8;
 
  private:
   const CInputs& inputs_;

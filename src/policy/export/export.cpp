@@ -5,6 +5,7 @@
 
 #include "core/require.h"
 #include "io/file.h"
+#include "nn/normaliser.h"
 #include "policy/export/formats.h"
 
 namespace qflint {
@@ -22,7 +23,7 @@ bool is_safetensors(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::vector<float> statistics_of(const PolicyModel& model, const Frames& frames,
+PartStatistics statistics_of(const PolicyModel& model, const Frames& frames,
                                  const FramePart& part) {
   std::vector<float> statistics;
   for (int row = 0; model.settings.normalise && part.port.is_vector && row < 2; ++row) {
@@ -30,7 +31,7 @@ std::vector<float> statistics_of(const PolicyModel& model, const Frames& frames,
         &model.normalisation[row * frames.vector_size() + part.port.start / sizeof(float)];
     statistics.insert(statistics.end(), first, first + part.port.shape.size());
   }
-  return statistics;
+  return {statistics, normalisation(statistics, model.settings.normalise_limit).limit};
 }
 
 void export_policy(const Policy& policy, const std::filesystem::path& path,
@@ -39,8 +40,6 @@ void export_policy(const Policy& policy, const std::filesystem::path& path,
           path.string());
   if (settings.format == ExportFormat::int8) return policy.quantised().save(path);
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
-  require(!model->settings.int8,
-          "an int8 policy cannot be written as ONNX or C: export the one that it was made from");
   if (!model->finite()) fail("cannot export a policy that has diverged: a weight is not finite");
   write_file(path, settings.format == ExportFormat::onnx ? to_onnx(*model)
                                                          : to_c(*model, settings.prefix));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace qflint {
 /// A model's tensors in PyTorch's layouts, by name.
 class NamedTensors {
  public:
-  explicit NamedTensors(const PolicyModel& model) {
+  explicit NamedTensors(const PolicyModel& model) : int8_(model.settings.int8) {
     for (Tensor& tensor : model.tensors()) tensors_[tensor.name] = std::move(tensor);
   }
 
@@ -21,12 +22,23 @@ class NamedTensors {
     return tensors_.at(node.name + "." + name);
   }
 
+  /// A node's weights as an int8 policy holds them, or nothing if they are floats.
+  [[nodiscard]] std::optional<QuantisedTensor> quantised(const Node& node) const {
+    if (!int8_ || !traits_of(node.layer).int8) return {};
+    return QuantisedTensor(of(node, "weight"));
+  }
+
  private:
+  bool int8_;
   std::map<std::string, Tensor> tensors_;
 };
 
-/// The means and then the scales of one part's values, or nothing if it is not normalised.
-std::vector<float> statistics_of(const PolicyModel& model, const Frames& frames,
+/// How one part's values are normalised.
+struct PartStatistics {
+  std::vector<float> values;  ///< The means and then the scales, or nothing if they are not.
+  float limit;
+};
+PartStatistics statistics_of(const PolicyModel& model, const Frames& frames,
                                  const FramePart& part);
 
 std::string to_onnx(const PolicyModel& model);

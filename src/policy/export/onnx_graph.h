@@ -21,7 +21,7 @@ class OnnxGraph {
   using Attributes = std::map<std::string, std::variant<std::int64_t, Integers>>;
 
   /// ONNX's own numbers.
-  enum class Type { float32 = 1, uint8 = 2, int32 = 6, int64 = 7, boolean = 9 };
+  enum class Type { float32 = 1, uint8 = 2, int8 = 3, int32 = 6, int64 = 7, boolean = 9 };
 
   std::string input(const std::string& name, Type type, const Integers& shape);
 
@@ -32,6 +32,8 @@ class OnnxGraph {
   std::string constant(const Tensor& tensor);
   std::string scalar(float value) { return constant({"", {}, {value}}); }
   std::string integers(const Integers& values);
+  std::string initializer(std::string name, Type type, const Integers& shape,
+                          std::string_view bytes);
 
   std::string node(const std::string& operation, const Names& inputs,
                    const Attributes& attributes = {});
@@ -53,8 +55,6 @@ class OnnxGraph {
   };
 
   std::string fresh_name(std::string_view stem);
-  std::string initializer(std::string name, Type type, const Integers& shape,
-                          std::string_view bytes);
 
   std::vector<Node> nodes_;
   std::string fields_;  ///< Of the GraphProto: all but its nodes.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/math/activation.h"
-#include "kernels/math/normalise.h"
 
 namespace qflint {
 namespace {
@@ -62,18 +61,19 @@ void resize(OnnxGraph& graph, Shaped& x, const ValueShape& raw, const ValueShape
   x = {graph.node("Floor", {graph.node("Min", {means, graph.scalar(255)})}), extents_of(stack)};
 }
 
-std::string normalised(OnnxGraph& graph, std::string x, std::span<const float> statistics) {
+std::string normalised(OnnxGraph& graph, std::string x, const PartStatistics& part) {
+  const auto& [statistics, limit] = part;
   const auto size = std::ssize(statistics) / 2;
   const auto middle = statistics.begin() + size;
   x = graph.node("Sub", {x, graph.constant({"", {size}, {statistics.begin(), middle}})});
   x = graph.node("Mul", {x, graph.constant({"", {size}, {middle, statistics.end()}})});
-  return graph.node("Clip", {x, graph.scalar(-kernels::normalised_limit),
-                             graph.scalar(kernels::normalised_limit)});
+  return graph.node("Clip", {x, graph.scalar(-limit),
+                             graph.scalar(limit)});
 }
 
 }  // namespace
 
-Shaped see_part(OnnxGraph& graph, const FramePart& part, std::span<const float> statistics) {
+Shaped see_part(OnnxGraph& graph, const FramePart& part, const PartStatistics& statistics) {
   const ObservationSpace& space = part.space;
   if (space.type == ElementType::text) {
     return {graph.node("Transpose", {graph.input(part.port.name, Type::int64, {space.shape[0]})})};
@@ -91,7 +91,7 @@ Shaped see_part(OnnxGraph& graph, const FramePart& part, std::span<const float> 
   if (raw.depth() != frame.depth()) turn_grey(graph, x, raw, stack.planes);
   if (raw.height != frame.height || raw.width != frame.width) resize(graph, x, raw, stack);
   if (bytes) x.name = graph.node("Mul", {x.name, graph.scalar(kernels::byte_scale)});
-  if (statistics.empty()) return x;
+  if (statistics.values.empty()) return x;
   x.reshape(graph, {stack.size()});
   return {normalised(graph, x.name, statistics), x.shape};
 }

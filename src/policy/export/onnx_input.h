@@ -21,6 +21,6 @@ struct Shaped {
 
 /// Adds an input for a part, and gives its stack of frames as floats, in the order that they are
 /// stored in. Of text it gives the ids of the words, as [words][batch].
-Shaped see_part(OnnxGraph& graph, const FramePart& part, std::span<const float> statistics);
+Shaped see_part(OnnxGraph& graph, const FramePart& part, const PartStatistics& statistics);
 
 }  // namespace qflint

@@ -12,7 +12,7 @@ namespace {
 class OnnxLayers {
  public:
   OnnxLayers(OnnxGraph& graph, const PolicyModel& model)
-      : graph_(graph), network_(model.network), tensors_(model) {
+      : graph_(graph), network_(model.network), tensors_(model), int8_(model.settings.int8) {
     const Frames frames(model.settings.observation, model.settings.frames);
     for (const FramePart& part : frames.parts()) {
       inputs_[part.port.name] = see_part(graph, part, statistics_of(model, frames, part));
@@ -47,13 +47,13 @@ class OnnxLayers {
   }
 
   std::string add(const layers::Dense& /*layer*/, const Node& node) {
-    return graph_.node("Gemm", {row(node.inputs[0]), tensor(node, "weight"), tensor(node, "bias")},
+    return graph_.node("Gemm", {row(node.inputs[0]), weights(node), tensor(node, "bias")},
                        {{"transB", 1}});
   }
 
   std::string add(const layers::Conv2d& layer, const Node& node) {
-    return graph_.node("Conv", {input(node), tensor(node, "weight"), tensor(node, "bias")},
-                       window(layer.settings));
+    const std::string x = int8_ ? rounded(node) : input(node);
+    return graph_.node("Conv", {x, weights(node), tensor(node, "bias")}, window(layer.settings));
   }
 
   std::string add(const layers::MaxPool& layer, const Node& node) {
@@ -84,6 +84,17 @@ class OnnxLayers {
     x = graph_.node("LayerNormalization",
                     {graph_.node("Sub", {x, first}), tensor(node, "weight"), tensor(node, "bias")});
     return node.shape.picture ? graph_.node("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}) : x;
+  }
+
+  std::string add(const layers::Rescale& /*layer*/, const Node& node) {
+    std::string x = input(node);
+    for (const auto& [operation, name] :
+         {std::pair("Sub", "mean"), {"Mul", "scale"}, {"Max", "low"}, {"Min", "high"}}) {
+      Tensor values = tensors_.of(node, name);
+      if (node.shape.picture) values.shape.resize(3, 1);
+      x = graph_.node(operation, {x, graph_.constant(values)});
+    }
+    return x;
   }
 
   std::string add(const layers::Add& /*layer*/, const Node& node) {
@@ -185,6 +196,39 @@ class OnnxLayers {
     return graph_.constant(tensors_.of(node, name));
   }
 
+  /// A runtime multiplies int8 levels by their scales once, as it loads the model.
+  std::string weights(const Node& node) {
+    std::optional<QuantisedTensor> int8 = tensors_.quantised(node);
+    if (!int8) return tensor(node, "weight");
+    const Tensor& whole = tensors_.of(node, "weight");
+    const std::string levels =
+        graph_.initializer(whole.name, OnnxGraph::Type::int8, whole.shape, int8->bytes());
+    int8->scales.shape.resize(whole.shape.size(), 1);
+    return graph_.node(
+        "Mul", {graph_.cast(levels, OnnxGraph::Type::float32), graph_.constant(int8->scales)});
+  }
+
+  /// An int8 convolution's input, rounded as kernels/ops/quantised.h says.
+  std::string rounded(const Node& node) {
+    const auto apply = [&](const char* operation, const Names& inputs) {
+      return graph_.node(operation, inputs);
+    };
+    const std::string x = input(node);
+    constexpr float top = kernels::top_level;
+    if (network_[node.inputs[0]].shape.type == ElementType::uint8) {
+      const std::string level = apply("Round", {with("Add", with("Mul", x, 127.5F), 0.25F)});
+      return with("Mul", with("Min", level, top), kernels::InputLevels::of_bytes().step);
+    }
+    const OnnxGraph::Attributes example = {{"axes", Integers{1, 2, 3}}};
+    const std::string low = with("Min", graph_.node("ReduceMin", {x}, example), 0);
+    const std::string high = with("Max", graph_.node("ReduceMax", {x}, example), 0);
+    const std::string step = with("Max", with("Div", apply("Sub", {high, low}), top), 1e-30F);
+    const std::string least = apply("Round", {apply("Div", {low, step})});
+    const std::string level = apply("Round", {apply("Mul", {x, apply("Reciprocal", {step})})});
+    return apply("Mul",
+                 {apply("Min", {apply("Max", {level, least}), with("Add", least, top)}), step});
+  }
+
   std::string with(const char* operation, const std::string& x, float number) {
     return graph_.node(operation, {x, graph_.scalar(number)});
   }
@@ -209,6 +253,7 @@ class OnnxLayers {
   OnnxGraph& graph_;
   const Network& network_;
   NamedTensors tensors_;
+  bool int8_;
   std::map<std::string, Shaped> inputs_;
   Names values_;
 };
