@@ -17,6 +17,7 @@ from qflint._replay import Batch, Replay
 from qflint._train import Progress, Score, TrainResult, evaluate, train
 from qflint._warnings import QflintWarning
 from qflint._weights.from_keras import import_keras
+from qflint._weights.from_onnx import import_onnx
 from qflint._weights.from_sb3 import import_sb3
 from qflint._weights.from_torch import import_torch
 
@@ -48,6 +49,7 @@ __all__ = [
     "__version__",
     "evaluate",
     "import_keras",
+    "import_onnx",
     "import_sb3",
     "import_torch",
     "make_env",

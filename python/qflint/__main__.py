@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
-from qflint import _core
+from qflint import _core, _import_command
 from qflint._environments import make_env, spaces_of
 from qflint._errors import InputError
 from qflint._spaces import Spaces
@@ -26,6 +26,11 @@ def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # It would spoil --json.
+
+    words = sys.argv[1:]
+    if [word for word in words if word != "--json"][:1] == ["import"]:
+        words.remove("import")
+        return _import_command.run(words)
 
     with ExitStack() as closing:
 

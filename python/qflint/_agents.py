@@ -11,9 +11,11 @@ from qflint._pickling import loaded_by, saved_by
 from qflint._policy import Policy
 from qflint._spaces import HasSpaces, Spaces
 from qflint._warnings import QflintWarning, Warner
+from qflint._weights.training import without_last_clamp
 
 COMPUTE_KEYS = ("device", "threads", "vendor", "precision")
 HEAD_KEYS = ("dueling", "factored")  # Those of a Q-network that an actor lacks.
+NORMALISER_KEYS = ("normalise", "normalise_limit")
 
 
 @dataclass(frozen=True)
@@ -107,13 +109,21 @@ class Agent(HasSpaces):
         else:
             body = {key: value for key, value in shape["network"].items() if key not in HEAD_KEYS}
             inherited["network" if cls._kind == "ppo" else "actor"] = body
-            inherited["normalise"] = shape["normalise"]
+            inherited |= {key: shape[key] for key in NORMALISER_KEYS if key in shape}
         for key, value in inherited.items():
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value
         agent = cls.__new__(cls)
         spaces.judge.consult(goal_env)
         agent._begin(spaces, settings.pop("preset", None), settings)
-        agent.set_weights(policy)
+        try:
+            agent.set_weights(without_last_clamp(policy))
+        except InputError as error:
+            if "network is not the agent's" not in str(error):
+                raise
+            raise InputError(
+                f"{error}. An agent trains a chain of layers and residual blocks. Ppo's actions "
+                "end in a dense layer, and those of the others in a tanh"
+            ) from error
         return agent
 
     @classmethod

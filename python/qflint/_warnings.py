@@ -29,7 +29,7 @@ class Warner:
             if kind in self.issued:
                 continue
             frame, level = inspect.currentframe(), 1
-            while frame and frame.f_globals.get("__package__") == "qflint":
+            while frame and str(frame.f_globals.get("__package__")).split(".")[0] == "qflint":
                 frame, level = frame.f_back, level + 1
             self.issued[kind] = QflintWarning(message, kind)
             warnings.warn(QflintWarning(message, kind), stacklevel=level)

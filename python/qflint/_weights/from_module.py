@@ -1,163 +1,207 @@
-"""Reads a PyTorch module by running it, and accepts only a policy that gives what it does."""
+"""A policy from a PyTorch module, which is traced, converted, and then run beside the result."""
 
 import copy
-import itertools
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import nn
+from torch.utils import _pytree as pytree
 
 from qflint import _core
 from qflint._errors import InputError
+from qflint._layouts import Array, Group, Layout
 from qflint._policy import Policy
 from qflint._spaces import Spaces
-from qflint._weights import network, state_dict
-from qflint._weights.network import Activation, Hints, Layer
+from qflint._weights import state_dict
+from qflint._weights.convert import layers, replay
+from qflint._weights.convert.action import ending_of
+from qflint._weights.convert.affine import Affine
+from qflint._weights.convert.assembly import Assembly
+from qflint._weights.convert.comparison import require_agreement
+from qflint._weights.convert.formulas import Value
+from qflint._weights.convert.graph import Graph
+from qflint._weights.convert.hints import Hints
+from qflint._weights.convert.observation import Form, Observation
+from qflint._weights.tracer import Tracer, plainly
 
-ROWS = 8
+Forward: TypeAlias = Callable[[dict[str, Any]], Any]  # From a batch of each part.
 
-
-def _inputs(module: Any, spaces: Spaces, hints: Hints) -> tuple[Any, list[Any]]:
-    """Random input for the engine's first layer, and the forms in which a module might take it."""
-    random = torch.Generator().manual_seed(0)
-    planes, height, width, channels = _core.input_shape(
-        spaces.for_engine(), dict(hints.frames or {}), []
-    )
-    if spaces.observation.type == "text":
-        sizes = [part.num_embeddings for part in module.modules() if isinstance(part, nn.Embedding)]
-        tokens = torch.randint(1, max(sizes, default=2), (ROWS, width), generator=random)
-        return tokens, [tokens]
-    shape = (ROWS, planes * channels, height, width)
-    if spaces.observation.type == "uint8":
-        raw = torch.randint(256, shape, generator=random).float()
-        ours, values = raw / 255, [raw * hints.byte_scale, raw]  # It may scale them itself.
-    else:
-        ours = torch.randn(shape, generator=random)
-        values = [ours]
-    if any(isinstance(part, nn.Conv2d) for part in module.modules()):
-        return ours, [*values, *(value.permute(0, 2, 3, 1) for value in values)]
-    shapes = [(-1,), shape[1:], (planes, height, width, channels), (height, width, -1)]
-    return ours, [value.reshape(ROWS, *shape) for value in values for shape in shapes]
+ROWS = 2  # A batch of one would be lost to a squeeze.
 
 
-def _run(module: Any, given: Any) -> tuple[Any, list[tuple[str, Any, Any, Any]]]:
-    """What it gives, and each layer with weights in the order of the calls, with its two shapes."""
-    calls: list[tuple[str, Any, Any, Any]] = []
-    names = {part: name for name, part in module.named_modules()}
+def prepared(module: Any) -> Any:
+    """A copy as it would be deployed. A compiled one stands for the module inside it."""
+    return copy.deepcopy(getattr(module, "_orig_mod", module)).cpu().float().eval()
 
-    def note(part: Any, inputs: Any, output: Any) -> None:
-        calls.append((names[part], part, inputs[0].data.shape, getattr(output, "shape", None)))
 
-    weighted = [
-        part for part in names if list(part.parameters(False)) and not list(part.children())
-    ]
-    hooks = [part.register_forward_hook(note) for part in weighted]
+def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:
+    """Its tensors, in order. A distribution stands for its logits, or else its mean."""
     try:
-        with torch.no_grad():
-            return module(given), calls
-    finally:
-        for hook in hooks:
-            hook.remove()
+        with plainly():
+            found = pytree.tree_leaves(forward(batches))
+            found = [getattr(one, "base_dist", one) if type(one).__name__ == "Independent" else one for one in found]
+            found = [getattr(one, "logits", getattr(one, "loc", one)) for one in found]
+    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        shapes = {name: tuple(batch.shape) for name, batch in batches.items()}
+        raise replay.DoesNotRunError(
+            f"the module does not run on input of shape {shapes.get('', shapes)}: {error!s:.300}. "
+            "Check the observation space and `frames`, or name the part that acts with `prefix`"
+        ) from error
+    return [one for one in found if torch.is_tensor(one)]
 
 
-def _layers(calls: list[Any], size: Sequence[int], names: Sequence[str] | None) -> list[Layer]:
-    layers = []
-    for name, part, before, after in calls:
-        if names is not None and name not in names:
-            continue
-        if not isinstance(part, nn.Linear | nn.Conv2d | nn.Embedding | nn.LSTM):
-            raise InputError(
-                f"the layer {name!r} is a {type(part).__name__}, which is not supported"
-            )
-        arrays = state_dict.arrays_in({name: part.state_dict()})
-        (layer,) = state_dict.layers_in(arrays, isinstance(part, nn.Embedding))
-        if isinstance(part, nn.Conv2d):
-            if part.dilation != (1, 1) or part.groups != 1 or part.padding_mode != "zeros":
-                raise InputError(
-                    f"{name!r} has a dilation, groups or a padding mode: not supported"
-                )
-            # Zeros that were added beforehand show in the size, and an odd one goes at the end.
-            added = [max(before[2 + axis] - size[axis], 0) for axis in (0, 1)]
-            padding = part.padding
-            if not isinstance(padding, str) or any(added):
-                own = (0, 0) if isinstance(padding, str) else padding
-                padding = [own[a] + (added[a] + end) // 2 for a in (0, 1) for end in (0, 1)]
-            layer = replace(layer, geometry={"stride": part.stride, "padding": padding})
-            size = after[2:]
-        layers.append(layer)
-    return layers
+def _watch(module: Any, tracer: Tracer, hooks: ExitStack) -> None:
+    """So that a refusal can say where an operation is."""
+    for name, part in module.named_modules():
+        if name and not isinstance(part, torch.jit.ScriptModule):
+            place = f"the layer {name!r} ({type(part).__name__})"
+            enter = part.register_forward_pre_hook(lambda *_, own=place: tracer.scope.append(own))
+            leave = part.register_forward_hook(lambda *_: tracer.scope.__delitem__(-1))
+            hooks.callback(enter.remove)
+            hooks.callback(leave.remove)
 
 
-def _guesses(hints: Hints, activation: Activation | None, pictures: bool) -> Iterator[Hints]:
-    activations: list[Activation] = [activation] if activation else ["relu", "tanh", "identity"]
-    options: list[list[Any]] = [
-        activations,
-        [hints.flatten] + ["channels_last"] * (pictures and hints.flatten is None),
-        [hints.dueling] + [True] * (hints.dueling is None),
-        [hints.factored] + [True] * (hints.factored is None),
-    ]
-    for function, flatten, dueling, factored in itertools.product(*options):
-        yield replace(
-            hints, activation=function, flatten=flatten, dueling=dueling, factored=factored
-        )
+def trace(
+    module: Any, forward: Forward, graph: Graph, given: dict[str, Affine]
+) -> tuple[list[Value], list[int]]:
+    """Its outputs, and their widths for one example."""
+    random = torch.Generator().manual_seed(0)
+    batches = {name: torch.rand((ROWS, *x.shape), generator=random) for name, x in given.items()}
+    _outputs(forward, {name: batch.clone() for name, batch in batches.items()})
+    tracer = Tracer(graph)
+    for name, batch in batches.items():
+        tracer.write(batch, given[name].broadcast(batch.shape))
+
+    def traced(inputs: dict[str, Any]) -> Any:
+        with tracer:
+            found = pytree.tree_leaves(forward(inputs))
+            return [one.logits if isinstance(one, torch.distributions.Categorical) else one for one in found]
+
+    with ExitStack() as hooks:
+        _watch(module, tracer, hooks)
+        outputs = _outputs(traced, batches)
+    return [tracer.read(one) for one in outputs], [one.numel() // ROWS for one in outputs]
 
 
-def _agrees(policy: Policy, ours: Any, theirs: Any) -> bool:
-    twin = policy.to_torch()
-    with torch.no_grad():
-        head = twin.head(ours)
-        forms = [twin.finish(head)]
-    if not policy.action_space.count:
-        forms += [head.tanh(), head]  # Scaling, or squashing too, may be left to the caller.
-    elif not policy.settings["network"]["dueling"]:
-        forms.append(head)  # So may joining the heads.
-    if isinstance(theirs, tuple | list):
-        parts = [part for part in theirs if torch.is_tensor(part) and part.ndim == 2]
-        theirs = (torch.cat(parts, 1) if policy.action_space.count else parts[0]) if parts else None
-    return torch.is_tensor(theirs) and any(
-        form.numel() == theirs.numel()
-        and (form.flatten() - theirs.flatten()).abs().max() <= 1e-4 * form.abs().max()
-        for form in forms
+def _run(forward: Forward, batches: dict[str, Array]) -> list[Array]:
+    tensors = {name: torch.tensor(batch, dtype=torch.float32) for name, batch in batches.items()}
+    rows = len(next(iter(batches.values())))
+    return [y.numpy() if y.numel() % rows == 0 else np.zeros(rows) for y in _outputs(forward, tensors)]
+
+
+def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
+    if not isinstance(layout, Group):
+        return batches[path[1:]]
+    members = {key: _nested(part, batches, f"{path}.{key}") for key, part in zip(layout.keys, layout.parts, strict=True)}
+    return tuple(members.values()) if layout.kind == "Tuple" else members
+
+
+def _ways_to_pass_parts(module: Any, layout: Layout | None) -> Iterator[Forward]:
+    """As one argument, and as several. A Dict's go by their names, since their order is no guide."""
+    whole = partial(_nested, layout) if layout else dict
+    yield lambda batches: module(whole(batches))
+    if isinstance(layout, Group) and layout.kind == "Tuple":
+        yield lambda batches: module(*whole(batches))
+    elif isinstance(module, torch.jit.ScriptModule):
+        yield lambda batches: module(**whole(batches))
+    else:
+        names = inspect.signature(module.forward).parameters
+        yield lambda batches: module(**{k: v for k, v in whole(batches).items() if k in names})
+
+
+def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
+    convolves = any(tensor.ndim == 4 for tensor in module.state_dict().values())
+    pictures: list[Form] = ["channels_first", "channels_last"]
+    plain: list[Form] = ["own", "flat"]
+    forms = pictures + plain if convolves else plain + pictures
+
+    def call(inputs: Any, forward: Forward, apart: bool = False) -> replay.Call:
+        return replay.Call(inputs, partial(trace, module, forward), partial(_run, forward), apart)
+
+    def whole(form: Form, observation: Observation, byte_scale: float) -> dict[str, Affine]:
+        return {"": observation.whole(byte_scale).form(form)}
+
+    def parts(form: Form, observation: Observation, byte_scale: float) -> dict[str, Affine]:
+        return {
+            name: part.form(form if min(part.stored.shape[1:3]) > 1 else "flat" if form == "flat" else "own")
+            for name, part in observation.parts(byte_scale).items()
+        }
+
+    if spaces.observation.type != "parts":
+        for form in forms if len(spaces.observation.shape) > 1 else plain[::-1]:
+            yield call(partial(whole, form), lambda batches: module(batches[""]))
+    if isinstance(spaces.seen, Group) or spaces.observation.type == "parts":
+        apart = convolves and spaces.observation.type != "parts"
+        for forward in _ways_to_pass_parts(module, spaces.seen):
+            for form in forms:
+                yield call(partial(parts, form), forward, apart)
+
+
+def _read_text(module: Any, spaces: Spaces, hints: Hints) -> Policy:
+    """An embedding, an LSTM and a mean are taken as one. What follows them is traced."""
+    readers = [[m for m in module.modules() if isinstance(m, k)] for k in (nn.Embedding, nn.LSTM)]
+    if [len(found) for found in readers] != [1, 1]:
+        raise InputError("a network has one embedding and one LSTM if, and only if, it reads text")
+    words, lstm = (
+        state_dict.layer_of("text", state_dict.arrays_in(found[0].state_dict()), True)
+        for found in readers
     )
+    observation = Observation(spaces, hints.frames)
+    features = layers.read_text(observation.graph, observation.inputs[0], words.tensors, lstm.tensors)
+    tracer = Tracer(observation.graph)
+
+    def enter(_: Any, inputs: Any) -> None:
+        if isinstance(tracer.read(inputs[0]), np.ndarray) and inputs[0].shape[-1] == features.size:
+            tracer.write(inputs[0], features.broadcast(inputs[0].shape))
+
+    def traced(batches: dict[str, Any]) -> Any:
+        with tracer:
+            return module(batches[""])
+
+    known = spaces.observation.vocabulary.split()
+    texts = [" ".join(row) for row in np.random.default_rng(0).choice(known, (16, *spaces.observation.shape))]
+    tokens = {"": torch.from_numpy(_core.tokenise(spaces.for_engine(), texts)).long()}
+    with ExitStack() as hooks:
+        for linear in (part for part in module.modules() if isinstance(part, nn.Linear)):
+            hooks.callback(linear.register_forward_pre_hook(enter).remove)
+        outputs = _outputs(traced, tokens)
+    widths = [one.numel() // len(texts) for one in outputs]
+    ending = ending_of(observation.graph, [*map(tracer.read, outputs)], widths, spaces.action, hints)
+    policy = Assembly.of(observation, ending.node).policy()
+    act = policy._engine.values if spaces.action.count else policy._engine.act
+    ours = np.array([act(text) for text in texts])
+    require_agreement(ours, ending.expected([y.numpy().reshape(len(texts), -1) for y in outputs]))
+    return policy
 
 
-def read_module(
-    module: Any,
-    spaces: Spaces,
-    hints: Hints,
-    names: Sequence[str] | None,
-    activation: Activation | None,
-) -> Policy:
-    module = copy.deepcopy(module).cpu().float().eval()
-    ours, forms = _inputs(module, spaces, hints)
-    failure: Exception | None = None
-    refusal: InputError | None = None
-    compared = False
-    for given in forms:
-        try:
-            theirs, calls = _run(module, given)
-        except (AssertionError, IndexError, RuntimeError, TypeError, ValueError) as error:
-            failure = failure or error
-            continue
-        layers, _ = network.choose(_layers(calls, ours.shape[2:], names), names, hints)
-        for guess in _guesses(hints, activation, any(one.geometry for one in layers)):
-            try:
-                policy = network.make_policy(layers, spaces, guess)
-            except InputError as error:
-                refusal = refusal or error
-                continue
-            if _agrees(policy, ours, theirs):
-                return policy
-            compared = True
-    if compared:
-        raise InputError(
-            "the module computes something that cannot be imported: that needs one activation "
-            "throughout (relu, tanh, none, or the argument `activation`), and no pooling, "
-            "normalisation or skip connections"
-        )
-    raise refusal or InputError(
-        f"the module does not run on input of shape {tuple(forms[0].shape)}: {failure}. Check the "
-        "observation space and `frames`, or import its state_dict()"
-    )
+def _squashed_mean(module: Any, forward: Any, x: Any) -> Any:
+    return forward(x)[0].tanh() * module.action_scale + module.action_bias
+
+
+def _with_squashing(module: Any, spaces: Spaces, hints: Hints) -> Hints:
+    """SAC's actors give a mean and a log deviation, and leave the tanh to another method."""
+    heads = [name for name, part in module.named_modules() if isinstance(part, nn.Linear)]
+    if hints.action_scaling or spaces.action.count or not any(map(state_dict.is_deviation, heads)):
+        return hints
+    if hasattr(module, "action_scale") and hasattr(module, "get_action"):  # It is CleanRL's.
+        module.forward = partial(_squashed_mean, module, module.forward)
+        return replace(hints, action_scaling="none")
+    return replace(hints, output=hints.output or 0, squashes_means=True)
+
+
+def read_module(module: Any, prefix: str, spaces: Spaces, space: Any, hints: Hints) -> Policy:
+    """`space` is Gymnasium's, for its bounds."""
+    scopes = dict(module.named_modules(remove_duplicate=False))
+    scopes |= {name.replace("_orig_mod.", ""): part for name, part in scopes.items()}
+    if (prefix := prefix.rstrip(".")) not in scopes:
+        raise InputError(f"`prefix` is {prefix!r}, but the module has {list(scopes)[1:20]}")
+    module = prepared(scopes[prefix])
+    if spaces.observation.type == "text":
+        return _read_text(module, spaces, hints)
+    return replay.convert(_calls(module, spaces), spaces, space, _with_squashing(module, spaces, hints))

@@ -1,88 +1,145 @@
-"""A policy from Stable-Baselines3. Of a saved model, only plain JSON and weights are read."""
+"""A policy from Stable-Baselines3 or its contrib package."""
 
-import io
-import json
 import os
-import re
-import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qflint import _core
+from qflint import _layouts
 from qflint._errors import InputError
-from qflint._layouts import Choice, Layout, Real
+from qflint._layouts import Array, Choice
 from qflint._policy import Policy
 from qflint._spaces import Spaces
-from qflint._weights import network, state_dict
-from qflint._weights.network import Activation, Hints
+from qflint._weights import sb3_file
+from qflint._weights.convert.action import Ending, ending_of
+from qflint._weights.convert.affine import Affine
+from qflint._weights.convert.assembly import Assembly
+from qflint._weights.convert.comparison import compare
+from qflint._weights.convert.hints import Hints
+from qflint._weights.convert.observation import Observation, Part
+from qflint._weights.sb3_networks import FAMILIES, Family, Network
+from qflint._weights.statistics import Statistics, statistics_of
 
-NETWORKS = {"dqn": "q_net", "td3": "actor", "sac": "actor"}
-ACTIVATIONS: dict[str, Activation] = {"ReLU": "relu", "Tanh": "tanh", "Identity": "identity"}
 EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
-NATURE_STRIDES = (4, 2, 1)
 
 
-def _class_name(described: Any) -> str:
-    """From "<class 'torch.nn.ReLU'>"."""
-    return str(described).strip("<>'").rpartition(".")[2]
+class _Import:
+    """One model on its way to a policy. `model` is None for a file."""
+
+    def __init__(
+        self, data: dict[str, Any], model: Any, spaces: Spaces, frames: Mapping[str, Any] | None
+    ) -> None:
+        self.data, self.model, self.spaces = data, model, spaces
+        self.observation = Observation(spaces, frames)
+        self.is_dict = sb3_file.class_name(data["observation_space"][":type:"]) == "Dict"
+        leaves = _layouts.named_leaves(spaces.seen) if spaces.seen else []
+        self.leaves = {name if self.is_dict else "": leaf for name, _, leaf in leaves}
+        parts = self.observation.parts() if self.is_dict else {"": self.observation.whole()}
+        self.given = {name: self._as_seen(name, part) for name, part in parts.items()}
+
+    def _is_image(self, name: str, x: Affine) -> bool:
+        whole = self.spaces.observation.type == "uint8"
+        return len(x.shape) == 3 and getattr(self.leaves.get(name), "pixels", whole)
+
+    def _as_seen(self, name: str, part: Part) -> Affine:
+        """VecFrameStack joins frames along their last axis, and a picture has its channels first."""
+        own, first = part.form("own"), part.form("channels_first")
+        saved = tuple(self.data["observation_space"].get("_shape") or ())
+        frames = own if self.observation.stack > 1 else own[None]
+        if saved == first.shape or (self.is_dict and self._is_image(name, frames[0])):
+            return first
+        if saved == own.shape or len(frames.shape) < 2:
+            return own
+        return frames.moved(lambda places: np.concatenate(places, -1))
+
+    def _features(self, network: Network, family: Family, seen: dict[str, Affine]) -> Affine:
+        scale = 1 / 255 if network.options.get("normalize_images", True) else 1
+        seen = {name: x * scale if self._is_image(name, x) else x for name, x in seen.items()}
+        present = [s for s in family.extractors if any(n.startswith(s) for n in network.left)]
+        scope = (present or family.extractors)[0]
+        kind = network.options.get("features_extractor_class", f"stable_baselines3.{EXTRACTORS[0]}")
+        if "stable_baselines3." not in kind or sb3_file.class_name(kind) not in EXTRACTORS:
+            features = self._traced(scope, seen, sb3_file.class_name(kind))
+            network.drop(f"{scope}.")
+        else:
+            encoded = [
+                network.encode(x[None], f"{scope}.extractors.{name}" if name else scope)
+                for name, x in seen.items()
+            ]
+            features = Affine.join(encoded)[None]
+        for other in family.extractors:
+            if other != scope:
+                network.drop(f"{other}.")
+        return features
+
+    def _traced(self, scope: str, seen: dict[str, Affine], kind: str) -> Affine:
+        if self.model is None:
+            raise InputError(
+                f"its features come from {kind}, whose code is not in the file. If you trust the "
+                "file, load it with Stable-Baselines3 and import that model"
+            )
+        from qflint._weights.from_module import prepared, trace
+
+        extractor = prepared(self.model.policy.get_submodule(scope))
+
+        def forward(batches: dict[str, Any]) -> Any:
+            return extractor(batches.get("", batches))
+
+        (features,), _ = trace(extractor, forward, self.observation.graph, seen)
+        if not isinstance(features, Affine):
+            raise InputError(getattr(features, "cause", f"{kind} gives no features"))
+        return features[:1]
+
+    def convert(
+        self, arrays: dict[str, Array], family: Family, statistics: dict[str, Statistics]
+    ) -> tuple[Assembly, Ending]:
+        graph, action = self.observation.graph, self.spaces.action
+        if any(self._is_image(name, self.given[name]) for name in self.given.keys() & statistics.keys()):
+            raise InputError("its VecNormalize applies to pictures, which is not supported")
+        running = family.stochastic or not action.count
+        seen = self.observation.normalise(self.given, statistics, running=running)
+        network = Network(graph, arrays, self.data, family)
+        outputs = family.outputs(network, self._features(network, family, seen), action)
+        if network.left:
+            raise InputError(f"its tensors {list(network.left)[:20]} are of no layer that is known")
+        hints = Hints(dueling=False, factored=len(outputs) > 1)
+        ending = ending_of(graph, outputs, [y.size for y in outputs], action, hints)
+        stochastic = family.stochastic and (bool(action.count) or network.log_std is not None)
+        assembly = Assembly.of(self.observation, ending.node, stochastic=stochastic, log_std=network.log_std)
+        return assembly, ending
+
+    def predict(self, statistics: dict[str, Statistics], batches: dict[str, Array]) -> list[Array]:
+        """The model's own actions, as the engine numbers them."""
+        for name, batch in batches.items():
+            leaf = self.leaves.get(name)
+            if name in statistics:
+                batches[name] = statistics[name].apply(batch.astype(np.float32))
+            elif isinstance(leaf, Choice) and not leaf.binary:
+                batches[name] = leaf.unflatten(batch)
+            elif self._is_image(name, self.given[name]):
+                batches[name] = batch.round()
+        space = self.model.observation_space
+        spaces = space.spaces if self.is_dict else {"": space}
+        batches = {name: x.reshape(len(x), *spaces[name].shape) for name, x in batches.items()}
+        actions = self.model.predict(batches.get("", batches), deterministic=True)[0]
+        rows = actions.reshape(len(actions), -1)
+        if not (count := self.spaces.action.count):
+            return [rows]
+        return [np.ravel_multi_index(tuple(rows.T.astype(int)), self.spaces.action.factors or [count])]
 
 
-def _numbers(printed: Any, size: int, argument: str) -> tuple[float, ...]:
-    """A pickled space's arrays are also in the file as NumPy prints them."""
-    words = re.findall(r"[^\s\[\],]+", str(printed))
-    if "..." in words or len(words) != size:
-        raise InputError(f"the file does not spell its space out: give `{argument}`")
-    return tuple(float(word) for word in words)
-
-
-def _layout(space: dict[str, Any], argument: str) -> Layout:
-    kind, shape = _class_name(space[":type:"]), tuple(space.get("_shape") or ())
-    size = int(np.prod(shape))
-    if kind not in ("Box", "Discrete", "MultiDiscrete", "MultiBinary"):
-        raise InputError(f"the file holds its {kind} space only as a pickle: give `{argument}`")
-    dtype = np.dtype(space["dtype"]).name
-    if kind == "Box" and argument == "observation_space":
-        return Real(shape, dtype, dtype == "uint8" and "255" in str(space["high"]))
-    if kind == "Box":
-        low, high = (_numbers(space[bound], size, argument) for bound in ("low", "high"))
-        return Real(shape, dtype, False, *(tuple(np.array(b, dtype).tolist()) for b in (low, high)))
-    if kind == "MultiBinary":
-        return Choice(shape, dtype, (2,) * size, (0,) * size, True)
-    counts = _numbers(space.get("nvec", space.get("n")), size, argument)
-    return Choice(shape, dtype, tuple(int(count) for count in counts), (0,) * size)
-
-
-def _open(source: Any) -> tuple[dict[str, Any], Any]:
-    name = "the model"
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        file: Any = name if zipfile.is_zipfile(name) else name.removesuffix(".zip") + ".zip"
-    elif not hasattr(source, "get_vec_normalize_env"):
-        raise InputError(f"expected a model of SB3 or a path, not {type(source).__name__}")
-    elif getattr(source.get_vec_normalize_env(), "norm_obs", False):
-        raise InputError("the model's observations pass through VecNormalize: not supported")
-    else:
-        source.save(file := io.BytesIO())
-    try:
-        with zipfile.ZipFile(file) as archive:
-            data, weights = json.loads(archive.read("data")), archive.read("policy.pth")
-    except (KeyError, OSError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"cannot read {name} as a model of Stable-Baselines3: {error}") from error
-    return data, state_dict.read_pth(io.BytesIO(weights), name)
-
-
-def _activation(data: dict[str, Any]) -> Activation:
-    options = data.get("policy_kwargs", {})
-    extractor = _class_name(options.get("features_extractor_class", EXTRACTORS[0]))
-    function = _class_name(options.get("activation_fn", "ReLU"))
-    if data.get("use_sde"):
-        raise InputError("state-dependent exploration (use_sde) is not supported")
-    if extractor not in EXTRACTORS or function not in ACTIVATIONS:
-        raise InputError(f"{function if extractor in EXTRACTORS else extractor} is not supported")
-    return ACTIVATIONS[function]
+def _warn_of_statistics(source: Any, data: dict[str, Any]) -> list[tuple[str, str]]:
+    """A model keeps its last raw observation only if it was trained inside VecNormalize."""
+    folder = Path(source).parent
+    beside = sorted([*folder.glob("*[vV]ec*[nN]orm*.pkl"), *folder.glob("*/vecnormalize.pkl")])
+    if not beside and data.get("_last_original_obs") is None:
+        return []
+    sign = f"{beside[0]} lies beside it" if beside else "it was trained inside VecNormalize"
+    cure = "Give the file of VecNormalize's statistics as `normalise`, or False if it needs none"
+    return [("import_statistics", f"the model may act wrongly, since {sign}. {cure}")]
 
 
 def import_sb3(
@@ -91,51 +148,46 @@ def import_sb3(
     action_space: Any = None,
     *,
     frames: Mapping[str, Any] | None = None,
+    normalise: Any = None,
 ) -> Policy:
-    """A policy that acts as `predict(deterministic=True)` does, from a DQN, TD3, DDPG or SAC.
+    """A policy that acts as `predict(deterministic=True)` does.
+
+    It takes PPO, A2C, DQN, SAC, TD3 and DDPG, and QR-DQN, TQC, TRPO and MaskablePPO from contrib.
 
     Args:
-        source: A model, or the path of a saved one. Nothing in it is unpickled but as weights only.
+        source: A model, which is then run beside the policy, or the path of a saved one. Nothing
+            in a file is unpickled but as weights only.
         observation_space: The environment's. By default it is the model's, in which frames are
-            stacked already and pictures have their channels first. A Dict must be given.
+            stacked already and pictures have their channels first. A file's Dict must be given.
         action_space: By default, the model's.
         frames: Such as `{"stack": 4}`, for the policy to do what `VecFrameStack` did.
+        normalise: The `VecNormalize` that it was trained in, or its file, or False for none. A
+            model knows its own.
     """
-    data, state = _open(source)
+    data, arrays = sb3_file.read(source)
+    model = None if isinstance(source, str | os.PathLike) else source
+    if model is not None and normalise is None:
+        normalise = model.get_vec_normalize_env() or False
+    statistics = statistics_of(normalise)
     try:
-        family = re.fullmatch(
-            r"stable_baselines3\.(\w+)\.policies", data["policy_class"]["__module__"]
-        )
-        if not family or family[1] not in NETWORKS:
-            module = data["policy_class"]["__module__"]
+        module = data["policy_class"]["__module__"]
+        if module not in FAMILIES:
             raise InputError(
-                f"its policy is from {module}, but only DQN, TD3, DDPG and SAC are read"
+                f"its policy is from {module}, which is not supported. If it is built from layers "
+                "that qflint has, import a module that calls it with `import_torch`"
             )
         seen, done = (
-            _layout(data[name], name) if space is None else space
-            for name, space in (
-                ("observation_space", observation_space),
-                ("action_space", action_space),
-            )
+            given if given is not None else getattr(model, name) if model else sb3_file.layout_of(data[name], name)
+            for name, given in (("observation_space", observation_space), ("action_space", action_space))
         )
-        activation = _activation(data)
-        saved_shape = data["observation_space"].get("_shape") or ()
-        scaled = data.get("policy_kwargs", {}).get("normalize_images", True)
+        spaces = Spaces.of(seen, done, channels="first" if observation_space is None else None)
+        job = _Import(data, model, spaces, frames)
+        assembly, ending = job.convert(arrays, FAMILIES[module], statistics)
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"the model's data cannot be read: {error!r}") from error
-
-    spaces = Spaces.of(seen, done, channels="first" if observation_space is None else None)
-    arrays = state_dict.arrays_in(state)
-    layers = state_dict.layers_in(arrays, False, NETWORKS[family[1]])
-    layers = [layer for layer in layers if layer.name != "log_std"]
-    # It divides only what it takes for pictures, and moves their channels to the front.
-    pictures = spaces.observation.type == "uint8" and len(saved_shape) == 3
-    hints = Hints(activation, frames=frames, byte_scale=1 / 255 if pictures and scaled else 1)
-    planes, height, width, depth = _core.input_shape(spaces.for_engine(), dict(frames or {}), [])
-    if pictures and tuple(saved_shape) == (planes * depth, height, width):
-        hints = replace(hints, flatten="channels_first")
-    if any(layer.kind == "convolution" for layer in layers):
-        hints = replace(hints, strides=NATURE_STRIDES, activation="relu")
-        if activation != "relu" and len(layers) > len(NATURE_STRIDES) + 2:
-            raise InputError(f"relu in the CNN with {activation} after it is not supported")
-    return network.make_policy(layers, spaces, hints)
+    if model is not None:
+        as_given = replace(ending, expected=lambda rows: rows[0][:, 0] if spaces.action.count else rows[0])
+        compare(assembly, as_given, job.given, lambda batches: job.predict(statistics, batches), seen)
+    elif normalise is None:
+        job.observation.graph.warnings += _warn_of_statistics(source, data)
+    return assembly.policy()

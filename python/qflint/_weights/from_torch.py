@@ -9,8 +9,10 @@ from qflint._engine_spaces import Channels, Vocabulary
 from qflint._errors import InputError
 from qflint._policy import Policy
 from qflint._spaces import Spaces
-from qflint._weights import network, state_dict
-from qflint._weights.network import Activation, Flatten, Hints, Padding, Strides
+from qflint._weights import state_dict, teams
+from qflint._weights.convert.hints import ActionScaling, Activation, Flatten, Hints, Padding, Strides
+from qflint._weights.from_tensors import read_tensors
+from qflint._weights.statistics import statistics_of
 
 
 def import_torch(
@@ -30,15 +32,18 @@ def import_torch(
     prefix: str = "",
     vocabulary: Vocabulary | None = None,
     channels: Channels | None = None,
+    action_scaling: ActionScaling | None = None,
+    normalise: Any = None,
+    output: int | None = None,
 ) -> Policy:
-    """A policy from a Q-network, or from an actor whose tanh spans the action's bounds.
+    """A policy from a Q-network, a network of logits, or an actor.
 
-    A module is run, to find its activation, strides and padding, and is refused unless the policy
-    gives what it does. Tensors alone cannot be checked so: what they leave out is an argument.
+    A module is traced, and is refused unless the policy gives what it does. Tensors alone cannot be
+    checked so: what they leave out is an argument, and the import stops if any is left over.
 
     Args:
-        source: A module, a state dict, or the path of a `.pth` or safetensors file. A `.pth` file
-            is loaded as weights only. For a team, a list with one for each agent.
+        source: A module, a state dict, a checkpoint such as CleanRL's or rsl_rl's, or the path of
+            one, which is loaded as weights only. For a team, a list with one for each agent.
         observation_space, action_space, vocabulary, channels: As an agent takes them.
         activation: What follows each hidden layer. For tensors, relu by default.
         strides: Of each convolution: a number, or (down, across).
@@ -47,32 +52,42 @@ def import_torch(
         frames: The table of that name: the grey-scaling, resizing and stacking that came first.
         dueling, factored: True where those heads are one layer. Separate ones are recognised.
         flatten: The order in which pictures became rows, if not "channels_first".
-        byte_scale: What the first layer saw for a byte of 1.
-        layers: The names of those to take, in forward order.
+        byte_scale: What the network was given for a byte of 1, unless a module scales them itself.
+        layers: Of tensors, the names of those to take, in forward order.
         prefix: Take only what is under this name, as in a checkpoint with several networks.
+        action_scaling: What turns the output into an action: "none", "bounds" if -1 and 1 stand
+            for the bounds, or "tanh" if a tanh comes before that. By default it is "bounds" for a
+            module that ends in a tanh, "none" for any other, and "tanh" for tensors.
+        normalise: What normalised observations before the network saw them: a `VecNormalize`, its
+            file, or a dictionary of `mean`, `var` and optionally `epsilon` and `clip`.
+        output: The place of the one that is the action, if a module gives several that could be.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
-    hints = Hints(
-        activation or "relu", strides, padding, frames, dueling, factored, flatten, byte_scale
-    )
+    hints = Hints(activation or "relu", strides, padding, frames, dueling, factored, flatten, byte_scale, action_scaling, statistics_of(normalise), output)
 
     def read(one: Any, own: Spaces) -> Policy:
         if hasattr(one, "named_modules"):
             from qflint._weights.from_module import read_module
 
-            module = one.get_submodule(prefix.rstrip("."))
-            return read_module(module, own, hints, layers, activation)
-        ordered = True
+            return read_module(one, prefix, own, observation_space if own is spaces else None, hints)
+        ordered, path = True, ""
         if isinstance(one, str | os.PathLike):
-            ordered = not state_dict.is_safetensors(one)
-            one = (
-                state_dict.read_pth(one, str(one)) if ordered else state_dict.read_safetensors(one)
-            )
-        if not isinstance(one, Mapping):
+            ordered, path = not state_dict.is_safetensors(one), os.fspath(one)
+            one = state_dict.read_pth(one, path) if ordered else state_dict.read_safetensors(one)
+        if not isinstance(one, Mapping | list | tuple):
             raise InputError(f"expected a module, a state dict or a path, not {type(one).__name__}")
-        text = own.observation.type == "text"
-        found = state_dict.layers_in(state_dict.arrays_in(one), text, prefix, layers)
-        found, own_hints = network.choose(found, layers, replace(hints, ordered=ordered))
-        return network.make_policy(found, own, own_hints)
+        return read_tensors(
+            one,
+            own,
+            replace(hints, ordered=ordered),
+            prefix=prefix,
+            names=layers,
+            activation=activation,
+            is_cleanrl=path.endswith(".cleanrl_model"),
+            asks_for_statistics=normalise is None,
+        )
 
-    return network.join_agents([read(*each) for each in network.agents_of(source, spaces)], spaces)
+    several = isinstance(source, list | tuple) and len(source) > 1
+    if several and len(spaces.action.agents) < 2 and all(isinstance(one, Mapping) for one in source):
+        return read(source, spaces)  # An actor, and then its critics.
+    return teams.join([read(*each) for each in teams.agents_of(source, spaces)], spaces)

@@ -12,7 +12,7 @@ import numpy as np
 
 from qflint._errors import InputError
 from qflint._layouts import Array
-from qflint._weights.network import natural_order
+from qflint._weights.chain import natural_order
 
 
 @dataclass(frozen=True)

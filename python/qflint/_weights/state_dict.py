@@ -1,7 +1,9 @@
 """PyTorch's tensors by name: reading them without running any code, and grouping them as layers."""
 
+import argparse
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from qflint import _core
 from qflint._errors import InputError
 from qflint._layouts import Array
-from qflint._weights.network import Layer, natural_order
+from qflint._weights.chain import Layer, natural_order
 
 LSTM_WEIGHTS = ("weight_ih_l0", "weight_hh_l0")
 LSTM_BIASES = ("bias_ih_l0", "bias_hh_l0")
@@ -43,45 +45,64 @@ def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Array]:
 def read_pth(file: str | os.PathLike[str] | IO[bytes], name: str) -> Any:
     import torch
 
+    # Scripts keep scores, statistics and their arguments beside the weights. These hold no code.
+    plain: list[Any] = [np.ndarray, np.dtype, argparse.Namespace]
+    plain += [type(np.dtype(code)) for code in "?bBhHiIlLqQefd"]
+    plain += [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
+    older = [(maker, f"numpy.core.multiarray.{maker.__name__}") for maker in plain[-2:]]
     try:
-        return torch.load(file, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(plain + older):
+            return torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # Its unpickler raises many kinds.
+        named = re.search(r"GLOBAL (\S+)", str(error))
+        cause = f"it names {named[1]}" if named else type(error).__name__
+        cause = "it is TorchScript" if "TorchScript" in str(error) else cause
         raise InputError(
-            f"cannot read {name} as weights only ({type(error).__name__}). It must hold a "
-            "state_dict(), not a whole module"
+            f"cannot read {name} as weights only ({cause}), and no code in a file is run. Save a "
+            "state_dict(); or if you trust the file, load it yourself and pass what it holds"
         ) from error
 
 
 def arrays_in(state: Any, path: str = "") -> dict[str, Array]:
-    """The tensors of nested dictionaries, as float32 under dotted names."""
-    if isinstance(state, Mapping):
+    """The real tensors of nested dictionaries and lists, under dotted names.
+
+    An optimiser's are left out, and so is the scope that `torch.compile` adds to a name.
+    """
+    if isinstance(state, list | tuple):
+        state = dict(enumerate(state))
+    if isinstance(state, Mapping) and "param_groups" not in state:
         inner = (arrays_in(value, f"{path}{key}.") for key, value in state.items())
         return {name: array for arrays in inner for name, array in arrays.items()}
     if hasattr(state, "detach"):
-        state = state.detach().cpu().float().numpy()
-    return {path[:-1]: state.astype(np.float32)} if isinstance(state, np.ndarray) else {}
+        is_weight = state.is_floating_point() or path.endswith(("weight.", "bias."))
+        state = state.detach().cpu().float().numpy() if is_weight else None
+    if not isinstance(state, np.ndarray) or state.dtype.kind not in "fiu":
+        return {}
+    return {path[:-1].replace("_orig_mod.", ""): state.astype(np.float32)}
 
 
-def layers_in(
-    arrays: dict[str, Array], reads_text: bool, prefix: str = "", names: Sequence[str] | None = None
-) -> list[Layer]:
-    """Those under `prefix`, or just the named ones. Any other tensor of theirs is refused."""
+def under(arrays: dict[str, Array], prefix: str) -> dict[str, Array]:
+    """Those in a scope, by their names within it."""
+    scope = prefix.replace("_orig_mod.", "").rstrip(".") + "." if prefix else ""
+    return {key.removeprefix(scope): one for key, one in arrays.items() if key.startswith(scope)}
+
+
+def is_deviation(name: str) -> bool:
+    """Whether a layer's name says that it gives a Gaussian's log deviation."""
+    return bool(re.search(r"log_?(std|sigma)", name, re.IGNORECASE))
+
+
+def grouped(arrays: dict[str, Array]) -> tuple[dict[str, dict[str, Array]], dict[str, Array]]:
+    """The tensors of each layer by its name, and then the tensors that are no layer's."""
     groups: dict[str, dict[str, Array]] = {}
     for key, array in arrays.items():
-        name, _, tensor = key.removeprefix(prefix).lstrip(".").rpartition(".")
-        inside = key.startswith(prefix.rstrip(".") + ".") or not prefix
-        if inside and (names is None or name in names):
-            groups.setdefault(name, {})[tensor] = array
-    # Buffers beside the layers, such as an action's scale, show in what a module gives.
-    groups = {
-        name: own for name, own in groups.items() if any(key.startswith("weight") for key in own)
-    }
-    if not groups:
-        raise InputError(f"found no layer{prefix and f' under {prefix!r}'} in {list(arrays)[:20]}")
-    return [_layer(name, own, reads_text) for name, own in groups.items()]
+        name, _, tensor = key.rpartition(".")
+        groups.setdefault(name, {})[tensor] = array
+    layers = {name: own for name, own in groups.items() if any(k.startswith("weight") for k in own)}
+    return layers, {key: one for key, one in arrays.items() if key.rpartition(".")[0] not in layers}
 
 
-def _layer(name: str, tensors: dict[str, Array], reads_text: bool) -> Layer:
+def layer_of(name: str, tensors: dict[str, Array], reads_text: bool) -> Layer:
     weight = tensors.get("weight", np.zeros(()))
     if set(LSTM_WEIGHTS) <= set(tensors) <= {*LSTM_WEIGHTS, *LSTM_BIASES}:
         shape = tensors["weight_hh_l0"].shape
@@ -95,6 +116,6 @@ def _layer(name: str, tensors: dict[str, Array], reads_text: bool) -> Layer:
         )
     shapes = {key: array.shape for key, array in tensors.items()}
     raise InputError(
-        f"the layer {name!r} has the tensors {shapes}. Only Linear, Conv2d, Embedding and a single "
-        "LSTM are supported"
+        f"the layer {name!r} has the tensors {shapes}. Tensors alone say enough only for Linear, "
+        "Conv2d, Embedding and a single LSTM: load them into their module, and import that"
     )

@@ -18,11 +18,15 @@ Node: TypeAlias = dict[str, Any]
 
 ACTIVATIONS = ("relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
 HEADS = ("tanh", "dueling", "factored")
-NORMALISED_LIMIT = 5
 
 
 def _module(node: Node, shapes: dict[str, Any]) -> Any:
     """With no storage yet, so that PyTorch's random numbers are left alone."""
+    if node["kind"] == "rescale":
+        module = nn.Module()
+        for name in ("mean", "scale", "low", "high"):
+            module.register_buffer(name, torch.empty(shapes[f"{node['name']}.{name}"]))
+        return module
     shape = shapes.get(f"{node['name']}.weight") or shapes.get(f"{node['name']}.weight_ih_l0")
     if shape is None:
         return None
@@ -77,6 +81,9 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
             )
         case "layer_norm":
             return module(x.movedim(1, -1)).movedim(-1, 1)
+        case "rescale":
+            z = (x.movedim(1, -1) - module.mean) * module.scale
+            return z.clamp(module.low, module.high).movedim(-1, 1)
         case "add":
             return x + inputs[1]
         case "concat":
@@ -103,6 +110,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         super().__init__()
         self._space, self._action = policy.observation_space, policy.action_space
         self._stack = policy.settings["frames"]["stack"]
+        self._limit = policy.settings.get("normalise_limit")
         graph = policy._engine.graph()
         self._nodes = {node["name"]: node for node in graph["nodes"]}
         self._outputs = graph["outputs"]
@@ -186,5 +194,5 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         if self.normalisation is None:
             return values
         mean, scale = self.normalisation[:, start : start + values[0].numel()]
-        rows = ((values.flatten(1) - mean) * scale).clamp(-NORMALISED_LIMIT, NORMALISED_LIMIT)
+        rows = ((values.flatten(1) - mean) * scale).clamp(-self._limit, self._limit)
         return rows.view_as(values)

@@ -56,6 +56,7 @@ def test_the_pixel_recipe_with_frames_stacked_as_channels(tmp_path):
 
 
 @pytest.mark.parametrize("size", [(88, 80), (21, 18)])
+@pytest.mark.filterwarnings("ignore:.*whose code is not run")
 def test_the_dueling_recipe(size, tmp_path):
     x = pictures = keras.Input((*size, 1))
     for shape in NATURE:
@@ -75,6 +76,68 @@ def test_an_actor(tmp_path):
     for source, hints in sources(model, tmp_path):
         policy = qflint.import_keras(source, EIGHT, Box(-3, 3, (2,)), **hints)
         close(policy.act(ROWS), 3 * model(ROWS))
+
+
+def with_statistics(model):
+    """No weight is left at a value, such as 0 or 1, that would hide its being ignored."""
+    model.set_weights([w + RANDOM.uniform(0, 0.2, w.shape) * (w.ndim == 1) for w in model.get_weights()])
+    return model
+
+
+def exported(model, folder):
+    model(np.zeros((1, *model.input_shape[1:]), np.float32))
+    model.export(folder / "model.onnx", format="onnx", verbose=False)
+    return folder / "model.onnx"
+
+
+def test_each_layer_keeps_its_own_activation_and_normalisation(tmp_path):
+    parts = [layers.Normalization(mean=np.arange(8), variance=np.arange(1, 9))]
+    parts += [layers.Dense(9), layers.BatchNormalization(), layers.Activation("elu")]
+    parts += [layers.Dense(9, "gelu"), layers.LayerNormalization(), layers.Dense(7, "silu")]
+    parts += [layers.Dense(7), layers.LeakyReLU(), layers.Dense(6), layers.ReLU(0.5)]
+    model = with_statistics(keras.Sequential([keras.Input((8,)), *parts, layers.Dense(4)]))
+    for source, _ in sources(model, tmp_path)[:3]:
+        close(qflint.import_keras(source, EIGHT, FOUR).values(ROWS), model(ROWS))
+    close(qflint.import_onnx(exported(model, tmp_path), EIGHT, FOUR).values(ROWS), model(ROWS))
+
+
+def test_pictures_with_pools_and_normalisation(tmp_path):
+    parts = [layers.Rescaling(1 / 127.5, -1), layers.Conv2D(5, 3, 2, "same")]
+    parts += [layers.BatchNormalization(), layers.ReLU(), layers.MaxPooling2D()]
+    parts += [layers.Conv2D(4, 2, activation="elu"), layers.LayerNormalization(), layers.Flatten()]
+    model = with_statistics(keras.Sequential([keras.Input((14, 12, 3)), *parts, layers.Dense(4)]))
+    space = Box(0, 255, (14, 12, 3), np.uint8)
+    frames = RANDOM.integers(256, size=(3, *space.shape), dtype=np.uint8)
+    expected = model(frames.astype(np.float32))
+    close(qflint.import_keras(model, space, FOUR).values(frames), expected)
+    close(qflint.import_onnx(exported(model, tmp_path), space, FOUR).values(frames), expected)
+
+
+def test_an_actor_that_ends_in_a_dense_layer_gets_no_tanh(tmp_path):
+    model = keras.Sequential([keras.Input((8,)), layers.Dense(9, "relu"), layers.Dense(2)])
+    for source, hints in sources(model, tmp_path, action_scaling="none"):
+        policy = qflint.import_keras(source, EIGHT, Box(-9, 9, (2,)), **hints)
+        close(policy.act(ROWS), model(ROWS))
+
+
+def test_a_model_is_run_to_see_how_it_joins_its_heads(tmp_path):
+    rows = keras.Input((8,))
+    join = layers.Lambda(lambda h: h[0] + h[1] - h[1].amax(1, keepdim=True), output_shape=(4,))
+    model = keras.Model(rows, join([layers.Dense(1)(rows), layers.Dense(4)(rows)]))
+    with pytest.raises(qflint.InputError, match="computes something"):
+        qflint.import_keras(model, EIGHT, FOUR)
+    model.save(tmp_path / "model.keras")
+    with pytest.warns(qflint.QflintWarning, match="whose code is not run"):
+        qflint.import_keras(tmp_path / "model.keras", EIGHT, FOUR)
+
+
+def test_a_skip_comes_through_onnx(tmp_path):
+    rows = keras.Input((8,))
+    x = layers.Dense(8, "relu")(rows)
+    model = keras.Model(rows, layers.Dense(4)(layers.Add()([x, layers.Dense(8, "tanh")(x)])))
+    with pytest.raises(qflint.InputError, match="is a Add.*ONNX"):
+        qflint.import_keras(model, EIGHT, FOUR)
+    close(qflint.import_onnx(exported(model, tmp_path), EIGHT, FOUR).values(ROWS), model(ROWS))
 
 
 def test_the_text_recipe(tmp_path):
@@ -101,12 +164,10 @@ def test_flatten_order_after_explicit_zeros():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: [layers.Dense(9, "elu"), layers.Dense(4)], "elu"),
-        (lambda: [layers.Dense(9, "relu"), layers.Dense(9), layers.Dense(4)], "the same"),
-        (lambda: [layers.Dense(4, "relu")], "the last has none"),
+        (lambda: [layers.Dense(9, "selu"), layers.Dense(4)], "selu"),
         (lambda: [layers.Dense(4), layers.Softmax()], "is a Softmax"),
-        (lambda: [layers.BatchNormalization(), layers.Dense(4)], "is a BatchNormalization"),
-        (lambda: [layers.Dense(9), layers.ReLU(6), layers.Dense(4)], "max_value"),
+        (lambda: [layers.GroupNormalization(2), layers.Dense(4)], "is a GroupNormalization"),
+        (lambda: [layers.Dense(9), layers.ReLU(threshold=1), layers.Dense(4)], "threshold"),
     ],
 )
 def test_what_qflint_cannot_compute_is_refused(make, message):

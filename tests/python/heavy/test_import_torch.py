@@ -207,9 +207,10 @@ def test_an_order_that_the_file_lacks_is_an_argument(tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: dense(8, 9, 4, activation=nn.GELU), "computes something"),
-        (lambda: nn.Sequential(dense(8, 9, 4), nn.Softmax(1)), "computes something"),
-        (lambda: nn.Sequential(nn.LayerNorm(8), dense(8, 4)), "is a LayerNorm"),
+        (lambda: dense(8, 9, 4, activation=nn.Mish), r"mish of the layer '1' \(Mish\) is not"),
+        (lambda: dense(8, 9, 4, activation=lambda: nn.GELU("tanh")), "exact GELU"),
+        (lambda: dense(8, 9, 4, activation=nn.SELU), "SELU"),
+        (lambda: dense(8, 9, 6), "outputs have .6. values, but there are 4 actions"),
         (lambda: nn.Sequential(nn.BatchNorm1d(8), dense(8, 4)).state_dict(), "layer '0' has"),
         (lambda: dense(8, 9, 5).state_dict(), "do not lead from 8 inputs to 4 actions"),
         (lambda: dense(7, 4), "does not run on input"),

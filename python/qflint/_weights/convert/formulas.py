@@ -1,0 +1,147 @@
+"""Recognises a layer that is spelt out in other operations, by what it computes.
+
+Exporters write LayerNorm, GELU and the like in many ways. So an operation that is no layer itself
+is run on random values of the slots, from 1e-3 to 1e6, and the results are compared with each
+layer's on the same values.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from qflint._layouts import Array
+from qflint._weights.convert import layers
+from qflint._weights.convert.affine import Affine
+from qflint._weights.convert.graph import Graph
+
+MAGNITUDES = (*np.logspace(-3, 6, 10), *np.linspace(0.3, 4, 14))
+MAX_ORIGINS = 16
+TOLERANCE = 2e-6  # A formula's constants have been rounded to float32.
+
+_erfc = np.vectorize(math.erfc, otypes=[float])
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda z: np.maximum(z, 0),
+    "tanh": np.tanh,
+    "elu": lambda z: np.where(z > 0, z, np.expm1(np.minimum(z, 0))),
+    "leaky_relu": lambda z: np.maximum(z, layers.LEAKY_SLOPE * z),
+    "silu": lambda z: z * (1 + np.tanh(z / 2)) / 2,
+    "gelu": lambda z: z * _erfc(-z / math.sqrt(2)) / 2,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque:
+    """What no layer is known to compute. `cause` names the first operation that made it so."""
+
+    cause: str
+    probes: Array | None = None  # Its value for each of the MAGNITUDES.
+    origins: tuple[Affine, ...] = ()
+    scalars: frozenset[float] = frozenset()  # That went into it. One may be an epsilon.
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The argmax of each of some rows of scores."""
+
+    scores: tuple[Affine, ...]
+
+
+Value: TypeAlias = Array | Affine | Opaque | Choice
+
+
+def probes_of(value: Value) -> Array | None:
+    if isinstance(value, Affine):
+        slots = int(value.slots.max()) + 1
+        # A slot draws the same values, however many follow it.
+        values = np.random.default_rng(0).normal(size=(slots, len(MAGNITUDES))) * MAGNITUDES
+        values[0] = 0
+        return np.array([value.evaluate(column) for column in values.T.copy()])
+    if isinstance(value, Opaque | Choice):
+        return value.probes if isinstance(value, Opaque) else None
+    return np.broadcast_to(value, (len(MAGNITUDES), *np.shape(value)))
+
+
+def origins_of(operands: Sequence[Value]) -> tuple[Affine, ...]:
+    found = [one for one in operands if isinstance(one, Affine)]
+    found += [x for one in operands if isinstance(one, Affine | Opaque) for x in one.origins]
+    return tuple(dict.fromkeys(found))[:MAX_ORIGINS]
+
+
+def opaque(cause: str, operands: Sequence[Value], probes: Array | None = None) -> Opaque:
+    earlier = [one for one in operands if isinstance(one, Opaque)]
+    numbers = (one for one in operands if isinstance(one, np.ndarray) and one.size == 1)
+    scalars = frozenset(float(one.item()) for one in numbers if one.dtype.kind == "f")
+    scalars = scalars.union(*(one.scalars for one in earlier))
+    return Opaque(earlier[0].cause if earlier else cause, probes, origins_of(operands), scalars)
+
+
+def _fit(y: Array, f: Array) -> tuple[Array, Array] | None:
+    """Each element's a and b, if y = a f + b for every probe."""
+    share = 1 / (1 + np.abs(f)) ** 2
+    share /= share.sum(0)
+    mean_f, mean_y = (share * f).sum(0), (share * y).sum(0)
+    a = (share * (f - mean_f) * (y - mean_y)).sum(0) / (share * (f - mean_f) ** 2).sum(0)
+    b = mean_y - a * mean_f
+    allowed = TOLERANCE * (np.abs(a) * (1 + np.abs(f)) + np.abs(b))
+    return (a, b) if (np.abs(a * f + b - y) <= allowed).all() else None
+
+
+def _normalised(z: Array, axes: tuple[int, ...], epsilon: float) -> Array:
+    centred = z - z.mean(axes, keepdims=True)
+    return np.asarray(centred / np.sqrt(z.var(axes, keepdims=True) + epsilon))
+
+
+def _layers(
+    graph: Graph, x: Affine, scalars: frozenset[float]
+) -> Iterator[tuple[Callable[[Array], Array], Callable[[], Affine]]]:
+    """Each layer that might have been meant: what it computes, and how to add it."""
+    for kind, function in ACTIVATIONS.items():
+        yield function, partial(layers.activate, graph, x, kind)
+    rank = len(x.shape)
+    for axes in {(-1,), (1 - rank,), tuple(range(1 - rank, 0))} if rank > 1 else [(-1,)] * rank:
+        width = math.prod(x.shape[axis] for axis in axes)
+        for given in sorted(number for number in scalars if 0 < number < 1 < width):
+            for epsilon in (given, given * (width - 1) / width):  # The variance may be unbiased.
+                function = partial(_normalised, axes=axes, epsilon=epsilon)
+                yield function, partial(layers.layer_norm, graph, x, axes, epsilon)
+
+
+def _candidates(y: Opaque) -> list[tuple[Affine, Array, Array]]:
+    """What y may be a function of, with the probes of both."""
+    if y.probes is None or y.probes.dtype.kind != "f":
+        return []
+    origins = sorted((x for x in y.origins if x.shape == y.probes.shape[1:]), key=lambda x: x.terms)
+    return [(x, z, y.probes) for x in origins if (z := probes_of(x)) is not None]
+
+
+@np.errstate(all="ignore")
+def recognise(graph: Graph, y: Opaque) -> Affine | Opaque:
+    for x, z, probes in _candidates(y):
+        for function, make in _layers(graph, x, y.scalars):
+            if found := _fit(probes, function(z)):
+                return make() * found[0] + found[1]
+    return y
+
+
+@np.errstate(all="ignore")
+def resolved(graph: Graph, y: Value) -> Value:
+    """A sigmoid is a tanh, but is left until it is needed, since it may be half of a SiLU."""
+    for x, z, probes in _candidates(y) if isinstance(y, Opaque) else []:
+        if found := _fit(probes, np.tanh(z / 2)):
+            return layers.activate(graph, x * 0.5, "tanh") * found[0] + found[1]
+    return y
+
+
+@np.errstate(all="ignore")
+def logits_of(y: Value) -> Affine | None:
+    """Those whose softmax or log-softmax y is."""
+    for x, z, probes in _candidates(y) if isinstance(y, Opaque) else []:
+        logs = z - z.max(-1, keepdims=True)
+        logs -= np.log(np.exp(logs).sum(-1, keepdims=True))
+        if any(np.allclose(probes, form, TOLERANCE, TOLERANCE) for form in (logs, np.exp(logs))):
+            return x
+    return None

@@ -1,0 +1,40 @@
+"""What the user says of a source, beyond what it records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, get_args
+
+from qflint._errors import InputError
+from qflint._weights.statistics import Statistics
+
+Activation: TypeAlias = Literal["identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu"]
+ActionScaling: TypeAlias = Literal["none", "bounds", "tanh"]
+Flatten: TypeAlias = Literal["channels_first", "channels_last"]
+Strides: TypeAlias = Sequence[int | Sequence[int]]
+Padding: TypeAlias = str | Sequence[str | int | Sequence[int]]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """None is for the source, or the spaces, to decide."""
+
+    activation: Activation = "relu"
+    strides: Strides | None = None
+    padding: Padding | None = None
+    frames: Mapping[str, Any] | None = None
+    dueling: bool | None = None
+    factored: bool | None = None
+    flatten: Flatten | None = None
+    byte_scale: float | None = 1 / 255
+    action_scaling: ActionScaling | None = None
+    statistics: Mapping[str, Statistics] = field(default_factory=dict)
+    output: int | None = None
+    ordered: bool = True  # Whether the layers are in an order that their author chose.
+    tanh_spans_bounds: bool = True  # Whether that may be taken for granted.
+    squashes_means: bool = False  # Whether a linear output is to be taken for SAC's mean.
+
+    def __post_init__(self) -> None:
+        choices = {"activation": Activation, "flatten": Flatten, "action_scaling": ActionScaling}
+        for name, kind in choices.items():
+            if (given := getattr(self, name)) not in (None, *get_args(kind)):
+                raise InputError(f"`{name}` is one of {', '.join(get_args(kind))}, not {given!r}")
