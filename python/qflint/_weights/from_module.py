@@ -35,9 +35,19 @@ Forward: TypeAlias = Callable[[dict[str, Any]], Any]  # From a batch of each par
 ROWS = 2  # A batch of one would be lost to a squeeze.
 
 
+class _CopyingResults(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """A module may keep results of its last run, which PyTorch would refuse to copy."""
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **kwargs or {})
+
+
 def prepared(module: Any) -> Any:
     """A copy as it would be deployed. A compiled one stands for the module inside it."""
-    return copy.deepcopy(getattr(module, "_orig_mod", module)).cpu().float().eval()
+    with _CopyingResults():
+        return copy.deepcopy(getattr(module, "_orig_mod", module)).cpu().float().eval()
 
 
 def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:

@@ -7,17 +7,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import nn
 from torch.nn import functional
-
-
-class Function(nn.Module):
-    """`function` takes the input, and then the module's tensors."""
-
-    def __init__(self, function, *tensors):
-        super().__init__()
-        self.function, self.tensors = function, nn.ParameterList(tensors)
-
-    def forward(self, x):
-        return self.function(x, *self.tensors)
+from networks import Function
 
 
 class Skip(nn.Sequential):

@@ -12,6 +12,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from networks import close
 
 import qflint
 
@@ -39,10 +40,6 @@ def make(kind, env, policy="MlpPolicy", **options):
 def q_values(model, observation):
     with torch.no_grad():
         return model.q_net(model.policy.obs_to_tensor(observation)[0])[0]
-
-
-def close(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +219,7 @@ def test_vec_normalize(kind, tmp_path):
 
 
 @pytest.mark.parametrize("keys", [["arm"], ["arm", "leg"]])
-@pytest.mark.parametrize("more", [{}, {"camera": PICTURE}], ids=["vectors", "picture"])
+@pytest.mark.parametrize("more", [{}, {"camera": Box(0, 255, (2, 36, 40), np.uint8)}], ids=["vectors", "picture"])
 def test_vec_normalize_on_some_parts(keys, more):
     space = Dict(arm=Box(3, 9, (2,)), leg=Box(-40, 40, (3,)), **more)
     env = VecNormalize(DummyVecEnv([lambda: Noise(space, PUSH)]), norm_obs_keys=keys, clip_obs=1)

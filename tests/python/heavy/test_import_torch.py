@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Text
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
+from networks import close, dense
 
 import qflint
 
@@ -21,17 +22,6 @@ def seeded():
     torch.manual_seed(0)
     with torch.no_grad():
         yield
-
-
-def close(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
-
-
-def dense(*widths, activation=nn.ReLU):
-    pairs = zip(widths, widths[1:], strict=False)
-    return nn.Sequential(
-        *[part for pair in pairs for part in (nn.Linear(*pair), activation())][:-1]
-    )
 
 
 def sources(module, folder, **hints):

@@ -80,14 +80,24 @@ def opaque(cause: str, operands: Sequence[Value], probes: Array | None = None) -
 
 
 def _fit(y: Array, f: Array) -> tuple[Array, Array] | None:
-    """Each element's a and b, if y = a f + b for every probe."""
-    share = 1 / (1 + np.abs(f)) ** 2
-    share /= share.sum(0)
-    mean_f, mean_y = (share * f).sum(0), (share * y).sum(0)
-    a = (share * (f - mean_f) * (y - mean_y)).sum(0) / (share * (f - mean_f) ** 2).sum(0)
-    b = mean_y - a * mean_f
-    allowed = TOLERANCE * (np.abs(a) * (1 + np.abs(f)) + np.abs(b))
-    return (a, b) if (np.abs(a * f + b - y) <= allowed).all() else None
+    """The a and b for which y = a f + b in every probe, with as few different values as will do."""
+    weight = 1 / (1 + np.abs(f)) ** 2
+
+    def line(axes: tuple[int, ...]) -> tuple[Array, Array]:
+        mean = partial(np.average, axis=axes, weights=weight, keepdims=True)
+        a = mean((f - mean(f)) * (y - mean(y))) / mean((f - mean(f)) ** 2)
+        return a[0], (mean(y) - a * mean(f))[0]
+
+    def fits(a: Array, b: Array) -> bool:
+        allowed = TOLERANCE * (np.abs(a) * (1 + np.abs(f)) + np.abs(b))
+        return bool((np.abs(a * f + b - y) <= allowed).all())
+
+    if not fits(*(each := line((0,)))):
+        return None
+    every = range(y.ndim)
+    shared = [line(tuple(axis for axis in every if axis != own or not own)) for own in every]
+    plain = shared[0][0].round(), shared[0][1].round()
+    return next(found for found in (plain, *shared, each) if fits(*found))
 
 
 def _normalised(z: Array, axes: tuple[int, ...], epsilon: float) -> Array:
