@@ -115,7 +115,6 @@ def from_rsl_rl(folder: Path) -> Iterator[Row]:
     with contextlib.redirect_stdout(sys.stderr):
         runner.learn(STEPS // (8 * Reaching.num_envs))
         runner.save(folder / "model.pt")
-        runner.export_policy_to_jit(folder)
         runner.export_policy_to_onnx(folder)
     seen = 2 * torch.randn(OBSERVATIONS, ACTOR[0]) + 1
     with torch.no_grad():
@@ -123,7 +122,7 @@ def from_rsl_rl(folder: Path) -> Iterator[Row]:
     both = [gymnasium.spaces.Box(-100, 100, (size,)) for size in (ACTOR[0], ACTOR[-1])]
     for form, policy in {
         "`model.pt`": qflint.import_torch(folder / "model.pt", *both, activation="elu"),
-        "its TorchScript": qflint.import_torch(torch.jit.load(folder / "policy.pt"), *both),
+        "its module": qflint.import_torch(runner.get_inference_policy().as_jit(), *both),
         "its ONNX": qflint.import_onnx(folder / "policy.onnx", *both),
     }.items():
         yield f"rsl_rl {version('rsl-rl-lib')}: PPO", form, policy, seen.numpy(), actions

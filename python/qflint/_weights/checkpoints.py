@@ -119,14 +119,15 @@ def actor_in(
     if not state_dict.grouped(arrays)[0]:
         names = list(everything)[:20]
         raise InputError(f"found no layer{prefix and f' under {prefix!r}'} in {names}")
-    if known := _of_rsl_rl(arrays) or _of_cleanrl_ppo(arrays, is_cleanrl):
+    entries = state.items() if isinstance(state, Mapping) and not prefix else []
+    nested = [str(key) for key, value in entries if isinstance(value, Mapping)]
+    if known := _of_rsl_rl(arrays) or (None if nested else _of_cleanrl_ppo(arrays, is_cleanrl)):
         return known
 
     scope = _entry_that_acts({} if prefix else state, arrays, fits)
     if scope:
         arrays = _without(arrays, *(f"{name}." for name in _scopes(arrays) if name != scope))
     # What a checkpoint keeps beside its state dicts, such as its scores, is not the network's.
-    nested = [str(key) for key, value in state.items() if isinstance(value, Mapping)] if isinstance(state, Mapping) and not prefix else []
     inside = tuple(f"{key}." for key in nested if state_dict.grouped(state_dict.under(arrays, key))[0])
     return Actor(
         {

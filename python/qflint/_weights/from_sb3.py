@@ -132,10 +132,10 @@ class _Import:
 
 
 def _warn_of_statistics(source: Any, data: dict[str, Any]) -> list[tuple[str, str]]:
-    """A model keeps its last raw observation only if it was trained inside VecNormalize."""
+    """An on-policy model keeps its last raw observation only inside VecNormalize."""
     folder = Path(source).parent
     beside = sorted([*folder.glob("*[vV]ec*[nN]orm*.pkl"), *folder.glob("*/vecnormalize.pkl")])
-    if not beside and data.get("_last_original_obs") is None:
+    if not beside and ("buffer_size" in data or data.get("_last_original_obs") is None):
         return []
     sign = f"{beside[0]} lies beside it" if beside else "it was trained inside VecNormalize"
     cure = "Give the file of VecNormalize's statistics as `normalise`, or False if it needs none"

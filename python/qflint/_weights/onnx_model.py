@@ -81,6 +81,8 @@ class OnnxModel:
             alone.attribute.extend(node.attribute)
             ends = ([onnx.ValueInfoProto(name=n) for n in names if n] for names in (given, made))
             opsets = {one.domain: one.version for one in self.model.opset_import}
+            if node.op_type == "BatchNormalization":  # Older ones would be run as in training.
+                opsets[""] = 15
             graph = onnx.helper.make_graph([alone], "node", *ends)
             self._evaluators[index] = ReferenceEvaluator(graph, opsets)
         feed = {f"x{i}": value for i, value in enumerate(inputs) if value is not None}

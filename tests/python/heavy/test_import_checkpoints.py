@@ -10,6 +10,8 @@ from networks import close, dense
 from rsl_rl.runners import OnPolicyRunner
 from tensordict import TensorDict
 from torch import nn
+from torch.jit._script import script  # These two are public only in older PyTorch.
+from torch.jit._serialization import load
 
 import qflint
 
@@ -152,7 +154,7 @@ def test_what_rsl_rl_saves_and_exports(tmp_path):
     runner = OnPolicyRunner(Robots(), settings)
     runner.learn(2)
     runner.save(path := tmp_path / "model.pt")
-    runner.export_policy_to_jit(tmp_path)
+    script(runner.get_inference_policy().as_jit()).save(tmp_path / "policy.pt")
     runner.export_policy_to_onnx(tmp_path)
     expected = runner.get_inference_policy()(TensorDict({"policy": X}, batch_size=[6]))
 
@@ -164,7 +166,7 @@ def test_what_rsl_rl_saves_and_exports(tmp_path):
     for each in (
         policy,
         qflint.Ppo.from_policy(policy).policy(),
-        qflint.import_torch(torch.jit.load(tmp_path / "policy.pt"), FOUR, PUSH),
+        qflint.import_torch(load(tmp_path / "policy.pt"), FOUR, PUSH),
         qflint.import_onnx(tmp_path / "policy.onnx", FOUR, PUSH),
     ):
         close(each.act(ROWS), expected)

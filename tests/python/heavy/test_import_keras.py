@@ -84,9 +84,11 @@ def with_statistics(model):
     return model
 
 
-def exported(model, folder):
+def exported(model, folder, batch=None):
+    """With PyTorch behind it, Keras can export LayerNormalization only for a fixed batch."""
     model(np.zeros((1, *model.input_shape[1:]), np.float32))
-    model.export(folder / "model.onnx", format="onnx", verbose=False)
+    signature = [keras.InputSpec(shape=(batch, *model.input_shape[1:]), dtype="float32")]
+    model.export(folder / "model.onnx", format="onnx", verbose=False, input_signature=signature)
     return folder / "model.onnx"
 
 
@@ -98,7 +100,7 @@ def test_each_layer_keeps_its_own_activation_and_normalisation(tmp_path):
     model = with_statistics(keras.Sequential([keras.Input((8,)), *parts, layers.Dense(4)]))
     for source, _ in sources(model, tmp_path)[:3]:
         close(qflint.import_keras(source, EIGHT, FOUR).values(ROWS), model(ROWS))
-    close(qflint.import_onnx(exported(model, tmp_path), EIGHT, FOUR).values(ROWS), model(ROWS))
+    close(qflint.import_onnx(exported(model, tmp_path, 1), EIGHT, FOUR).values(ROWS), model(ROWS))
 
 
 def test_pictures_with_pools_and_normalisation(tmp_path):
@@ -110,7 +112,7 @@ def test_pictures_with_pools_and_normalisation(tmp_path):
     frames = RANDOM.integers(256, size=(3, *space.shape), dtype=np.uint8)
     expected = model(frames.astype(np.float32))
     close(qflint.import_keras(model, space, FOUR).values(frames), expected)
-    close(qflint.import_onnx(exported(model, tmp_path), space, FOUR).values(frames), expected)
+    close(qflint.import_onnx(exported(model, tmp_path, 2), space, FOUR).values(frames), expected)
 
 
 def test_an_actor_that_ends_in_a_dense_layer_gets_no_tanh(tmp_path):
@@ -166,7 +168,7 @@ def test_flatten_order_after_explicit_zeros():
     [
         (lambda: [layers.Dense(9, "selu"), layers.Dense(4)], "selu"),
         (lambda: [layers.Dense(4), layers.Softmax()], "is a Softmax"),
-        (lambda: [layers.GroupNormalization(2), layers.Dense(4)], "is a GroupNormalization"),
+        (lambda: [layers.GroupNormalization(2), layers.Dense(4)], "has groups=2"),
         (lambda: [layers.Dense(9), layers.ReLU(threshold=1), layers.Dense(4)], "threshold"),
     ],
 )

@@ -10,6 +10,9 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from networks import Function, close, dense
 from torch import nn
+from torch.jit._freeze import freeze  # These three are public only in older PyTorch.
+from torch.jit._script import script
+from torch.jit._trace import trace
 
 import qflint
 
@@ -34,9 +37,9 @@ def test_an_actor_with_no_tanh_is_given_none(end):
     "form",
     [
         torch.compile,
-        torch.jit.script,
-        lambda module: torch.jit.trace(module, X),
-        lambda module: torch.jit.freeze(torch.jit.script(module)),
+        script,
+        lambda module: trace(module, X),
+        lambda module: freeze(script(module)),
         lambda module: nn.Sequential(torch.compile(module)),
         lambda module: torch.export.export(module, (X,), dynamic_shapes=[{0: torch.export.Dim.AUTO}]).module(),
         torch.fx.symbolic_trace,
@@ -107,7 +110,7 @@ def test_an_imported_policy_is_saved_and_exported_like_any_other(int8, tmp_path)
     close(session.run(["action"], {"observation": ROWS})[0], expected)
     close(qflint.import_onnx(tmp_path / "policy.onnx").act(ROWS), expected)
 
-    policy.export(tmp_path / "policy.c")
+    policy.export(tmp_path / "policy.c", "c")
     subprocess.run(["cc", "-shared", "-fPIC", "policy.c", "-lm"], cwd=tmp_path, check=True)
     act, state = ctypes.CDLL(tmp_path / "a.out").policy_act, ctypes.create_string_buffer(1 << 16)
     actions = np.zeros_like(expected)

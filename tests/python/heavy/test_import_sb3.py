@@ -16,6 +16,8 @@ from networks import close
 
 import qflint
 
+pytestmark = pytest.mark.filterwarnings("error::qflint.QflintWarning")
+
 FOUR = Box(-1, 1, (4,))
 PUSH = Box(np.array([-2, 0.1], np.float32), np.array([3, 0.7], np.float32))
 
@@ -202,12 +204,13 @@ def test_ppo_with_gsde_and_squashing():
 
 @pytest.mark.parametrize("kind", [sb3.PPO, sb3.SAC, sb3.DQN])
 def test_vec_normalize(kind, tmp_path):
-    far = Box(990, 1000, (4,))
+    far = Box(90, 100, (4,))
     env = Noise(far, Discrete(3) if kind is sb3.DQN else PUSH)
     model = trained(kind, VecNormalize(DummyVecEnv([lambda: env]), clip_obs=0.7))
     model.save(path := tmp_path / "model.zip")
-    with pytest.warns(qflint.QflintWarning, match="inside VecNormalize.*`normalise`"):
-        qflint.import_sb3(path)
+    if kind is sb3.PPO:
+        with pytest.warns(qflint.QflintWarning, match="inside VecNormalize.*`normalise`"):
+            qflint.import_sb3(path)
     model.get_env().save(tmp_path / "vecnormalize.pkl")
     with pytest.warns(qflint.QflintWarning, match="vecnormalize.pkl lies beside it"):
         qflint.import_sb3(path)

@@ -96,7 +96,7 @@ class Affine:
     def example(self) -> "Affine":
         """Just the first row of a batch, since all are alike. It keeps its axis."""
         arrays = (self.slots, self.weights, self.offset)
-        alike = len(self.shape) > 1 and all((array == array[:1]).all() for array in arrays)
+        alike = self.shape and all((array == array[:1]).all() for array in arrays)
         return self[:1] if alike else self
 
     def __mul__(self, factor: Any) -> "Affine":
