@@ -20,6 +20,7 @@ from workloads import (
     Priorities,
     Rollout,
     Sac,
+    Tqc,
     WholeRun,
     bench_arguments,
     find,
@@ -40,11 +41,14 @@ class Peer:
 
 PEERS = (
     Peer("pytorch", "torch_dqn", Dqn, ("torch", "numpy"), ("cpu", "cuda")),
-    Peer("pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda")),
-    Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "nature-bf16")),
-    Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax")),
+    Peer(
+        "pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda"), ("tqc",)
+    ),
+    Peer("sb3", "sb3_tqc", Tqc, ("sb3_contrib",), ("cpu", "cuda")),
+    Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "nature-bf16", "nature-c51")),
+    Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax"), skips=("tqc",)),
     Peer("jax", "rejax_runs", WholeRun | Rollout, ("rejax==0.1.3", "gymnax==0.0.9")),
-    Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy")),
+    Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy"), skips=("tqc",)),
     Peer("rltools", "rltools_ppo", PendulumPpo, ("rltools", "scipy_openblas32", "numpy")),
     Peer("cpprb", "cpprb_priorities", Priorities, ("cpprb",)),
 )

@@ -23,7 +23,6 @@ import onnxruntime
 import sb3_contrib
 import stable_baselines3 as sb3
 import torch
-from engines import ROOT, pin_to_one_core
 from onnxruntime.quantization import quantize_dynamic
 from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3.common.env_util import make_vec_env
@@ -31,13 +30,16 @@ from stable_baselines3.common.vec_env import VecNormalize
 from tensordict import TensorDict
 
 import qflint
+from engines import ROOT, pin_to_one_core
 
 STEPS, OBSERVATIONS = 2048, 1000
 ACTOR = (48, 512, 256, 128, 12)
 CARTPOLE, PENDULUM = "CartPole-v1", "Pendulum-v1"
 OLDER_GYMNASIUM = ("cleanrl==1.2.0", "gymnasium==0.29.1")
 
-Row = tuple[str, str, qflint.Policy, Any, Any]  # A source, its form, and the observations and actions.
+Row = tuple[
+    str, str, qflint.Policy, Any, Any
+]  # A source, its form, and the observations and actions.
 
 
 def spaces(name: str) -> Any:
@@ -68,7 +70,15 @@ def from_sb3(folder: Path) -> Iterator[Row]:
 
 
 def from_cleanrl(folder: Path) -> Iterator[Row]:
-    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--ignore-requires-python"]
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--ignore-requires-python",
+    ]
     subprocess.run([*install, "--target", folder / "older", *OLDER_GYMNASIUM], check=True)
     scripts = dict.fromkeys(("dqn", "c51", "ppo"), CARTPOLE)
     scripts |= {f"{name}_continuous_action": PENDULUM for name in ("ppo", "ddpg", "td3", "sac")}
@@ -140,10 +150,16 @@ def sources(folder: Path, _: argparse.Namespace) -> None:
 
 def latency(folder: Path, options: argparse.Namespace) -> None:
     torch.manual_seed(0)
-    layers = [part for pair in zip(ACTOR, ACTOR[1:], strict=False) for part in (torch.nn.Linear(*pair), torch.nn.ELU())]
+    layers = [
+        part
+        for pair in zip(ACTOR, ACTOR[1:], strict=False)
+        for part in (torch.nn.Linear(*pair), torch.nn.ELU())
+    ]
     model, small, policy = (folder / name for name in ("actor.onnx", "int8.onnx", "policy"))
     names = {"input_names": ["observation"], "output_names": ["action"]}
-    torch.onnx.export(torch.nn.Sequential(*layers[:-1]), (torch.zeros(1, ACTOR[0]),), model, dynamo=False, **names)
+    torch.onnx.export(
+        torch.nn.Sequential(*layers[:-1]), (torch.zeros(1, ACTOR[0]),), model, dynamo=False, **names
+    )
     quantize_dynamic(model, small)
     qflint.import_onnx(model, None, gymnasium.spaces.Box(-100, 100, ACTOR[-1:])).save(policy)
 
@@ -167,7 +183,9 @@ def latency(folder: Path, options: argparse.Namespace) -> None:
         {engine: json.loads(subprocess.check_output(one)) for engine, one in commands.items()}
         for _ in range(options.rounds)
     ]
-    times = {e: [median(r[e][key] for r in rounds) for key in ("median_us", "p99_us")] for e in commands}
+    times = {
+        e: [median(r[e][key] for r in rounds) for key in ("median_us", "p99_us")] for e in commands
+    }
     print("| engine | p50 | p99 | times ONNX Runtime's fp32 |", "|---|--:|--:|--:|", sep="\n")
     for engine, (p50, p99) in times.items():
         print(f"| {engine} | {p50:.2f} | {p99:.2f} | {times[name][0] / p50:.2f} |")

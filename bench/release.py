@@ -18,7 +18,11 @@ from workloads import WORKLOADS, bench_arguments
 RELEASE = "9db1dde"
 
 MEASUREMENTS = {
-    **{f"learn-{name}": bench_arguments(name) for name in WORKLOADS},
+    **{
+        f"learn-{name}": bench_arguments(name)
+        for name in WORKLOADS
+        if name not in ("nature-c51", "tqc")
+    },
     **{f"act-{name}": ["act", name] for name in act.WORKLOADS},
     **{f"act-{name}-int8": ["act", name, "--precision=int8"] for name in act.IN_INT8},
     **{f"train-{name}": ["train", name] for name in ("cartpole", "pendulum", "spread")},

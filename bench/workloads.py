@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 GAMMA = 0.99
+RETURN_LIMIT = 10
 TARGET_EVERY = 1000  # Updates between hard updates of the target network.
 
 
@@ -42,6 +43,7 @@ class Dqn:
     learning_rate: float = 1e-4
     capacity: int = 100_000
     precision: str = "fp32"
+    atoms: int = 1  # More make a categorical head, on [-RETURN_LIMIT, RETURN_LIMIT].
 
     @property
     def dense_widths(self) -> list[int]:
@@ -54,7 +56,7 @@ class Dqn:
             for layer in self.convolutions:
                 sides = [(n + 2 * layer.pad - layer.kernel) // layer.stride + 1 for n in sides]
             features = sides[0] * sides[1] * self.convolutions[-1].filters
-        return [features, *self.hidden, self.actions + self.dueling]
+        return [features, *self.hidden, (self.actions + self.dueling) * self.atoms]
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,10 @@ class Sac(ActorCritic):
     @property
     def actor_widths(self) -> list[int]:
         return [self.observation, *self.hidden, 2 * self.action]
+
+
+class Tqc(Sac):
+    """With two critics of 25 quantiles."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +159,7 @@ WORKLOADS: dict[str, Workload] = {
     "her": Dqn((100,), actions=50, batch=64, hidden=(256,)),
     "nature": NATURE,
     "nature-bf16": replace(NATURE, precision="bf16"),
+    "nature-c51": replace(NATURE, atoms=51),
     "dueling": Dqn(
         (88, 80),
         actions=9,
@@ -167,6 +174,7 @@ WORKLOADS: dict[str, Workload] = {
     "text": Dqn((30,), actions=40, batch=64, hidden=(100,), text=Text(102, 20, 100, (5, 8))),
     "maddpg": Maddpg(2, 24, 2, batch=128, hidden=(256, 128), tau=1e-3, capacity=100_000),
     "sac": Sac(1, 3, 1, batch=100, hidden=(64, 64), tau=5e-3, capacity=10_000),
+    "tqc": Tqc(1, 17, 6, batch=256, hidden=(256, 256), tau=5e-3, capacity=100_000),
     "priorities": Priorities(1_000_000),
     "priorities-100k": Priorities(100_000),
 }
@@ -203,10 +211,11 @@ def bench_arguments(name: str) -> list[str]:
         return ["replay", family, f"--set=replay.capacity={workload.capacity}"]
     if isinstance(workload, Dqn) and name != family:
         sizes = (f"network.hidden={list(workload.hidden)}", f"batch_size={workload.batch}")
+        head = ("network.distribution=categorical", f"network.atoms={workload.atoms}")
         return [
             "learn",
             family,
             f"--precision={workload.precision}",
-            *(f"--set={s}" for s in sizes),
+            *(f"--set={s}" for s in sizes + head * (workload.atoms > 1)),
         ]
     return ["learn", name]

@@ -10,7 +10,7 @@ set(forward_sources
     simd/instruction_set.cpp simd/lstm.cpp simd/lstm_gates.cpp
     simd/product.cpp simd/quantised.cpp simd/single_row.cpp simd/sparse.cpp simd/thin.cpp
     simd/thread_pool.cpp simd/activation.cpp simd/add.cpp simd/layer_norm.cpp simd/max_pool.cpp
-    simd/rearrange.cpp)
+    simd/rearrange.cpp simd/expected_values.cpp)
 add_library(qflint_forward STATIC ${forward_sources})
 target_link_libraries(qflint_forward PUBLIC qflint_device PRIVATE Eigen3::Eigen hwy::hwy Threads::Threads)
 # Vectors of unknown length cannot form a register tile, and SSSE3 would add little to SSE4.

@@ -7,13 +7,17 @@
 #include "kernels/ops/activation.h"
 #include "kernels/ops/adam.h"
 #include "kernels/ops/add.h"
+#include "kernels/ops/categorical_loss.h"
 #include "kernels/ops/clip_gradient.h"
+#include "kernels/ops/cloning.h"
 #include "kernels/ops/convolution.h"
 #include "kernels/ops/critic_inputs.h"
 #include "kernels/ops/critic_loss.h"
 #include "kernels/ops/dense.h"
+#include "kernels/ops/distribution_targets.h"
 #include "kernels/ops/dueling.h"
 #include "kernels/ops/embedding.h"
+#include "kernels/ops/expected_values.h"
 #include "kernels/ops/explore.h"
 #include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
@@ -22,9 +26,11 @@
 #include "kernels/ops/lstm.h"
 #include "kernels/ops/max_pool.h"
 #include "kernels/ops/mean_pool.h"
+#include "kernels/ops/munchausen.h"
 #include "kernels/ops/normalise.h"
 #include "kernels/ops/policy_head.h"
 #include "kernels/ops/ppo_loss.h"
+#include "kernels/ops/quantile_loss.h"
 #include "kernels/ops/rearrange.h"
 #include "kernels/ops/rescale.h"
 #include "kernels/ops/rollout.h"
@@ -40,8 +46,10 @@
 #include "kernels/ops/tally_episodes.h"
 #include "kernels/ops/td_loss.h"
 #include "kernels/ops/tick.h"
+#include "kernels/ops/truncated_targets.h"
 #include "kernels/ops/unpack.h"
 #include "kernels/ops/update_target.h"
+#include "kernels/ops/weight_noise.h"
 
 namespace qflint::kernels {
 
@@ -52,14 +60,17 @@ using Operation = std::variant<
     DuelingForward, DuelingBackward, FactoredForward, FactoredBackward,
     ActivationForward, ActivationBackward, LayerNormForward, LayerNormBackward,
     MaxPoolForward, MaxPoolBackward, RescaleForward, RescaleBackward, Add, Rearrange,
+    ExpectedValues, ExpectedValuesBackward, DrawNoise, ApplyNoise,
     // Text
     EmbeddingForward, EmbeddingBackward, LstmForward, LstmBackward,
     MeanPoolForward, MeanPoolBackward,
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
     FollowSchedule, TargetClock,
+    DistributionTargets, CategoricalLoss, QuantileLoss, Munchausen, CloneChoices,
     // Actors and critics
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
+    TruncatedTargets, CloneActions,
     // Collecting
     EpsilonGreedy, NoisyActions, Normalise, UpdateMoments, StepEnvironments, TallyEpisodes,
     // Learning on policy

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from peers.harness import OPTIONS, Replay, Run, random_replay, serve
-from workloads import GAMMA, TARGET_EVERY, Dqn, Text
+from workloads import GAMMA, RETURN_LIMIT, TARGET_EVERY, Dqn, Text
 
 Way = Callable[[Callable[[], None]], Callable[[], object]]
 
@@ -84,6 +84,8 @@ class Learner:
         self.layout = layout
         self.replay = Replay(*(torch.from_numpy(x).to(device) for x in random_replay(workload)))
         self.window = torch.arange(workload.stack + 1, device=device)
+        self.rows = torch.arange(workload.batch, device=device)
+        self.atoms = torch.linspace(-RETURN_LIMIT, RETURN_LIMIT, workload.atoms, device=device)
         self.online = make_network(workload).to(device, memory_format=layout)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.adam = torch.optim.Adam(
@@ -115,9 +117,45 @@ class Learner:
         return [x.to(dtype, memory_format=self.layout).mul_(1 / 255) for x in stacks]
 
     def update(self) -> None:
-        workload, replay = self.workload, self.replay
+        workload = self.workload
         slots = torch.randint(workload.capacity, (workload.batch,), device=self.device)
-        states, next_states = self.gather(slots)
+        loss = (self.cross_entropy if workload.atoms > 1 else self.td_loss)(
+            slots, *self.gather(slots)
+        )
+        self.adam.zero_grad()
+        loss.backward()
+        self.adam.step()
+
+    def cross_entropy(
+        self, slots: torch.Tensor, states: torch.Tensor, next_states: torch.Tensor
+    ) -> torch.Tensor:
+        replay, count, rows = self.replay, self.workload.atoms, self.rows
+
+        def logits(network: nn.Module, seen: torch.Tensor) -> torch.Tensor:
+            return network(seen).view(len(rows), -1, count)
+
+        with torch.no_grad():
+            ahead = logits(self.target, next_states)
+            chooser = logits(self.online, next_states) if self.workload.double else ahead
+            p = ahead[rows, (chooser.softmax(2) @ self.atoms).argmax(1)].softmax(1)
+            moved = replay.rewards[slots, None].addcmul(
+                replay.continues[slots, None], self.atoms, value=GAMMA
+            )
+            places = (moved.clamp_(-RETURN_LIMIT, RETURN_LIMIT) + RETURN_LIMIT) * (
+                (count - 1) / (2 * RETURN_LIMIT)
+            )
+            lower = places.long().clamp_(max=count - 2)
+            upper_mass = p * (places - lower)
+            targets = torch.zeros_like(p).scatter_add_(1, lower, p - upper_mass)
+            targets.scatter_add_(1, lower + 1, upper_mass)
+        return functional.cross_entropy(
+            logits(self.online, states)[rows, replay.actions[slots]], targets
+        )
+
+    def td_loss(
+        self, slots: torch.Tensor, states: torch.Tensor, next_states: torch.Tensor
+    ) -> torch.Tensor:
+        workload, replay = self.workload, self.replay
         with torch.no_grad():
             next_values = self.values(self.target, next_states)
             if workload.double:
@@ -127,10 +165,7 @@ class Learner:
                 bootstrap = next_values.amax(1)
             y = replay.rewards[slots].addcmul_(replay.continues[slots], bootstrap, value=GAMMA)
         q = self.values(self.online, states).gather(1, replay.actions[slots, None])[:, 0]
-        loss = functional.mse_loss(q, y) if workload.squared_loss else functional.huber_loss(q, y)
-        self.adam.zero_grad()
-        loss.backward()
-        self.adam.step()
+        return functional.mse_loss(q, y) if workload.squared_loss else functional.huber_loss(q, y)
 
     def runner(self, way: Way) -> Run:
         update = way(self.update)

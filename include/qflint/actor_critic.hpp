@@ -54,6 +54,21 @@ struct SacSettings {
   double temperature = 1;                   ///< At the start.
   double temperature_learning_rate = 1e-3;  ///< 0 keeps it fixed.
   double target_entropy = -1;               ///< For each action value.
+  int delay = 1;         ///< The actor and the temperature move once in this many updates.
+  double deviation = 0;  ///< Of each value before its tanh, at the start. 0 leaves it to chance.
+};
+
+/// Tqc reads SacSettings too.
+struct TqcSettings {
+  int quantiles = 25;  ///< Of each critic.
+  int dropped = 2;     ///< The highest of the pooled targets, so many for each critic.
+};
+
+struct EnsembleSettings {
+  int critics = 0;  ///< 0 is the agent's usual number: 1 for Ddpg and Maddpg, and otherwise 2.
+  /// Not for Tqc. A target is the least of so many, drawn for each update; or with 0, of them all.
+  /// With a subset, Sac's actor maximises the mean of all the critics (Chen et al., 2021).
+  int subset = 0;
 };
 
 struct ActorCriticSettings {
@@ -81,12 +96,15 @@ struct ActorCriticSettings {
   /// A step's updates wait until after the next `act`, and so run while the host steps its task.
   bool overlap = false;
   double normalise_limit = 5;  ///< Normalised values are held within this of 0.
+  TqcSettings tqc = {};
+  EnsembleSettings ensemble = {};
+  DemonstrationSettings demonstrations = {};
 };
 
-/// Any of the four agents below, chosen at run time.
+/// Any of the five agents below, chosen at run time.
 class QFLINT_API ActorCritic : public Agent {
  public:
-  enum class Algorithm { maddpg, ddpg, td3, sac };
+  enum class Algorithm { maddpg, ddpg, td3, sac, tqc };
 
   /// Refuses a Dqn's checkpoint and, if `algorithm` is given, any other algorithm's.
   [[nodiscard]] static ActorCritic load(const std::filesystem::path& path,
@@ -120,5 +138,6 @@ using Maddpg = ActorCriticOf<ActorCritic::Algorithm::maddpg>;  ///< Lowe et al.,
 using Ddpg = ActorCriticOf<ActorCritic::Algorithm::ddpg>;      ///< Lillicrap et al., 2016
 using Td3 = ActorCriticOf<ActorCritic::Algorithm::td3>;        ///< Fujimoto et al., 2018
 using Sac = ActorCriticOf<ActorCritic::Algorithm::sac>;        ///< Haarnoja et al., 2018
+using Tqc = ActorCriticOf<ActorCritic::Algorithm::tqc>;        ///< Kuznetsov et al., 2020
 
 }  // namespace qflint

@@ -36,7 +36,8 @@ struct Exploration {
 
 struct SaveOptions {
   /// Without it the file is small, but the loaded agent must fill a replay again: it waits
-  /// `learning_starts` more steps. One that has a rollout starts that again.
+  /// `learning_starts` more steps. One that has a rollout starts that again. Demonstrations are
+  /// saved either way.
   bool replay = true;
   std::map<std::string, std::string> notes = {};  ///< Extra metadata, which has no effect.
 };
@@ -75,6 +76,12 @@ class QFLINT_API Agent {
   /// environment's last one ended starts a new episode, and the old one counts as truncated.
   void step(const Transition& transition);
   void step(std::span<const Transition> transitions);
+
+  /// Keeps logged transitions apart from the replay, for good, to fill a share of each batch. With
+  /// them, `learn` needs no environment. They are in order of time, and the last ends its episode.
+  /// If one is refused, by its row, none is stored. This takes memory. Ppo and Pqn refuse it.
+  void add_demonstrations(std::span<const Transition> transitions);
+  [[nodiscard]] std::int64_t demonstrations() const;
 
   /// One update now. Ppo and Pqn refuse this and the next: they learn as each rollout ends.
   void learn();

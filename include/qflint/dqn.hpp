@@ -8,6 +8,13 @@
 
 namespace qflint {
 
+/// Munchausen targets (Vieillard et al., 2020). A reward gains scale * max(T log pi(a | s), floor).
+struct MunchausenSettings {
+  double scale = 0;  ///< 0 gives the ordinary targets. The paper has 0.9.
+  double temperature = 0.03;
+  double floor = -1;
+};
+
 /// Every member of the DQN family is some combination of these. See docs/settings.md.
 struct DqnSettings {
   std::int64_t seed = 0;
@@ -29,6 +36,10 @@ struct DqnSettings {
   ComputeSettings compute = {};
   /// A step's updates wait until after the next `act`, and so run while the host steps its task.
   bool overlap = false;
+  MunchausenSettings munchausen = {};
+  DemonstrationSettings demonstrations = {};
+  /// If not 0, `policy` has a running average of the weights, in which each update has this share.
+  double policy_average = 0;
 };
 
 /// Deep Q-learning (Mnih et al., 2015) and its family.
@@ -40,7 +51,7 @@ class QFLINT_API Dqn final : public Agent {
   Dqn(const ObservationSpace& observations, const ActionSpace& actions,
       const DqnSettings& settings = {});
 
-  /// Q(s, a) - y for one step, which is not stored.
+  /// Q(s, a) - y for one step, which is not stored. With a distribution, it is that step's loss.
   [[nodiscard]] float td_error(const Transition& transition);
 
   [[nodiscard]] const DqnSettings& settings() const;

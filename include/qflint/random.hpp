@@ -43,7 +43,11 @@ enum class Stream : std::uint32_t {
   actions,
   next_actions,
   shifts,
-  shuffles
+  shuffles,
+  ensemble,
+  online_noise,
+  target_noise,
+  acting_noise
 };
 
 /// The bits for element `index` of the `draw`th draw from a stream.

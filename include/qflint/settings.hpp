@@ -12,6 +12,8 @@ namespace qflint {
 enum class Activation { identity, relu, tanh, elu, leaky_relu, gelu, silu };
 enum class Loss { huber, squared };
 enum class Padding { valid, same };
+/// How a Q-network gives each action's return: as its mean alone, or as a whole distribution.
+enum class Distribution { none, categorical, quantile };
 
 /// What a schedule or an interval counts. Steps are summed over all environments.
 enum class Unit { steps, updates, episodes };
@@ -65,6 +67,11 @@ struct NetworkSettings {
   std::vector<std::string> inputs = {};    ///< The parts of an observation that it sees; or all.
   std::vector<LayerSettings> layers = {};  ///< In place of `convolutions` and `hidden`.
   int dueling_hidden = 0;  ///< If not 0, each dueling stream has a hidden layer of this width.
+  Distribution distribution = Distribution::none;  ///< From here on they are for Dqn alone.
+  int atoms = 51;                                  ///< A distribution's atoms, or its quantiles.
+  double value_min = -10;  ///< The first and the last atom of a categorical one.
+  double value_max = 10;
+  bool noisy = false;  ///< Dense layers have learnt noise while the agent explores and learns.
 };
 
 /// What happens to an observation before a network sees it.
@@ -92,9 +99,11 @@ struct OptimizerSettings {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
-  double max_gradient_norm = 0;    ///< 0 leaves gradients unclipped.
-  std::int64_t decay_steps = 0;    ///< If not 0, the rate falls linearly over this many steps...
-  double final_learning_rate = 0;  ///< ...to this.
+  double max_gradient_norm = 0;     ///< 0 leaves gradients unclipped.
+  std::int64_t decay_steps = 0;     ///< If not 0, the rate falls linearly over this many steps...
+  double final_learning_rate = 0;   ///< ...to this.
+  std::int64_t frozen_updates = 0;  ///< The rate is 0 for this many of its first updates...
+  std::int64_t warmup_updates = 0;  ///< ...and then rises linearly over this many.
 };
 
 /// Every `every` units, target = tau * online + (1 - tau) * target. A tau of 1 is a hard update.
@@ -122,6 +131,12 @@ struct ReplaySettings {
   Hindsight hindsight = Hindsight::none;
   double hindsight_share = 0.8;
   int random_shift = 0;  ///< A sampled picture is moved by up to this many pixels each way.
+};
+
+/// How an agent learns from what `add_demonstrations` gives it.
+struct DemonstrationSettings {
+  double share = 0.5;  ///< Of each batch. Until the replay holds a batch, they fill all of it.
+  double cloning = 0;  ///< The weight of a loss for acting otherwise than they do.
 };
 
 }  // namespace qflint

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "kernels/cases/table.h"
@@ -50,6 +51,9 @@ void check_adam(Trial& trial, const AdamCase& c) {
 
   const double correction1 = 1 - std::pow(c.beta1, c.step);
   const double correction2 = 1 - std::pow(c.beta2, c.step);
+  const double since = static_cast<double>(c.step) - static_cast<double>(c.controls.frozen);
+  const double share = since / std::max(static_cast<double>(c.controls.warmup), 1.0);
+  const double rate = c.controls.learning_rate * std::clamp(share, 0.0, 1.0);
   std::vector<Sum> new_m(c.size);
   std::vector<Sum> new_v(c.size);
   std::vector<Sum> new_p(c.size);
@@ -61,7 +65,7 @@ void check_adam(Trial& trial, const AdamCase& c) {
     new_v[i].add((1 - c.beta2) * gradient * gradient);
     const double denominator = std::sqrt(new_v[i].total().value / correction2) + c.epsilon;
     new_p[i].add(p[i]);
-    new_p[i].add(scaled(new_m[i].total(), -c.controls.learning_rate / correction1 / denominator));
+    new_p[i].add(scaled(new_m[i].total(), -rate / correction1 / denominator));
   }
   expect(first, totals(new_m));
   expect(second, totals(new_v));
@@ -85,6 +89,9 @@ void add_adam(Table& table) {
   add("a step beyond 32 bits", {.step = (std::uint64_t{1} << 32) + 2});
   add("hard update", {.controls = {0.01F, 1, 2}});
   add("never an update", {.controls = {0.01F, 1, 0}});
+  add("frozen", {.controls = {0.01F, 1, 0, 6, 0}});
+  add("no longer frozen", {.controls = {0.01F, 1, 0, 5, 0}});
+  add("warming up", {.controls = {0.01F, 1, 0, 2, 10}});
   add("no target", {.has_target = false});
   add("clipped", {.gradient_scale = 0.3F});
   add("other betas and epsilon", {.beta1 = 0.5, .beta2 = 0.9, .epsilon = 0.1F});

@@ -68,6 +68,14 @@ std::vector<Case> all_cases(Precision precision) {
                                add_lambda_returns,
                                add_policy_head,
                                add_ppo_loss,
+                               add_categorical_loss,
+                               add_cloning,
+                               add_distribution_targets,
+                               add_expected_values,
+                               add_munchausen,
+                               add_quantile_loss,
+                               add_truncated_targets,
+                               add_weight_noise,
                                add_rollout}) {
     add_cases(table);
   }

@@ -17,6 +17,7 @@ struct CriticCase {
   bool entropy = false;
   bool statistics = true;
   float limit = std::numeric_limits<float>::infinity();  ///< Of the target, either way.
+  int subset = 0;
 
   [[nodiscard]] int critics() const { return teams * twins; }
   [[nodiscard]] int at(int critic, int row) const { return critic * (rows + gap) + row; }
@@ -32,6 +33,10 @@ struct CriticBatch {
         weights(c.weighted ? trial.floats(c.rows, 0, 1) : std::vector<float>(c.rows, 1)),
         log_probabilities(trial.floats(c.rows, -3, 3)),
         log_temperature(trial.uniform(-2, 0)) {
+    for (int twin = 0; twin < c.twins; ++twin) {
+      const int drawn = drawn_index(trial.drawn_bits(Stream::ensemble, twin), c.twins - twin);
+      if (c.subset == 0 || drawn < c.subset - std::ssize(chosen)) chosen.push_back(twin);
+    }
     for (int row = 0; row < c.rows; ++row) {
       const bool ended = trial.chance(0.15);
       for (int i = 0; i < c.agents; ++i) {
@@ -44,9 +49,9 @@ struct CriticBatch {
   }
 
   [[nodiscard]] Expected target(const CriticCase& c, int team, int row) const {
+    const auto next_of = [&](int twin) { return next_q[c.at(team * c.twins + twin, row)]; };
     Sum value;
-    value.add(
-        std::min(next_q[c.at(team * c.twins, row)], next_q[c.at((team + 1) * c.twins - 1, row)]));
+    value.add(next_of(std::ranges::min(chosen, {}, next_of)));
     if (c.entropy) {
       value.add(within(4, -std::exp(double{log_temperature}) * log_probabilities[row]));
     }
@@ -63,6 +68,7 @@ struct CriticBatch {
 
   std::vector<float> q, next_q, returns, discounts, weights, log_probabilities;
   float log_temperature;
+  std::vector<int> chosen;
 };
 
 void check_critic_loss(Trial& trial, const CriticCase& c) {
@@ -91,7 +97,9 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
       .target_max = c.limit,
       .td_errors = td_errors.data(),
       .grad = grad.data(),
-      .statistics = c.statistics ? statistics.data() : nullptr});
+      .statistics = c.statistics ? statistics.data() : nullptr,
+      .subset = c.subset,
+      .draw = trial.draw()});
 
   std::vector<Expected> grads(gaps.size());
   std::ranges::transform(gaps, grads.begin(), [](float gap) { return Expected{gap}; });
@@ -132,6 +140,8 @@ void add_critic_loss(Table& table) {
     add("clipped, no statistics", {.rows = rows, .statistics = false, .limit = 0.75F});
     add("twins, weighted", {.rows = rows, .twins = 2, .gap = 3, .weighted = true});
     add("twins, entropy", {.rows = rows, .twins = 2, .gap = rows, .entropy = true});
+    add("five critics", {.rows = rows, .twins = 5});
+    add("two of ten critics", {.rows = rows, .twins = 10, .entropy = true, .subset = 2});
     add("one critic of three agents", {.rows = rows, .agents = 3});
     add("twins for each of three agents, weighted",
         {.rows = rows, .agents = 3, .teams = 3, .twins = 2, .gap = 1, .weighted = true});

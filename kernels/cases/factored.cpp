@@ -20,21 +20,21 @@ std::vector<std::vector<int>> factored_sources(const Factors& factors) {
 }
 
 /// The head is a linear map, and its backward pass is the transpose.
-void check_factored(Trial& trial, const Factors& factors, int rows, bool backward) {
+void check_factored(Trial& trial, const Factors& factors, int rows, int atoms, bool backward) {
   const std::size_t inputs = factors.inputs();
   const std::size_t outputs = factors.outputs();
-  const std::vector<float> given = trial.floats(rows * (backward ? outputs : inputs));
-  std::vector<Sum> expected(rows * (backward ? inputs : outputs));
+  const std::vector<float> given = trial.floats(rows * (backward ? outputs : inputs) * atoms);
+  std::vector<Sum> expected(rows * (backward ? inputs : outputs) * atoms);
   const auto result = trial.output(backward ? "heads_grad" : "q", expected.size());
   const float* input = trial.input("input", given).data();
-  trial.run(backward ? Operation(FactoredBackward{factors, rows, input, result.data()})
-                     : FactoredForward{factors, rows, input, result.data()});
+  trial.run(backward ? Operation(FactoredBackward{factors, rows, input, result.data(), atoms})
+                     : FactoredForward{factors, rows, input, result.data(), atoms});
 
   const std::vector<std::vector<int>> sources = factored_sources(factors);
-  for (std::size_t q = 0; q < rows * outputs; ++q) {
-    const std::vector<int>& columns = sources[q % outputs];
+  for (std::size_t q = 0; q < rows * outputs * atoms; ++q) {
+    const std::vector<int>& columns = sources[q / atoms % outputs];
     for (const int column : columns) {
-      const std::size_t head = q / outputs * inputs + column;
+      const std::size_t head = (q / atoms / outputs * inputs + column) * atoms + q % atoms;
       expected[backward ? head : q].add(given[backward ? q : head] /
                                         static_cast<double>(columns.size()));
     }
@@ -47,13 +47,14 @@ void check_factored(Trial& trial, const Factors& factors, int rows, bool backwar
 void add_factored(Table& table) {
   for (const Factors& factors :
        {Factors{1, {3}}, {2, {5, 8}}, {2, {5, 8}, 1}, {3, {2, 1, 17}}, {4, {3, 2, 4, 2}, 1}}) {
-    for (const int rows : {1, 65}) {
-      const std::string name =
-          fmt::format("{} rows of {} values to {}", rows, factors.inputs(), factors.outputs());
+    for (const int rows : {1, 7, 65}) {
+      const int atoms = rows == 7 ? 5 : 1;
+      const std::string name = fmt::format("{} rows of {} values to {}, of {} atoms", rows,
+                                           factors.inputs(), factors.outputs(), atoms);
       table.add(FactoredForward::name, name,
-                [=](Trial& trial) { check_factored(trial, factors, rows, false); });
+                [=](Trial& trial) { check_factored(trial, factors, rows, atoms, false); });
       table.add(FactoredBackward::name, name,
-                [=](Trial& trial) { check_factored(trial, factors, rows, true); });
+                [=](Trial& trial) { check_factored(trial, factors, rows, atoms, true); });
     }
   }
 }

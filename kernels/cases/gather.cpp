@@ -232,11 +232,12 @@ struct Gathered {
     append_stack(observations, c, row, 0);
     append_stack(next_observations, c, row, m);
     append(actions, row.now->action);
+    append(masks, row.now->mask);
     append(next_masks, row.now[m].mask);
     tickets.push_back(row.ticket);
   }
 
-  Bytes observations, next_observations, next_masks;
+  Bytes observations, next_observations, masks, next_masks;
   std::vector<std::uint32_t> actions, tickets;
   std::vector<Expected> returns, discounts;
 };
@@ -260,16 +261,18 @@ void check_gather(Trial& trial, const GatherCase& c) {
   const auto returns = trial.output("returns", expected.returns.size());
   const auto discounts = trial.output("discounts", expected.discounts.size());
   const auto masks = trial.output<std::uint8_t>("next_masks", expected.next_masks.size());
+  const auto own_masks = trial.output<std::uint8_t>("masks", expected.masks.size());
   const auto tickets = trial.output<std::uint32_t>("tickets", c.rows);
   trial.run(Gather{batch.selection, c.stack, gamma, reinterpret_cast<std::byte*>(frames.data()),
                    reinterpret_cast<std::byte*>(next.data()), actions.data(), returns.data(),
-                   discounts.data(), masks.data(), tickets.data()});
+                   discounts.data(), masks.data(), tickets.data(), own_masks.data()});
 
   expect_equal(tickets, expected.tickets);
   expect_equal(actions, expected.actions);
   expect(returns, expected.returns);
   expect(discounts, expected.discounts);
   expect_equal(masks, expected.next_masks);
+  expect_equal(own_masks, expected.masks);
   expect_equal(frames, expected.observations);
   expect_equal(next, expected.next_observations);
 

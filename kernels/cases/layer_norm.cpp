@@ -30,11 +30,6 @@ struct Standardised {
   std::vector<Expected> n;
 };
 
-Expected times(Expected a, Expected b) {
-  return {a.value * b.value, std::abs(a.value) * b.tolerance + std::abs(b.value) * a.tolerance +
-                                 ulp * std::abs(a.value * b.value)};
-}
-
 /// Some rows are far from zero, some are constant, and some start with an outlier.
 std::vector<float> rows_to_normalise(Trial& trial, int rows, int width) {
   std::vector<float> x;

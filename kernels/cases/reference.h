@@ -69,6 +69,10 @@ class Sum {
 
 std::vector<Expected> totals(const std::vector<Sum>& sums);
 Expected scaled(Expected x, double factor);
+inline Expected times(Expected a, Expected b) {
+  return {a.value * b.value, std::abs(a.value) * b.tolerance + std::abs(b.value) * a.tolerance +
+                                 ulp * std::abs(a.value * b.value)};
+}
 
 inline constexpr std::array fusable_activations = {Activation::identity, Activation::relu,
                                                    Activation::tanh, Activation::elu,

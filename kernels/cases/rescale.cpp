@@ -42,7 +42,8 @@ void check_rescale(Trial& trial, int rows, int width, bool backward) {
 void add_rescale(Table& table) {
   for (const bool backward : {false, true}) {
     for (const auto& size : {std::array{1, 1}, {3, 17}, {65, 3}, {40, 130}}) {
-      table.add(backward ? RescaleBackward::name : RescaleForward::name, fmt::format("{} rows of {}", size[0], size[1]),
+      table.add(backward ? RescaleBackward::name : RescaleForward::name,
+                fmt::format("{} rows of {}", size[0], size[1]),
                 [=](Trial& trial) { check_rescale(trial, size[0], size[1], backward); });
     }
   }

@@ -64,7 +64,7 @@ void check_squashed_sample(Trial& trial, int rows, int size) {
 }
 
 /// Each twin is taken to be linear in the action. Their values often tie.
-void check_squashed_backward(Trial& trial, int rows, int size) {
+void check_squashed_backward(Trial& trial, int rows, int size, int twins, bool mean_of_all) {
   const SquashedBatch batch(trial, rows, size, Stream::actions);
   const auto rounded = [&](const char* name, const std::vector<Expected>& exact, Layout layout) {
     std::vector<float> values(exact.size());
@@ -72,9 +72,9 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
                            [](Expected x) { return static_cast<float>(x.value); });
     return trial.input(name, values, layout);
   };
-  std::vector<float> q = trial.floats(std::size_t{2} * rows, -2, 2);
+  std::vector<float> q = trial.floats(static_cast<std::size_t>(twins) * rows, -2, 2);
   for (float& value : q) value = std::round(value);
-  const std::vector<float> slopes = trial.floats(batch.head.size(), -1.0 / rows, 1.0 / rows);
+  const std::vector<float> slopes = trial.floats(q.size() * size, -1.0 / rows, 1.0 / rows);
   const float log_temperature = trial.uniform(-2, 0);
   const auto target_entropy = static_cast<float>(-size);
   const auto head_grad = trial.output("head_grad", batch.head.size());
@@ -84,12 +84,13 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
                  rounded("actions", batch.actions, {.columns = size}).matrix(),
                  rounded("spreads", batch.spreads, {}).data(),
                  rounded("log_probabilities", batch.log_probabilities, {}).data()},
-      .q = trial.input("q", q).data(),
+      .q = mean_of_all ? nullptr : trial.input("q", q).data(),
       .action_gradients = trial.input("action_gradients", slopes).data(),
       .log_temperature = trial.input<float>("log_temperature", {log_temperature}).data(),
       .target_entropy = target_entropy,
       .head_grad = head_grad.data(),
-      .temperature_gradient = temperature_gradient.data()});
+      .temperature_gradient = temperature_gradient.data(),
+      .twins = twins});
 
   const double alpha = std::exp(double{log_temperature}) / rows;
   std::vector<Expected> expected(batch.head.size());
@@ -97,16 +98,23 @@ void check_squashed_backward(Trial& trial, int rows, int size) {
   entropy_gap.add(-target_entropy);
   for (int row = 0; row < rows; ++row) {
     entropy_gap.add(-batch.log_probabilities[row].value / rows);
-    const int twin = q[row] <= q[rows + row] ? 0 : 1;
+    int least = 0;
+    for (int twin = 0; twin < twins; ++twin) {
+      if (q[twin * rows + row] < q[least * rows + row]) least = twin;
+    }
     for (int i = row * size; i < (row + 1) * size; ++i) {
       const int mean = row * size + i;
-      const double g = slopes[twin * rows * size + i];
+      Sum all;
+      for (int twin = 0; twin < twins; ++twin)
+        all.add(double{slopes[twin * rows * size + i]} / twins);
+      const Expected slope = mean_of_all ? all.total() : Expected{slopes[least * rows * size + i]};
+      const double g = slope.value;
       std::vector<double> at = {batch.head[mean], batch.head[mean + size]};
       const std::vector<Expected> gradient = finite_differences(at, [&] {
         const SquashedValue value = squashed_value(at[0], at[1], batch.noise[i]);
         return alpha * value.log_probability.value + g * value.action.value;
       });
-      const double rounding = 8 * ulp * (std::abs(g) + 2 * alpha);
+      const double rounding = 8 * ulp * (std::abs(g) + 2 * alpha) + slope.tolerance;
       expected[mean] = {gradient[0].value, rounding};
       expected[mean + size] = {gradient[1].value,
                                rounding * (1 + std::abs(batch.spreads[i].value))};
@@ -124,7 +132,11 @@ void add_squashed_gaussian(Table& table) {
     table.add(SquashedSample::name, name,
               [=](Trial& trial) { check_squashed_sample(trial, size[0], size[1]); });
     table.add(SquashedBackward::name, name,
-              [=](Trial& trial) { check_squashed_backward(trial, size[0], size[1]); });
+              [=](Trial& trial) { check_squashed_backward(trial, size[0], size[1], 2, false); });
+    for (const bool mean : {false, true}) {
+      table.add(SquashedBackward::name, name + (mean ? ", the mean of 5" : ", the least of 5"),
+                [=](Trial& trial) { check_squashed_backward(trial, size[0], size[1], 5, mean); });
+    }
   }
 }
 

@@ -7,10 +7,10 @@ namespace qflint::kernels::cuda {
 namespace {
 
 __global__ void critic_loss_kernel(CriticLoss op, Rendezvous rendezvous) {
-  const float temperature = temperature_of(op);
+  const CriticTargets targets(op);
   float totals[total_count] = {};
   for_each_index(op.rows, [&](std::size_t row) {
-    const RowLoss one = critic_row_loss(op, static_cast<int>(row), temperature);
+    const RowLoss one = critic_row_loss(op, static_cast<int>(row), targets);
     totals[total_loss] += one.loss;
     totals[total_q] += one.q;
     totals[total_error] += one.td_error;

@@ -1,50 +1,59 @@
-// A warp takes a row.
+// A warp takes a row. With atoms, a thread takes one atom of a row, beside its neighbours'.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/reduce.h"
 
 namespace qflint::kernels::cuda {
 namespace {
 
-constexpr int rows_per_block = block_size / warp_size;
-
-__device__ std::ptrdiff_t warp_row() {
-  return std::ptrdiff_t{block_index()} * rows_per_block + thread_index() / warp_size;
-}
-
-/// Writes shift + values - their mean, and returns their sum.
-__device__ float centre(const float* values, int count, float shift, float* centred) {
-  const int lane = thread_index() % warp_size;
+/// Writes shift + values - their mean, and returns their sum. They lie `atoms` apart.
+__device__ float centre(const float* values, int actions, int atoms, float shift, float* centred) {
+  const bool warp = atoms == 1;
+  const int first = warp ? lane_index() : 0;
+  const int step = warp ? warp_size : atoms;
   float sum = 0;
-  for (int i = lane; i < count; i += warp_size) sum += values[i];
-  sum = warp_reduce(sum, Sum());
-  const float mean = sum / static_cast<float>(count);
-  for (int i = lane; i < count; i += warp_size) centred[i] = shift + (values[i] - mean);
+  for (int i = first; i < actions * atoms; i += step) sum += values[i];
+  if (warp) sum = warp_reduce(sum, Sum());
+  const float mean = sum / static_cast<float>(actions);
+  for (int i = first; i < actions * atoms; i += step) centred[i] = shift + (values[i] - mean);
   return sum;
 }
 
+/// Calls visit(its place in the streams, its place in q).
+template <class Op, class Visit>
+__device__ void for_each_head(const Op& op, Visit visit) {
+  const auto at = [&](std::ptrdiff_t row, int atom) {
+    visit(row * (1 + op.actions) * op.atoms + atom, row * op.actions * op.atoms + atom);
+  };
+  if (op.atoms > 1) return for_each_element(op.rows, op.atoms, at);
+  for_each_warp_row(op.rows, [&](std::ptrdiff_t row) { at(row, 0); });
+}
+
 __global__ void dueling_forward_kernel(DuelingForward op) {
-  const std::ptrdiff_t row = warp_row();
-  if (row >= op.rows) return;
-  const float* streams = op.streams + row * (1 + op.actions);
-  centre(streams + 1, op.actions, streams[0], op.q + row * op.actions);
+  for_each_head(op, [&](std::ptrdiff_t value, std::ptrdiff_t q) {
+    centre(op.streams + value + op.atoms, op.actions, op.atoms, op.streams[value], op.q + q);
+  });
 }
 
 __global__ void dueling_backward_kernel(DuelingBackward op) {
-  const std::ptrdiff_t row = warp_row();
-  if (row >= op.rows) return;
-  float* streams_grad = op.streams_grad + row * (1 + op.actions);
-  const float sum = centre(op.q_grad + row * op.actions, op.actions, 0, streams_grad + 1);
-  if (thread_index() % warp_size == 0) streams_grad[0] = sum;
+  for_each_head(op, [&](std::ptrdiff_t value, std::ptrdiff_t q) {
+    float* grad = op.streams_grad + value;
+    const float sum = centre(op.q_grad + q, op.actions, op.atoms, 0, grad + op.atoms);
+    if (op.atoms > 1 || lane_index() == 0) *grad = sum;
+  });
+}
+
+Grid grid_for_heads(const Queue& queue, std::size_t rows, int atoms) {
+  return atoms > 1 ? queue.grid_for(rows * atoms) : queue.grid_for_warps(rows);
 }
 
 }  // namespace
 
 void run(Queue& queue, const DuelingForward& op) {
-  queue.launch(dueling_forward_kernel, {.blocks = divide_up(op.rows, rows_per_block)}, op);
+  queue.launch(dueling_forward_kernel, grid_for_heads(queue, op.rows, op.atoms), op);
 }
 
 void run(Queue& queue, const DuelingBackward& op) {
-  queue.launch(dueling_backward_kernel, {.blocks = divide_up(op.rows, rows_per_block)}, op);
+  queue.launch(dueling_backward_kernel, grid_for_heads(queue, op.rows, op.atoms), op);
 }
 
 }  // namespace qflint::kernels::cuda

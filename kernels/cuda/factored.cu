@@ -7,18 +7,16 @@ namespace qflint::kernels::cuda {
 namespace {
 
 __global__ void factored_forward_kernel(const __grid_constant__ FactoredForward op) {
-  const std::size_t columns = op.factors.outputs();
-  for_each_index(op.rows * columns, [&](std::size_t i) {
-    const float* heads = op.heads + i / columns * op.factors.inputs();
-    op.q[i] = factored_value(op.factors, heads, static_cast<int>(i % columns));
+  const int columns = op.factors.outputs();
+  for_each_index(static_cast<std::size_t>(op.rows) * columns * op.atoms, [&](std::size_t i) {
+    op.q[i] = factored_value(op, {static_cast<std::ptrdiff_t>(i), columns, op.atoms});
   });
 }
 
 __global__ void factored_backward_kernel(const __grid_constant__ FactoredBackward op) {
-  const std::size_t columns = op.factors.inputs();
-  for_each_index(op.rows * columns, [&](std::size_t i) {
-    const float* q_grad = op.q_grad + i / columns * op.factors.outputs();
-    op.heads_grad[i] = factored_grad(op.factors, q_grad, static_cast<int>(i % columns));
+  const int columns = op.factors.inputs();
+  for_each_index(static_cast<std::size_t>(op.rows) * columns * op.atoms, [&](std::size_t i) {
+    op.heads_grad[i] = factored_grad(op, {static_cast<std::ptrdiff_t>(i), columns, op.atoms});
   });
 }
 
@@ -26,12 +24,12 @@ __global__ void factored_backward_kernel(const __grid_constant__ FactoredBackwar
 
 void run(Queue& queue, const FactoredForward& op) {
   const std::size_t rows = op.rows;
-  queue.launch(factored_forward_kernel, queue.grid_for(rows * op.factors.outputs()), op);
+  queue.launch(factored_forward_kernel, queue.grid_for(rows * op.factors.outputs() * op.atoms), op);
 }
 
 void run(Queue& queue, const FactoredBackward& op) {
   const std::size_t rows = op.rows;
-  queue.launch(factored_backward_kernel, queue.grid_for(rows * op.factors.inputs()), op);
+  queue.launch(factored_backward_kernel, queue.grid_for(rows * op.factors.inputs() * op.atoms), op);
 }
 
 }  // namespace qflint::kernels::cuda

@@ -120,12 +120,16 @@ struct Footprint::Visitor {
   }
 
   void operator()(const DuelingForward& op) {
-    reads(op.streams, op.rows, 1 + op.actions);
-    writes(op.q, op.rows, op.actions);
+    reads(op.streams, op.rows, std::size_t{1} * (1 + op.actions) * op.atoms);
+    writes(op.q, op.rows, std::size_t{1} * op.actions * op.atoms);
   }
   void operator()(const FactoredForward& op) {
-    reads(op.heads, op.rows, op.factors.inputs());
-    writes(op.q, op.rows, op.factors.outputs());
+    reads(op.heads, op.rows, std::size_t{1} * op.factors.inputs() * op.atoms);
+    writes(op.q, op.rows, std::size_t{1} * op.factors.outputs() * op.atoms);
+  }
+  void operator()(const ExpectedValues& op) {
+    reads(op.distributions, op.rows, op.atoms.count);
+    writes(op.q, op.rows, 1);
   }
 
   void operator()(const EmbeddingForward& op) {

@@ -50,6 +50,9 @@ __global__ void gather_kernel(const __grid_constant__ Gather op) {
   block_copy(op.next_masks + row * replay.mask_size,
              replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
              replay.mask_size);
+  if (op.masks == nullptr) return;
+  block_copy(op.masks + row * replay.mask_size,
+             replay.masks + std::ptrdiff_t{window.slot} * replay.mask_size, replay.mask_size);
 }
 
 /// A block takes a row.

@@ -25,6 +25,10 @@ void run(Queue& queue, const RescaleForward& op);
 void run(Queue& queue, const RescaleBackward& op);
 void run(Queue& queue, const Add& op);
 void run(Queue& queue, const Rearrange& op);
+void run(Queue& queue, const ExpectedValues& op);
+void run(Queue& queue, const ExpectedValuesBackward& op);
+void run(Queue& queue, const DrawNoise& op);
+void run(Queue& queue, const ApplyNoise& op);
 
 void run(Queue& queue, const EmbeddingForward& op);
 void run(Queue& queue, const EmbeddingBackward& op);
@@ -40,6 +44,11 @@ void run(Queue& queue, const Adam& op);
 void run(Queue& queue, const UpdateTarget& op);
 void run(Queue& queue, const FollowSchedule& op);
 void run(Queue& queue, const TargetClock& op);
+void run(Queue& queue, const DistributionTargets& op);
+void run(Queue& queue, const CategoricalLoss& op);
+void run(Queue& queue, const QuantileLoss& op);
+void run(Queue& queue, const Munchausen& op);
+void run(Queue& queue, const CloneChoices& op);
 
 void run(Queue& queue, const CriticInputs& op);
 void run(Queue& queue, const CriticLoss& op);
@@ -47,6 +56,8 @@ void run(Queue& queue, const SmoothActions& op);
 void run(Queue& queue, const SaturationPenalty& op);
 void run(Queue& queue, const SquashedSample& op);
 void run(Queue& queue, const SquashedBackward& op);
+void run(Queue& queue, const TruncatedTargets& op);
+void run(Queue& queue, const CloneActions& op);
 
 void run(Queue& queue, const EpsilonGreedy& op);
 void run(Queue& queue, const NoisyActions& op);

@@ -7,6 +7,16 @@ namespace qflint::kernels::cuda {
 
 enum Total { total_loss, total_q, total_error, total_count };
 
+/// For a row that a warp shares, and whose TD error is its loss. Each lane gives its part of that.
+__device__ inline void finish_row(float part, float weight, float* td_error,
+                                  float (&totals)[total_count]) {
+  const float loss = warp_reduce(part, Sum());
+  if (lane_index() != 0) return;
+  *td_error = loss;
+  totals[total_loss] += weight * loss;
+  totals[total_error] += loss;
+}
+
 /// Turns each thread's totals into the batch's statistics. Every thread of the grid must call it.
 __device__ inline void report(float (&totals)[total_count], int row_count,
                               LossStatistics* statistics, Rendezvous rendezvous) {

@@ -77,6 +77,9 @@ class Queue {
   /// A grid for a loop over `items` with for_each_index: a thread each, until the GPU is full.
   [[nodiscard]] Grid grid_for(std::size_t items) const;
 
+  /// The same for for_each_warp_row: a warp each.
+  [[nodiscard]] Grid grid_for_warps(std::size_t rows) const { return grid_for(rows * warp_size); }
+
   /// Uninitialised memory, aligned to 256 bytes, until the operation ends. Null in a rehearsal.
   template <class T>
   [[nodiscard]] T* workspace(std::size_t count) {

@@ -35,6 +35,7 @@ using simt::shared;
 
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int thread_count() { return static_cast<int>(blockDim.x); }
+__device__ inline int lane_index() { return thread_index() % warp_size; }
 __device__ inline int block_index() { return static_cast<int>(blockIdx.x); }
 __device__ inline int block_count() { return static_cast<int>(gridDim.x); }
 
@@ -54,6 +55,13 @@ __device__ void for_each_element(int rows, int columns, Visit visit) {
     const auto row = static_cast<int>(i / columns);
     visit(row, static_cast<int>(i - static_cast<std::size_t>(row) * columns));
   });
+}
+
+/// Likewise visit(row), in every lane of one warp for each row.
+template <class Visit>
+__device__ void for_each_warp_row(std::size_t rows, Visit visit) {
+  for_each_index(rows * warp_size,
+                 [&](std::size_t i) { visit(static_cast<std::ptrdiff_t>(i / warp_size)); });
 }
 
 /// Four floats that move in one instruction, and so must be aligned to 16 bytes.

@@ -6,10 +6,10 @@
 namespace qflint::kernels::eigen {
 
 void run(const CriticLoss& op) {
-  const float temperature = temperature_of(op);
+  const CriticTargets targets(op);
   LossSums sums;
   for (int row = 0; row < op.rows; ++row) {
-    const RowLoss one = critic_row_loss(op, row, temperature);
+    const RowLoss one = critic_row_loss(op, row, targets);
     sums.add(one.loss, one.q, one.td_error);
   }
   sums.report(op.rows, op.statistics);

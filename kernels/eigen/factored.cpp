@@ -9,6 +9,12 @@ namespace qflint::kernels::eigen {
 /// The sums over the last few factors are found once, and each earlier factor multiplies them.
 void run(const FactoredForward& op) {
   const Factors& factors = op.factors;
+  if (op.atoms > 1) {
+    for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{op.rows} * factors.outputs() * op.atoms; ++i) {
+      op.q[i] = factored_value(op, {i, factors.outputs(), op.atoms});
+    }
+    return;
+  }
   for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
     const float* head = op.heads + (row + 1) * factors.inputs();
     float* q =
@@ -27,12 +33,8 @@ void run(const FactoredForward& op) {
 
 void run(const FactoredBackward& op) {
   const int inputs = op.factors.inputs();
-  const int outputs = op.factors.outputs();
-  for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
-    for (int column = 0; column < inputs; ++column) {
-      op.heads_grad[row * inputs + column] =
-          factored_grad(op.factors, op.q_grad + row * outputs, column);
-    }
+  for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{op.rows} * inputs * op.atoms; ++i) {
+    op.heads_grad[i] = factored_grad(op, {i, inputs, op.atoms});
   }
 }
 

@@ -41,6 +41,9 @@ void gather_row(const Gather& op, int row) {
   copy_stack(op, window, window.length, op.next_observations + start);
   std::copy_n(replay.masks + slot_at(replay, window, window.length) * replay.mask_size,
               replay.mask_size, op.next_masks + std::ptrdiff_t{row} * replay.mask_size);
+  if (op.masks == nullptr) return;
+  std::copy_n(replay.masks + std::ptrdiff_t{window.slot} * replay.mask_size, replay.mask_size,
+              op.masks + std::ptrdiff_t{row} * replay.mask_size);
 }
 
 void run(const Gather& op) {

@@ -24,6 +24,10 @@ void run(const RescaleForward& op);
 void run(const RescaleBackward& op);
 void run(const Add& op);
 void run(const Rearrange& op);
+void run(const ExpectedValues& op);
+void run(const ExpectedValuesBackward& op);
+void run(const DrawNoise& op);
+void run(const ApplyNoise& op);
 
 void run(const EmbeddingForward& op);
 void run(const EmbeddingBackward& op);
@@ -39,6 +43,11 @@ void run(const Adam& op);
 void run(const UpdateTarget& op);
 void run(const FollowSchedule& op);
 void run(const TargetClock& op);
+void run(const DistributionTargets& op);
+void run(const CategoricalLoss& op);
+void run(const QuantileLoss& op);
+void run(const Munchausen& op);
+void run(const CloneChoices& op);
 
 void run(const CriticInputs& op);
 void run(const CriticLoss& op);
@@ -46,6 +55,8 @@ void run(const SmoothActions& op);
 void run(const SaturationPenalty& op);
 void run(const SquashedSample& op);
 void run(const SquashedBackward& op);
+void run(const TruncatedTargets& op);
+void run(const CloneActions& op);
 
 void run(const EpsilonGreedy& op);
 void run(const NoisyActions& op);

@@ -34,11 +34,14 @@ QFLINT_HOST_DEVICE AdamStep adam_step(const Adam& op) {
   const AdamControls controls = *op.controls;
   const bool due =
       op.target != nullptr && controls.target_every != 0 && t % controls.target_every == 0;
+  const double since = t > controls.frozen ? static_cast<double>(t - controls.frozen) : 0;
+  const double rate =
+      controls.learning_rate * fmin(since / fmax(static_cast<double>(controls.warmup), 1.0), 1.0);
   return {.beta1 = static_cast<float>(op.beta1),
           .beta2 = static_cast<float>(op.beta2),
           .rest1 = static_cast<float>(1 - op.beta1),
           .rest2 = static_cast<float>(1 - op.beta2),
-          .step_size = static_cast<float>(controls.learning_rate / (1 - power(op.beta1, t))),
+          .step_size = static_cast<float>(rate / (1 - power(op.beta1, t))),
           .correction2 = static_cast<float>(1 / sqrt(1 - power(op.beta2, t))),
           .epsilon = op.epsilon,
           .gradient_scale = op.gradient_scale != nullptr ? *op.gradient_scale : 1,

@@ -8,11 +8,33 @@
 
 namespace qflint::kernels {
 
-/// y for one row of one team. `temperature` is 0 if there is no entropy bonus.
-QFLINT_HOST_DEVICE float critic_target(const CriticLoss& op, int team, int row, float temperature) {
+/// What every row's target has in common.
+struct CriticTargets {
+  QFLINT_HOST_DEVICE explicit CriticTargets(const CriticLoss& op)
+      : temperature(op.next_log_probabilities != nullptr ? expf(*op.log_temperature) : 0),
+        chosen(op.subset == 0 ? ~std::uint64_t{0} : 0) {
+    for (int twin = 0, left = op.subset; left > 0; ++twin) {
+      if (uniform_index(random_bits(op.draw, Stream::ensemble, twin), op.twins - twin) >= left)
+        continue;
+      chosen |= std::uint64_t{1} << twin;
+      --left;
+    }
+  }
+
+  float temperature;
+  std::uint64_t chosen;  ///< A bit for each twin.
+};
+
+/// y for one row of one team.
+QFLINT_HOST_DEVICE float critic_target(const CriticLoss& op, int team, int row, CriticTargets all) {
   const float* next_q = op.next_q + std::ptrdiff_t{team} * op.twins * op.stride + row;
-  float value = op.twins == 2 && next_q[op.stride] < next_q[0] ? next_q[op.stride] : next_q[0];
-  if (op.next_log_probabilities != nullptr) value -= temperature * op.next_log_probabilities[row];
+  float value = INFINITY;
+  for (std::ptrdiff_t twin = 0; twin < op.twins; ++twin) {
+    const float own = next_q[twin * op.stride];
+    if ((all.chosen >> twin & 1) != 0 && !(own >= value)) value = own;
+  }
+  if (op.next_log_probabilities != nullptr)
+    value -= all.temperature * op.next_log_probabilities[row];
 
   const int members = op.agents / op.teams;
   const std::ptrdiff_t first = std::ptrdiff_t{row} * op.agents + std::ptrdiff_t{team} * members;
@@ -32,12 +54,12 @@ struct RowLoss {
 };
 
 /// Writes a row's `grad` and `td_errors`.
-QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, float temperature) {
+QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, CriticTargets all) {
   const float weight = op.weights != nullptr ? op.weights[row] : 1;
   const float per_critic = 1 / static_cast<float>(op.teams * op.twins);
   RowLoss sums = {0, 0, 0};
   for (int team = 0; team < op.teams; ++team) {
-    const float y = critic_target(op, team, row, temperature);
+    const float y = critic_target(op, team, row, all);
     for (int twin = 0; twin < op.twins; ++twin) {
       const std::ptrdiff_t at = std::ptrdiff_t{team * op.twins + twin} * op.stride + row;
       const float error = op.q[at] - y;
@@ -49,10 +71,6 @@ QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, float 
   }
   op.td_errors[row] = sums.td_error;
   return sums;
-}
-
-QFLINT_HOST_DEVICE float temperature_of(const CriticLoss& op) {
-  return op.next_log_probabilities != nullptr ? expf(*op.log_temperature) : 0;
 }
 
 }  // namespace qflint::kernels

@@ -64,14 +64,21 @@ QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int ro
                                               float temperature) {
   const SquashedSample& sample = op.sample;
   const std::ptrdiff_t size = sample.size;
-  const int twin = op.q[sample.rows + row] < op.q[row] ? 1 : 0;
-  const float* g = op.action_gradients + (twin * sample.rows + row) * size;
+  const std::ptrdiff_t rows = sample.rows;
+  int least = 0;
+  for (int twin = 1; op.q != nullptr && twin < op.twins; ++twin) {
+    least = op.q[twin * rows + row] < op.q[least * rows + row] ? twin : least;
+  }
+  const int averaged = op.q != nullptr ? 1 : op.twins;
+  const float* first_g = op.action_gradients + (least * rows + row) * size;
   const float* log_std = sample.head + (2 * row + 1) * size;
   float* grad = op.head_grad + 2 * size * row;
   const float entropy_weight = temperature / static_cast<float>(sample.rows);
   for (int column = 0; column < size; ++column) {
     const float a = sample.actions.row(row)[column];
-    const float u_grad = g[column] * (1 - a * a) + 2 * a * entropy_weight;
+    float g = 0;
+    for (int twin = 0; twin < averaged; ++twin) g += first_g[twin * rows * size + column];
+    const float u_grad = g / static_cast<float>(averaged) * (1 - a * a) + 2 * a * entropy_weight;
     const bool clamped = log_std[column] < min_log_std || log_std[column] > max_log_std;
     grad[column] = u_grad;
     grad[size + column] =

@@ -18,6 +18,8 @@ struct AdamControls {
   float learning_rate;
   float tau;                   ///< 1 copies exactly, whatever the target held.
   std::uint64_t target_every;  ///< 0 is never.
+  std::uint64_t frozen = 0;    ///< The rate is 0 for this many steps...
+  std::uint64_t warmup = 0;    ///< ...and then rises linearly over this many.
 };
 
 /// The five blocks are [size], and aligned to 16 bytes.

@@ -1,16 +1,22 @@
 // The target, the loss and its gradient, for every critic of an actor-critic learner.
 //
 // A team is the agents that one critic values: all of them, or each by itself. A team has one
-// critic, or twins. For each team, with the mean over its agents i:
+// critic, or several twins. For each team, with the mean over its agents i:
 //
-//   V    = min over twins of next_q  -  exp(log_temperature) * next_log_probability
+//   V    = min over the chosen twins of next_q  -  exp(log_temperature) * next_log_probability
 //   y    = clamp(mean_i(R_i + (discount_i = 0 ? 0 : discount_i * V)), target_min, target_max)
 //   loss = sum over all critics of mean(weight * (q - y)^2)
+//
+// All the twins are chosen, or else a random subset for the whole batch (Chen et al., 2021). Twin i
+// is in it if uniform_index(random_bits(draw, ensemble, i), twins - i) is below the places left.
 #pragma once
 
+#include "kernels/math/philox.h"
 #include "kernels/ops/td_loss.h"
 
 namespace qflint::kernels {
+
+inline constexpr int max_twins = 64;
 
 struct CriticLoss {
   static constexpr const char* name = "critic_loss";
@@ -18,7 +24,7 @@ struct CriticLoss {
   int rows;
   int agents;
   int teams;               ///< 1, or `agents`.
-  int twins;               ///< 1 or 2.
+  int twins;               ///< Up to `max_twins`.
   int stride;              ///< From one critic's values to the next's; at least `rows`.
   const float* q;          ///< [teams * twins][stride]
   const float* next_q;     ///< Likewise.
@@ -33,6 +39,9 @@ struct CriticLoss {
   float* td_errors;            ///< [rows]: the mean over the critics of |q - y|.
   float* grad;                 ///< Like `q`: dloss/dq.
   LossStatistics* statistics;  ///< Optional. Its q is the mean over the critics too.
+
+  int subset = 0;  ///< Its size, or 0 for all.
+  Draw draw = {};
 };
 
 }  // namespace qflint::kernels

@@ -2,6 +2,8 @@
 //
 //   forward    Q_a = V + A_a - mean A
 //   backward   dV = sum dQ          dA_a = dQ_a - mean dQ
+//
+// In a distributional head each of those values is a run of `atoms`, which are combined one by one.
 #pragma once
 
 namespace qflint::kernels {
@@ -13,6 +15,7 @@ struct DuelingForward {
   float* q;              ///< [rows][actions]
   int rows;
   int actions;
+  int atoms = 1;
 };
 
 struct DuelingBackward {
@@ -22,6 +25,7 @@ struct DuelingBackward {
   float* streams_grad;  ///< [rows][1 + actions]
   int rows;
   int actions;
+  int atoms = 1;
 };
 
 }  // namespace qflint::kernels

@@ -4,6 +4,8 @@
 //
 //   forward    Q_a = mean_k head_k(a_k)
 //   backward   dhead_k(j) = the sum of dQ_a / K over the actions with a_k = j
+//
+// In a distributional head each of those values is a run of `atoms`, which are combined one by one.
 #pragma once
 
 #include "kernels/math/host_device.h"
@@ -37,6 +39,7 @@ struct FactoredForward {
   int rows;
   const float* heads;  ///< [rows][factors.inputs()]
   float* q;            ///< [rows][factors.outputs()]
+  int atoms = 1;
 };
 
 struct FactoredBackward {
@@ -46,6 +49,7 @@ struct FactoredBackward {
   int rows;
   const float* q_grad;  ///< [rows][factors.outputs()]
   float* heads_grad;    ///< [rows][factors.inputs()]
+  int atoms = 1;
 };
 
 }  // namespace qflint::kernels

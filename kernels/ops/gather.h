@@ -62,11 +62,12 @@ struct Gather {
   std::byte* observations;  ///< [rows][stack][frame_bytes], aligned like the replay's.
   /// Likewise. Without it, just the observations and the actions are gathered.
   std::byte* next_observations;
-  std::uint32_t* actions;    ///< [rows][action_size]
-  float* returns;            ///< [rows][agents]
-  float* discounts;          ///< [rows][agents]
-  std::uint8_t* next_masks;  ///< [rows][mask_size]
-  std::uint32_t* tickets;    ///< [rows]
+  std::uint32_t* actions;         ///< [rows][action_size]
+  float* returns;                 ///< [rows][agents]
+  float* discounts;               ///< [rows][agents]
+  std::uint8_t* next_masks;       ///< [rows][mask_size]
+  std::uint32_t* tickets;         ///< [rows]
+  std::uint8_t* masks = nullptr;  ///< Like `next_masks`, and optional.
 };
 
 /// Lists the pairs that a user's own reward function must judge before Gather runs with the same

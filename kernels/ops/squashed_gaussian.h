@@ -28,9 +28,9 @@ struct SquashedSample {
   float* log_probabilities;  ///< [rows]
 };
 
-/// The gradients of the actor's loss, mean(alpha log pi - min(q1, q2)), and of the temperature's,
-/// -log alpha * mean(log pi + target_entropy). With g from the twin of lower q (the first, if
-/// equal):
+/// The gradients of the actor's loss, mean(alpha log pi - min q), and of the temperature's,
+/// -log alpha * mean(log pi + target_entropy). With g from the twin of least q (the first of
+/// equals), or without `q` the mean of them all:
 ///
 ///   dL/du       = g (1 - a^2) + 2 a alpha / rows       as d(-log(1 - a^2))/du = 2 a
 ///   dL/dmean    = dL/du
@@ -39,13 +39,14 @@ struct SquashedBackward {
   static constexpr const char* name = "squashed_backward";
 
   SquashedSample sample;          ///< As it was run.
-  const float* q;                 ///< [2][rows]
-  const float* action_gradients;  ///< [2][rows][size]: each twin's g, the gradient of -mean q.
+  const float* q;                 ///< [twins][rows], optional.
+  const float* action_gradients;  ///< [twins][rows][size]: each twin's g, the gradient of -mean q.
   const float* log_temperature;   ///< [1]
   float target_entropy;
 
   float* head_grad;             ///< Like `head`.
   float* temperature_gradient;  ///< [1]
+  int twins = 2;
 };
 
 }  // namespace qflint::kernels

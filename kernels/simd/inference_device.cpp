@@ -22,13 +22,14 @@ bool visit_among(const Operation& operation, const Visit& visit) {
 template <class Visit>
 bool visit_tuned(const Operation& operation, const Visit& visit) {
   return visit_among<DenseForward, ConvolutionForward, LstmForward, ActivationForward,
-                     LayerNormForward, MaxPoolForward, Add, Rearrange>(operation, visit);
+                     LayerNormForward, MaxPoolForward, Add, Rearrange, ExpectedValues>(operation,
+                                                                                       visit);
 }
 
 template <class Visit>
 bool visit_plain(const Operation& operation, const Visit& visit) {
-  return visit_among<ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward,
-                     MeanPoolForward, RescaleForward>(operation, visit);
+  return visit_among<ScaleBytes, DuelingForward, FactoredForward, EmbeddingForward, MeanPoolForward,
+                     RescaleForward>(operation, visit);
 }
 
 class InferenceDevice final : public HostDevice {

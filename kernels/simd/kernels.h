@@ -67,6 +67,14 @@ void run(const Cores& cores, const MaxPoolForward& op);
 void run(const Cores& cores, const MaxPoolBackward& op);
 void run(const Cores& cores, const Add& op);
 void run(const Cores& cores, const Rearrange& op);
+void run(const Cores& cores, const ExpectedValues& op);
+void run(const Cores& cores, const DrawNoise& op);
+void run(const Cores& cores, const ApplyNoise& op);
+
+void run(const Cores& cores, const DistributionTargets& op);
+void run(const Cores& cores, const CategoricalLoss& op);
+void run(const Cores& cores, const QuantileLoss& op);
+void run(const Cores& cores, const TruncatedTargets& op);
 
 void run(const Cores& cores, const ClipGradient& op);
 void run(const Cores& cores, const Adam& op);
@@ -95,6 +103,7 @@ std::size_t scratch_bytes(const LstmForward& op);
 std::size_t scratch_bytes(const LstmBackward& op);
 std::size_t scratch_bytes(const PpoLoss& op);
 std::size_t scratch_bytes(const SampleTop& op);
+std::size_t scratch_bytes(const TruncatedTargets& op);
 template <class Op>
 std::size_t scratch_bytes(const Op& /*op*/) {
   return 0;

@@ -130,6 +130,15 @@ void bind_agent(nb::module_& module) {
       .def("act", agent_act, "observation"_a.none(), "mask"_a.none(), "explore"_a,
            "epsilon"_a.none())
       .def("step", agent_step, "transitions"_a, "skip"_a.none(), "own_rewards"_a.none())
+      .def("add_demonstrations",
+           [](BoundAgent& bound, const nb::tuple& parts) {
+             const Transitions transitions(parts, nb::none(), bound.spaces);
+             bound.run([&](Agent& agent) { agent.add_demonstrations(transitions.all()); });
+           })
+      .def("demonstrations",
+           [](BoundAgent& bound) {
+             return bound.run([](Agent& agent) { return agent.demonstrations(); });
+           })
       .def("td_error", agent_td_error)
       .def("learn", agent_learn)
       .def("update_target",

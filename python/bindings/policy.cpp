@@ -43,7 +43,8 @@ nb::object policy_values(Policy& policy, nb::handle values, nb::handle mask) {
 }
 
 /// Without a graph, the settings say what the network is.
-Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& arrays, nb::handle graph) {
+Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& arrays,
+                           nb::handle graph) {
   const Spaces spaces = read_spaces(tables);
   PolicySettings settings = {spaces.observations, spaces.actions};
   declare(settings).read(to_value(shape));
@@ -66,8 +67,9 @@ Policy policy_from_tensors(nb::handle tables, nb::handle shape, const nb::dict& 
   }
   const Network network =
       graph.is_none() ? network_of(settings) : network_of(settings, to_value(graph));
-  return policy_of(std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
-                                                 others[normalisation_tensor], others[log_std_tensor]));
+  return policy_of(
+      std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
+                                    others[normalisation_tensor], others[log_std_tensor]));
 }
 
 nb::dict policy_tensors(const Policy& policy) {
@@ -145,7 +147,8 @@ void bind_policy(nb::module_& module) {
                     return Policy::from_bytes(
                         {static_cast<const std::byte*>(contents.data()), contents.size()});
                   })
-      .def_static("from_tensors", policy_from_tensors, "spaces"_a, "settings"_a, "tensors"_a, "graph"_a = nb::none())
+      .def_static("from_tensors", policy_from_tensors, "spaces"_a, "settings"_a, "tensors"_a,
+                  "graph"_a = nb::none())
       .def("save", save_policy)
       .def("export_to", export_to)
       .def("act", policy_act, "observation"_a.none(), "mask"_a = nb::none(),
@@ -156,6 +159,7 @@ void bind_policy(nb::module_& module) {
           "reset",
           [](Policy& policy, std::optional<int> row) { row ? policy.reset(*row) : policy.reset(); },
           "row"_a.none())
+      .def("distributions", [](const Policy& policy) { return make_row(distributions_of(policy)); })
       .def("batched", &Policy::batched)
       .def("sampling", policy_sampling)
       .def("draws", policy_draws)

@@ -7,8 +7,9 @@
 Settings are keyword arguments, named as in the TOML files. `qflint settings` lists them.
 """
 
-from qflint._agents import Agent, Counts, Ddpg, Dqn, Maddpg, Ppo, Pqn, Sac, Statistics, Td3
+from qflint._agents import Agent, Counts, Ddpg, Dqn, Maddpg, Ppo, Pqn, Sac, Statistics, Td3, Tqc
 from qflint._core import __version__
+from qflint._demonstrations import load_minari
 from qflint._engine_spaces import ActionSpace, Goal, ObservationSpace, PartSpace
 from qflint._environments import Env, make_env, spaces_of
 from qflint._errors import Error, InputError
@@ -45,6 +46,7 @@ __all__ = [
     "Score",
     "Statistics",
     "Td3",
+    "Tqc",
     "TrainResult",
     "__version__",
     "evaluate",
@@ -52,6 +54,7 @@ __all__ = [
     "import_onnx",
     "import_sb3",
     "import_torch",
+    "load_minari",
     "make_env",
     "spaces_of",
     "train",

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from qflint import _core
+from qflint import _core, _demonstrations
 from qflint._engine_spaces import Channels, Vocabulary
 from qflint._errors import InputError
 from qflint._pickling import loaded_by, saved_by
@@ -16,6 +16,20 @@ from qflint._weights.training import without_last_clamp
 COMPUTE_KEYS = ("device", "threads", "vendor", "precision")
 HEAD_KEYS = ("dueling", "factored")  # Those of a Q-network that an actor lacks.
 NORMALISER_KEYS = ("normalise", "normalise_limit")
+
+# What `from_policy` lays over a preset, so that the policy keeps its skill.
+_WARM_ACTOR = {
+    "random_steps": 0,
+    "actor": {"optimizer": {"frozen_updates": 10_000, "warmup_updates": 20_000}},
+}
+_WARM_SAC = _WARM_ACTOR | {"sac": {"temperature": 0.02, "deviation": 0.1}}
+WARM_STARTS: dict[str, dict[str, Any]] = {"sac": _WARM_SAC, "tqc": _WARM_SAC}
+WARM_STARTS |= dict.fromkeys(("ddpg", "td3", "maddpg"), _WARM_ACTOR)
+
+
+def _laid_over(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    tables = (key for key in under if all(isinstance(d.get(key), dict) for d in (under, over)))
+    return under | over | {key: _laid_over(under[key], over[key]) for key in tables}
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,7 @@ class Agent(HasSpaces):
             settings: As in the TOML files: `gamma=0.9, network={"hidden": [128]}`.
         """
         if not self._kind:
-            raise InputError("make a Dqn, Maddpg, Ddpg, Td3, Sac, Ppo or Pqn")
+            raise InputError("make a Dqn, Maddpg, Ddpg, Td3, Sac, Tqc, Ppo or Pqn")
         spaces = Spaces.of(
             observation_space,
             action_space,
@@ -100,7 +114,8 @@ class Agent(HasSpaces):
     def from_policy(cls, policy: Policy, *, goal_env: Any = None, **settings: Any) -> Self:
         """An agent with a policy's spaces, network and weights, to go on training it.
 
-        An actor's critics start afresh. Exploration starts where `settings` say, as ever.
+        An actor acts from the first step, and stands still while its new critics are fitted; see
+        docs/demonstrations.md. `settings` can change that. Dqn's epsilon starts where they say.
         """
         spaces, shape = policy._spaces.for_learning(), policy.settings
         inherited: dict[str, Any] = {"frames": shape["frames"]}
@@ -114,7 +129,8 @@ class Agent(HasSpaces):
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value
         agent = cls.__new__(cls)
         spaces.judge.consult(goal_env)
-        agent._begin(spaces, settings.pop("preset", None), settings)
+        preset = settings.pop("preset", None)
+        agent._begin(spaces, preset, _laid_over(WARM_STARTS.get(cls._kind, {}), settings))
         try:
             agent.set_weights(without_last_clamp(policy))
         except InputError as error:
@@ -133,7 +149,7 @@ class Agent(HasSpaces):
         `compute` is any of the settings `device`, `threads`, `vendor` and `precision`.
         """
         checkpoint = _core.Checkpoint(path)
-        kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac, Ppo, Pqn)}
+        kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac, Tqc, Ppo, Pqn)}
         chosen: Any = cls if cls._kind else kinds[checkpoint.kind()]
         agent: Self = chosen.__new__(chosen)
         agent._spaces = Spaces.from_engine(checkpoint.spaces(), checkpoint.note())
@@ -204,11 +220,42 @@ class Agent(HasSpaces):
         if noticed := self._engine.step(parts, skip, own_rewards):
             self._warn(noticed)
 
+    def add_demonstrations(
+        self,
+        observations: Any,
+        actions: Any,
+        rewards: Any,
+        next_observations: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        masks: Any = None,
+        next_masks: Any = None,
+    ) -> None:
+        """Keeps logged steps apart from the replay, for good, to fill a share of each batch.
+
+        Each argument has a row for each step, in order of time, and the last row ends its episode.
+        With these, `learn` needs no environment. If a row is refused, none is stored.
+        """
+        step = (observations, actions, rewards, next_observations, terminated, truncated)
+        columns = dict(zip(_demonstrations.COLUMNS, step, strict=True))
+        parts = _demonstrations.encode(
+            self._spaces, columns | {"masks": masks, "next_masks": next_masks}
+        )
+        if parts[1] is not None or parts[4] is not None:
+            self._make_room_for_masks()
+        self._engine.add_demonstrations(parts)
+
+    @property
+    def demonstrations(self) -> int:
+        """How many steps of those it holds."""
+        return self._engine.demonstrations()
+
     def _make_room_for_masks(self) -> None:
         """Spaces do not say whether masks will come, so an agent with no steps is made again."""
         if self.action_space.masked or not self.action_space.count:
             return
-        if self.counts().steps:
+        if self.counts().steps or self.demonstrations:
             raise InputError("this agent's first steps had no masks: make it with masked=True")
         spaces = self._spaces.with_masks()
         engine = _core.Agent(self._kind, spaces.for_engine(), spaces.weak_judge(), self.settings)
@@ -284,7 +331,10 @@ class Dqn(Agent):
         *,
         next_mask: Any = None,
     ) -> Any:
-        """Q(s, a) - y for one step, or for a batch of any length. Nothing is stored."""
+        """Q(s, a) - y for one step, or for a batch of any length. Nothing is stored.
+
+        With a `network.distribution`, it is each step's loss.
+        """
         step = (observation, action, reward, next_observation, terminated, terminated)
         parts = self._spaces.encode_step(step, None, next_mask)
         if parts[4] is not None:
@@ -314,6 +364,12 @@ class Sac(Agent):
     """The soft actor-critic (Haarnoja et al., 2018)."""
 
     _kind = "sac"
+
+
+class Tqc(Agent):
+    """Sac with truncated quantile critics (Kuznetsov et al., 2020)."""
+
+    _kind = "tqc"
 
 
 class Ppo(Agent):

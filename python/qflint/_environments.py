@@ -72,6 +72,8 @@ def make_env(name: str, **settings: Any) -> Any:
         gymnasium = importlib.import_module("gymnasium")
         if identifier.startswith("ALE/"):
             importlib.import_module("ale_py")  # It registers its games.
+        if identifier.startswith("MinAtar/") and identifier not in gymnasium.registry:
+            importlib.import_module("minatar.gym").register_envs()
     except ModuleNotFoundError as error:
         raise InputError(f"{name} needs the package {error.name}: pip install it") from error
     try:

@@ -27,9 +27,13 @@ def _parser() -> argparse.ArgumentParser:
     add("model", metavar="FILE.onnx")
     add("--out", required=True, metavar="FILE", help="A new file for the policy")
     spaces = parser.add_mutually_exclusive_group()
-    spaces.add_argument("--env", metavar="NAME", help="Take the spaces of this, such as gym:Hopper-v5")
+    spaces.add_argument(
+        "--env", metavar="NAME", help="Take the spaces of this, such as gym:Hopper-v5"
+    )
     spaces.add_argument("--actions", type=int, metavar="N", help="It scores this many choices")
-    spaces.add_argument("--low", type=float, nargs="+", metavar="X", help="Each action's least value")
+    spaces.add_argument(
+        "--low", type=float, nargs="+", metavar="X", help="Each action's least value"
+    )
     add("--high", type=float, nargs="+", metavar="X", help="And its greatest")
     add("--action-scaling", choices=get_args(ActionScaling), help="From its output to an action")
     add("--output", metavar="NAME", help="Which of its outputs is the action")
@@ -82,7 +86,9 @@ def run(arguments: list[str]) -> int:
         try:
             _import(arguments)
         except Error as error:
-            cure = ". Here that is --env, --actions, or --low and --high" * str(error).endswith(" space")
+            cure = ". Here that is --env, --actions, or --low and --high" * str(error).endswith(
+                " space"
+            )
             print(_printable(f"qflint: {error}{cure}"), file=sys.stderr)
             return 2 if isinstance(error, InputError) else 1
     for warning in said:

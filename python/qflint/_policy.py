@@ -3,6 +3,8 @@
 import os
 from typing import Any, Literal, final
 
+import numpy as np
+
 from qflint import _core
 from qflint._errors import InputError
 from qflint._layouts import Array
@@ -70,6 +72,23 @@ class Policy(HasSpaces):
     def values(self, observation: Any, mask: Any = None) -> Array:
         """Each action's Q-value or logit, or -inf where `mask` forbids it. It is a step of time."""
         return self._engine.values(*self._spaces.encode(observation, mask))
+
+    def distribution(self, observation: Any) -> tuple[Array, Array]:
+        """Each action's possible returns, and their probabilities. It is a step of time.
+
+        Both are actions x atoms, after any batch's axis. It needs a `network.distribution`.
+        """
+        last = self._engine.graph()["nodes"][-1]
+        if last["kind"] != "expected_value" or not self.action_space.count:
+            raise InputError("this policy has only expected values: set network.distribution")
+        count = last["atoms"]
+        shape = (*self.values(observation).shape, count)
+        outputs = self._engine.distributions().reshape(shape)
+        if not last["categorical"]:
+            return outputs, np.full(shape, 1 / count, np.float32)
+        odds = np.exp(outputs - outputs.max(-1, keepdims=True))
+        atoms = np.linspace(last["low"], last["high"], count, dtype=np.float32)
+        return np.broadcast_to(atoms, shape), odds / odds.sum(-1, keepdims=True)
 
     def sampling(self, seed: int = 0) -> "Policy":
         """A copy whose `act` draws from a Ppo's distribution. Files and exports act greedily."""

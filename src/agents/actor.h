@@ -27,10 +27,11 @@ class Actor {
   [[nodiscard]] ActingBatch& batch() { return batch_; }
   [[nodiscard]] const kernels::ExplorationSchedule& schedule() const { return schedule_; }
 
-  /// Runs the networks on the batch. A choice whose epsilon is 1 does not need it.
-  virtual void forward() = 0;
+  /// Runs the networks on the batch. A choice whose epsilon is 1 does not need it. Without
+  /// `rates`, it explores by its schedule.
+  virtual void forward(const kernels::ExplorationRates* rates) = 0;
 
-  /// Writes the batch's actions. Without `rates`, it explores by its schedule.
+  /// Writes the batch's actions, by the same `rates`.
   virtual void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) = 0;
 
   /// Whether its exploration carries over from one step of an episode to the next.

@@ -16,10 +16,11 @@ ActorCriticAlgorithm::ActorCriticAlgorithm(ActorCriticPlan plan, AgentCore& core
       rows_(batch.rows),
       actor_steps_(device_, 1),
       actors_(device_, initial_weights(plan_.actors, plan_.settings.seed),
-              plan_.settings.actor.optimizer, plan_.settings.target,
-              plan_.delay > 1 ? actor_steps_.data() : draw_.counter),
+              plan_.settings.actor.optimizer, plan_.settings.target, actors_counter()),
       critics_(device_, plan_, batch, draw_.counter),
-      normaliser_(device_, plan_.settings.normalise ? plan_.team.observation_size : 0, plan_.settings.normalise_limit),
+      batch_(batch),
+      normaliser_(device_, plan_.settings.normalise ? plan_.team.observation_size : 0,
+                  plan_.settings.normalise_limit),
       actor_(core, plan_, normaliser_, actors_.online(), critics_.parameters().online()) {}
 
 /// SAC's greedy action is tanh(mean), so its policy has just the first half of the last layer.

@@ -25,8 +25,15 @@ class ActorCriticAlgorithm : public OffPolicyAlgorithm {
   }
   void visit(const Archive& archive) override;
   [[nodiscard]] const char* cure_for_rivals() const final;
+  void observe(int rows) final {
+    normaliser_.observe(reinterpret_cast<const float*>(batch_.observations.data()), nullptr, rows);
+  }
 
  protected:
+  [[nodiscard]] const std::uint64_t* actors_counter() const {
+    return plan_.delay > 1 ? actor_steps_.data() : draw_.counter;
+  }
+
   /// Fills the critics' inputs from the first rows of the batch.
   void read_batch(int rows) { critics_.read_batch(rows, normaliser_.view()); }
 
@@ -41,6 +48,7 @@ class ActorCriticAlgorithm : public OffPolicyAlgorithm {
   Critics critics_;
 
  private:
+  DeviceBatch& batch_;
   Normaliser normaliser_;
   NoisyActor actor_;
 };

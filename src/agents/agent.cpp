@@ -28,6 +28,11 @@ void Agent::step(const Transition& transition) { learner_->step({&transition, 1}
 void Agent::step(std::span<const Transition> transitions) { learner_->step(transitions); }
 void Agent::learn() { learner_->learn(1); }
 
+void Agent::add_demonstrations(std::span<const Transition> transitions) {
+  learner_->add_demonstrations(transitions);
+}
+std::int64_t Agent::demonstrations() const { return learner_->loop().demonstrations(); }
+
 void Agent::set_weights(const Policy& policy) {
   learner_->loop().catch_up();
   learner_->algorithm().set_weights(policy);

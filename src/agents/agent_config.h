@@ -18,6 +18,11 @@ struct ActorCriticChoice : ActorCriticSettings {
   ActorCritic::Algorithm algorithm;
 };
 
+/// Whether its actor is a Gaussian, with a bonus for entropy.
+inline bool is_soft(ActorCritic::Algorithm algorithm) {
+  return algorithm == ActorCritic::Algorithm::sac || algorithm == ActorCritic::Algorithm::tqc;
+}
+
 using AgentSettings = std::variant<DqnSettings, ActorCriticChoice, PpoSettings, PqnSettings>;
 
 /// Settings of an agent that learns from a replay, and not from rollouts.

@@ -31,6 +31,9 @@ class Algorithm {
   /// Those whose learning rates and targets the loop keeps to their schedules.
   [[nodiscard]] virtual std::vector<Learnt> learnt() = 0;
 
+  /// The updates after which its work repeats. The actor has one of them.
+  [[nodiscard]] virtual int period() const { return 1; }
+
   /// These four are Agent's. `rates` are where the actor's schedule stands.
   [[nodiscard]] virtual Policy policy() = 0;
   virtual void set_weights(const Policy& policy) = 0;
@@ -51,12 +54,14 @@ class Algorithm {
 class OffPolicyAlgorithm : public Algorithm {
  public:
   /// Queues one update, which writes the batch's td_errors. `phase` is the count of earlier
-  /// updates, modulo the period after which they repeat.
+  /// updates, modulo the period.
   virtual void update(int phase) = 0;
-  [[nodiscard]] virtual int period() const { return 1; }
 
   /// Queues just the td_errors of the batch's first rows.
   virtual void td_errors(int rows) = 0;
+
+  /// If its actor observes, queues the same for the batch's first rows.
+  virtual void observe(int /*rows*/) {}
 };
 
 /// It learns from the minibatches of a rollout.

@@ -201,7 +201,7 @@ Pqn Pqn::load(const std::filesystem::path& path, const LoadOptions& options) {
 
 ActorCritic ActorCritic::load(const std::filesystem::path& path, const LoadOptions& options,
                               std::optional<Algorithm> algorithm) {
-  std::vector<std::string> kinds = {"maddpg", "ddpg", "td3", "sac"};
+  std::vector<std::string> kinds = {"maddpg", "ddpg", "td3", "sac", "tqc"};
   if (algorithm) kinds = {agent_name(ActorCriticChoice{{}, *algorithm})};
   return std::move(static_cast<ActorCritic&>(*Checkpoint(path).load(options, kinds)));
 }

@@ -5,11 +5,11 @@
 namespace qflint {
 namespace {
 
-/// An interval in updates counts the actors' updates, so for the critics it is `delay` times as
-/// long.
+/// Where actors have targets, an interval in updates counts theirs, so for the critics it is
+/// `delay` times as long.
 TargetSettings target_of_critics(const ActorCriticPlan& plan) {
   TargetSettings target = plan.settings.target;
-  target.every *= plan.delay;
+  if (!is_soft(plan.algorithm)) target.every *= plan.delay;
   return target;
 }
 
@@ -22,23 +22,25 @@ Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBat
       network_(plan.critics.network),
       features_(plan.critics.features),
       batch_(batch),
+      draw_{static_cast<std::uint64_t>(plan.settings.seed), step},
       width_(plan.team.observation_size + plan.team.action_size),
       parameters_(device, initial_weights(network_, plan.settings.seed, 1),
                   plan.settings.critic.optimizer, target_of_critics(plan), step),
       rows_(device, batch.slots.size() * width_ * (1 + plan.critic_shape.teams)),
       next_rows_(device, batch.slots.size() * width_),
-      q_(device, batch.slots.size() * plan.critic_shape.count()),
+      q_(device, batch.slots.size() * plan.critic_shape.count() * plan.critic_shape.outputs),
       next_q_(device, q_.size()),
       policy_q_(device, q_.size()),
       q_grad_(device, q_.size()),
-      ascent_(device, batch.rows),
+      ascent_(device, batch.slots.size() * plan.critic_shape.outputs),
+      quantile_targets_(device, plan.critic_shape.outputs > 1 ? q_.size() : 0),
       on_replay_(device, network_, batch.rows,
                  {views(batch.observations, rows(0)), columns(q_, q_grad_)}, parameters_.online(),
                  parameters_.gradients()),
       next_encoder_(encoder_of_next()),
       on_next_(device, network_.part(network_.outputs(), features_), batch.rows,
                {next_observations(), columns(next_q_)}, parameters_.target()) {
-  ascent_.upload(std::vector(batch.rows, -1.0F / static_cast<float>(batch.rows)));
+  ascent_.upload(std::vector(ascent_.size(), -1.0F / static_cast<float>(ascent_.size())));
 }
 
 InputViews Critics::views(const kernels::Buffer<std::byte>& frames, kernels::Matrix vectors) const {
@@ -47,9 +49,16 @@ InputViews Critics::views(const kernels::Buffer<std::byte>& frames, kernels::Mat
   return all;
 }
 
+kernels::Matrix Critics::block(const kernels::Buffer<float>& values, int critic) const {
+  return {values.data() + critic * ascent_.size(), plan_.critic_shape.outputs};
+}
+
 kernels::Matrix Critics::column(const kernels::Buffer<float>& values, int critic) const {
   if (values.size() == 0) return {};
-  return {values.data() + static_cast<std::ptrdiff_t>(critic) * batch_.rows, 1};
+  const int outputs = plan_.critic_shape.outputs;
+  if (outputs == 1) return block(values, critic);
+  return kernels::Matrix{values.data(), plan_.critic_shape.count() * outputs}.from(critic *
+                                                                                   outputs);
 }
 
 std::vector<OutputView> Critics::columns(const kernels::Buffer<float>& values,
@@ -98,6 +107,11 @@ void Critics::read_batch(int count, kernels::Normalisation normalisation) {
 void Critics::td_errors(int count, EntropyBonus bonus, kernels::LossStatistics* statistics) {
   on_next_.forward(count);
   on_replay_.forward(count);
+  if (plan_.critic_shape.outputs > 1) return quantile_loss(count, bonus, statistics);
+  value_loss(count, bonus, statistics);
+}
+
+void Critics::value_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics) {
   device_.run(kernels::CriticLoss{.rows = count,
                                   .agents = plan_.team.agents(),
                                   .teams = plan_.critic_shape.teams,
@@ -114,7 +128,35 @@ void Critics::td_errors(int count, EntropyBonus bonus, kernels::LossStatistics* 
                                   .target_max = static_cast<float>(plan_.settings.target.max),
                                   .td_errors = batch_.td_errors.data(),
                                   .grad = q_grad_.data(),
-                                  .statistics = statistics});
+                                  .statistics = statistics,
+                                  .subset = plan_.settings.ensemble.subset,
+                                  .draw = draw_});
+}
+
+/// Every quantile of every critic moves towards the pooled targets, less the highest of them.
+void Critics::quantile_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics) {
+  const auto [teams, critics, quantiles] = plan_.critic_shape;
+  const int kept = critics * (quantiles - plan_.settings.tqc.dropped);
+  device_.run(kernels::TruncatedTargets{
+      count, critics * quantiles, kept, next_q_.data(), batch_.returns.data(),
+      batch_.discounts.data(), bonus.next_log_probabilities, bonus.log_temperature,
+      static_cast<float>(plan_.settings.target.min), static_cast<float>(plan_.settings.target.max),
+      quantile_targets_.data()});
+  device_.run(kernels::QuantileLoss{count, critics, quantiles, kept, q_.data(), nullptr,
+                                    quantile_targets_.data(), batch_.weights.data(),
+                                    1 / static_cast<float>(critics * quantiles),
+                                    batch_.td_errors.data(), q_grad_.data(), statistics});
+}
+
+void Critics::clone(const Share& share, int first, int critics, kernels::Matrix policy,
+                    kernels::Matrix grad) {
+  const double weight = plan_.settings.demonstrations.cloning;
+  if (weight == 0) return;
+  const kernels::Matrix taken = rows(0).from(plan_.team.observation_size + share.action_start);
+  device_.run(kernels::CloneActions{batch_.rows, batch_.replayed, share.action_size,
+                                    static_cast<float>(weight), policy_values(first),
+                                    critics * static_cast<int>(ascent_.size()),
+                                    is_soft(plan_.algorithm), policy, taken, grad});
 }
 
 void Critics::update() {
@@ -131,7 +173,7 @@ Pass Critics::on_policy(int critic, InputView wanted) {
   return {device_,
           network_.part({&network_.outputs()[critic], 1}, features_),
           batch_.rows,
-          {inputs, {{column(policy_q_, critic), {ascent_.data(), 1}}}},
+          {inputs, {{block(policy_q_, critic), block(ascent_, 0)}}},
           parameters_.online()};
 }
 

@@ -55,8 +55,15 @@ class Critics {
   /// Going backward it gives the gradient of -mean Q, for the columns of the action that `wanted`
   /// asks for.
   [[nodiscard]] Pass on_policy(int critic, InputView wanted);
-  /// [critics][rows]: the values that those passes find.
-  [[nodiscard]] const float* policy_values() const { return policy_q_.data(); }
+  /// [critics][rows][outputs]: the values that those passes find.
+  [[nodiscard]] const float* policy_values(int critic = 0) const {
+    return block(policy_q_, critic).data;
+  }
+
+  /// Queues the change of an actor's gradient into that of its loss with the cloning term, if there
+  /// is one. `critics` from `first` on have steered it, and `policy` holds its share of the action.
+  void clone(const Share& share, int first, int critics, kernels::Matrix policy,
+             kernels::Matrix grad);
 
  private:
   [[nodiscard]] kernels::Matrix rows(int copy) const {
@@ -65,6 +72,11 @@ class Critics {
   [[nodiscard]] kernels::Matrix next_rows() const { return {next_rows_.data(), width_}; }
   [[nodiscard]] InputViews views(const kernels::Buffer<std::byte>& frames,
                                  kernels::Matrix vectors) const;
+  void value_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
+  void quantile_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
+  /// One critic's outputs, among [critics][rows][outputs].
+  [[nodiscard]] kernels::Matrix block(const kernels::Buffer<float>& values, int critic) const;
+  /// The same as its loss takes them. Quantiles are pooled, so they are [rows][critics][outputs].
   [[nodiscard]] kernels::Matrix column(const kernels::Buffer<float>& values, int critic) const;
   [[nodiscard]] std::vector<OutputView> columns(const kernels::Buffer<float>& values,
                                                 const kernels::Buffer<float>& grads = {}) const;
@@ -75,6 +87,7 @@ class Critics {
   const Network& network_;
   const std::vector<Cut>& features_;
   DeviceBatch& batch_;
+  kernels::Draw draw_;
   int width_;
   Parameters parameters_;
   kernels::Buffer<float> rows_;
@@ -83,7 +96,8 @@ class Critics {
   kernels::Buffer<float> next_q_;
   kernels::Buffer<float> policy_q_;
   kernels::Buffer<float> q_grad_;
-  kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / rows.
+  kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / (rows * outputs).
+  kernels::Buffer<float> quantile_targets_;
   Pass on_replay_;
   /// The online encoder serves the targets too, as in DrQ-v2 (Yarats et al., 2022).
   std::optional<Pass> next_encoder_;

@@ -18,6 +18,12 @@ Settings declare_learner(AgentSettings& settings) {
            "A round's updates follow the next action, so that a GPU learns while the host steps "
            "its environments. Actions are then one round behind the weights.");
   list.nest("target", declare(settings.target));
+  list.add("demonstrations.share", settings.demonstrations.share, unit_interval,
+           "The share of each batch that comes from [demonstrations](demonstrations.md), if there "
+           "are any.");
+  list.add(
+      "demonstrations.cloning", settings.demonstrations.cloning, {0, 1e6},
+      "The weight of a loss for acting otherwise than they do. Use 1 to learn from them alone.");
   return list;
 }
 
@@ -40,6 +46,17 @@ Settings declare_noise(NoiseSettings& settings) {
   return list;
 }
 
+Settings declare_munchausen(MunchausenSettings& settings) {
+  Settings list;
+  list.add("scale", settings.scale, unit_interval,
+           "The weight of T log pi(a) in each reward; 0 gives the ordinary targets, and 0.9 the "
+           "paper's.");
+  list.add("temperature", settings.temperature, {1e-6, 1e6}, "T, in pi = softmax(Q / T).");
+  list.add("floor", settings.floor, {-1e6, 0}, "The least that T log pi(a) counts for.");
+  list.only_if({"temperature", "floor"}, {"scale", "is above 0", differs(settings.scale, 0)});
+  return list;
+}
+
 }  // namespace
 
 Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm) {
@@ -50,7 +67,13 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.nest("actor", declare_role(settings.actor, "actor"));
   list.nest("critic", declare_role(settings.critic, "critic"));
-  if (algorithm != sac) {
+  list.add("ensemble.critics", settings.ensemble.critics, {0, kernels::max_twins},
+           "How many there are. 0 is the usual number: 1 for ddpg and maddpg, and otherwise 2.");
+  if (algorithm != tqc) {
+    list.add("ensemble.subset", settings.ensemble.subset, {0, kernels::max_twins},
+             "A target is the least of so many critics, drawn for each update; 0 is all of them.");
+  }
+  if (!is_soft(algorithm)) {
     list.nest("noise", declare_noise(settings.noise));
     list.add("saturation_penalty", settings.saturation_penalty, {0, 1e6},
              "The weight of mean z^2 in an actor's loss, where its action is tanh z. It keeps the "
@@ -66,13 +89,23 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
              "The deviation of the noise on target actions.");
     list.add("td3.target_noise_limit", settings.td3.target_noise_limit, {0, 100},
              "Where that noise is clipped.");
-  } else if (algorithm == sac) {
+  } else if (is_soft(algorithm)) {
     list.add("sac.temperature", settings.sac.temperature, {1e-30, 1e6},
              "The entropy's weight at the start.");
     list.add("sac.temperature_learning_rate", settings.sac.temperature_learning_rate, {0, 1e6},
              "0 keeps it fixed.");
     list.add("sac.target_entropy", settings.sac.target_entropy, {-100, 100},
              "For each action value.");
+    list.add("sac.delay", settings.sac.delay, {1, 32},
+             "Updates of the critics and their targets to each of the actor's.");
+    list.add("sac.deviation", settings.sac.deviation, {0, 7},
+             "Of each action value before its tanh, at the start. 0 leaves it to the random "
+             "weights, which give about 1.");
+  }
+  if (algorithm == tqc) {
+    list.add("tqc.quantiles", settings.tqc.quantiles, {2, 256}, "Of each critic.");
+    list.add("tqc.dropped", settings.tqc.dropped, {0, 255},
+             "The highest of the pooled targets are dropped, so many for each critic.");
   }
   return list;
 }
@@ -83,8 +116,17 @@ Settings declare(DqnSettings& settings) {
            "The online network chooses the next action, and the target network values it.");
   list.add_choice("loss", settings.loss, {"huber", "squared"},
                   "Of the TD error. Huber's threshold is 1.");
+  list.only_if({"loss"}, {"network.distribution", "is none",
+                          equals(settings.network.distribution, Distribution::none)});
   list.nest("network", declare(settings.network));
+  list.nest("network", declare_distribution(settings.network));
+  list.add("network.noisy", settings.network.noisy,
+           "Dense layers have learnt noise, which explores beside epsilon. A policy has none.");
+  list.nest("munchausen", declare_munchausen(settings.munchausen));
   list.nest("optimizer", declare(settings.optimizer));
+  list.add("policy_average", settings.policy_average, unit_interval,
+           "If not 0, the policy that is evaluated and saved has a running average of the weights, "
+           "in which each update has this share. Learning is the same.");
   list.nest("epsilon", declare(settings.epsilon));
   list.add(
       "hold_random", settings.hold_random, {1, 1e6},

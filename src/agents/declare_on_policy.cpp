@@ -19,6 +19,8 @@ Settings declare_rollout(RolloutSettings& settings) {
            "Scores are never scaled.");
   list.add("clip_rewards", settings.clip_rewards,
            "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
+  list.add("random_shift", settings.random_shift, {0, 256},
+           "In each epoch a picture is moved at random, by up to this many pixels each way.");
   return list;
 }
 

@@ -3,14 +3,27 @@
 #include "nn/state.h"
 
 namespace qflint {
+namespace {
+
+kernels::ExplorationSchedule schedule_for(const Schedule& epsilon, const Network& network) {
+  const double noise = NoisyWeights::is_noisy(network) ? 1 : 0;
+  return {epsilon, {.start = noise, .end = noise}};
+}
+
+}  // namespace
 
 EpsilonGreedyActor::EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
                                        const Network& network, const float* parameters)
-    : Actor(core, {.epsilon = epsilon}),
+    : Actor(core, schedule_for(epsilon, network)),
       longest_hold_(longest_hold),
       holds_(core.device, batch_.rows()),
-      q_(core.device, network, batch_.rows(),
-         {core.frames.views(batch_.observations(), batch_.rows())}, parameters) {}
+      noise_(core.device, network, parameters, {seed_, draws_.data()},
+             kernels::Stream::acting_noise),
+      q_(noise_.serve({core.device,
+                       network,
+                       batch_.rows(),
+                       {core.frames.views(batch_.observations(), batch_.rows())},
+                       parameters})) {}
 
 void EpsilonGreedyActor::choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) {
   core_.device.run(kernels::EpsilonGreedy{

@@ -1,17 +1,21 @@
 #pragma once
 
 #include "agents/actor.h"
-#include "nn/pass.h"
+#include "nn/noisy_weights.h"
 
 namespace qflint {
 
-/// With chance epsilon any legal action, and otherwise the best.
+/// With chance epsilon any legal action, and otherwise the best. A noisy network is sampled
+/// afresh for each step, and all the environments share that sample.
 class EpsilonGreedyActor final : public Actor {
  public:
   EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
                      const Network& network, const float* parameters);
 
-  void forward() override { q_.forward(batch_.rows()); }
+  void forward(const kernels::ExplorationRates* rates) override {
+    noise_.sample(rates);
+    q_.forward(batch_.rows());
+  }
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
   [[nodiscard]] bool has_memory() const override { return longest_hold_ > 1; }
   void visit(const Archive& archive) override;
@@ -19,6 +23,7 @@ class EpsilonGreedyActor final : public Actor {
  private:
   int longest_hold_;
   kernels::Buffer<kernels::Hold> holds_;
+  NoisyWeights noise_;
   Pass q_;
 };
 

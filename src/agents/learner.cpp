@@ -24,7 +24,7 @@ Learner::Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop)
   const auto choose = [&] { actor_.choose(actor_.batch().flags(), actor_.batch().rates()); };
   random_choice_ = device().record(choose);
   choice_ = device().record([&] {
-    actor_.forward();
+    actor_.forward(actor_.batch().rates());
     choose();
   });
   const kernels::StepBatch steps = recorder_.steps();
@@ -114,6 +114,11 @@ void Learner::watch(int environment, const Transition& transition) {
 void Learner::learn(std::int64_t updates) {
   expect_whole();
   loop_->learn(updates);
+}
+
+void Learner::add_demonstrations(std::span<const Transition> transitions) {
+  expect_whole();
+  loop_->add_demonstrations(transitions);
 }
 
 int Learner::lend(std::span<const float> latest, std::span<std::uint8_t> flags,

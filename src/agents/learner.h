@@ -37,6 +37,7 @@ class Learner {
            Exploration exploration);
   void step(std::span<const Transition> transitions, const Lap& lap = {});
   void learn(std::int64_t updates);
+  void add_demonstrations(std::span<const Transition> transitions);
   [[nodiscard]] Statistics stats();
   [[nodiscard]] const Counts& counts();
   [[nodiscard]] double exploration();

@@ -56,6 +56,8 @@ class Loop {
 
   /// These are Agent's.
   virtual void learn(std::int64_t updates) = 0;
+  virtual void add_demonstrations(std::span<const Transition> transitions) = 0;
+  [[nodiscard]] virtual std::int64_t demonstrations() { return 0; }
   virtual void update_target(float tau) = 0;
   [[nodiscard]] virtual std::int64_t rejected_priorities() = 0;
 

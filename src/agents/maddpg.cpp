@@ -20,6 +20,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
 
     // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
     policy_gradient(steering_);
+    clone_demonstrations();
     if (plan_.settings.saturation_penalty > 0) penalise_saturation();
     online_.backward(rows_);
     if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
@@ -44,6 +45,15 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
                                          static_cast<float>(td3.target_noise_limit), draw_});
     }
     critics_.td_errors(rows, {}, statistics);
+  }
+
+  void clone_demonstrations() {
+    for (int agent = 0; agent < plan_.team.agents(); ++agent) {
+      const Share& share = plan_.team.shares[agent];
+      const int critic = agent % plan_.critic_shape.teams * plan_.critic_shape.twins;
+      critics_.clone(share, critic, 1, online_.output(agent).matrix(),
+                     action_grads().from(share.action_start));
+    }
   }
 
   void penalise_saturation() {
@@ -82,7 +92,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
   /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
   /// replayed actions. Of twins, the first does. Their gradients are taken back through `last`.
   [[nodiscard]] std::vector<Pass> critics_that_steer(Activation last) {
-    const auto [teams, twins] = plan_.critic_shape;
+    const auto [teams, twins, outputs] = plan_.critic_shape;
     std::vector<Pass> critics;
     for (int team = 0; team < teams; ++team) {
       const Share& share = plan_.team.shares[team];

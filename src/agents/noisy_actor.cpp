@@ -12,7 +12,7 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
             {.noise_scale = plan.settings.noise.scale, .random_steps = plan.settings.random_steps}),
       normaliser_(normaliser),
       settings_(plan.settings.noise),
-      squashed_(plan.algorithm == ActorCritic::Algorithm::sac),
+      squashed_(is_soft(plan.algorithm)),
       size_(plan.team.action_size),
       noise_(core.device, static_cast<std::size_t>(batch_.rows()) * size_),
       heads_(core.device, noise_.size() * (squashed_ ? 2 : 1)),
@@ -28,7 +28,7 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
   passes_.emplace_back(core.device, plan.actors, rows, ends, actors);
 }
 
-void NoisyActor::forward() {
+void NoisyActor::forward(const kernels::ExplorationRates* /*rates*/) {
   normaliser_.apply(batch_.vectors(), normalised_.data(), batch_.rows());
   for (Pass& pass : passes_) pass.forward(batch_.rows());
 }

@@ -16,7 +16,7 @@ class NoisyActor final : public Actor {
   NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser& normaliser,
              const float* actors, const float* critics);
 
-  void forward() override;
+  void forward(const kernels::ExplorationRates* rates) override;
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
   [[nodiscard]] bool has_memory() const override {
     return settings_.kind != NoiseSettings::Kind::gaussian;

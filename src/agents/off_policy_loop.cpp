@@ -1,6 +1,7 @@
 #include "agents/off_policy_loop.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/require.h"
@@ -20,6 +21,8 @@ class OffPolicyLoop::Recorded final : public Round {
   Recorded(OffPolicyLoop& loop, const std::function<void()>& collect,
            const kernels::StepBatch& steps, int time_limit, bool postpones)
       : loop_(loop), time_limit_(time_limit), postpones_(postpones) {
+    loop.compose_batch(true);
+    recordings_ = loop.recordings_;
     const auto store = [&] {
       collect();
       loop.buffer_.store(steps);
@@ -45,7 +48,9 @@ class OffPolicyLoop::Recorded final : public Round {
     const std::int64_t due = loop_.updates_due(steps);
     const bool decided = due == 0 || loop_.surely_holds_more_than(settings.batch_size, time_limit_);
     const auto whole = whole_.find(due);
-    if (decided && whole != whole_.end() && !lap) return loop_.launch(whole->second, due);
+    const bool current = due == 0 || recordings_ == loop_.recordings_;
+    if (decided && current && whole != whole_.end() && !lap)
+      return loop_.launch(whole->second, due);
 
     store_->launch();
     if (lap) lap(Phase::storing);
@@ -62,6 +67,7 @@ class OffPolicyLoop::Recorded final : public Round {
   OffPolicyLoop& loop_;
   int time_limit_;
   bool postpones_;
+  int recordings_ = 0;
   std::map<std::int64_t, Phased> whole_;  ///< By their numbers of updates.
   std::unique_ptr<kernels::Recording> store_;
 };
@@ -73,7 +79,8 @@ OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
                    settings.learn_every,
                    settings.updates,
                    settings.target,
-                   settings.overlap};
+                   settings.overlap,
+                   settings.demonstrations};
   };
   const auto* dqn = std::get_if<DqnSettings>(&agent);
   Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticChoice>(agent));
@@ -102,7 +109,23 @@ OffPolicyLoop::OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorith
   preparation_ = core.device.record([&] { prepare(); });
   if (preparation_->nodes() == 0) preparation_.reset();
   targets_ = core.device.record([&] { follow_target_clock(); });
-  if (buffer_.has_judge()) selection_ = core.device.record([&] { buffer_.select(); });
+  record_updates();
+}
+
+void OffPolicyLoop::compose_batch(bool with_replay, bool moved) {
+  const DeviceBatch& batch = buffer_.batch();
+  const double share = demonstrations() == 0 ? 0 : with_replay ? cadence_.demonstrations.share : 1;
+  const auto rows = static_cast<int>(std::max(std::round(share * batch.rows), std::ceil(share)));
+  if (batch.rows - rows == batch.replayed && !moved) return;
+  core_.device.synchronize();
+  buffer_.reserve_rows(rows);
+  record_updates();
+}
+
+void OffPolicyLoop::record_updates() {
+  ++recordings_;
+  bursts_.clear();
+  if (buffer_.has_judge()) selection_ = core_.device.record([&] { buffer_.select(); });
 
   const auto record_burst = [&](std::int64_t updates) {
     if (updates == 0 || bursts_.contains(updates)) return;
@@ -181,15 +204,47 @@ void OffPolicyLoop::launch_updates(std::int64_t updates) {
 }
 
 void OffPolicyLoop::finish_round(std::int64_t updates) {
-  if (updates > 0) launch_updates(updates);
+  if (updates > 0) {
+    compose_batch(true);
+    launch_updates(updates);
+  }
   if (targets_->nodes() > 0) targets_->launch();
 }
 
 void OffPolicyLoop::learn(std::int64_t updates) {
-  require(surely_holds_more_than(0, 0) || buffer_.size() > 0,
+  require(demonstrations() > 0 || surely_holds_more_than(0, 0) || buffer_.size() > 0,
           "there is no complete transition to learn from yet");
   catch_up();
+  const int batch_size = cadence_.buffer.batch_size;
+  const bool offline = demonstrations() > 0 && !surely_holds_more_than(batch_size, 0) &&
+                       buffer_.size() <= batch_size;
+  compose_batch(!offline);
+  if (offline) return learn_offline(updates);
   launch_updates(updates);
+}
+
+/// No steps are taken and no episodes end, so a target's interval in those counts updates instead.
+void OffPolicyLoop::learn_offline(std::int64_t updates) {
+  const TargetSettings& target = cadence_.target;
+  for (std::int64_t i = 0; i < updates; ++i) {
+    launch_updates(1);
+    if (target.unit != Unit::updates && target.every > 0 && counts_.updates % target.every == 0) {
+      update_target(static_cast<float>(target.tau));
+    }
+  }
+}
+
+void OffPolicyLoop::add_demonstrations(std::span<const Transition> transitions) {
+  catch_up();
+  Demonstrations& all = buffer_.demonstrations();
+  const int earlier = all.size();
+  all.add(transitions);
+  compose_batch(true, true);
+  const int rows = buffer_.batch().rows;
+  for (int first = earlier; algorithm_->actor().observes() && first < all.size(); first += rows) {
+    buffer_.gather_demonstrations(first, std::min(rows, all.size() - first));
+    algorithm_->observe(std::min(rows, all.size() - first));
+  }
 }
 
 void OffPolicyLoop::update_target(float tau) {
@@ -229,6 +284,7 @@ float OffPolicyLoop::td_error(const Transition& transition, Recorder& recorder) 
   };
   upload(recorder.stack_at(0, transition.observation), batch.observations);
   upload(recorder.stack_after(0, transition), batch.next_observations);
+  batch.masks.upload(recorder.learnt_mask(transition.observation));
   batch.next_masks.upload(recorder.learnt_mask(transition.next_observation));
   batch.actions.set(transition.action.index);
   batch.returns.set(buffer_.learnt_reward(transition.reward));
@@ -245,6 +301,7 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   if (cadence_.overlap) archive.number("counts.postponed", postponed_, {0, most_due});
   const auto rings = buffer_.visit(archive.in("replay"), with_contents, recorder);
   if (!archive.loading()) return rings.has_value();
+  compose_batch(true, demonstrations() > 0);
   has_batch_ = false;
   least_steps_ = rings ? (std::ranges::min(*rings, {}, &kernels::Ring::newest).newest + 1) / 2 : 0;
   // That is a promise of the replay's size, which a file may break.

@@ -27,6 +27,8 @@ class OffPolicyLoop final : public Loop {
   void catch_up() override;
   void watch(const Transition& transition) override { buffer_.audit(transition); }
   void learn(std::int64_t updates) override;
+  void add_demonstrations(std::span<const Transition> transitions) override;
+  [[nodiscard]] std::int64_t demonstrations() override { return buffer_.demonstrations().size(); }
   void update_target(float tau) override;
   [[nodiscard]] std::int64_t rejected_priorities() override {
     return buffer_.sampler().rejected_priorities();
@@ -51,6 +53,7 @@ class OffPolicyLoop final : public Loop {
     int updates;
     TargetSettings target;
     bool overlap;
+    DemonstrationSettings demonstrations;
   };
 
   /// A recording for each phase at which its updates can start.
@@ -62,6 +65,12 @@ class OffPolicyLoop final : public Loop {
   void prepare();
   void update(std::int64_t first, std::int64_t count);
   void follow_target_clock();
+
+  /// Shares out the batch between the replay and the demonstrations, and records the updates anew
+  /// if that changes it, or if the demonstrations have `moved`.
+  void compose_batch(bool with_replay, bool moved = false);
+  void record_updates();
+  void learn_offline(std::int64_t updates);
 
   Phased record_phases(const std::function<void(int first)>& work);
   void launch(const Phased& recordings, std::int64_t updates);
@@ -88,6 +97,7 @@ class OffPolicyLoop final : public Loop {
   std::int64_t least_steps_ = 0;  ///< That every ring has been given.
   bool has_batch_ = false;        ///< Whether there has been an update since it was made or loaded.
   std::int64_t postponed_ = 0;  ///< The updates of the latest round, if they have yet to be queued.
+  int recordings_ = 0;          ///< How many times the updates have been recorded.
   std::map<std::int64_t, Phased, std::greater<>> bursts_;  ///< By their numbers of updates.
   std::unique_ptr<kernels::Recording> preparation_;        ///< Null if it would be empty.
   std::unique_ptr<kernels::Recording> targets_;

@@ -13,6 +13,11 @@ void OffPolicyLoop::examine(const Counts& start, std::vector<Warning>& found) {
                                                counts_.steps - start.steps, why_no_update())});
   }
   if (!has_batch_) return;
+  if (cadence_.demonstrations.cloning > 0 && buffer_.batch().replayed == buffer_.batch().rows) {
+    found.push_back({"nothing_to_clone",
+                     "demonstrations.cloning is set, but the batches hold no demonstrations. Call "
+                     "add_demonstrations, with a demonstrations.share above 0"});
+  }
   examine_rates(*algorithm_, counts_.steps, shape().rings, found);
   algorithm_->examine(found);
 }

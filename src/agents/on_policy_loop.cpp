@@ -81,6 +81,10 @@ void OnPolicyLoop::learn(std::int64_t /*updates*/) {
   refuse("this agent has no replay to learn from: `step` learns as each rollout ends");
 }
 
+void OnPolicyLoop::add_demonstrations(std::span<const Transition> /*transitions*/) {
+  refuse("this agent learns only from its own rollouts. For demonstrations, use one with a replay");
+}
+
 void OnPolicyLoop::update_target(float /*tau*/) { refuse("this agent has no target network"); }
 
 double OnPolicyLoop::bytes_for(std::int64_t steps) const {

@@ -21,6 +21,7 @@ class OnPolicyLoop final : public Loop {
                                               int time_limit) override;
   void watch(const Transition& /*transition*/) override {}
   void learn(std::int64_t updates) override;
+  void add_demonstrations(std::span<const Transition> transitions) override;
   void update_target(float tau) override;
   [[nodiscard]] std::int64_t rejected_priorities() override { return 0; }
   [[nodiscard]] double bytes_for(std::int64_t steps) const override;

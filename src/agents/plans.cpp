@@ -7,6 +7,7 @@
 #include "core/declarations.h"
 #include "core/schedule.h"
 #include "nn/graph.h"
+#include "nn/noisy_weights.h"
 #include "nn/parameters.h"
 
 namespace qflint {
@@ -14,9 +15,29 @@ namespace {
 
 ActorCriticSettings checked_for(ActorCritic::Algorithm algorithm, ActorCriticSettings settings) {
   declare(settings, algorithm).check();
-  if (algorithm == ActorCritic::Algorithm::sac) settings.noise = {};
+  if (is_soft(algorithm)) settings.noise = {};
   check(settings.noise.scale, "noise.scale");
   return settings;
+}
+
+CriticShape critics_for(ActorCritic::Algorithm algorithm, const ActorCriticSettings& settings,
+                        int agents) {
+  const int usual = algorithm == ActorCritic::Algorithm::td3 || is_soft(algorithm) ? 2 : 1;
+  const int twins = settings.ensemble.critics > 0 ? settings.ensemble.critics : usual;
+  const bool quantiles = algorithm == ActorCritic::Algorithm::tqc;
+  require(settings.ensemble.subset <= twins, "ensemble.subset is {}, but there are {} critics",
+          settings.ensemble.subset, twins);
+  require(!quantiles || settings.ensemble.subset == 0,
+          "tqc pools all its critics: it has no ensemble.subset");
+  require(!quantiles || settings.tqc.dropped < settings.tqc.quantiles,
+          "tqc.dropped must be below tqc.quantiles");
+  return {settings.maddpg.shared_critic ? 1 : agents, twins,
+          quantiles ? settings.tqc.quantiles : 1};
+}
+
+void refuse_dqn_options(const NetworkSettings& settings, const char* agent) {
+  require(settings.distribution == Distribution::none && !settings.noisy,
+          "network.distribution and network.noisy are for dqn, not {}", agent);
 }
 
 NetworkSettings network_settings(const RoleSettings& role) {
@@ -92,15 +113,20 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
           "maddpg or ppo");
   check(settings.epsilon, "epsilon");
   check(observations, actions);
-  network = q_network(observations, {observations, settings.frames}, settings.network, actions);
+  network = policy_network =
+      q_network(observations, {observations, settings.frames}, settings.network, actions);
+  if (settings.network.noisy) add_deviations(network);
   refuse_idle_reader(settings.network, network, "network");
   policy = narrowed({observations, actions, settings.frames, settings.network});
 }
 
 NetworkCost DqnPlan::network_cost() const {
-  // Activations and their gradients in the online network, and activations of up to two more.
-  const double rows = 4.0 * settings.batch_size + settings.environments;
-  return {Parameters::bytes_to_train(network, rows), network.multiply_adds(), settings.batch_size};
+  // Activations and their gradients in the online network, and activations of up to three more.
+  const double passes = settings.munchausen.scale > 0 ? 5 : 4;
+  const double rows = passes * settings.batch_size + settings.environments;
+  const double samples = settings.network.noisy ? 3.0 * sizeof(float) * policy_network.size() : 0;
+  return {Parameters::bytes_to_train(network, rows) + samples, network.multiply_adds(),
+          settings.batch_size};
 }
 
 ActorCriticPlan::ActorCriticPlan(const AgentConfig& config)
@@ -115,12 +141,10 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
           as_seen_by(given, {network_settings(settings.actor), network_settings(settings.critic)})),
       frames(observations, settings.frames),
       team(observations, actions, frames),
-      critic_shape{
-          .teams = settings.maddpg.shared_critic ? 1 : team.agents(),
-          .twins = chosen == ActorCritic::Algorithm::td3 || chosen == ActorCritic::Algorithm::sac
-                       ? 2
-                       : 1},
-      delay(chosen == ActorCritic::Algorithm::td3 ? settings.td3.delay : 1) {
+      critic_shape(critics_for(chosen, settings, team.agents())),
+      delay(chosen == ActorCritic::Algorithm::td3 ? settings.td3.delay
+            : is_soft(chosen)                     ? settings.sac.delay
+                                                  : 1) {
   require(chosen == ActorCritic::Algorithm::maddpg || team.agents() == 1,
           "this task has {} agents: use maddpg", team.agents());
   require(!settings.normalise || frames.vector_size() > 0,
@@ -134,7 +158,8 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
 
   // Whichever has an encoder of its own comes first, so that a fault in that is called by its name.
   const auto build_critics = [&] {
-    critics = critic_network(observations, frames, critic, team.action_size, critic_shape.count());
+    critics = critic_network(observations, frames, critic, team.action_size, critic_shape.count(),
+                             critic_shape.outputs);
   };
   const bool actor_borrows = actor.layers.size() != given_actor.layers.size();
   if (actor_borrows) build_critics();
@@ -149,9 +174,8 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
   std::vector<Cut> borrowed;
   shared = find_shared(whole, critics, borrowed);
   const Network learnt =
-      chosen == ActorCritic::Algorithm::sac
-          ? actor_network(observations, frames, actor, actions, "actor", true).network
-          : whole.network;
+      is_soft(chosen) ? actor_network(observations, frames, actor, actions, "actor", true).network
+                      : whole.network;
   actors = learnt.part(learnt.outputs(), borrowed).compacted();
 }
 
@@ -173,6 +197,7 @@ PpoPlan::PpoPlan(const AgentConfig& config)
   require(agent_count(actions) == 1, "this task has {} agents: use maddpg", agent_count(actions));
   require(!body.dueling && !body.factored && body.dueling_hidden == 0,
           "ppo's network has no dueling or factored head");
+  refuse_dqn_options(body, "ppo");
   require(actions.continuous() || settings.ppo.log_std == 0,
           "ppo.log_std has no effect unless actions are real values");
 
@@ -184,10 +209,11 @@ PpoPlan::PpoPlan(const AgentConfig& config)
   refuse_idle_reader(body, network, "network");
   policy = narrowed({observations, actions, settings.frames, body,
                      settings.normalise && frames.vector_size() > 0, false, true,
- settings.normalise_limit});
+                     settings.normalise_limit});
   policy.network.factored = !actions.factors.empty();
   if (actions.continuous()) {
-    log_std = network.add_tensor(log_std_tensor, std::ssize(actions.low));
+    log_std =
+        network.add_tensor({log_std_tensor, {std::ssize(actions.low)}, TensorSpec::Start::zeros});
     return;
   }
   factors = {std::max(static_cast<int>(actions.factors.size()), 1), {actions.count}};
@@ -204,6 +230,7 @@ PqnPlan::PqnPlan(const AgentConfig& config)
           "pqn needs a choice among actions, but the task's are continuous: use ppo, sac or td3");
   check(settings.epsilon, "epsilon");
   check(observations, config.actions);
+  refuse_dqn_options(settings.network, "pqn");
   network =
       q_network(observations, {observations, settings.frames}, settings.network, config.actions);
   refuse_idle_reader(settings.network, network, "network");

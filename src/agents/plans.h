@@ -22,13 +22,15 @@ struct DqnPlan {
   DqnSettings settings;
   ObservationSpace observations;
   PolicySettings policy;
-  Network network;
+  Network policy_network;
+  Network network;  ///< The policy's, with the deviations of any noisy layers.
 };
 
 /// How many critics there are. kernels/ops/critic_loss.h explains teams and twins.
 struct CriticShape {
   int teams;
   int twins;
+  int outputs;  ///< Of each: one value, or its quantiles.
 
   [[nodiscard]] int count() const { return teams * twins; }
 };

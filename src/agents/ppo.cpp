@@ -156,7 +156,8 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   const PpoLossSettings& ppo_ = plan_.settings.ppo;
   Parameters parameters_{device_, first_weights(), plan_.settings.optimizer, std::nullopt,
                          core_.counters.updates.data()};
-  Normaliser normaliser_{device_, plan_.settings.normalise ? core_.frames.vector_size() : 0, plan_.settings.normalise_limit};
+  Normaliser normaliser_{device_, plan_.settings.normalise ? core_.frames.vector_size() : 0,
+                         plan_.settings.normalise_limit};
   kernels::Buffer<kernels::Moments> moments_{device_, 1};  ///< Of a minibatch's advantages.
   kernels::Buffer<float> log_probability_grad_{device_, batch_.slots.size()};
   kernels::Buffer<kernels::PpoStatistics> epoch_{device_, 1};

@@ -29,6 +29,7 @@ std::span<const AlgorithmEntry> algorithms() {
       {"ddpg", ActorCriticChoice{{}, ddpg}, make_maddpg, actor_critic},
       {"td3", ActorCriticChoice{{}, td3}, make_maddpg, actor_critic},
       {"sac", ActorCriticChoice{{}, sac}, make_sac, actor_critic},
+      {"tqc", ActorCriticChoice{{}, tqc}, make_sac, actor_critic},
       {"ppo", PpoSettings{}, make_ppo, front<Ppo, PpoSettings>},
       {"pqn", PqnSettings{}, make_pqn, front<Pqn, PqnSettings>},
   };

@@ -18,7 +18,7 @@ SamplingActor::SamplingActor(AgentCore& core, const Network& network, const floa
   head_.outputs = pass_.output().floats();
 }
 
-void SamplingActor::forward() {
+void SamplingActor::forward(const kernels::ExplorationRates* /*rates*/) {
   normaliser_.apply(batch_.vectors(), normalised_.data(), batch_.rows());
   pass_.forward(batch_.rows());
 }

@@ -13,7 +13,7 @@ class SamplingActor final : public Actor {
   SamplingActor(AgentCore& core, const Network& network, const float* parameters,
                 const kernels::PolicyHead& head, Normaliser& normaliser);
 
-  void forward() override;
+  void forward(const kernels::ExplorationRates* rates) override;
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
   [[nodiscard]] bool has_memory() const override { return false; }
   void observe(const std::uint8_t* flags) override {

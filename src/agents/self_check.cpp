@@ -63,8 +63,9 @@ int shrink(Settings& settings, bool clip) {
   // The critics' gradients show through the step that they take before the actors' are found.
   if constexpr (requires { settings.actor; }) {
     if (!clip) settings.critic.optimizer.learning_rate /= 100;
-    settings.td3.delay = 1;
+    settings.td3.delay = settings.sac.delay = 1;
   }
+  if constexpr (requires { settings.policy_average; }) settings.policy_average = 0;
   return shrink_buffer(settings);
 }
 

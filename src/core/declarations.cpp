@@ -79,6 +79,10 @@ Settings declare(OptimizerSettings& settings) {
            "The rate after `decay_steps`.");
   list.only_if({"final_learning_rate"},
                {"decay_steps", "is above 0", differs(settings.decay_steps, 0)});
+  list.add("frozen_updates", settings.frozen_updates, {0, max_count},
+           "The rate is 0 for this many of its first updates.");
+  list.add("warmup_updates", settings.warmup_updates, {0, max_count},
+           "After those, the rate rises linearly from 0 over this many.");
   return list;
 }
 

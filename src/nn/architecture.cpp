@@ -241,17 +241,38 @@ Network q_network(const ObservationSpace& space, const Frames& frames,
   const int values = settings.dueling ? 1 : 0;
   int advantages = settings.factored ? 0 : actions.count;
   for (const int factor : actions.factors) advantages += settings.factored ? factor : 0;
+  const bool distributional = settings.distribution != Distribution::none;
+  const int atoms = distributional ? settings.atoms : 1;
+  require((values + advantages) * atoms <= 2 * layers::max_width,
+          "a head has at most {} outputs, and network.atoms times the actions is {}",
+          2 * layers::max_width, (values + advantages) * atoms);
   if (settings.dueling_hidden > 0) {
-    const ValueId value = builder.head(builder.stream(x), values);
-    const ValueId advantage = builder.head(builder.stream(x), advantages);
+    const ValueId value = builder.head(builder.stream(x), values * atoms);
+    const ValueId advantage = builder.head(builder.stream(x), advantages * atoms);
     x = builder.add(layers::Concat{}, {value, advantage});
   } else {
-    x = builder.head(x, values + advantages);
+    x = builder.head(x, (values + advantages) * atoms);
   }
-  if (settings.factored) x = builder.add(layers::Factored{{}, actions.factors, values}, {x});
-  if (settings.dueling) x = builder.add(layers::Dueling{}, {x});
+  if (settings.factored) x = builder.add(layers::Factored{{}, actions.factors, values, atoms}, {x});
+  if (settings.dueling) x = builder.add(layers::Dueling{{}, atoms}, {x});
+  if (distributional) {
+    const bool categorical = settings.distribution == Distribution::categorical;
+    require(!categorical || settings.value_min < settings.value_max,
+            "network.value_min must be below network.value_max");
+    x = builder.add(layers::ExpectedValue{{},
+                                          atoms,
+                                          categorical,
+                                          categorical ? settings.value_min : 0,
+                                          categorical ? settings.value_max : 0},
+                    {x});
+  }
   builder.network().add_output(x);
   return builder.finish().network;
+}
+
+std::optional<kernels::Atoms> atoms_of(const Network& network) {
+  const auto* last = std::get_if<layers::ExpectedValue>(&network[network.outputs()[0]].layer);
+  return last != nullptr ? std::optional(last->support()) : std::nullopt;
 }
 
 Architecture actor_network(const ObservationSpace& space, const Frames& frames,
@@ -275,14 +296,15 @@ Architecture actor_network(const ObservationSpace& space, const Frames& frames,
 }
 
 Architecture critic_network(const ObservationSpace& space, const Frames& frames,
-                            const NetworkSettings& settings, int action_size, int members) {
+                            const NetworkSettings& settings, int action_size, int members,
+                            int outputs) {
   Builder builder(settings, "critic");
   std::vector<ValueId> seen = builder.encode(ports_seen(space, frames, settings, "critic"), true);
   seen.push_back(builder.network().add_input("action", {.width = action_size}));
   const ValueId joined = builder.join(seen);
   for (int member = 0; member < members; ++member) {
     if (members > 1) builder.enter(fmt::format("critics.{}.", member));
-    builder.network().add_output(builder.head(builder.trunk(joined), 1));
+    builder.network().add_output(builder.head(builder.trunk(joined), outputs));
   }
   return builder.finish();
 }

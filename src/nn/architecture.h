@@ -30,6 +30,9 @@ ObservationSpace as_seen_by(ObservationSpace space,
 Network q_network(const ObservationSpace& space, const Frames& frames,
                   const NetworkSettings& settings, const ActionSpace& actions);
 
+/// Those of the distributions that its last layer takes the means of, if it has them.
+std::optional<kernels::Atoms> atoms_of(const Network& network);
+
 /// Each agent's actor, which ends in tanh; or if it is `gaussian`, in the means and then the log
 /// deviations. `table` is what a refusal calls its settings.
 Architecture actor_network(const ObservationSpace& space, const Frames& frames,
@@ -38,7 +41,8 @@ Architecture actor_network(const ObservationSpace& space, const Frames& frames,
 
 /// Several critics of the observation and the input "action", which share one encoder.
 Architecture critic_network(const ObservationSpace& space, const Frames& frames,
-                            const NetworkSettings& settings, int action_size, int members);
+                            const NetworkSettings& settings, int action_size, int members,
+                            int outputs = 1);
 
 /// A stochastic policy and its state's value, which share their encoders.
 struct PolicyAndValue {

@@ -87,7 +87,7 @@ Value write_graph(const Network& network) {
   for (const Node& node : network.nodes()) {
     StoredNode stored = {.layer = node.layer, .name = node.name};
     for (const ValueId input : node.inputs) stored.inputs.push_back(network[input].name);
-    nodes.push_back(stored.declared().write());
+    nodes.push_back(stored.declared().write_used());
   }
   Value::List outputs;
   for (const ValueId output : network.outputs()) outputs.push_back({network[output].name});

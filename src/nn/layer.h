@@ -12,6 +12,7 @@
 #include "nn/layers/dense.h"
 #include "nn/layers/dueling.h"
 #include "nn/layers/embedding.h"
+#include "nn/layers/expected_value.h"
 #include "nn/layers/factored.h"
 #include "nn/layers/input.h"
 #include "nn/layers/layer_norm.h"
@@ -23,10 +24,10 @@
 namespace qflint {
 
 /// Every kind of layer. The exports visit this, so one that they lack does not compile.
-using Layer =
-    std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate, layers::LayerNorm,
-                 layers::Add, layers::Concat, layers::Embedding, layers::Lstm, layers::MeanPool,
-                 layers::Dueling, layers::Factored, layers::MaxPool, layers::Rescale>;
+using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate,
+                           layers::LayerNorm, layers::Add, layers::Concat, layers::Embedding,
+                           layers::Lstm, layers::MeanPool, layers::Dueling, layers::Factored,
+                           layers::MaxPool, layers::Rescale, layers::ExpectedValue>;
 
 /// One of each kind with its defaults, and one for each activation.
 const std::vector<Layer>& layer_kinds();

@@ -63,14 +63,10 @@ ValueId Network::add(std::string name, Layer layer, std::vector<ValueId> inputs,
   return append(std::move(node));
 }
 
-std::size_t Network::add_tensor(std::string name, std::int64_t size) {
-  const std::size_t offset = size_;
-  own_tensors_.push_back({.name = std::move(name),
-                          .shape = {size},
-                          .start = TensorSpec::Start::zeros,
-                          .offset = offset});
-  size_ = kernels::round_up(offset + size, floats_in_a_cache_line);
-  return offset;
+std::size_t Network::add_tensor(TensorSpec tensor) {
+  tensor.offset = size_;
+  size_ = kernels::round_up(size_ + tensor.size(), floats_in_a_cache_line);
+  return own_tensors_.emplace_back(std::move(tensor)).offset;
 }
 
 void Network::fit(Node& node) {

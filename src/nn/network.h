@@ -50,8 +50,8 @@ class Network {
   void add_output(ValueId value) { outputs_.push_back(value); }
 
   /// Makes room in the block for values that are learnt but are no layer's, and gives their offset.
-  /// They start as zeros, and a part of the network does not have them.
-  std::size_t add_tensor(std::string name, std::int64_t size);
+  /// A part of the network does not have them.
+  std::size_t add_tensor(TensorSpec tensor);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const Node& operator[](ValueId value) const { return nodes_[value]; }

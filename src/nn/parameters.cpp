@@ -21,7 +21,9 @@ Parameters::Parameters(kernels::Device& device, std::span<const float> initial,
   const bool counts_updates = target && target->unit == Unit::updates;
   controls_.set({static_cast<float>(optimizer.learning_rate),
                  counts_updates ? static_cast<float>(target->tau) : 0,
-                 static_cast<std::uint64_t>(counts_updates ? target->every : 0)});
+                 static_cast<std::uint64_t>(counts_updates ? target->every : 0),
+                 static_cast<std::uint64_t>(optimizer.frozen_updates),
+                 static_cast<std::uint64_t>(optimizer.warmup_updates)});
 }
 
 void Parameters::follow_schedule(kernels::CountsView counts, std::int64_t lag) {
@@ -50,6 +52,15 @@ void Parameters::apply_gradients() {
                             .step = step_,
                             .controls = controls_.data(),
                             .gradient_scale = gradient_scale_.data()});
+  if (average_.size() == 0) return;
+  device_.run(
+      kernels::UpdateTarget{average_.data(), online_.data(), online_.size(), average_share_});
+}
+
+void Parameters::keep_average(float share) {
+  average_ = {device_, online_.size()};
+  average_.upload(download());
+  average_share_ = share;
 }
 
 void Parameters::update_target(float tau, const float* due_tau) {
@@ -58,6 +69,7 @@ void Parameters::update_target(float tau, const float* due_tau) {
 
 void Parameters::assign(std::span<const float> block) {
   online_.upload(block);
+  if (average_.size() > 0) average_.upload(block);
   if (target_.size() > 0) update_target(1);
 }
 
@@ -73,6 +85,7 @@ void Parameters::visit(const Archive& archive, const Network* network) {
   };
   visit_block("online", online_);
   if (target_.size() > 0) visit_block("target", target_);
+  if (average_.size() > 0) visit_block("average", average_);
   visit_block("first_moment", first_moments_);
   visit_block("second_moment", second_moments_);
 }

@@ -41,7 +41,14 @@ class Parameters {
   /// `due_tau` is on the device, and takes the place of `tau`.
   void update_target(float tau, const float* due_tau = nullptr);
 
-  /// Sets the online and the target network.
+  /// From now on, each update also moves a copy this share of the way to the online network.
+  void keep_average(float share);
+  /// That copy if there is one, and otherwise the online network.
+  [[nodiscard]] std::vector<float> average() const {
+    return (average_.size() > 0 ? average_ : online_).to_vector();
+  }
+
+  /// Sets the online network and its copies.
   void assign(std::span<const float> block);
   [[nodiscard]] std::vector<float> download() const { return online_.to_vector(); }
 
@@ -54,6 +61,8 @@ class Parameters {
   const std::uint64_t* step_;
   kernels::Buffer<float> online_;
   kernels::Buffer<float> target_;
+  kernels::Buffer<float> average_;
+  float average_share_ = 0;
   kernels::Buffer<float> gradients_;
   kernels::Buffer<float> first_moments_;
   kernels::Buffer<float> second_moments_;

@@ -19,11 +19,12 @@ Pass::Pass(kernels::Device& device, const Network& network, int rows, const Ends
   use(weights);
 }
 
-void Pass::use(const float* parameters) {
+void Pass::use(const float* parameters, const float* dense) {
   for (Stage& stage : lowered_.stages) {
     layers::Call& call = stage.call;
+    const float* block = dense != nullptr && !call.stack.empty() ? dense : parameters;
     for (std::size_t i = 0; i < call.tensors.size(); ++i) {
-      call.tensors[i] = parameters + stage.offsets[i];
+      call.tensors[i] = block + stage.offsets[i];
     }
     for (std::size_t i = 0; i < call.stack.size(); ++i) {
       call.stack[i].weights = call.tensors[2 * i];

@@ -26,7 +26,8 @@ class Pass {
        const QuantisedNetwork& weights);
 
   /// Reads other weights of the same network from now on. Not for a pass that has been recorded.
-  void use(const float* parameters);
+  /// The dense layers may have a block of their own.
+  void use(const float* parameters, const float* dense = nullptr);
   void use(const QuantisedNetwork& weights);
 
   /// Runs the first `rows` examples. With `only_column`, just that value of each row of the output

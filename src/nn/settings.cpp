@@ -179,6 +179,22 @@ Settings declare(NetworkSettings& settings) {
   return list;
 }
 
+Settings declare_distribution(NetworkSettings& settings) {
+  constexpr Range returns = {-layers::ExpectedValue::max_return, layers::ExpectedValue::max_return};
+  Settings list;
+  list.add_choice("distribution", settings.distribution, {"none", "categorical", "quantile"},
+                  "Learn each action's whole distribution of returns, as in C51 or QR-DQN.");
+  list.add("atoms", settings.atoms, {2, kernels::max_atoms}, "Its atoms, or its quantiles.");
+  list.add("value_min", settings.value_min, returns, "The lowest return that it can stand for.");
+  list.add("value_max", settings.value_max, returns, "The highest.");
+  list.only_if({"atoms"}, {"distribution", "is categorical or quantile",
+                           differs(settings.distribution, Distribution::none)});
+  list.only_if(
+      {"value_min", "value_max"},
+      {"distribution", "is categorical", equals(settings.distribution, Distribution::categorical)});
+  return list;
+}
+
 void declare_normalise(Settings& list, bool& normalise, double& limit) {
   list.add("normalise", normalise, "Scale vectors of floats by their running mean and deviation.");
   list.add("normalise_limit", limit, {.low = 0, .low_excluded = true},

@@ -20,6 +20,8 @@ inline constexpr std::string_view join_kind = "concat";
 
 Settings declare(Convolution& settings);
 Settings declare(NetworkSettings& settings);
+/// The fields that the last leaves out, and that a policy has too.
+Settings declare_distribution(NetworkSettings& settings);
 
 /// The keys that a Q-network, an actor and a critic all have. `table` is the name of theirs.
 struct BodySettings {

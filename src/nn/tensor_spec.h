@@ -11,8 +11,9 @@ namespace qflint {
 struct TensorSpec {
   /// As PyTorch's layers start.
   enum class Start {
-    uniform,  ///< In +-1 / sqrt(fan_in).
-    normal,   ///< But for the first row, which is padding's and stays zero.
+    uniform,    ///< In +-1 / sqrt(fan_in).
+    normal,     ///< But for the first row, which is padding's and stays zero.
+    deviation,  ///< 0.5 / sqrt(fan_in), for a noisy layer.
     ones,
     zeros,
     lowest,  ///< These two are limits that nothing reaches.

@@ -91,6 +91,7 @@ std::vector<float> initial_weights(const Network& network, std::uint64_t seed, i
       switch (tensor.start) {
         case uniform: block[i] = bound * (2 * kernels::uniform_unit(bits.x) - 1); break;
         case normal: block[i] = kernels::standard_normal(bits); break;
+        case deviation: block[i] = bound / 2; break;
         case ones: block[i] = 1; break;
         case zeros: break;
         case lowest: block[i] = -no_limit; break;

@@ -123,6 +123,12 @@ Action PolicyContext::action(std::size_t row) {
       .sample(count, logit, kernels::uniform_unit(random_->next().x));
 }
 
+std::span<const float> PolicyContext::distributions() const {
+  const Network& network = reader_.current().model->network;
+  const ValueId head = network[network.outputs()[0]].inputs[0];
+  return {static_cast<const float*>(pass_.view_of(head).data), seen_ * network[head].shape.size()};
+}
+
 bool PolicyContext::sample_from(std::uint64_t seed, Complaint& complaint) {
   if (!settings_.stochastic) {
     return complaint.about(Complaint::Subject::argument,

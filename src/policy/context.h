@@ -30,6 +30,9 @@ class PolicyContext {
   [[nodiscard]] std::span<const float> outputs() const { return {outputs_, seen_ * width_}; }
   [[nodiscard]] Action action(std::size_t row);
 
+  /// Likewise, what the last layer made the Q-values of.
+  [[nodiscard]] std::span<const float> distributions() const;
+
   /// Has a stochastic policy draw its actions from now on.
   [[nodiscard]] bool sample_from(std::uint64_t seed, Complaint& complaint);
   /// Where those draws stand. With nothing here, it is greedy.

@@ -39,6 +39,10 @@ Settings declare(PolicySettings& settings) {
   list.nest("action", declare(settings.action));
   list.nest("frames", declare(settings.frames));
   list.nest("network", declare(settings.network));
+  list.nest("network", declare_distribution(settings.network));
+  list.only_if({"network.distribution"},
+               {"network.distribution", "is not none",
+                differs(settings.network.distribution, Distribution::none)});
   declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.add("int8", settings.int8, "Whether weights have 8 bits.");
   list.add("stochastic", settings.stochastic, "Whether its outputs stand for a distribution.");

@@ -14,6 +14,7 @@ struct DeviceBatch {
   DeviceBatch(kernels::Device& device, const StoreShape& shape, const Frames& frames,
               std::size_t size, bool weighted)
       : rows(static_cast<int>(size)),
+        replayed(rows),
         slots(device, size),
         tickets(device, size),
         weights(device, weighted ? size : 0),
@@ -25,7 +26,8 @@ struct DeviceBatch {
         actions(device, size * shape.action_size),
         returns(device, size * shape.agents),
         discounts(device, size * shape.agents),
-        next_masks(device, size * shape.mask_size),
+        masks(device, size * shape.mask_size),
+        next_masks(device, masks.size()),
         td_errors(device, size) {}
 
   /// The actions, where they are indices.
@@ -34,6 +36,7 @@ struct DeviceBatch {
   }
 
   int rows;
+  int replayed;  ///< The first rows. The rest are demonstrations.
   kernels::Buffer<std::int32_t> slots;
   kernels::Buffer<std::uint32_t> tickets;
   kernels::Buffer<float> weights;  ///< Importance weights; empty where they would all be 1.
@@ -45,6 +48,7 @@ struct DeviceBatch {
   kernels::Buffer<std::uint32_t> actions;
   kernels::Buffer<float> returns;
   kernels::Buffer<float> discounts;
+  kernels::Buffer<std::uint8_t> masks;
   kernels::Buffer<std::uint8_t> next_masks;
   kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
 

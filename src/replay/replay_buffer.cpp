@@ -65,12 +65,15 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
     : device_(device),
       frames_(frames),
       draws_(counters.updates),
+      seed_(settings.seed),
+      goal_(observations.goal),
       action_count_(actions.count),
       gamma_(static_cast<float>(settings.gamma)),
       first_priority_is_td_error_(settings.replay.sampler != Sampler::uniform &&
                                   settings.replay.first_priority == FirstPriority::td_error),
       store_(device, plan_store(device, observations, actions, frames, settings)),
       sampler_(device, store_, settings.replay, settings.seed, counters),
+      demonstrations_(device, store_.shape(), observations, actions, frames),
       batch_(device, store_.shape(), frames_, settings.batch_size,
              settings.replay.sampler == Sampler::proportional),
       unpacker_(device, frames_, batch_.observations.data(),
@@ -83,9 +86,6 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
   if (replay.hindsight == Hindsight::none) return;
 
   const Goal& goal = *observations.goal;
-  if (goal.match == Goal::Match::custom) {
-    judge_.emplace(device, goal, batch_.slots.size() * (replay.n_step + 1), replay.clip_rewards);
-  }
   selection_.relabelling = {.strategy = replay.hindsight,
                             .share = static_cast<float>(replay.hindsight_share),
                             .draw = {static_cast<std::uint64_t>(settings.seed), draws_.data()},
@@ -96,9 +96,26 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
                             .threshold = goal.threshold,
                             .success_reward = learnt_reward(goal.success_reward),
                             .failure_reward = learnt_reward(goal.failure_reward),
-                            .success_terminates = goal.success_terminates,
-                            .judged_rewards = judge_ ? judge_->rewards() : nullptr,
-                            .judged_successes = judge_ ? judge_->successes() : nullptr};
+                            .success_terminates = goal.success_terminates};
+  if (goal.match == Goal::Match::custom) seat_judge();
+}
+
+void ReplayBuffer::seat_judge() {
+  const std::size_t pairs = std::max<std::size_t>(batch_.replayed, 1) * (selection_.n_step + 1);
+  judge_.emplace(device_, goal_.value(), pairs, shape().clip_rewards);
+  selection_.relabelling.judged_rewards = judge_->rewards();
+  selection_.relabelling.judged_successes = judge_->successes();
+}
+
+void ReplayBuffer::reserve_rows(int demonstrations) {
+  selection_.rows = batch_.replayed = batch_.rows - demonstrations;
+  batch_.weights.upload(std::vector(batch_.weights.size(), 1.0F));
+  if (judge_) seat_judge();
+}
+
+void ReplayBuffer::gather_demonstrations(int first, int rows) {
+  gather(demonstrations_.in_order(first, rows), 0);
+  unpack(rows);
 }
 
 void ReplayBuffer::audit(const Transition& transition) {
@@ -141,7 +158,8 @@ std::vector<Warning> ReplayBuffer::warnings() const {
 }
 
 double ReplayBuffer::bytes_for(std::int64_t steps) const {
-  return std::min<double>(steps, store_.shape().slots()) * Store::slot_bytes(store_.shape());
+  return std::min<double>(steps, store_.shape().slots()) * Store::slot_bytes(store_.shape()) +
+         demonstrations_.bytes();
 }
 
 void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors) {
@@ -150,8 +168,9 @@ void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors
   for (std::span<const std::int32_t> rest = newcomers_; !rest.empty();) {
     const int rows = std::min(static_cast<int>(rest.size()), batch_.rows);
     batch_.slots.upload(rest.first(rows));
-    gather(
-        {selection_.replay, selection_.slots, rows, selection_.n_step});  // With their real goals.
+    // With their real goals.
+    gather({selection_.replay, selection_.slots, rows, selection_.n_step}, 0);
+    unpack(rows);
     td_errors(rows);
     sampler_.update_priorities(batch_, rows);
     rest = rest.subspan(rows);
@@ -161,13 +180,29 @@ void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors
 
 void ReplayBuffer::select() {
   device_.run(kernels::Tick{draws_.data()});
-  sampler_.sample(batch_);
-  if (judge_) judge_->list_pairs(selection_);
+  if (batch_.replayed > 0) {
+    sampler_.sample(batch_);
+    if (judge_) judge_->list_pairs(selection_);
+  }
+  if (batch_.replayed == batch_.rows) return;
+  demonstrated_ =
+      demonstrations_.sample({~seed_, draws_.data()}, batch_.slots.data() + batch_.replayed,
+                             batch_.rows - batch_.replayed);
+}
+
+void ReplayBuffer::gather() {
+  if (batch_.replayed > 0) gather(selection_, 0);
+  if (batch_.replayed < batch_.rows) gather(demonstrated_, batch_.replayed);
+  unpack(batch_.rows);
+}
+
+void ReplayBuffer::update_priorities() {
+  if (batch_.replayed > 0) sampler_.update_priorities(batch_, batch_.replayed);
 }
 
 void ReplayBuffer::judge_goals() {
   try {
-    if (judge_) judge_->judge(audit_);
+    if (judge_ && batch_.replayed > 0) judge_->judge(audit_);
   } catch (...) {
     // The count is Adam's step too, and this draw will not be learnt.
     draws_.set(draws_.get() - 1);
@@ -179,6 +214,7 @@ std::optional<std::vector<kernels::Ring>> ReplayBuffer::visit(const Archive& arc
                                                               bool with_contents,
                                                               Recorder& recorder) {
   visit_counter(archive, "draws", draws_);
+  demonstrations_.visit(archive.in("demonstrations"));
   archive.flag("saved", with_contents);
   if (archive.loading()) {
     store_.clear();
@@ -192,19 +228,27 @@ std::optional<std::vector<kernels::Ring>> ReplayBuffer::visit(const Archive& arc
   return books.rings;
 }
 
-void ReplayBuffer::gather(const kernels::Selection& selection) {
+void ReplayBuffer::gather(const kernels::Selection& selection, std::size_t first) {
+  const auto from_first = [&](const auto& rows) {
+    return rows.data() + first * (rows.size() / batch_.rows);
+  };
+  const std::size_t earlier_bytes = first * frames_.stack() * shape().frame_bytes;
   device_.run(kernels::Gather{.selection = selection,
                               .stack = frames_.stack(),
                               .gamma = gamma_,
-                              .observations = unpacker_.input(),
-                              .next_observations = next_unpacker_.input(),
-                              .actions = batch_.actions.data(),
-                              .returns = batch_.returns.data(),
-                              .discounts = batch_.discounts.data(),
-                              .next_masks = batch_.next_masks.data(),
-                              .tickets = batch_.tickets.data()});
-  unpacker_.run(selection.rows);
-  next_unpacker_.run(selection.rows);
+                              .observations = unpacker_.input() + earlier_bytes,
+                              .next_observations = next_unpacker_.input() + earlier_bytes,
+                              .actions = from_first(batch_.actions),
+                              .returns = from_first(batch_.returns),
+                              .discounts = from_first(batch_.discounts),
+                              .next_masks = from_first(batch_.next_masks),
+                              .tickets = from_first(batch_.tickets),
+                              .masks = from_first(batch_.masks)});
+}
+
+void ReplayBuffer::unpack(int rows) {
+  unpacker_.run(rows);
+  next_unpacker_.run(rows);
 }
 
 }  // namespace qflint

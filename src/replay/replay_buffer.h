@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/batch.h"
+#include "replay/demonstrations.h"
 #include "replay/goal_judge.h"
 #include "replay/recorder.h"
 #include "replay/sampler.h"
@@ -31,7 +32,8 @@ struct BufferSettings {
   }
 };
 
-/// A replay on a device: the store, its sampler and the batch that they fill. Its work comes as
+/// A replay on a device: the store, its sampler, any demonstrations, and the batch that they fill.
+/// Its work comes as
 ///
 ///   store() ...   prepare()   rank_newcomers()   and then for each update:
 ///   select()   judge_goals()   gather()   [the algorithm writes td_errors]   update_priorities()
@@ -48,6 +50,13 @@ class ReplayBuffer {
   [[nodiscard]] const StoreShape& shape() const { return store_.shape(); }
   [[nodiscard]] DeviceBatch& batch() { return batch_; }
   [[nodiscard]] SlotSampler& sampler() { return sampler_; }
+
+  [[nodiscard]] Demonstrations& demonstrations() { return demonstrations_; }
+
+  /// Has demonstrations fill so many rows of each batch. Updates must then be recorded again.
+  void reserve_rows(int demonstrations);
+  /// Queues the gathering of some that follow each other, into the batch's first rows.
+  void gather_demonstrations(int first, int rows);
 
   void store(const kernels::StepBatch& steps) { store_.add(steps); }
 
@@ -71,8 +80,8 @@ class ReplayBuffer {
   [[nodiscard]] bool ranks_newcomers() const { return first_priority_is_td_error_; }
 
   void select();
-  void gather() { gather(selection_); }
-  void update_priorities() { sampler_.update_priorities(batch_, batch_.rows); }
+  void gather();
+  void update_priorities();
 
   void judge_goals();
   [[nodiscard]] bool has_judge() const { return judge_.has_value(); }
@@ -82,23 +91,30 @@ class ReplayBuffer {
                                                   Recorder& recorder);
 
  private:
-  void gather(const kernels::Selection& selection);
+  /// Into the batch from one of its rows on, and then into the form that networks read.
+  void gather(const kernels::Selection& selection, std::size_t first);
+  void unpack(int rows);
+  void seat_judge();
 
   kernels::Device& device_;
   const Frames& frames_;
   kernels::Buffer<std::uint64_t>& draws_;
+  std::uint64_t seed_;
+  std::optional<Goal> goal_;
   int action_count_;
   float gamma_;
   bool first_priority_is_td_error_;
   bool outgrown_ = false;
   Store store_;
   SlotSampler sampler_;
+  Demonstrations demonstrations_;
   DeviceBatch batch_;
   Unpacker unpacker_;
   Unpacker next_unpacker_;
   std::optional<GoalJudge> judge_;
   RewardAudit audit_;
   kernels::Selection selection_;
+  kernels::Selection demonstrated_ = {};
   std::vector<std::int32_t> newcomers_;
 };
 

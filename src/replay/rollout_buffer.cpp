@@ -69,7 +69,13 @@ RolloutBuffer::RolloutBuffer(kernels::Device& device, const ObservationSpace& ob
       batch_(device, store_.shape(), frames, shape.most_rows(), false),
       unpacker_(device, frames, batch_.observations.data(), {batch_.rows, store_shape().compact}),
       next_unpacker_(device, frames, batch_.next_observations.data(),
-                     {batch_.rows, store_shape().compact}) {}
+                     {batch_.rows, store_shape().compact}) {
+  if (shape.random_shift == 0) return;
+  const kernels::Draw draw = {static_cast<std::uint64_t>(shape.seed), epochs_.data()};
+  shifter_.emplace(device, frames, batch_.observations.data(),
+                   Unpacker::Options{batch_.rows, store_shape().compact, shape.random_shift, draw,
+                                     0, "rollout"});
+}
 
 void RolloutBuffer::store(const kernels::StepBatch& steps, const kernels::ClippedSamples& latest) {
   store_.add(steps);
@@ -121,6 +127,7 @@ void RolloutBuffer::find_returns() {
 
 /// The first pass over a rollout needs the next observations, and the epochs need the estimates.
 void RolloutBuffer::gather(Minibatch some, const std::uint64_t* epoch) {
+  const Unpacker& unpacker = epoch != nullptr && shifter_ ? *shifter_ : unpacker_;
   device_.run(kernels::SelectMinibatch{view(),
                                        {static_cast<std::uint64_t>(shape_.seed), epoch},
                                        some.first,
@@ -133,14 +140,14 @@ void RolloutBuffer::gather(Minibatch some, const std::uint64_t* epoch) {
       kernels::Gather{.selection = {store_.view(), batch_.slots.data(), some.rows, 1},
                       .stack = frames_.stack(),
                       .gamma = static_cast<float>(shape_.gamma),
-                      .observations = unpacker_.input(),
+                      .observations = unpacker.input(),
                       .next_observations = epoch == nullptr ? next_unpacker_.input() : nullptr,
                       .actions = batch_.actions.data(),
                       .returns = batch_.returns.data(),
                       .discounts = batch_.discounts.data(),
                       .next_masks = batch_.next_masks.data(),
                       .tickets = batch_.tickets.data()});
-  unpacker_.run(some.rows);
+  unpacker.run(some.rows, some.first);
   if (epoch == nullptr) next_unpacker_.run(some.rows);
 }
 

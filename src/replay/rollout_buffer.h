@@ -109,6 +109,7 @@ class RolloutBuffer {
   DeviceBatch batch_;
   Unpacker unpacker_;
   Unpacker next_unpacker_;
+  std::optional<Unpacker> shifter_;  ///< For the epochs. The estimates are of what the actor saw.
 };
 
 }  // namespace qflint

@@ -68,16 +68,16 @@ void SlotSampler::sample(DeviceBatch& batch) {
   std::int32_t* slots = batch.slots.data();
   if (settings_.sampler == Sampler::proportional) {
     device_.run(kernels::SampleProportional{tree_, draw_, beta_.data(), slots, batch.weights.data(),
-                                            batch.rows});
+                                            batch.replayed});
     return;
   }
   // The nudge keeps floor(0.29 * 100) from coming out as 28.
-  const int top = prioritised() ? static_cast<int>(settings_.top_share * batch.rows + 1e-9) : 0;
+  const int top = prioritised() ? static_cast<int>(settings_.top_share * batch.replayed + 1e-9) : 0;
   if (top > 0) device_.run(kernels::SampleTop{tree_, slots, top});
-  if (top < batch.rows) {
+  if (top < batch.replayed) {
     const kernels::ReplayBooks books = store_.books();
     device_.run(kernels::SampleUniform{draw_, books.usable, books.lists, slots + top,
-                                       batch.rows - top, books.list_count(),
+                                       batch.replayed - top, books.list_count(),
                                        books.first_slot_of(1)});
   }
 }

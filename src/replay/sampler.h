@@ -27,7 +27,7 @@ class SlotSampler {
   /// for first priorities that are TD errors.
   void list_newcomers(std::vector<std::int32_t>& slots);
 
-  /// Queues the choice of `batch.slots`, and of its weights.
+  /// Queues the choice of the slots and the weights of a batch's replayed rows.
   void sample(DeviceBatch& batch);
 
   /// Queues new priorities for the first `rows` of a batch, from its TD errors.

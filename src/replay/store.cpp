@@ -119,6 +119,15 @@ void Store::clear() {
   put_rings(std::vector(shape_.rings, Ring{-1, 0, 0, 0}));
 }
 
+void Store::copy_ring(const Store& smaller) {
+  const auto copy = [&](auto... members) {
+    ((this->*members).upload((smaller.*members).to_vector()), ...);
+  };
+  copy(&Store::observations_, &Store::actions_, &Store::rewards_, &Store::terminated_,
+       &Store::masks_, &Store::info_, &Store::usable_, &Store::positions_, &Store::lists_);
+  put_rings(smaller.rings_.to_vector());
+}
+
 /// Their heads, and their oldest slots, follow from their times.
 void Store::put_rings(std::vector<Ring> rings) {
   const int size = shape_.ring_size;

@@ -91,6 +91,10 @@ class Store {
 
   void clear();
 
+  /// These two are for a store of one ring that has never been filled. They wait for the device.
+  [[nodiscard]] std::int64_t written() const { return rings_.get().newest + 1; }
+  void copy_ring(const Store& smaller);
+
   /// It loads only into an empty store. `action_count` is 0 for real values.
   SavedBooks visit(const Archive& archive, const Frames& frames, int action_count);
 

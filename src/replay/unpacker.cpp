@@ -12,7 +12,7 @@ Unpacker::Unpacker(kernels::Device& device, const Frames& frames, std::byte* bat
       compact_(device, options.compact ? options.rows * values_ : 0) {
   const auto is_picture = [](const FramePart& part) { return part.frame.picture; };
   require(options.random_shift == 0 || std::ranges::any_of(frames.parts(), is_picture),
-          "replay.random_shift moves pictures, and the observations have none");
+          "{}.random_shift moves pictures, and the observations have none", options.table);
   if (!frames.has_parts() && options.random_shift == 0) return;
 
   const auto frame_bytes = static_cast<int>(frames.frame().bytes());
@@ -38,13 +38,14 @@ Unpacker::Unpacker(kernels::Device& device, const Frames& frames, std::byte* bat
   }
 }
 
-void Unpacker::run(int rows) const {
+void Unpacker::run(int rows, int first_row) const {
   if (compact_.size() > 0) {
     device_.run(kernels::ScaleBytes{reinterpret_cast<const std::uint8_t*>(compact_.data()),
                                     reinterpret_cast<float*>(stacks()), rows * values_, 1});
   }
   for (kernels::Unpack part : parts_) {
     part.rows = rows;
+    part.first_draw += first_row * static_cast<int>(parts_.size());
     device_.run(part);
   }
 }

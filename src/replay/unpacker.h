@@ -18,6 +18,7 @@ class Unpacker {
     int random_shift = 0;
     kernels::Draw draw = {};
     int first_draw = 0;  ///< It takes `rows` elements of the draw for each part, from this one on.
+    const char* table = "replay";  ///< Of the setting.
   };
 
   /// Refuses a random shift where there is no picture.
@@ -28,8 +29,8 @@ class Unpacker {
     return compact_.size() > 0 ? compact_.data() : stacks();
   }
 
-  /// Queues the work for the first rows.
-  void run(int rows) const;
+  /// Queues the work for the first rows. Each of several batches of one draw starts at another row.
+  void run(int rows, int first_row = 0) const;
 
  private:
   [[nodiscard]] std::byte* stacks() const { return stacks_.size() > 0 ? stacks_.data() : batch_; }

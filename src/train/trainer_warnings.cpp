@@ -42,8 +42,12 @@ void Trainer::warn_of_an_idle_call() {
 }
 
 void Trainer::warn_of_still_weights() {
-  constexpr std::int64_t enough_updates = 32;  // Two of an actor's, at the longest delay.
   constexpr float least_move = 1e-6F;
+  Algorithm& algorithm = Learner::of(agent_).algorithm();
+  const std::int64_t enough_updates = std::max(32, 2 * algorithm.period());
+  const OptimizerSettings& optimizer = algorithm.learnt()[0].parameters->optimizer();
+  const std::int64_t held = optimizer.frozen_updates + optimizer.warmup_updates;
+  if (agent_.counts().updates < held * algorithm.period() + enough_updates) return;
   const std::int64_t updates = agent_.counts().updates - first_counts_.updates;
   if (first_weights_.empty() || updates < enough_updates) return;
   const auto is_near = [](float a, float b) { return std::abs(a - b) < least_move; };

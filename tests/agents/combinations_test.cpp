@@ -11,16 +11,23 @@ namespace qflint::test {
 namespace {
 
 /// How many values each factor has, in the order in which `make_player` reads them.
-constexpr std::array levels = {2, 2, 2, 2, 5, 10, 3, 2, 2};
+constexpr std::array levels = {2, 2, 2, 2, 5, 10, 3, 2, 2, 3, 2, 2, 2};
+/// Every combination of the first factors is tried, with the others at random beside them.
+constexpr std::size_t crossed = 9;
 using Choices = std::array<int, levels.size()>;
 
 Player make_player(const Choices& choices, const ComputeSettings& compute) {
-  const auto [double_q, dueling, n_step, masked, sampler, hindsight, unit, convolutional, several] =
-      choices;
+  const auto [double_q, dueling, n_step, masked, sampler, hindsight, unit, convolutional, several,
+              distribution, noisy, munchausen, demonstrations] = choices;
   DqnSettings settings = {.environments = 1 + 2 * several, .double_q = double_q == 1};
   settings.batch_size = 3;
   settings.learn_every = 2 * settings.environments;
   settings.network = {.hidden = {5}, .dueling = dueling == 1};
+  settings.network.distribution = static_cast<Distribution>(distribution);
+  settings.network.atoms = 4;
+  settings.network.noisy = noisy == 1;
+  settings.munchausen.scale = 0.9 * munchausen;
+  settings.demonstrations.cloning = demonstrations;
   if (convolutional == 1) settings.network.convolutions = {{.filters = 2, .kernel = {2}}};
   settings.target = {.tau = 0.5, .every = 2, .unit = static_cast<Unit>(unit)};
   settings.epsilon = {.start = 0.5, .end = 0.5};
@@ -32,14 +39,21 @@ Player make_player(const Choices& choices, const ComputeSettings& compute) {
   // None; then each strategy with each match.
   settings.replay.hindsight = static_cast<Hindsight>((hindsight + 2) / 3);
   settings.compute = compute;
-  return {toy(masked == 1, static_cast<Goal::Match>(hindsight % 3)), settings};
+  Player player(toy(masked == 1, static_cast<Goal::Match>(hindsight % 3)), settings);
+  const std::array<float, 9> seen = {1, 0, 1, 0, 0, 1};
+  if (demonstrations == 1)
+    player.agent.add_demonstrations(std::array{Transition{seen, 1, -1, seen}});
+  return player;
 }
 
 std::vector<Choices> every_combination() {
-  std::vector<Choices> all(std::accumulate(levels.begin(), levels.end(), 1, std::multiplies()));
+  std::vector<Choices> all(std::accumulate(&levels[0], &levels[crossed], 1, std::multiplies()));
+  std::mt19937 random(0);
   for (int i = 0; i < std::ssize(all); ++i) {
     int rest = i;
-    for (std::size_t k = 0; k < levels.size(); rest /= levels[k++]) all[i][k] = rest % levels[k];
+    for (std::size_t k = 0; k < levels.size(); rest /= levels[k++]) {
+      all[i][k] = (k < crossed ? rest : static_cast<int>(random() / 2)) % levels[k];
+    }
   }
   return all;
 }

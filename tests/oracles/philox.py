@@ -18,6 +18,9 @@ class Stream(IntEnum):
     ACTIONS = 6
     NEXT_ACTIONS = 7
     SHUFFLES = 9
+    ENSEMBLE = 10
+    ONLINE_NOISE = 11
+    TARGET_NOISE = 12
 
 
 def random_bits(seed: int, stream: Stream, draw: int, count: int) -> tuple[Words, Words, Words]:

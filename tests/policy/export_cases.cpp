@@ -74,8 +74,20 @@ std::map<std::string, PolicySettings> kinds() {
       .layers = {{.kind = "residual", .layers = {{"tanh"}}}, {"max_pool"}, {"layer_norm"}}};
   const NetworkSettings streams = {.dueling = true, .factored = true, .dueling_hidden = 5};
   const NetworkSettings rescaled = {
-      .layers = {{"rescale"}, {.kind = "conv", .filters = 3}, {"rescale"}, {"dense", 9}, {"rescale"}}};
+      .layers = {
+          {"rescale"}, {.kind = "conv", .filters = 3}, {"rescale"}, {"dense", 9}, {"rescale"}}};
+  const NetworkSettings categorical = {.dueling = true,
+                                       .dueling_hidden = 5,
+                                       .distribution = Distribution::categorical,
+                                       .atoms = 19,
+                                       .value_min = -1,
+                                       .value_max = 2.5};
+  const NetworkSettings quantile = {
+      .dueling = true, .factored = true, .distribution = Distribution::quantile, .atoms = 3};
   return {
+      {"categorical_masked", {{{5}}, {4, true}, {}, categorical}},
+      {"int8_categorical", {{{5}}, {4}, {}, categorical, false, true}},
+      {"quantile_factored", {{{5}}, {.count = 6, .factors = {2, 3}}, {}, quantile}},
       {"rescaled", {last, {4}, {.stack = 2}, rescaled}},
       {"int8_dense", {{{3}}, bounds, {}, dense, true, true}},
       {"int8_dense_bytes", {{{7}, bytes}, {4}, {}, dense, false, true}},

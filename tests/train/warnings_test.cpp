@@ -10,12 +10,6 @@ namespace qflint::test {
 namespace {
 
 /// As lines of "kind: message".
-std::string listed(const std::vector<Warning>& warnings) {
-  std::string text;
-  for (const Warning& warning : warnings) text += warning.kind + ": " + warning.message + '\n';
-  return text;
-}
-
 Progress run_preset(const std::string& name, std::vector<std::string> changes) {
   changes.insert(changes.begin(), {"device=cpu", "evaluation.episodes=1"});
   const PresetSettings preset(name, changes);

@@ -49,7 +49,7 @@ double count(const ActorCriticChoice& settings, const Env& env) {
   const Node& first = *std::ranges::find_if(heads.nodes(), &Node::multiply_adds);
   const double to_actions =
       1.0 * plan.team.action_size * first.shape.size() * plan.critic_shape.twins;
-  const double share_that_steers = settings.algorithm == ActorCritic::Algorithm::td3 ? 0.5 : 1;
+  const double share_that_steers = is_soft(settings.algorithm) ? 1 : 1.0 / plan.critic_shape.twins;
   const double steering =
       share_that_steers * (heads.multiply_adds() + carry_back(heads) + to_actions);
   return settings.batch_size * (plan.actors.multiply_adds() + critics.multiply_adds() +

@@ -68,6 +68,11 @@ std::vector<Standard> standard_workloads() {
        {.low = {-2}, .high = {2}},
        "agent = 'sac' \n batch_size = 256 \n replay.capacity = 10_000 \n"
        "actor.hidden = [256, 256] \n critic.hidden = [256, 256]"},
+      {"tqc",
+       {{17}},
+       {.low = std::vector(6, -1.0F), .high = std::vector(6, 1.0F)},
+       "agent = 'tqc' \n batch_size = 256 \n actor.hidden = [256, 256] \n critic.hidden = [256, "
+       "256]"},
       {"priorities", {{8}}, {4}, "replay = { sampler = 'proportional', capacity = 1e6 }"},
       {"collect", {{4}}, {2}, "environments = 1024 \n learning_starts = 1e15", true, false},
       {"dqn-run", {{4}}, {2}, "environments = 256 \n batch_size = 256 \n learn_every = 256", true},

@@ -35,10 +35,19 @@ def _convolution(x: Any, weight: Any, bias: Any, *geometry: Any) -> Translation:
 
 
 def _max_pool(
-    x: Any, kernel: Any, stride: Any = (), padding: Any = (0,), dilation: Any = (1,), ceil_mode: bool = False
+    x: Any,
+    kernel: Any,
+    stride: Any = (),
+    padding: Any = (0,),
+    dilation: Any = (1,),
+    ceil_mode: bool = False,
 ) -> Translation:
     window = {"kernel_shape": _pair(kernel), "strides": _pair(stride or kernel)}
-    return "MaxPool", [x], window | {"pads": _pair(padding) * 2, "dilations": dilation, "ceil_mode": ceil_mode}
+    return (
+        "MaxPool",
+        [x],
+        window | {"pads": _pair(padding) * 2, "dilations": dilation, "ceil_mode": ceil_mode},
+    )
 
 
 def _batch_norm(*arguments: Any) -> Translation:
@@ -98,7 +107,9 @@ TRANSLATIONS: dict[str, Callable[..., Translation]] = {
 
 def translate(name: str, arguments: Any, keywords: dict[str, Any]) -> Translation:
     """An operation that has no translation has no kind either."""
-    numbers = [one for one in (*arguments, *keywords.values()) if isinstance(one, float | np.floating)]
+    numbers = [
+        one for one in (*arguments, *keywords.values()) if isinstance(one, float | np.floating)
+    ]
     try:
         return TRANSLATIONS[name](*arguments, **keywords)
     except (KeyError, TypeError):

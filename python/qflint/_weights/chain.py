@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from qflint._engine_spaces import ActionSpace
 from qflint._errors import InputError
 from qflint._layouts import Array
-from qflint._spaces import Spaces
 from qflint._weights.convert import layers as engine
 from qflint._weights.convert.action import Ending, Head, ending_of, head_of
 from qflint._weights.convert.affine import Affine
@@ -78,17 +78,19 @@ def _convolve(graph: Graph, x: Affine, layers: list[Layer], hints: Hints) -> Aff
     return x
 
 
-def _chain(layers: list[Layer], width: int, spaces: Spaces, hints: Hints) -> tuple[list[Layer], list[Layer], Head] | None:
+def _chain(
+    layers: list[Layer], width: int, action: ActionSpace, hints: Hints
+) -> tuple[list[Layer], list[Layer], Head] | None:
     """The hidden layers in the order that their shapes allow, and then the heads."""
     fitting = [layer for layer in layers if layer.weight.shape[1] == width]
     widths = [len(layer.weight) for layer in layers]
-    head = head_of(widths, spaces.action, hints.dueling, hints.factored)
+    head = head_of(widths, action, hints.dueling, hints.factored)
     if head and len(fitting) == len(layers):
         return [], [layers[i] for i in head.order], head
     firsts = {layer.weight.shape: layer for layer in reversed(fitting)}
     for layer in (layer for layer in fitting if firsts[layer.weight.shape] is layer):
         rest = [other for other in layers if other is not layer]
-        if rest and (found := _chain(rest, len(layer.weight), spaces, hints)):
+        if rest and (found := _chain(rest, len(layer.weight), action, hints)):
             return [layer, *found[0]], found[1], found[2]
     return None
 
@@ -130,7 +132,7 @@ def seen_by(observation: Observation, layers: list[Layer], hints: Hints) -> Affi
 
 
 def outputs_of(
-    observation: Observation, x: Affine, layers: list[Layer], hints: Hints
+    observation: Observation, x: Affine, layers: list[Layer], hints: Hints, atoms: int = 1
 ) -> tuple[list[Affine], Head]:
     """What the heads give for a batch of one, in the engine's order."""
     graph, spaces = observation.graph, observation.spaces
@@ -150,7 +152,8 @@ def outputs_of(
         x = x.transpose(0, 2, 3, 1)
     x = x.reshape(1, -1)
 
-    if (found := _chain(dense, x.size, spaces, hints)) is None:
+    action = spaces.action if atoms == 1 else ActionSpace(spaces.action.count * atoms)
+    if (found := _chain(dense, x.size, action, hints)) is None:
         shapes = [f"{d.name} ({d.weight.shape[1]} -> {len(d.weight)})" for d in dense]
         raise InputError(
             f"the dense layers {', '.join(shapes)} do not lead from {x.size} inputs "

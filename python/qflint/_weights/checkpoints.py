@@ -37,8 +37,12 @@ def _without(arrays: dict[str, Array], *starts: str) -> dict[str, Array]:
 
 def _of_rsl_rl(arrays: dict[str, Array]) -> Actor | None:
     """Up to version 3 a file has one module with both networks, and after that one for each."""
-    own = state_dict.under(arrays, "actor_state_dict") or state_dict.under(arrays, "model_state_dict")
-    own |= {f"normalizer.{k}": v for k, v in state_dict.under(arrays, "obs_norm_state_dict").items()}
+    own = state_dict.under(arrays, "actor_state_dict") or state_dict.under(
+        arrays, "model_state_dict"
+    )
+    own |= {
+        f"normalizer.{k}": v for k, v in state_dict.under(arrays, "obs_norm_state_dict").items()
+    }
     deviations = ("std", "log_std", "distribution.std_param", "distribution.log_std_param")
     spread = next((name for name in deviations if name in own), None)
     if spread is None or not any(name.startswith(("actor.", "mlp.")) for name in own):
@@ -57,13 +61,19 @@ def _of_rsl_rl(arrays: dict[str, Array]) -> Actor | None:
 def _of_cleanrl_ppo(arrays: dict[str, Array], is_its_file: bool) -> Actor | None:
     """With pictures, the actor and the critic are one layer each, after a `network` of ReLUs."""
     scopes = {name.partition(".")[0] for name in arrays}
-    if scopes not in ({"actor", "critic"}, {"network", "actor", "critic"}, {"actor_mean", "actor_logstd", "critic"}):
+    if scopes not in (
+        {"actor", "critic"},
+        {"network", "actor", "critic"},
+        {"actor_mean", "actor_logstd", "critic"},
+    ):
         return None
     own = _without(arrays, "critic.")
     log_std = own.pop("actor_logstd", None)
     widths = [len(array) for name, array in own.items() if name.endswith("bias")]
     as_written = is_its_file and widths[:-1] == [CLEANRL_WIDTH] * 2
-    activation: Activation | None = "relu" if "network" in scopes else "tanh" if as_written else None
+    activation: Activation | None = (
+        "relu" if "network" in scopes else "tanh" if as_written else None
+    )
     lacks = log_std is not None
     return Actor(own, "CleanRL's PPO", activation, "tanh", "none", True, log_std, {}, lacks)
 
@@ -102,7 +112,9 @@ def _entry_that_acts(state: Any, arrays: dict[str, Array], fits: Callable[[Any],
         )
     if not fitting or len(scopes) == 1 or (isinstance(state, Mapping) and fits(arrays)):
         return ""
-    if others := [name for name, own in scopes.items() if name != fitting[0] and not _is_critic(own)]:
+    if others := [
+        name for name, own in scopes.items() if name != fitting[0] and not _is_critic(own)
+    ]:
         raise InputError(
             f"{fitting[0]!r} fits the spaces, but the layers of {others} are left over. If they do "
             f"not take part in acting, give prefix={fitting[0]!r}"
@@ -128,7 +140,9 @@ def actor_in(
     if scope:
         arrays = _without(arrays, *(f"{name}." for name in _scopes(arrays) if name != scope))
     # What a checkpoint keeps beside its state dicts, such as its scores, is not the network's.
-    inside = tuple(f"{key}." for key in nested if state_dict.grouped(state_dict.under(arrays, key))[0])
+    inside = tuple(
+        f"{key}." for key in nested if state_dict.grouped(state_dict.under(arrays, key))[0]
+    )
     return Actor(
         {
             name: array

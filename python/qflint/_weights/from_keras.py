@@ -17,14 +17,27 @@ from qflint._weights.convert.action import Ending, Head
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.assembly import Assembly
 from qflint._weights.convert.comparison import compare
-from qflint._weights.convert.hints import ActionScaling, Activation, Flatten, Hints, Padding, Strides
+from qflint._weights.convert.hints import (
+    ActionScaling,
+    Activation,
+    Flatten,
+    Hints,
+    Padding,
+    Strides,
+)
 from qflint._weights.convert.observation import Observation
 from qflint._weights.keras_layers import Chain
 from qflint._weights.statistics import statistics_of
 
 
 def _compare(
-    model: Any, assembly: Assembly, ending: Ending, x: Affine, found: Chain, hints: Hints, space: Any
+    model: Any,
+    assembly: Assembly,
+    ending: Ending,
+    x: Affine,
+    found: Chain,
+    hints: Hints,
+    space: Any,
 ) -> None:
     """`x` is what its first layer takes. Heads that it leaves apart may come in any order."""
     action = assembly.observation.spaces.action
@@ -42,9 +55,15 @@ def _compare(
         network, widths = assembly.settings["network"], [one.shape[1] for one in rows]
         if not action.count:
             return rows[0].clip(action.low, action.high) if found.unknown else ending.expected(rows)
-        head = Head([0]) if widths == [action.count] else chain.head_of(widths, action, network["dueling"], network["factored"])
+        head = (
+            Head([0])
+            if widths == [action.count]
+            else chain.head_of(widths, action, network["dueling"], network["factored"])
+        )
         if head is None:
-            raise InputError(f"its outputs have {widths} values, but there are {action.count} actions")
+            raise InputError(
+                f"its outputs have {widths} values, but there are {action.count} actions"
+            )
         return head.join(np.concatenate([rows[i] for i in head.order], 1), action)
 
     compare(assembly, replace(ending, expected=expected), {"": x}, run, space)
@@ -53,12 +72,16 @@ def _compare(
 def _make(found: Chain, model: Any, spaces: Spaces, space: Any, hints: Hints) -> Policy:
     """`model` is None unless it can be run, and all that it does was read."""
     if any(layer.kind == "convolution" for layer in found.layers) and not hints.flatten:
-        hints = replace(hints, flatten="channels_first" if found.flattens_first else "channels_last")
+        hints = replace(
+            hints, flatten="channels_first" if found.flattens_first else "channels_last"
+        )
     observation = Observation(spaces, hints.frames)
     graph = observation.graph
     own_scale = replace(hints, byte_scale=1) if found.scales_bytes else hints
     given = chain.seen_by(observation, found.layers, own_scale)
-    x = observation.normalise({"": given}, hints.statistics, running=not spaces.action.count)[""][None]
+    x = observation.normalise({"": given}, hints.statistics, running=not spaces.action.count)[""][
+        None
+    ]
     if found.front and not any(layer.kind == "convolution" for layer in found.layers):
         x = x.reshape(1, -1)
     for step in found.front:
@@ -69,8 +92,12 @@ def _make(found: Chain, model: Any, spaces: Spaces, space: Any, hints: Hints) ->
             raise InputError(f"{layer.name!r} is a {layer.kind}, which is not supported")
         if model is None:
             does = "join the heads as qflint does" if spaces.action.count else "scale to the bounds"
-            message = f"{layer.name!r} is a {layer.kind}, whose code is not run. It is taken to {does}"
-            graph.warnings.append(("import_output", f"{message}. Import the model itself to be sure"))
+            message = (
+                f"{layer.name!r} is a {layer.kind}, whose code is not run. It is taken to {does}"
+            )
+            graph.warnings.append(
+                ("import_output", f"{message}. Import the model itself to be sure")
+            )
         if not spaces.action.count and not hints.action_scaling:
             squashed = graph.read_by(outputs[0])[0].kind == "tanh"
             hints = replace(hints, action_scaling="bounds" if squashed else "tanh")
@@ -112,7 +139,18 @@ def import_keras(
     action to its bounds, with a warning.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
-    hints = Hints(activation or "relu", strides, padding, frames, dueling, factored, flatten, byte_scale, action_scaling, statistics_of(normalise))
+    hints = Hints(
+        activation or "relu",
+        strides,
+        padding,
+        frames,
+        dueling,
+        factored,
+        flatten,
+        byte_scale,
+        action_scaling,
+        statistics_of(normalise),
+    )
 
     def read(one: Any, own: Spaces) -> Policy:
         model, space = None, observation_space if own is spaces else None
@@ -128,7 +166,9 @@ def import_keras(
         text = own.observation.type == "text"
         chosen = [each for each in found if each.weights and each.name in (layers or [each.name])]
         weighted, own_hints = chain.choose(
-            [keras_layers.convert(each, text) for each in chosen], layers, replace(hints, ordered=ordered)
+            [keras_layers.convert(each, text) for each in chosen],
+            layers,
+            replace(hints, ordered=ordered),
         )
         if not own.action.count and not action_scaling:
             own_hints = replace(own_hints, action_scaling="tanh")

@@ -55,9 +55,19 @@ def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:
     try:
         with plainly():
             found = pytree.tree_leaves(forward(batches))
-            found = [getattr(one, "base_dist", one) if type(one).__name__ == "Independent" else one for one in found]
+            found = [
+                getattr(one, "base_dist", one) if type(one).__name__ == "Independent" else one
+                for one in found
+            ]
             found = [getattr(one, "logits", getattr(one, "loc", one)) for one in found]
-    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         shapes = {name: tuple(batch.shape) for name, batch in batches.items()}
         raise replay.DoesNotRunError(
             f"the module does not run on input of shape {shapes.get('', shapes)}: {error!s:.300}. "
@@ -91,7 +101,10 @@ def trace(
     def traced(inputs: dict[str, Any]) -> Any:
         with tracer:
             found = pytree.tree_leaves(forward(inputs))
-            return [one.logits if isinstance(one, torch.distributions.Categorical) else one for one in found]
+            return [
+                one.logits if isinstance(one, torch.distributions.Categorical) else one
+                for one in found
+            ]
 
     with ExitStack() as hooks:
         _watch(module, tracer, hooks)
@@ -102,13 +115,18 @@ def trace(
 def _run(forward: Forward, batches: dict[str, Array]) -> list[Array]:
     tensors = {name: torch.tensor(batch, dtype=torch.float32) for name, batch in batches.items()}
     rows = len(next(iter(batches.values())))
-    return [y.numpy() if y.numel() % rows == 0 else np.zeros(rows) for y in _outputs(forward, tensors)]
+    return [
+        y.numpy() if y.numel() % rows == 0 else np.zeros(rows) for y in _outputs(forward, tensors)
+    ]
 
 
 def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
     if not isinstance(layout, Group):
         return batches[path[1:]]
-    members = {key: _nested(part, batches, f"{path}.{key}") for key, part in zip(layout.keys, layout.parts, strict=True)}
+    members = {
+        key: _nested(part, batches, f"{path}.{key}")
+        for key, part in zip(layout.keys, layout.parts, strict=True)
+    }
     return tuple(members.values()) if layout.kind == "Tuple" else members
 
 
@@ -139,7 +157,9 @@ def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
 
     def parts(form: Form, observation: Observation, byte_scale: float) -> dict[str, Affine]:
         return {
-            name: part.form(form if min(part.stored.shape[1:3]) > 1 else "flat" if form == "flat" else "own")
+            name: part.form(
+                form if min(part.stored.shape[1:3]) > 1 else "flat" if form == "flat" else "own"
+            )
             for name, part in observation.parts(byte_scale).items()
         }
 
@@ -163,7 +183,9 @@ def _read_text(module: Any, spaces: Spaces, hints: Hints) -> Policy:
         for found in readers
     )
     observation = Observation(spaces, hints.frames)
-    features = layers.read_text(observation.graph, observation.inputs[0], words.tensors, lstm.tensors)
+    features = layers.read_text(
+        observation.graph, observation.inputs[0], words.tensors, lstm.tensors
+    )
     tracer = Tracer(observation.graph)
 
     def enter(_: Any, inputs: Any) -> None:
@@ -175,14 +197,19 @@ def _read_text(module: Any, spaces: Spaces, hints: Hints) -> Policy:
             return module(batches[""])
 
     known = spaces.observation.vocabulary.split()
-    texts = [" ".join(row) for row in np.random.default_rng(0).choice(known, (16, *spaces.observation.shape))]
+    texts = [
+        " ".join(row)
+        for row in np.random.default_rng(0).choice(known, (16, *spaces.observation.shape))
+    ]
     tokens = {"": torch.from_numpy(_core.tokenise(spaces.for_engine(), texts)).long()}
     with ExitStack() as hooks:
         for linear in (part for part in module.modules() if isinstance(part, nn.Linear)):
             hooks.callback(linear.register_forward_pre_hook(enter).remove)
         outputs = _outputs(traced, tokens)
     widths = [one.numel() // len(texts) for one in outputs]
-    ending = ending_of(observation.graph, [*map(tracer.read, outputs)], widths, spaces.action, hints)
+    ending = ending_of(
+        observation.graph, [*map(tracer.read, outputs)], widths, spaces.action, hints
+    )
     policy = Assembly.of(observation, ending.node).policy()
     act = policy._engine.values if spaces.action.count else policy._engine.act
     ours = np.array([act(text) for text in texts])
@@ -214,4 +241,6 @@ def read_module(module: Any, prefix: str, spaces: Spaces, space: Any, hints: Hin
     module = prepared(scopes[prefix])
     if spaces.observation.type == "text":
         return _read_text(module, spaces, hints)
-    return replay.convert(_calls(module, spaces), spaces, space, _with_squashing(module, spaces, hints))
+    return replay.convert(
+        _calls(module, spaces), spaces, space, _with_squashing(module, spaces, hints)
+    )

@@ -47,7 +47,9 @@ class _Caller:
         pictures = [part.form("channels_first"), part.form("channels_last")]
         plain = [part.form("own"), part.form("flat")]
         for x in pictures + plain if self.convolves else plain + pictures:
-            if len(wanted) == len(x.shape) and all(w in (0, n) for w, n in zip(wanted, x.shape, strict=True)):
+            if len(wanted) == len(x.shape) and all(
+                w in (0, n) for w, n in zip(wanted, x.shape, strict=True)
+            ):
                 return x
         squeezed = [n for n in wanted if n != 1] == [n for n in plain[0].shape if n != 1]
         return plain[0].reshape(*wanted) if squeezed else None
@@ -104,7 +106,9 @@ class _Caller:
                 if len(outputs) == 1:
                     raise InputError(output.cause)
                 graph.warnings.append(("import_output", f"an output was left out: {output.cause}"))
-        return outputs, [np.size(one) // math.prod(rows) * isinstance(one, np.ndarray) for one in real]
+        return outputs, [
+            np.size(one) // math.prod(rows) * isinstance(one, np.ndarray) for one in real
+        ]
 
     def run(self, given: dict[str, Array]) -> list[Array]:
         count = len(next(iter(given.values())))
@@ -113,7 +117,12 @@ class _Caller:
             chosen = np.arange(start, start + rows) % count if self.batched else start
             outputs = self.model.run({n: given[k][chosen] for n, k in self.parts.items()})
             fit = [isinstance(one, np.ndarray) and one.size % rows == 0 for one in outputs]
-            runs.append([np.reshape(y if ok else np.zeros(rows), (rows, -1)) for y, ok in zip(outputs, fit, strict=True)])
+            runs.append(
+                [
+                    np.reshape(y if ok else np.zeros(rows), (rows, -1))
+                    for y, ok in zip(outputs, fit, strict=True)
+                ]
+            )
         return [np.concatenate(output)[:count] for output in zip(*runs, strict=True)]
 
     def calls(self, spaces: Spaces) -> Iterator[Call]:
@@ -150,7 +159,9 @@ def _declared_actions(caller: _Caller, seen: Spaces, hints: Hints) -> ActionSpac
     try:
         notes = {one.key: one.value for one in caller.model.model.metadata_props}
         action = json.loads(notes["policy"])["action"]
-        return ActionSpace(low=tuple(map(float, action["low"])), high=tuple(map(float, action["high"])))
+        return ActionSpace(
+            low=tuple(map(float, action["low"])), high=tuple(map(float, action["high"]))
+        )
     except (KeyError, TypeError, ValueError):
         raise InputError(
             "the model ends in no argmax, so it does not say whether its outputs are the values of "

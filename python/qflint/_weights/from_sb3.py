@@ -97,7 +97,9 @@ class _Import:
         self, arrays: dict[str, Array], family: Family, statistics: dict[str, Statistics]
     ) -> tuple[Assembly, Ending]:
         graph, action = self.observation.graph, self.spaces.action
-        if any(self._is_image(name, self.given[name]) for name in self.given.keys() & statistics.keys()):
+        if any(
+            self._is_image(name, self.given[name]) for name in self.given.keys() & statistics.keys()
+        ):
             raise InputError("its VecNormalize applies to pictures, which is not supported")
         running = family.stochastic or not action.count
         seen = self.observation.normalise(self.given, statistics, running=running)
@@ -108,7 +110,9 @@ class _Import:
         hints = Hints(dueling=False, factored=len(outputs) > 1)
         ending = ending_of(graph, outputs, [y.size for y in outputs], action, hints)
         stochastic = family.stochastic and (bool(action.count) or network.log_std is not None)
-        assembly = Assembly.of(self.observation, ending.node, stochastic=stochastic, log_std=network.log_std)
+        assembly = Assembly.of(
+            self.observation, ending.node, stochastic=stochastic, log_std=network.log_std
+        )
         return assembly, ending
 
     def predict(self, statistics: dict[str, Statistics], batches: dict[str, Array]) -> list[Array]:
@@ -128,7 +132,9 @@ class _Import:
         rows = actions.reshape(len(actions), -1)
         if not (count := self.spaces.action.count):
             return [rows]
-        return [np.ravel_multi_index(tuple(rows.T.astype(int)), self.spaces.action.factors or [count])]
+        return [
+            np.ravel_multi_index(tuple(rows.T.astype(int)), self.spaces.action.factors or [count])
+        ]
 
 
 def _warn_of_statistics(source: Any, data: dict[str, Any]) -> list[tuple[str, str]]:
@@ -177,8 +183,15 @@ def import_sb3(
                 "that qflint has, import a module that calls it with `import_torch`"
             )
         seen, done = (
-            given if given is not None else getattr(model, name) if model else sb3_file.layout_of(data[name], name)
-            for name, given in (("observation_space", observation_space), ("action_space", action_space))
+            given
+            if given is not None
+            else getattr(model, name)
+            if model
+            else sb3_file.layout_of(data[name], name)
+            for name, given in (
+                ("observation_space", observation_space),
+                ("action_space", action_space),
+            )
         )
         spaces = Spaces.of(seen, done, channels="first" if observation_space is None else None)
         job = _Import(data, model, spaces, frames)
@@ -186,8 +199,12 @@ def import_sb3(
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"the model's data cannot be read: {error!r}") from error
     if model is not None:
-        as_given = replace(ending, expected=lambda rows: rows[0][:, 0] if spaces.action.count else rows[0])
-        compare(assembly, as_given, job.given, lambda batches: job.predict(statistics, batches), seen)
+        as_given = replace(
+            ending, expected=lambda rows: rows[0][:, 0] if spaces.action.count else rows[0]
+        )
+        compare(
+            assembly, as_given, job.given, lambda batches: job.predict(statistics, batches), seen
+        )
     elif normalise is None:
         job.observation.graph.warnings += _warn_of_statistics(source, data)
     return assembly.policy()

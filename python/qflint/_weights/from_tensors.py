@@ -14,7 +14,9 @@ from qflint._spaces import Spaces
 from qflint._weights import chain, checkpoints, state_dict
 from qflint._weights.checkpoints import Actor
 from qflint._weights.convert import layers as engine
+from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.assembly import Assembly
+from qflint._weights.convert.graph import Graph, Node
 from qflint._weights.convert.hints import Activation, Hints
 from qflint._weights.convert.observation import Observation
 
@@ -24,6 +26,16 @@ NATURE_CNN = [((8, 8), 4), ((4, 4), 2), ((3, 3), 1)]  # Kernels and strides.
 def _take(rest: dict[str, Array], name: str) -> Array | None:
     found = [key for key in rest if key.rpartition(".")[2] == name]
     return rest.pop(found[0]) if len(found) == 1 else None
+
+
+def _expected_values(graph: Graph, logits: Affine, atoms: Array) -> Node:
+    """Of a categorical head, such as CleanRL's C51 has."""
+    low, high = float(atoms[0]), float(atoms[-1])
+    if not np.allclose(atoms, np.linspace(low, high, atoms.size), 0, 1e-6 * (high - low)):
+        raise InputError("its `atoms` do not rise evenly, as a categorical head's must")
+    settings = {"atoms": atoms.size, "categorical": True, "low": low, "high": high}
+    shape = (logits.size // atoms.size,)
+    return graph.add(Node("expected_value", [graph.vector(logits)], shape, settings=settings))
 
 
 def _assemble(actor: Actor, spaces: Spaces, hints: Hints, names: Sequence[str] | None) -> Assembly:
@@ -38,6 +50,7 @@ def _assemble(actor: Actor, spaces: Spaces, hints: Hints, names: Sequence[str] |
     text = spaces.observation.type == "text"
     layers = [state_dict.layer_of(name, groups[name], text) for name in kept]
     scale, shift = _take(rest, "action_scale"), _take(rest, "action_bias")
+    atoms = _take(rest, "atoms") if spaces.action.count else None
     if rest and names is None:
         raise InputError(
             f"the tensors {list(rest)[:20]} are left over, and what they do is not recorded. Load "
@@ -49,13 +62,20 @@ def _assemble(actor: Actor, spaces: Spaces, hints: Hints, names: Sequence[str] |
     graph, running = observation.graph, actor.stochastic or not spaces.action.count
     given = {"": chain.seen_by(observation, layers, hints)}
     x = observation.normalise(given, hints.statistics or actor.statistics, running=running)[""]
+    if atoms is not None:
+        (logits,), _ = chain.outputs_of(
+            observation, x[None], layers, replace(hints, dueling=False), atoms.size
+        )
+        return Assembly.of(observation, _expected_values(graph, logits, atoms.ravel()))
     outputs, head = chain.outputs_of(observation, x[None], layers, hints)
     if not spaces.action.count and not hints.action_scaling:
         hints = replace(hints, action_scaling=actor.action_scaling)
         if scale is not None:  # As CleanRL's actors have.
             shift = np.zeros(1) if shift is None else shift
             if {scale.size, shift.size} - {1, outputs[0].size}:
-                raise InputError(f"its action_scale has {scale.size} values, not one for each action")
+                raise InputError(
+                    f"its action_scale has {scale.size} values, not one for each action"
+                )
             outputs = [engine.activate(graph, outputs[0], "tanh") * scale.ravel() + shift.ravel()]
             hints = replace(hints, action_scaling="none")
     ending = chain.ending_after(observation, outputs, head, hints)

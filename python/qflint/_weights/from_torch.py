@@ -10,7 +10,14 @@ from qflint._errors import InputError
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 from qflint._weights import state_dict, teams
-from qflint._weights.convert.hints import ActionScaling, Activation, Flatten, Hints, Padding, Strides
+from qflint._weights.convert.hints import (
+    ActionScaling,
+    Activation,
+    Flatten,
+    Hints,
+    Padding,
+    Strides,
+)
 from qflint._weights.from_tensors import read_tensors
 from qflint._weights.statistics import statistics_of
 
@@ -63,13 +70,27 @@ def import_torch(
         output: The place of the one that is the action, if a module gives several that could be.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
-    hints = Hints(activation or "relu", strides, padding, frames, dueling, factored, flatten, byte_scale, action_scaling, statistics_of(normalise), output)
+    hints = Hints(
+        activation or "relu",
+        strides,
+        padding,
+        frames,
+        dueling,
+        factored,
+        flatten,
+        byte_scale,
+        action_scaling,
+        statistics_of(normalise),
+        output,
+    )
 
     def read(one: Any, own: Spaces) -> Policy:
         if hasattr(one, "named_modules"):
             from qflint._weights.from_module import read_module
 
-            return read_module(one, prefix, own, observation_space if own is spaces else None, hints)
+            return read_module(
+                one, prefix, own, observation_space if own is spaces else None, hints
+            )
         ordered, path = True, ""
         if isinstance(one, str | os.PathLike):
             ordered, path = not state_dict.is_safetensors(one), os.fspath(one)
@@ -88,6 +109,10 @@ def import_torch(
         )
 
     several = isinstance(source, list | tuple) and len(source) > 1
-    if several and len(spaces.action.agents) < 2 and all(isinstance(one, Mapping) for one in source):
+    if (
+        several
+        and len(spaces.action.agents) < 2
+        and all(isinstance(one, Mapping) for one in source)
+    ):
         return read(source, spaces)  # An actor, and then its critics.
     return teams.join([read(*each) for each in teams.agents_of(source, spaces)], spaces)

@@ -95,7 +95,9 @@ def _step(layer: KerasLayer) -> Step | None:
         case "ReLU":
             return partial(_relu, config)
         case "LeakyReLU":
-            return partial(layers.leaky_relu, slope=config.get("negative_slope", config.get("alpha")))
+            return partial(
+                layers.leaky_relu, slope=config.get("negative_slope", config.get("alpha"))
+            )
         case "ELU":
             return partial(layers.elu, alpha=config["alpha"])
         case "Rescaling" if np.ndim(config["scale"]) == np.ndim(config["offset"]) == 0:
@@ -130,7 +132,11 @@ def chain_of(found: list[KerasLayer]) -> Chain:
         steps = chain.layers[-1].steps if chain.layers else chain.front
         pictures = any(one.geometry for one in chain.layers[-1:])
         if layer.kind in WEIGHTED and layer.weights:
-            own = [] if layer.kind in ("LSTM", "Embedding") else [_activate(config["activation"], layer)]
+            own = (
+                []
+                if layer.kind in ("LSTM", "Embedding")
+                else [_activate(config["activation"], layer)]
+            )
             chain.layers.append(replace(convert(layer, False), steps=own))
         elif (step := _step(layer)) and steps is not None and not chain.unknown:
             if zeros.any() or (layer.weights and pictures and (flat or chain.channels_first)):
@@ -155,5 +161,7 @@ def chain_of(found: list[KerasLayer]) -> Chain:
             zeros = zeros + np.ravel(config["padding"])
         elif layer.kind == "Flatten":
             flat = True
-            chain.flattens_first = chain.channels_first and config.get("data_format") != "channels_first"
+            chain.flattens_first = (
+                chain.channels_first and config.get("data_format") != "channels_first"
+            )
     return chain

@@ -97,7 +97,9 @@ class OnnxModel:
             made = [name for name in node.output if name]
             missing = Opaque(f"{self._label(index)} reads what no input of the policy gives")
             given = [values.get(name, missing) for name in node.input]
-            results: Sequence[Any] = [one for one in given if isinstance(one, Opaque)][:1] * len(made)
+            results: Sequence[Any] = [one for one in given if isinstance(one, Opaque)][:1] * len(
+                made
+            )
             try:
                 results = results or self._run_node(index, given)
             except Exception as error:  # The evaluator's own, of many kinds.
@@ -139,7 +141,11 @@ class OnnxModel:
         if kind == "CastLike" and not isinstance(given[0], Affine | Opaque | Choice):
             return [*self._run_node(index, real)]
         casts = attributes.get("to") in FLOATS or (kind == "CastLike" and _is_real(real[1]))
-        if kind in ("Identity", "Dropout") or casts or (kind == "Cast" and isinstance(given[0], Choice)):
+        if (
+            kind in ("Identity", "Dropout")
+            or casts
+            or (kind == "Cast" and isinstance(given[0], Choice))
+        ):
             return [given[0]]
 
         places = [

@@ -72,7 +72,9 @@ class Network:
                 )
             x = layers.convolve(self.graph, x, weight, bias, [stride] * 2, [0] * 4)
             x = layers.activate(self.graph, x, "relu")
-        return layers.activate(self.graph, self.dense(x.reshape(1, -1), f"{scope}.linear.0"), "relu")
+        return layers.activate(
+            self.graph, self.dense(x.reshape(1, -1), f"{scope}.linear.0"), "relu"
+        )
 
 
 def _dqn(network: Network, x: Affine, _: ActionSpace) -> list[Affine]:

@@ -72,7 +72,9 @@ def _array(value: Any) -> Array:
         contents, kind, shape, order = value.arguments[:4]
         fortran = order == "F"
     dtype = np.dtype(kind.state[1] + kind.arguments[0])
-    return np.frombuffer(contents, dtype).reshape(shape, order="F" if fortran else "C").astype(float)
+    return (
+        np.frombuffer(contents, dtype).reshape(shape, order="F" if fortran else "C").astype(float)
+    )
 
 
 def _of_moments(mean: Any, var: Any, epsilon: Any = 1e-8, clip: Any = np.inf) -> Statistics:

@@ -33,4 +33,6 @@ def join(actors: list[Policy], spaces: Spaces) -> Policy:
         graph["outputs"] += [scope + name for name in own["outputs"]]
         tensors |= {scope + name: v for name, v in actor.weights().items() if name != "log_std"}
     settings = actors[0].settings | {"stochastic": False}
-    return Policy._of(_core.Policy.from_tensors(spaces.for_engine(), settings, tensors, graph), spaces)
+    return Policy._of(
+        _core.Policy.from_tensors(spaces.for_engine(), settings, tensors, graph), spaces
+    )

@@ -17,7 +17,7 @@ from qflint._spaces import Spaces
 Node: TypeAlias = dict[str, Any]
 
 ACTIVATIONS = ("relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
-HEADS = ("tanh", "dueling", "factored")
+HEADS = ("tanh", "dueling", "factored", "expected_value")
 
 
 def _module(node: Node, shapes: dict[str, Any]) -> Any:
@@ -60,11 +60,23 @@ def _padded(pictures: Any, node: Node, value: float = 0) -> Any:
     return functional.pad(pictures, sides[2:] + sides[:2], value=value) if any(sides) else pictures
 
 
+def _by_action(head: Any, node: Node) -> Any:
+    return head.unflatten(1, (-1, node.get("atoms", 1)))
+
+
 def _factored(heads: Any, node: Node) -> Any:
+    heads = _by_action(heads, node)
     leading, q, *others = heads.split([node["leading"], *node["sizes"]], 1)
     for other in others:
-        q = (q[:, :, None] + other[:, None, :]).flatten(1)
-    return torch.cat([leading, q / len(node["sizes"])], 1)
+        q = (q[:, :, None] + other[:, None, :]).flatten(1, 2)
+    return torch.cat([leading, q / len(node["sizes"])], 1).flatten(1)
+
+
+def _expected_values(distributions: Any, node: Node) -> Any:
+    x = _by_action(distributions, node)
+    if not node["categorical"]:
+        return x.mean(2)
+    return x.softmax(2) @ torch.linspace(node["low"], node["high"], node["atoms"]).to(x)
 
 
 def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
@@ -95,7 +107,10 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
         case "mean_pool":
             return (x[0] * x[1]).sum(1) / x[1].sum(1).clamp(min=1)
         case "dueling":
-            return x[:, :1] + x[:, 1:] - x[:, 1:].mean(1, keepdim=True)
+            x = _by_action(x, node)
+            return (x[:, :1] + x[:, 1:] - x[:, 1:].mean(1, keepdim=True)).flatten(1)
+        case "expected_value":
+            return _expected_values(x, node)
         case "factored":
             return _factored(x, node)
         case kind if kind in ACTIVATIONS:

@@ -85,7 +85,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return writes[-1].value
         owners, start = np.zeros(tensor.untyped_storage().nbytes(), np.int32), 1 + real.size
         for write in writes:
-            owners[write.addresses] = start + np.arange(write.addresses.size).reshape(write.addresses.shape)
+            owners[write.addresses] = start + np.arange(write.addresses.size).reshape(
+                write.addresses.shape
+            )
             start += write.addresses.size
         unwritten = 1 + np.arange(real.size).reshape(real.shape)
         places = np.where(owners[addresses] > 0, owners[addresses], unwritten)
@@ -142,8 +144,12 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         places = [i for i, value in enumerate(values) if real[i] or _varies(value)]
         operands = [values[i] if _varies(values[i]) else np.asarray(values[i]) for i in places]
         translation = aten.translate(call.name, args, kwargs)
-        operation = Operation(call.label, operands, partial(call.run, places), len(outputs), *translation)
-        if call.name in aten.MOVES and (call.name in ("cat", "stack") or all(real[i] for i in places)):
+        operation = Operation(
+            call.label, operands, partial(call.run, places), len(outputs), *translation
+        )
+        if call.name in aten.MOVES and (
+            call.name in ("cat", "stack") or all(real[i] for i in places)
+        ):
             shapes = [np.shape(call.leaves[i]) for i in places]
             return operators.apply_move(self.graph, operation, shapes)
         return operators.apply(self.graph, operation)
@@ -163,6 +169,8 @@ class _Call:
         leaves = list(self.leaves)
         for place, operand in zip(places, operands, strict=True):
             double = operand.astype(float if operand.dtype.kind == "f" else operand.dtype)
-            leaves[place] = torch.tensor(double) if torch.is_tensor(leaves[place]) else double.item()
+            leaves[place] = (
+                torch.tensor(double) if torch.is_tensor(leaves[place]) else double.item()
+            )
         args, kwargs = pytree.tree_unflatten(leaves, self.tree)
         return [one.numpy() for one in pytree.tree_leaves(self.func(*args, **kwargs))]

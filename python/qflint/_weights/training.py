@@ -20,8 +20,12 @@ def without_last_clamp(policy: Policy) -> Policy:
         graph["outputs"] = [source]
     else:
         nodes[-1]["inputs"] = [source]
-    message = "the policy clamps its last layer and the agent does not, so its actions can go further"
+    message = (
+        "the policy clamps its last layer and the agent does not, so its actions can go further"
+    )
     Warner()([("import_clamp", message)])
     spaces = policy._spaces
     settings = policy.settings | {"int8": False}
-    return Policy._of(_core.Policy.from_tensors(spaces.for_engine(), settings, tensors, graph), spaces)
+    return Policy._of(
+        _core.Policy.from_tensors(spaces.for_engine(), settings, tensors, graph), spaces
+    )

@@ -6,21 +6,26 @@ namespace qflint::layers {
 
 /// From V and then the advantages, Q = V + A - mean A.
 struct Dueling : Kind {
+  int atoms = 1;
+
   [[nodiscard]] const char* kind() const { return "dueling"; }
 
+  void declare(Settings& list) { declare_atoms(list, atoms); }
+
   ValueShape fit(Shapes inputs) {
-    require(!inputs[0].picture && inputs[0].size() > 1, "it needs a value and then advantages");
-    return {.width = inputs[0].size() - 1};
+    require(!inputs[0].picture && inputs[0].size() > atoms && inputs[0].size() % atoms == 0,
+            "it needs a value and then advantages");
+    return {.width = inputs[0].size() - atoms};
   }
 
   void forward(const Call& call) const {
     call.run(kernels::DuelingForward{call.input().floats(), call.output.floats(), call.rows,
-                                     call.output.shape.width});
+                                     call.output.shape.width / atoms, atoms});
   }
 
   void backward(const Call& call) const {
     call.run(kernels::DuelingBackward{call.output.grad.data, call.input().grad.data, call.rows,
-                                      call.output.shape.width});
+                                      call.output.shape.width / atoms, atoms});
   }
 };
 

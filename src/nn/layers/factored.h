@@ -12,6 +12,7 @@ static_assert(max_action_factors == kernels::max_factors);
 struct Factored : Kind {
   std::vector<int> sizes = {};
   int leading = 0;
+  int atoms = 1;
   kernels::Factors factors = {};
 
   [[nodiscard]] const char* kind() const { return "factored"; }
@@ -19,6 +20,7 @@ struct Factored : Kind {
   void declare(Settings& list) {
     list.add("sizes", sizes, {1, max_action_count}, max_action_factors, "Of each factor.");
     list.add("leading", leading, {0, 1}, "Values that pass through first: a dueling head's V.");
+    declare_atoms(list, atoms);
   }
 
   ValueShape fit(Shapes inputs) {
@@ -28,19 +30,19 @@ struct Factored : Kind {
             "it needs factors that make up to {} actions", max_action_count);
     factors = {static_cast<int>(sizes.size()), {}, leading};
     std::ranges::copy(sizes, factors.sizes);
-    require(!inputs[0].picture && inputs[0].size() == factors.inputs(), "its heads are {} values",
-            factors.inputs());
-    return {.width = factors.outputs()};
+    require(!inputs[0].picture && inputs[0].size() == factors.inputs() * atoms,
+            "its heads are {} values", factors.inputs() * atoms);
+    return {.width = factors.outputs() * atoms};
   }
 
   void forward(const Call& call) const {
-    call.run(
-        kernels::FactoredForward{factors, call.rows, call.input().floats(), call.output.floats()});
+    call.run(kernels::FactoredForward{factors, call.rows, call.input().floats(),
+                                      call.output.floats(), atoms});
   }
 
   void backward(const Call& call) const {
     call.run(kernels::FactoredBackward{factors, call.rows, call.output.grad.data,
-                                       call.input().grad.data});
+                                       call.input().grad.data, atoms});
   }
 };
 

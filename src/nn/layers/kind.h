@@ -81,6 +81,12 @@ struct Call {
   void run(const kernels::Operation& operation) const { device->run(operation); }
 };
 
+/// For a head that can have a run of values in place of each one.
+inline void declare_atoms(Settings& list, int& atoms) {
+  list.add("atoms", atoms, {1, kernels::max_atoms}, "Values for each action.");
+  list.only_if({"atoms"}, {"atoms", "is above 1", [&atoms] { return atoms > 1; }});
+}
+
 using Shapes = std::span<const ValueShape>;
 
 /// A kind derives from this, hides what it needs to, and adds:

@@ -32,7 +32,7 @@ std::vector<std::string> suffixes_of(const Frames& frames) {
   std::set<std::string> taken;
   std::vector<std::string> suffixes;
   for (const FramePart& part : frames.parts()) {
-    std::string stem = "_" + fold(part.name).substr(0, longest);
+    std::string stem = fmt::format("_{}", fold(part.name).substr(0, longest));
     std::ranges::replace_if(
         stem, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, '_');
     std::string suffix = stem;
@@ -152,8 +152,8 @@ CArray add_normalisation(CSource& source, const CArray& x, PartStatistics statis
   source.define(c_routines::normalise, {{"limit", c_literal(statistics.limit)}});
   source.statement(
       "$_normalise({}, {}, {}, {});",
-      source.constant({normalisation_tensor + suffix, {2, size}, std::move(statistics.values)}), size,
-      x.name, y.name);
+      source.constant({normalisation_tensor + suffix, {2, size}, std::move(statistics.values)}),
+      size, x.name, y.name);
   return y;
 }
 
@@ -205,7 +205,8 @@ CInputs add_inputs(CSource& source, const PolicyModel& model) {
   for (const CPart& c : parts) {
     CArray& x = inputs.arrays[c.part.port.name] = add_frames(source, c);
     PartStatistics statistics = statistics_of(model, frames, c.part);
-    if (!statistics.values.empty()) x = add_normalisation(source, x, std::move(statistics), c.suffix);
+    if (!statistics.values.empty())
+      x = add_normalisation(source, x, std::move(statistics), c.suffix);
     if (c.part.frame.type != ElementType::text) continue;
     inputs.lengths[c.part.port.name] = "words" + c.suffix;
     if (longest_text == nullptr || c.part.frame.width > longest_text->part.frame.width) {

@@ -95,8 +95,8 @@ void write(CWriter& c, const layers::Conv2d& layer, const Node& node) {
   const std::string bias = c.tensor(node, "bias");
   const std::string window = c.define_window(node, layer.shape);
   c.source.statement("$_convolve{}({}, {}, &{},\n      {}, {});",
-                     c.define_for(x, convolution_routine), weight, bias, window,
-                     x.name, c.output(node));
+                     c.define_for(x, convolution_routine), weight, bias, window, x.name,
+                     c.output(node));
 }
 
 constexpr std::string_view max_pool_routine = R"(
@@ -289,45 +289,85 @@ void write(CWriter& c, const layers::MeanPool& /*layer*/, const Node& node) {
 }
 
 constexpr std::string_view dueling_routine = R"(
-// Q = V + A - mean A, where x is V and then A.
-static void $_duel(long actions, const float* x, float* q) {
-  float mean = 0;
-  for (long a = 0; a < actions; ++a) mean += x[1 + a];
-  mean /= (float)actions;
-  for (long a = 0; a < actions; ++a) q[a] = x[0] + (x[1 + a] - mean);
+// Q = V + A - mean A, where x is V and then A. Each is a run of `atoms` values.
+static void $_duel(long actions, long atoms, const float* x, float* q) {
+  for (long atom = 0; atom < atoms; ++atom, ++x, ++q) {
+    float mean = 0;
+    for (long a = 0; a < actions; ++a) mean += x[(1 + a) * atoms];
+    mean /= (float)actions;
+    for (long a = 0; a < actions; ++a) q[a * atoms] = x[0] + (x[(1 + a) * atoms] - mean);
+  }
 }
 )";
 
-void write(CWriter& c, const layers::Dueling& /*layer*/, const Node& node) {
+void write(CWriter& c, const layers::Dueling& layer, const Node& node) {
   c.source.define(dueling_routine);
-  c.source.statement("$_duel({}, {}, {});", node.shape.size(), c.floats(node), c.output(node));
+  c.source.statement("$_duel({}, {}, {}, {});", node.shape.size() / layer.atoms, layer.atoms,
+                     c.floats(node), c.output(node));
 }
 
 constexpr std::string_view factored_routine = R"(
 // An action is one choice from each factor, and the last varies fastest. Its value is the mean of
 // its choices' values, which x holds for each factor in turn, after any that pass through.
 static void $_mix_factors(const int32_t* sizes, long factors, long leading, long actions,
-    const float* x, float* y) {
-  for (long i = 0; i < leading; ++i) *y++ = *x++;
-  for (long action = 0; action < actions; ++action) {
-    const float* head = x;
+    long atoms, const float* x, float* y) {
+  for (long i = 0; i < leading * atoms; ++i) *y++ = *x++;
+  for (long i = 0; i < actions * atoms; ++i) {
+    const float* head = x + i % atoms;
     long later = actions;
     float sum = 0;
-    for (long k = 0; k < factors; head += sizes[k++]) {
+    for (long k = 0; k < factors; head += sizes[k++] * atoms) {
       later /= sizes[k];
-      sum += head[action / later % sizes[k]];
+      sum += head[i / atoms / later % sizes[k] * atoms];
     }
-    y[action] = sum / (float)factors;
+    y[i] = sum / (float)factors;
   }
 }
 )";
 
 void write(CWriter& c, const layers::Factored& layer, const Node& node) {
   c.source.define(factored_routine);
-  c.source.statement("$_mix_factors({}, {}, {}, {}, {}, {});",
+  c.source.statement("$_mix_factors({}, {}, {}, {}, {}, {}, {});",
                      c.source.constant(fmt::format("factors_{}", c.id_of(node)), layer.sizes),
-                     layer.sizes.size(), layer.leading, node.shape.size() - layer.leading,
-                     c.floats(node), c.output(node));
+                     layer.sizes.size(), layer.leading,
+                     node.shape.size() / layer.atoms - layer.leading, layer.atoms, c.floats(node),
+                     c.output(node));
+}
+
+constexpr std::string_view categorical_routine = R"(
+// For each action, the mean of even atoms from `low` on, by the softmax of its logits.
+static void $_expect_atoms(long actions, long atoms, float low, float spacing, const float* x,
+    float* q) {
+  for (long a = 0; a < actions; ++a, x += atoms) {
+    float top = x[0], sum = 0, moment = 0;
+    for (long i = 1; i < atoms; ++i) top = x[i] > top ? x[i] : top;
+    for (long i = 0; i < atoms; ++i) {
+      const float odds = expf(x[i] - top);
+      sum += odds;
+      moment += odds * (low + (float)i * spacing);
+    }
+    q[a] = moment / sum;
+  }
+}
+)";
+
+constexpr std::string_view quantile_routine = R"(
+static void $_expect_quantiles(long actions, long quantiles, const float* x, float* q) {
+  for (long a = 0; a < actions; ++a) {
+    float sum = 0;
+    for (long i = 0; i < quantiles; ++i) sum += *x++;
+    q[a] = sum / (float)quantiles;
+  }
+}
+)";
+
+void write(CWriter& c, const layers::ExpectedValue& layer, const Node& node) {
+  const kernels::Atoms atoms = layer.support();
+  c.source.define(atoms.categorical ? categorical_routine : quantile_routine);
+  const std::string range =
+      atoms.categorical ? fmt::format("{:.8e}f, {:.8e}f, ", atoms.low, atoms.spacing()) : "";
+  c.source.statement("$_expect_{}({}, {}, {}{}, {});", atoms.categorical ? "atoms" : "quantiles",
+                     node.shape.size(), atoms.count, range, c.floats(node), c.output(node));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ bool is_safetensors(const std::filesystem::path& path) {
 }  // namespace
 
 PartStatistics statistics_of(const PolicyModel& model, const Frames& frames,
-                                 const FramePart& part) {
+                             const FramePart& part) {
   std::vector<float> statistics;
   for (int row = 0; model.settings.normalise && part.port.is_vector && row < 2; ++row) {
     const float* first =

@@ -38,8 +38,7 @@ struct PartStatistics {
   std::vector<float> values;  ///< The means and then the scales, or nothing if they are not.
   float limit;
 };
-PartStatistics statistics_of(const PolicyModel& model, const Frames& frames,
-                                 const FramePart& part);
+PartStatistics statistics_of(const PolicyModel& model, const Frames& frames, const FramePart& part);
 
 std::string to_onnx(const PolicyModel& model);
 std::string to_c(const PolicyModel& model, const std::string& prefix);

@@ -67,8 +67,7 @@ std::string normalised(OnnxGraph& graph, std::string x, const PartStatistics& pa
   const auto middle = statistics.begin() + size;
   x = graph.node("Sub", {x, graph.constant({"", {size}, {statistics.begin(), middle}})});
   x = graph.node("Mul", {x, graph.constant({"", {size}, {middle, statistics.end()}})});
-  return graph.node("Clip", {x, graph.scalar(-limit),
-                             graph.scalar(limit)});
+  return graph.node("Clip", {x, graph.scalar(-limit), graph.scalar(limit)});
 }
 
 }  // namespace

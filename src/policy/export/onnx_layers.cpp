@@ -146,26 +146,45 @@ class OnnxLayers {
         {{"keepdims", 0}});
   }
 
-  std::string add(const layers::Dueling& /*layer*/, const Node& node) {
-    const Names streams = graph_.split(input(node), {1, node.shape.size()});
+  std::string add(const layers::Dueling& layer, const Node& node) {
+    const int actions = node.shape.size() / layer.atoms;
+    const Names streams = graph_.split(by_action(node, layer.atoms), {1, actions});
     const std::string mean = graph_.node("ReduceMean", {streams[1]}, {{"axes", Integers{1}}});
-    return graph_.node("Add", {streams[0], graph_.node("Sub", {streams[1], mean})});
+    const std::string q = graph_.node("Add", {streams[0], graph_.node("Sub", {streams[1], mean})});
+    return layer.atoms > 1 ? graph_.node("Flatten", {q}) : q;
   }
 
   /// Each factor's head lies along an axis of its own, so their sum is broadcast to every action.
   std::string add(const layers::Factored& layer, const Node& node) {
-    Integers widths(layer.leading, 1);
-    std::ranges::copy(layer.sizes, std::back_inserter(widths));
+    Integers widths(layer.leading, layer.atoms);
+    for (const std::int64_t size : layer.sizes) widths.push_back(size * layer.atoms);
     const Names parts = graph_.split(input(node), widths);
     Names heads;
     for (std::size_t k = 0; k < layer.sizes.size(); ++k) {
       Integers shape(layer.sizes.size(), 1);
       shape[k] = layer.sizes[k];
+      if (layer.atoms > 1) shape.push_back(layer.atoms);
       heads.push_back(graph_.reshape(parts[layer.leading + k], shape));
     }
     std::string q = with("Div", graph_.node("Flatten", {graph_.node("Sum", heads)}),
                          static_cast<float>(heads.size()));
     return layer.leading > 0 ? graph_.node("Concat", {parts[0], q}, {{"axis", 1}}) : q;
+  }
+
+  std::string add(const layers::ExpectedValue& layer, const Node& node) {
+    const std::string x = by_action(node, layer.atoms);
+    if (!layer.categorical) {
+      return graph_.node("ReduceMean", {x}, {{"axes", Integers{2}}, {"keepdims", 0}});
+    }
+    Tensor z = {node.name + ".atoms", {layer.atoms}, {}};
+    for (int i = 0; i < layer.atoms; ++i) z.values.push_back(layer.support().z(i));
+    return graph_.node("MatMul", {graph_.node("Softmax", {x}), graph_.constant(z)});
+  }
+
+  /// A head's input, with an axis for its atoms if it has them.
+  std::string by_action(const Node& node, int atoms) {
+    const int size = network_[node.inputs[0]].shape.size();
+    return atoms > 1 ? graph_.reshape(input(node), {size / atoms, atoms}) : input(node);
   }
 
   /// A vector, or a picture as channels x height x width.

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Dict, Discrete
+from networks import Function
 from torch import nn
 from torch.nn import functional
-from networks import Function
 
 
 class Skip(nn.Sequential):
@@ -56,7 +56,12 @@ class Maker:
         shape = (width, 1, 1) if picture else (width,)
         batch = (nn.BatchNorm2d if picture else nn.BatchNorm1d)(width)
         layer = nn.LayerNorm(width, eps=self.pick([1e-5, 1e-3]))
-        for tensor in (*batch.parameters(), *layer.parameters(), batch.running_mean, batch.running_var):
+        for tensor in (
+            *batch.parameters(),
+            *layer.parameters(),
+            batch.running_mean,
+            batch.running_var,
+        ):
             tensor.data.uniform_(0.5, 1.5)
         spelt = Function(spelt_layer_norm, torch.rand(shape) + 0.5, torch.randn(shape))
         whole = channels_last(layer) if picture else layer
@@ -98,7 +103,9 @@ class Maker:
             parts.append(nn.Conv2d(depth, filters, kernel, self.number(1, 2), self.number(0, 1)))
             parts += [self.norm(filters, True), self.activation()]
             if self.pick([True, False]):
-                parts.append(Skip(self.activation(), nn.Conv2d(filters, filters, 3, padding="same")))
+                parts.append(
+                    Skip(self.activation(), nn.Conv2d(filters, filters, 3, padding="same"))
+                )
             depth = filters
         pools = [nn.Identity(), nn.MaxPool2d(2, ceil_mode=True), nn.MaxPool2d(3, 2, 1)]
         rows = [nn.Flatten(), Function(lambda x: x.permute(0, 2, 3, 1).reshape(x.shape[0], -1))]

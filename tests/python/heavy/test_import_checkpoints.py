@@ -128,6 +128,17 @@ def test_cleanrl_s_ppo(saved):
     np.testing.assert_allclose(draws.std(0), np.exp(-2), rtol=0.05)
 
 
+def test_cleanrl_s_c51(saved):
+    network, atoms = dense(4, 9, 3 * 7), torch.linspace(-5, 20, 7)
+    weights = {"atoms": atoms} | nn.ModuleDict({"network": network}).state_dict()
+    path = saved({"model_weights": weights, "args": {"n_atoms": 7}}, "c51.cleanrl_model")
+    policy = qflint.import_torch(path, FOUR, Discrete(3))
+    for each in policy, qflint.Dqn.from_policy(policy).policy():
+        close(each.values(ROWS), network(X).view(-1, 3, 7).softmax(2) @ atoms)
+    with pytest.raises(qflint.InputError, match="do not rise evenly"):
+        qflint.import_torch(weights | {"atoms": atoms**3}, FOUR, Discrete(3))
+
+
 class Robots:
     """As little as rsl_rl needs of an environment."""
 

@@ -80,7 +80,9 @@ def test_an_actor(tmp_path):
 
 def with_statistics(model):
     """No weight is left at a value, such as 0 or 1, that would hide its being ignored."""
-    model.set_weights([w + RANDOM.uniform(0, 0.2, w.shape) * (w.ndim == 1) for w in model.get_weights()])
+    model.set_weights(
+        [w + RANDOM.uniform(0, 0.2, w.shape) * (w.ndim == 1) for w in model.get_weights()]
+    )
     return model
 
 

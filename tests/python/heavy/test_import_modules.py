@@ -26,7 +26,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("end", [nn.Identity(), nn.Hardtanh(-2, 2), nn.Hardtanh(-0.5, 0.1)], ids=str)
+@pytest.mark.parametrize(
+    "end", [nn.Identity(), nn.Hardtanh(-2, 2), nn.Hardtanh(-0.5, 0.1)], ids=str
+)
 def test_an_actor_with_no_tanh_is_given_none(end):
     actor = nn.Sequential(dense(4, 32, 2), end)
     close(qflint.import_torch(actor, FOUR, PUSH).act(ROWS), actor(X).clamp(-2, 2))
@@ -41,7 +43,9 @@ def test_an_actor_with_no_tanh_is_given_none(end):
         lambda module: trace(module, X),
         lambda module: freeze(script(module)),
         lambda module: nn.Sequential(torch.compile(module)),
-        lambda module: torch.export.export(module, (X,), dynamic_shapes=[{0: torch.export.Dim.AUTO}]).module(),
+        lambda module: torch.export.export(
+            module, (X,), dynamic_shapes=[{0: torch.export.Dim.AUTO}]
+        ).module(),
         torch.fx.symbolic_trace,
     ],
     ids=["compiled", "scripted", "traced", "frozen", "compiled inside", "exported", "fx"],

@@ -35,7 +35,9 @@ def test_a_random_network(seed, tmp_path):
 
     for policy in (
         qflint.import_torch(module, *spaces, channels="first"),
-        qflint.import_onnx(exported(module, seed, tmp_path / "net.onnx"), *spaces, channels="first"),
+        qflint.import_onnx(
+            exported(module, seed, tmp_path / "net.onnx"), *spaces, channels="first"
+        ),
     ):
         ours = policy.act(batch) if real else policy.values(batch)
         np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-5)

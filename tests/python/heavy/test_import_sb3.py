@@ -10,9 +10,9 @@ import sb3_contrib as contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from networks import close
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
-from networks import close
 
 import qflint
 
@@ -131,7 +131,7 @@ def test_no_pickle_is_read(tmp_path):
 
 KINDS = {sb3.PPO: qflint.Ppo, sb3.A2C: qflint.Ppo, contrib.TRPO: qflint.Ppo}
 KINDS |= {sb3.DQN: qflint.Dqn, contrib.QRDQN: qflint.Dqn, sb3.TD3: qflint.Td3}
-KINDS |= {sb3.DDPG: qflint.Ddpg, sb3.SAC: qflint.Sac, contrib.TQC: qflint.Sac}
+KINDS |= {sb3.DDPG: qflint.Ddpg, sb3.SAC: qflint.Sac, contrib.TQC: qflint.Tqc}
 PICTURE = Box(0, 255, (36, 40, 2), np.uint8)
 SEEN = {
     "MlpPolicy": FOUR,
@@ -142,7 +142,9 @@ SEEN = {
 
 def trained(kind, env, policy="MlpPolicy", use_sde=None, **options):
     """After one update, and with outputs that are large enough to tell apart."""
-    settings = {"n_steps": 8} if KINDS[kind] is qflint.Ppo else {"buffer_size": 9, "learning_starts": 7}
+    settings = (
+        {"n_steps": 8} if KINDS[kind] is qflint.Ppo else {"buffer_size": 9, "learning_starts": 7}
+    )
     settings |= {} if kind is sb3.A2C else {"batch_size": 8}
     settings |= {"use_sde": True} if use_sde else {}
     model = kind(policy, env, seed=0, device="cpu", policy_kwargs=options, **settings).learn(8)
@@ -174,7 +176,9 @@ def test_every_algorithm_with_each_policy_class(kind, policy_class, tmp_path):
     same_actions(KINDS[kind].from_policy(policy, **settings).policy(), model, space)
 
 
-@pytest.mark.parametrize("actions", [Discrete(3), MultiDiscrete([2, 2]), MultiDiscrete([3, 2]), MultiBinary(3)], ids=str)
+@pytest.mark.parametrize(
+    "actions", [Discrete(3), MultiDiscrete([2, 2]), MultiDiscrete([3, 2]), MultiBinary(3)], ids=str
+)
 def test_ppo_with_choices(actions):
     model = trained(sb3.PPO, Noise(FOUR, actions))
     same_actions(policy := qflint.import_sb3(model), model, FOUR)
@@ -222,7 +226,9 @@ def test_vec_normalize(kind, tmp_path):
 
 
 @pytest.mark.parametrize("keys", [["arm"], ["arm", "leg"]])
-@pytest.mark.parametrize("more", [{}, {"camera": Box(0, 255, (2, 36, 40), np.uint8)}], ids=["vectors", "picture"])
+@pytest.mark.parametrize(
+    "more", [{}, {"camera": Box(0, 255, (2, 36, 40), np.uint8)}], ids=["vectors", "picture"]
+)
 def test_vec_normalize_on_some_parts(keys, more):
     space = Dict(arm=Box(3, 9, (2,)), leg=Box(-40, 40, (3,)), **more)
     env = VecNormalize(DummyVecEnv([lambda: Noise(space, PUSH)]), norm_obs_keys=keys, clip_obs=1)
@@ -254,7 +260,9 @@ def test_stacked_tables_are_joined_along_their_last_axis():
 class Extractor(BaseFeaturesExtractor):
     def __init__(self, space):
         super().__init__(space, 6)
-        self.layers = torch.nn.Sequential(torch.nn.Linear(4, 6), torch.nn.LayerNorm(6), torch.nn.SiLU())
+        self.layers = torch.nn.Sequential(
+            torch.nn.Linear(4, 6), torch.nn.LayerNorm(6), torch.nn.SiLU()
+        )
 
     def forward(self, x):
         return self.layers(x)
@@ -289,7 +297,10 @@ def test_a_policy_as_a_module_and_as_onnx(actions, tmp_path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (lambda env: contrib.RecurrentPPO("MlpLstmPolicy", env), "recurrent.policies, which is not"),
+        (
+            lambda env: contrib.RecurrentPPO("MlpLstmPolicy", env),
+            "recurrent.policies, which is not",
+        ),
         (lambda env: make(sb3.TD3, env, activation_fn=torch.nn.Mish), "Mish is not supported"),
         (lambda env: __file__, "cannot read"),
     ],

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Text
+from networks import close, dense
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
-from networks import close, dense
 
 import qflint
 

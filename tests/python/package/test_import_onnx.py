@@ -77,7 +77,10 @@ def test_two_outputs_that_could_be_the_action():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('["wave"] z = Sin(x) y = MatMul(z, W)', "operator Sin of the node 'wave' is not supported"),
+        (
+            '["wave"] z = Sin(x) y = MatMul(z, W)',
+            "operator Sin of the node 'wave' is not supported",
+        ),
         ("z = Unheard(x) y = MatMul(z, W)", "operator Unheard of the node 0"),
         ("z = RandomNormalLike(x) y = MatMul(z, W)", "draws at random"),
         ("z = Cast<to = 6>(x) f = Cast<to = 1>(z) y = MatMul(f, W)", "operator Cast"),
@@ -101,8 +104,18 @@ def test_files_that_are_no_models(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "space", "actions", "settings"),
     [
-        (qflint.Dqn, THREE, MultiDiscrete([2, 3]), {"network": {"dueling": True, "factored": True}}),
-        (qflint.Dqn, Box(0, 255, (9, 9, 2), np.uint8), Discrete(3), {"network": {"convolutions": [{"filters": 3, "kernel": 3}]}}),
+        (
+            qflint.Dqn,
+            THREE,
+            MultiDiscrete([2, 3]),
+            {"network": {"dueling": True, "factored": True}},
+        ),
+        (
+            qflint.Dqn,
+            Box(0, 255, (9, 9, 2), np.uint8),
+            Discrete(3),
+            {"network": {"convolutions": [{"filters": 3, "kernel": 3}]}},
+        ),
         (qflint.Sac, THREE, Box(1, 5, (2,)), {"normalise": True}),
         (qflint.Ppo, Dict(a=THREE, b=PUSH), PUSH, {"network": {"layer_norm": True}}),
     ],

@@ -61,7 +61,9 @@ def head_of(
     widths: Sequence[int], action: ActionSpace, dueling: bool | None, factored: bool | None
 ) -> Head | None:
     """If outputs of these widths can be a head. Several that are fused in one need saying so."""
-    for is_dueling, is_factored in itertools.product((False, True)[: 1 + bool(action.count)], repeat=2):
+    for is_dueling, is_factored in itertools.product(
+        (False, True)[: 1 + bool(action.count)], repeat=2
+    ):
         wanted = dueling in (None, is_dueling) and factored in (None, is_factored)
         if (action.count and not wanted) or (is_factored and not action.factors):
             continue
@@ -117,9 +119,7 @@ def _from_argmax(graph: Graph, choice: Choice, index: int, action: ActionSpace) 
     return Ending(node, lambda rows: np.ravel_multi_index(tuple(rows[index].T.astype(int)), sizes))
 
 
-def _from_heads(
-    graph: Graph, outputs: dict[int, Value], head: Head, action: ActionSpace
-) -> Ending:
+def _from_heads(graph: Graph, outputs: dict[int, Value], head: Head, action: ActionSpace) -> Ending:
     logits = [formulas.logits_of(output) for output in outputs.values()]
     parts = [_row(graph, x or y) for x, y in zip(logits, outputs.values(), strict=True)]
     joined = head.dueling or head.factored
@@ -140,7 +140,11 @@ def _first_of(graph: Graph, fitting: list[int]) -> int:
 
 
 def _choices(
-    graph: Graph, outputs: dict[int, Value], widths: Sequence[int], action: ActionSpace, hints: Hints
+    graph: Graph,
+    outputs: dict[int, Value],
+    widths: Sequence[int],
+    action: ActionSpace,
+    hints: Hints,
 ) -> Ending:
     for index, output in outputs.items():
         if isinstance(output, Choice):
@@ -160,7 +164,9 @@ def _choices(
         return _from_heads(graph, {index: outputs[index]}, alone[index][0], action)
     for output in outputs.values():
         _row(graph, output)
-    raise InputError(f"its outputs have {list(widths)} values, but there are {action.count} actions")
+    raise InputError(
+        f"its outputs have {list(widths)} values, but there are {action.count} actions"
+    )
 
 
 def _scaling_of(graph: Graph, y: Affine, action: ActionSpace, hints: Hints) -> ActionScaling:
@@ -168,8 +174,12 @@ def _scaling_of(graph: Graph, y: Affine, action: ActionSpace, hints: Hints) -> A
         return hints.action_scaling
     squashed = all(node.kind == "tanh" for node in graph.read_by(y))
     if hints.squashes_means and all(node.kind == "dense" for node in graph.read_by(y)):
-        message = "it has a head for the deviation, as SAC's actor has, so a tanh was put on its mean"
-        graph.warnings.append(("import_output", f"{message}. `action_scaling` says if that is right"))
+        message = (
+            "it has a head for the deviation, as SAC's actor has, so a tanh was put on its mean"
+        )
+        graph.warnings.append(
+            ("import_output", f"{message}. `action_scaling` says if that is right")
+        )
         return "tanh"
     if not squashed or y.terms > 1 or not np.allclose(y.weights, 1) or not np.allclose(y.offset, 0):
         return "none"
@@ -202,7 +212,9 @@ def _reals(graph: Graph, output: Value, index: int, action: ActionSpace, hints: 
 
     def expected(rows: Sequence[Array]) -> Array:
         given = np.tanh(rows[index]) if scaling == "tanh" else rows[index]
-        return np.asarray(np.clip(given if scaling == "none" else centre + radius * given, low, high))
+        return np.asarray(
+            np.clip(given if scaling == "none" else centre + radius * given, low, high)
+        )
 
     return Ending(node, expected)
 
@@ -219,6 +231,8 @@ def ending_of(
             raise InputError("`action_scaling` is for real actions, and these are choices")
         return _choices(graph, chosen, widths, action, hints)
     if not (fitting := [i for i in chosen if widths[i] == len(action.low)]):
-        raise InputError(f"its outputs have {list(widths)} values, but an action has {len(action.low)}")
+        raise InputError(
+            f"its outputs have {list(widths)} values, but an action has {len(action.low)}"
+        )
     index = _first_of(graph, fitting)
     return _reals(graph, outputs[index], index, action, hints)

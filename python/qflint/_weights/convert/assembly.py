@@ -39,7 +39,10 @@ def _fold(output: Node) -> Node:
         folds = source.kind in ("dense", "conv", "layer_norm") and readers[source] == 1
         if node.kind == "rescale" and folds:
             scale, shift, own = node.tensors["weight"], node.tensors["bias"], source.tensors
-            source.tensors = {"weight": (own["weight"].T * scale).T, "bias": own["bias"] * scale + shift}
+            source.tensors = {
+                "weight": (own["weight"].T * scale).T,
+                "bias": own["bias"] * scale + shift,
+            }
             node.tensors = node.tensors | {"weight": np.ones_like(scale), "bias": 0 * shift}
             gone |= {node: source} if changes_nothing(node.tensors) else {}
         node.inputs = [gone.get(one, one) for one in node.inputs]

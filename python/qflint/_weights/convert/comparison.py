@@ -32,7 +32,9 @@ def _bounds(space: Any) -> list[Array]:
         rows = [_bounds(part) for key, part in parts if key != _layouts.MASK_KEY]
         return [np.concatenate(side) for side in zip(*rows, strict=True)]
     if hasattr(space, "low"):
-        ends = np.array([np.broadcast_to(end, space.shape) for end in (space.low, space.high)], float)
+        ends = np.array(
+            [np.broadcast_to(end, space.shape) for end in (space.low, space.high)], float
+        )
         return list(np.where(np.abs(ends) < 1e6, ends, np.nan).reshape(2, -1))
     known = hasattr(space, "sample") and not hasattr(space, "max_length")
     size = _layouts.layout_of(space, "a space", action=False).features if known else 0
@@ -81,7 +83,7 @@ def samples_of(assembly: Assembly, space: Any) -> Array:
             tops = np.resize([256, 256, 32, 2], len(values))[:, None]
             pixels = random.integers(tops, size=(len(values), node.size))
             values[:, node.first : node.first + node.size] = pixels / 255
-        
+
     _choose_one_hot(observation, values, random)
     values[:, 0] = 0
     return values

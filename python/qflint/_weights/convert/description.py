@@ -91,7 +91,10 @@ def _streams(join: Node) -> tuple[Node, dict[str, Any]]:
 
 def network_settings(output: Node) -> dict[str, Any]:
     """For a graph that no settings make, those of its head alone."""
-    head = {"dueling": False, "factored": False}
+    head: dict[str, Any] = {"dueling": False, "factored": False}
+    if output.kind == "expected_value":
+        head |= {"distribution": "categorical", "atoms": output.settings["atoms"]}
+        head |= {"value_min": output.settings["low"], "value_max": output.settings["high"]}
     while output.inputs and output.kind not in ("dense", "concat"):
         head |= {output.kind: True} if output.kind in head else {}
         output = output.inputs[0]

@@ -180,7 +180,9 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "LeakyRelu": lambda graph, x, alpha=0.01: layers.leaky_relu(graph, x, alpha),
     "Clip": _clip,
     "Max": lambda graph, a, b: _clip(graph, *((a, b) if isinstance(a, Affine) else (b, a))),
-    "Min": lambda graph, a, b: _clip(graph, *((a, None, b) if isinstance(a, Affine) else (b, None, a))),
+    "Min": lambda graph, a, b: _clip(
+        graph, *((a, None, b) if isinstance(a, Affine) else (b, None, a))
+    ),
 }
 
 
