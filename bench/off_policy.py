@@ -24,7 +24,9 @@ def score(policy: qflint.Policy, env: str, seed: int, episodes: int = EPISODES) 
     return qflint.evaluate(policy, env, episodes=episodes, seed=FRESH + seed).return_mean
 
 
-def curve(agent: qflint.Agent, env: str, steps: int, every: int, episodes: int) -> list[tuple[int, float]]:
+def curve(
+    agent: qflint.Agent, env: str, steps: int, every: int, episodes: int
+) -> list[tuple[int, float]]:
     """Trains it, and gives each evaluation."""
     scores: list[tuple[int, float]] = []
 
@@ -37,7 +39,9 @@ def curve(agent: qflint.Agent, env: str, steps: int, every: int, episodes: int) 
     return scores
 
 
-def play(act: Callable[[Any], Any], name: str, episodes: int, seed: int) -> tuple[dict[str, Any], float]:
+def play(
+    act: Callable[[Any], Any], name: str, episodes: int, seed: int
+) -> tuple[dict[str, Any], float]:
     """Logs some episodes, and gives their mean return too."""
     env, steps = qflint.make_env(name), []
     for episode in range(episodes):
@@ -87,24 +91,31 @@ def mountaincar(seed: int) -> dict[str, float]:
         return next((steps for steps, value in scores if value >= SOLVED), float("inf"))
 
     teacher = qflint.Dqn(*spaces, preset="mountaincar", seed=FRESH + seed)
-    data, logged = play(qflint.train(teacher, "mountaincar").policy.act, "mountaincar", 10, seed)
+    data, logged = play(qflint.train(teacher, "mountaincar").policy.act, "mountaincar", 20, seed)
     steps = {"none": steps_to_solve(qflint.Dqn(*spaces, preset="mountaincar", seed=seed))}
-    for cloning in (0, 1):
-        agent = qflint.Dqn(*spaces, preset="mountaincar", seed=seed, demonstrations={"cloning": cloning})
+    for cloning in (0, 100):
+        agent = qflint.Dqn(
+            *spaces, preset="mountaincar", seed=seed, demonstrations={"cloning": cloning}
+        )
         agent.add_demonstrations(**data)
-        steps[f"10 episodes, `cloning = {cloning}`"] = steps_to_solve(agent)
+        steps[f"20 episodes, `cloning = {cloning}`"] = steps_to_solve(agent)
     return steps | {"the demonstrations' return": logged}
 
 
 def warm_start(seed: int) -> dict[str, float]:
     first = qflint.Sac(*qflint.spaces_of(CHEETAH), seed=FRESH + seed, random_steps=5000)
-    policy = qflint.train(first, CHEETAH, steps=80_000, evaluation={"every": 20_000, "episodes": 3}).policy
+    policy = qflint.train(
+        first, CHEETAH, steps=80_000, evaluation={"every": 20_000, "episodes": 3}
+    ).policy
     scores = {"the policy": score(policy, CHEETAH, seed, 20)}
     cold = qflint.Sac(*qflint.spaces_of(CHEETAH), seed=seed)
     cold.set_weights(policy)
     scores["`set_weights`: lowest"] = min(value for _, value in curve(cold, CHEETAH, 5000, 1000, 5))
     for kind in (qflint.Sac, qflint.Td3):
-        values = [value for _, value in curve(kind.from_policy(policy, seed=seed), CHEETAH, 80_000, 2000, 5)]
+        values = [
+            value
+            for _, value in curve(kind.from_policy(policy, seed=seed), CHEETAH, 80_000, 2000, 5)
+        ]
         scores[f"`{kind.__name__}.from_policy`: lowest"] = min(values)
         scores[f"`{kind.__name__}.from_policy`: last"] = values[-1]
     return scores

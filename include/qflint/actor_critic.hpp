@@ -71,6 +71,12 @@ struct EnsembleSettings {
   int subset = 0;
 };
 
+/// A cloning term on every replayed action, which keeps the actor near what it has been doing.
+struct AnchorSettings {
+  double weight = 0;
+  std::int64_t half_life = 20'000;  ///< Of that weight, in updates.
+};
+
 struct ActorCriticSettings {
   std::int64_t seed = 0;
   int environments = 1;
@@ -99,6 +105,7 @@ struct ActorCriticSettings {
   TqcSettings tqc = {};
   EnsembleSettings ensemble = {};
   DemonstrationSettings demonstrations = {};
+  AnchorSettings anchor = {};
 };
 
 /// Any of the five agents below, chosen at run time.

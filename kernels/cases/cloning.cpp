@@ -33,16 +33,19 @@ void check_clone_choices(Trial& trial, int rows, int first, int count, bool accu
   expect(grad, totals(expected));
 }
 
+/// One that is gaussian has an anchor too.
 void check_clone_actions(Trial& trial, int rows, int first, int size, bool gaussian) {
   const int width = gaussian ? 2 * size : size;
   const std::vector<float> q = trial.floats(std::size_t{3} * rows, -40, 20);
   const std::vector<float> policy = trial.floats(static_cast<std::size_t>(rows) * size);
   const std::vector<float> taken = trial.floats(policy.size());
   const std::vector<float> before = trial.floats(static_cast<std::size_t>(rows) * width);
+  const float anchor = gaussian ? 0.25F : 0;
   const auto grad = trial.state("grad", before, {.columns = width});
   trial.run(CloneActions{rows, first, size, cloning_weight, trial.input("q", q).data(), 3 * rows,
                          gaussian, trial.input("policy", policy, {.columns = size}).matrix(),
-                         trial.input("taken", taken, {.columns = size}).matrix(), grad.matrix()});
+                         trial.input("taken", taken, {.columns = size}).matrix(), grad.matrix(),
+                         given_if<float>(gaussian, trial, "anchor", {anchor})});
 
   Sum magnitude;
   for (const float value : q) magnitude.add(std::abs(value) / (3.0 * rows));
@@ -51,12 +54,13 @@ void check_clone_actions(Trial& trial, int rows, int first, int size, bool gauss
   std::vector<Sum> expected(before.size());
   for (int i = 0; i < std::ssize(before); ++i) {
     expected[i].add(times(balance, {before[i]}));
-    if (i / width < first || i % width >= size) continue;
+    if (i % width >= size) continue;
     const int at = i / width * size + i % width;
     std::vector<double> z = {gaussian ? policy[at] : std::atanh(double{policy[at]})};
     const double slope =
         finite_differences(z, [&] { return std::pow(std::tanh(z[0]) - taken[at], 2); })[0].value;
-    expected[i].add(scaled({slope, 16 * ulp}, double{cloning_weight} / (rows - first) / size));
+    const double cloning = i / width < first ? 0 : double{cloning_weight} / (rows - first);
+    expected[i].add(scaled({slope, 16 * ulp}, (cloning + double{anchor} / rows) / size));
   }
   expect(grad, totals(expected));
 }

@@ -25,11 +25,12 @@ QFLINT_HOST_DEVICE void clone_action(const CloneActions& op, int row, int column
   float* grad = op.grad.row(row) + column;
   if (op.gaussian) grad[op.size] *= k;
   *grad *= k;
-  if (row < op.first) return;
+  float share = op.anchor != nullptr ? *op.anchor / static_cast<float>(op.rows) : 0;
+  if (row >= op.first) share += op.weight / static_cast<float>(op.rows - op.first);
   const float given = op.policy.row(row)[column];
   const float action = op.gaussian ? tanhf(given) : given;
-  const float share = op.weight / static_cast<float>((op.rows - op.first) * op.size);
-  *grad += share * 2 * (action - op.taken.row(row)[column]) * (1 - action * action);
+  *grad += share / static_cast<float>(op.size) * 2 * (action - op.taken.row(row)[column]) *
+           (1 - action * action);
 }
 
 }  // namespace qflint::kernels

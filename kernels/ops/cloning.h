@@ -27,6 +27,7 @@ inline constexpr float cloning_balance = 2.5F;
 
 /// An actor's loss L becomes k L + weight * mean((tanh z - a)^2), where k = 2.5 / (mean |Q| + 1e-6)
 /// is held constant. So the balance does not depend on the rewards' size (Fujimoto and Gu, 2021).
+/// An anchor adds the same term for every row, with a weight of its own.
 struct CloneActions {
   static constexpr const char* name = "clone_actions";
 
@@ -39,7 +40,8 @@ struct CloneActions {
   bool gaussian;  ///< Whether `policy` holds z. If not, it holds tanh z.
   Matrix policy;  ///< These two are [rows][size].
   Matrix taken;
-  Matrix grad;  ///< dL/dz; and after that, if it is gaussian, the log deviations' gradient.
+  Matrix grad;          ///< dL/dz; and after that, if it is gaussian, the log deviations' gradient.
+  const float* anchor;  ///< [1], optional.
 };
 
 }  // namespace qflint::kernels

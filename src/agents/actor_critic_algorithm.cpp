@@ -17,7 +17,7 @@ ActorCriticAlgorithm::ActorCriticAlgorithm(ActorCriticPlan plan, AgentCore& core
       actor_steps_(device_, 1),
       actors_(device_, initial_weights(plan_.actors, plan_.settings.seed),
               plan_.settings.actor.optimizer, plan_.settings.target, actors_counter()),
-      critics_(device_, plan_, batch, draw_.counter),
+      critics_(device_, plan_, batch, core.counters.view()),
       batch_(batch),
       normaliser_(device_, plan_.settings.normalise ? plan_.team.observation_size : 0,
                   plan_.settings.normalise_limit),

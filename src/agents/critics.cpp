@@ -1,5 +1,7 @@
 #include "agents/critics.h"
 
+#include <cmath>
+
 #include "nn/weights.h"
 
 namespace qflint {
@@ -13,19 +15,28 @@ TargetSettings target_of_critics(const ActorCriticPlan& plan) {
   return target;
 }
 
+Schedule fading(const AnchorSettings& anchor) {
+  return {.kind = Schedule::Kind::multiplicative,
+          .start = anchor.weight,
+          .end = 0,
+          .factor = std::exp2(-1 / static_cast<double>(anchor.half_life)),
+          .unit = Unit::updates};
+}
+
 }  // namespace
 
 Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBatch& batch,
-                 const std::uint64_t* step)
+                 kernels::CountsView counts)
     : device_(device),
       plan_(plan),
       network_(plan.critics.network),
       features_(plan.critics.features),
       batch_(batch),
-      draw_{static_cast<std::uint64_t>(plan.settings.seed), step},
+      counts_(counts),
+      draw_{static_cast<std::uint64_t>(plan.settings.seed), counts.updates},
       width_(plan.team.observation_size + plan.team.action_size),
       parameters_(device, initial_weights(network_, plan.settings.seed, 1),
-                  plan.settings.critic.optimizer, target_of_critics(plan), step),
+                  plan.settings.critic.optimizer, target_of_critics(plan), counts.updates),
       rows_(device, batch.slots.size() * width_ * (1 + plan.critic_shape.teams)),
       next_rows_(device, batch.slots.size() * width_),
       q_(device, batch.slots.size() * plan.critic_shape.count() * plan.critic_shape.outputs),
@@ -34,6 +45,7 @@ Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBat
       q_grad_(device, q_.size()),
       ascent_(device, batch.slots.size() * plan.critic_shape.outputs),
       quantile_targets_(device, plan.critic_shape.outputs > 1 ? q_.size() : 0),
+      anchor_(device, plan.settings.anchor.weight > 0 ? 1 : 0),
       on_replay_(device, network_, batch.rows,
                  {views(batch.observations, rows(0)), columns(q_, q_grad_)}, parameters_.online(),
                  parameters_.gradients()),
@@ -151,12 +163,14 @@ void Critics::quantile_loss(int count, EntropyBonus bonus, kernels::LossStatisti
 void Critics::clone(const Share& share, int first, int critics, kernels::Matrix policy,
                     kernels::Matrix grad) {
   const double weight = plan_.settings.demonstrations.cloning;
-  if (weight == 0) return;
+  if (weight == 0 && anchor_.size() == 0) return;
+  if (anchor_.size() > 0)
+    device_.run(kernels::FollowSchedule{fading(plan_.settings.anchor), counts_, anchor_.data()});
   const kernels::Matrix taken = rows(0).from(plan_.team.observation_size + share.action_start);
   device_.run(kernels::CloneActions{batch_.rows, batch_.replayed, share.action_size,
                                     static_cast<float>(weight), policy_values(first),
                                     critics * static_cast<int>(ascent_.size()),
-                                    is_soft(plan_.algorithm), policy, taken, grad});
+                                    is_soft(plan_.algorithm), policy, taken, grad, anchor_.data()});
 }
 
 void Critics::update() {

@@ -24,7 +24,7 @@ class Critics {
   };
 
   Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBatch& batch,
-          const std::uint64_t* step);
+          kernels::CountsView counts);
 
   [[nodiscard]] Parameters& parameters() { return parameters_; }
   void visit(const Archive& archive) { parameters_.visit(archive, &network_); }
@@ -87,6 +87,7 @@ class Critics {
   const Network& network_;
   const std::vector<Cut>& features_;
   DeviceBatch& batch_;
+  kernels::CountsView counts_;
   kernels::Draw draw_;
   int width_;
   Parameters parameters_;
@@ -98,6 +99,7 @@ class Critics {
   kernels::Buffer<float> q_grad_;
   kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / (rows * outputs).
   kernels::Buffer<float> quantile_targets_;
+  kernels::Buffer<float> anchor_;
   Pass on_replay_;
   /// The online encoder serves the targets too, as in DrQ-v2 (Yarats et al., 2022).
   std::optional<Pass> next_encoder_;

@@ -67,6 +67,13 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.nest("actor", declare_role(settings.actor, "actor"));
   list.nest("critic", declare_role(settings.critic, "critic"));
+  list.add("anchor.weight", settings.anchor.weight, {0, 1e6},
+           "The first weight of a cloning term on every replayed action, for a [warm "
+           "start](demonstrations.md#a-warm-start).");
+  list.add("anchor.half_life", settings.anchor.half_life, {1, max_count},
+           "Of that weight, in updates.");
+  list.only_if({"anchor.half_life"},
+               {"anchor.weight", "is above 0", differs(settings.anchor.weight, 0)});
   list.add("ensemble.critics", settings.ensemble.critics, {0, kernels::max_twins},
            "How many there are. 0 is the usual number: 1 for ddpg and maddpg, and otherwise 2.");
   if (algorithm != tqc) {

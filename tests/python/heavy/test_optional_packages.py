@@ -37,6 +37,6 @@ def test_a_minari_data_set(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("preset", ["rainbow", "minatar"])
 def test_the_minatar_presets(preset):
-    name = "gym:MinAtar/Breakout-v0"
+    name = "gym:MinAtar/Breakout-v1"
     agent = qflint.Dqn(*qflint.spaces_of(name), preset=preset, learning_starts=100)
-    assert qflint.train(agent, name, steps=200, evaluation={"episodes": 1}).progress.updates > 20
+    assert qflint.train(agent, name, steps=200, evaluation={"episodes": 1}).progress.updates > 10

@@ -19,14 +19,16 @@ def logged(count=8, **changes):
 
 @pytest.mark.parametrize("kind", [qflint.Td3, qflint.Ddpg, qflint.Sac, qflint.Tqc])
 def test_an_actor_learns_from_data_alone(kind):
-    """Every action is paid alike, so only the cloning term can move it towards the data."""
-    data = logged(200, rewards=np.ones(200), terminated=np.ones(200, bool))
+    """Every action is paid alike, so only the cloning term can move it to the data's mean."""
+    data = logged(2000, rewards=np.ones(2000), terminated=np.ones(2000, bool))
+    meant = data["actions"]
+    data["actions"] = meant + np.random.default_rng(1).uniform(-0.5, 0.5, meant.shape)
     soft = {"sac": {"temperature": 1e-3}} if kind in (qflint.Sac, qflint.Tqc) else {}
     agent = kind(SEEN, PUSH, batch_size=32, demonstrations={"cloning": 1}, **soft)
     agent.add_demonstrations(**data)
     agent.learn(600)
-    assert np.abs(agent.policy().act(data["observations"]) - data["actions"]).mean() < 0.1
-    assert copy.deepcopy(agent).demonstrations == 200
+    assert np.abs(agent.policy().act(data["observations"]) - meant).mean() < 0.1
+    assert copy.deepcopy(agent).demonstrations == 2000
 
 
 @pytest.mark.parametrize(
