@@ -66,6 +66,7 @@ TASKS = {
     "pendulum": Task("pendulum", -175),
     "pendulum-td3": Task("pendulum", -175, settings=("agent=td3",)),
     "pendulum-ddpg": Task("pendulum", -175, settings=("agent=ddpg",)),
+    "pendulum-tqc": Task("pendulum", -175, settings=("agent=tqc",)),
     "pendulum-ppo": Task("pendulum-ppo", -175),
     "pendulum-pixels": Task("pendulum-pixels", -175),
     "reach": Task("reach", 0.95, "success_rate"),

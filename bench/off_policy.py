@@ -57,8 +57,8 @@ def play(
 
 def minatar(seed: int) -> dict[str, float]:
     scores = {}
-    for game in ("Breakout", "SpaceInvaders"):
-        env = f"gym:MinAtar/{game}-v0"
+    for game in ("Asterix", "SpaceInvaders"):
+        env = f"gym:MinAtar/{game}-v1"
         for preset in ("minatar", "rainbow"):
             agent = qflint.Dqn(*qflint.spaces_of(env), preset=preset, seed=seed)
             qflint.train(agent, env, evaluation={"every": 500_000, "episodes": 1})
@@ -111,10 +111,10 @@ def warm_start(seed: int) -> dict[str, float]:
     cold = qflint.Sac(*qflint.spaces_of(CHEETAH), seed=seed)
     cold.set_weights(policy)
     scores["`set_weights`: lowest"] = min(value for _, value in curve(cold, CHEETAH, 5000, 1000, 5))
-    for kind in (qflint.Sac, qflint.Td3):
+    for kind, steps in ((qflint.Sac, 200_000), (qflint.Td3, 80_000)):
         values = [
             value
-            for _, value in curve(kind.from_policy(policy, seed=seed), CHEETAH, 80_000, 2000, 5)
+            for _, value in curve(kind.from_policy(policy, seed=seed), CHEETAH, steps, 2000, 5)
         ]
         scores[f"`{kind.__name__}.from_policy`: lowest"] = min(values)
         scores[f"`{kind.__name__}.from_policy`: last"] = values[-1]

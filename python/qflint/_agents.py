@@ -21,8 +21,12 @@ NORMALISER_KEYS = ("normalise", "normalise_limit")
 _WARM_ACTOR = {
     "random_steps": 0,
     "actor": {"optimizer": {"frozen_updates": 10_000, "warmup_updates": 20_000}},
+    "anchor": {"weight": 100, "half_life": 60_000},
 }
-_WARM_SAC = _WARM_ACTOR | {"sac": {"temperature": 0.02, "deviation": 0.1}}
+_WARM_SAC = _WARM_ACTOR | {
+    "anchor": {"weight": 100, "half_life": 15_000},
+    "sac": {"temperature": 0.02, "deviation": 0.1},
+}
 WARM_STARTS: dict[str, dict[str, Any]] = {"sac": _WARM_SAC, "tqc": _WARM_SAC}
 WARM_STARTS |= dict.fromkeys(("ddpg", "td3", "maddpg"), _WARM_ACTOR)
 
@@ -129,8 +133,10 @@ class Agent(HasSpaces):
             settings[key] = value | settings.get(key, {}) if isinstance(value, dict) else value
         agent = cls.__new__(cls)
         spaces.judge.consult(goal_env)
-        preset = settings.pop("preset", None)
-        agent._begin(spaces, preset, _laid_over(WARM_STARTS.get(cls._kind, {}), settings))
+        preset, warm = settings.pop("preset", None), dict(WARM_STARTS.get(cls._kind, {}))
+        if settings.get("anchor") == {"weight": 0}:  # Its half-life would be refused as idle.
+            warm.pop("anchor", None)
+        agent._begin(spaces, preset, _laid_over(warm, settings))
         try:
             agent.set_weights(without_last_clamp(policy))
         except InputError as error:
