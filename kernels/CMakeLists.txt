@@ -2,6 +2,11 @@
 add_library(qflint_device STATIC device.cpp host.cpp)
 qflint_expose(qflint_device kernels)
 target_link_libraries(qflint_device PUBLIC qflint_core)
+if(NOT QFLINT_SANITIZE)  # The policy library is kept small. These take little of its time.
+  set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(device.cpp eigen/dueling.cpp eigen/factored.cpp
+                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endif()
 
 # What a policy needs to act on the CPU.
 set(forward_sources

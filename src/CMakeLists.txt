@@ -11,7 +11,8 @@ if(NOT QFLINT_SANITIZE)
   set_source_files_properties(
     core/declarations.cpp core/parts.cpp core/setting.cpp core/text.cpp core/value.cpp
     io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/frames.cpp nn/graph.cpp
-    nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/settings.cpp
+    nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/quantised_network.cpp
+    nn/settings.cpp nn/value_shape.cpp nn/weights.cpp
     policy/channel.cpp policy/file.cpp policy/model.cpp policy/team.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endif()

@@ -71,11 +71,12 @@ void add_cloning(Table& table) {
   for (const auto& size : {std::array{1, 0, 1}, {3, 3, 2}, {3, 1, 65}, {64, 32, 4}, {300, 7, 2}}) {
     for (const bool other : {false, true}) {
       const std::string name = fmt::format("{} rows from {} on, of {}", size[0], size[1], size[2]);
-      table.add(CloneChoices::name, name + (other ? ", added and masked" : ""), [=](Trial& trial) {
-        check_clone_choices(trial, size[0], size[1], size[2], other);
-      });
       table.add(CloneActions::name, name + (other ? ", gaussian" : ""), [=](Trial& trial) {
         check_clone_actions(trial, size[0], size[1], size[2], other);
+      });
+      if (other && (size[0] == size[1] || size[2] == 1)) continue;  // It would add nothing.
+      table.add(CloneChoices::name, name + (other ? ", added and masked" : ""), [=](Trial& trial) {
+        check_clone_choices(trial, size[0], size[1], size[2], other);
       });
     }
   }

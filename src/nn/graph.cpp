@@ -75,9 +75,9 @@ void read_node(Network& network, const Value& table, std::span<const Port> ports
 std::string summary_of(const Node& node) {
   if (node.is_input()) return fmt::format("the input {}", printable(node.name));
   Layer layer = node.layer;
-  const Settings list = declare_layer(layer);
-  return list.entries().empty() ? kind_of(layer)
-                                : fmt::format("{} {}", kind_of(layer), to_string(list.write()));
+  const Value used = declare_layer(layer).write_used();
+  return leaves(used).empty() ? kind_of(layer)
+                              : fmt::format("{} {}", kind_of(layer), to_string(used));
 }
 
 }  // namespace

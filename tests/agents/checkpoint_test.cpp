@@ -135,7 +135,8 @@ TEST_F(Checkpoints, GiveBackTheirKindSpacesAndSettings) {
   EXPECT_EQ(dqn.settings().compute.device, "eigen");
   EXPECT_EQ(dqn.observation_space().goal.value().desired, 5);
   EXPECT_EQ(dqn.action_space().count, 5);
-  EXPECT_REFUSED((void)ActorCritic::load(path), "its agent is dqn, not maddpg, ddpg, td3 or sac");
+  EXPECT_REFUSED((void)ActorCritic::load(path),
+                 "its agent is dqn, not maddpg, ddpg, td3, sac or tqc");
 
   SmallRun("td3_reach").agent->save(path);
   const Td3 td3 = Td3::load(path);
