@@ -57,7 +57,7 @@ def from_sb3(folder: Path) -> Iterator[Row]:
     kinds += [(kind, PENDULUM, False) for kind in (sb3.PPO, sb3.TD3, sb3.DDPG, sb3_contrib.TQC)]
     for kind, name, gsde in [*kinds, (sb3.SAC, PENDULUM, False), (sb3.SAC, PENDULUM, True)]:
         env = VecNormalize(make_vec_env(name, seed=0))
-        options = {"use_sde": True} if gsde else {}
+        options: dict[str, Any] = {"use_sde": True} if gsde else {}
         options |= {} if kind in (sb3.PPO, sb3.A2C) else {"train_freq": 8}
         model = kind("MlpPolicy", env, seed=0, device="cpu", **options).learn(STEPS)
         model.save(folder / "model.zip")
@@ -83,7 +83,15 @@ def from_cleanrl(folder: Path) -> Iterator[Row]:
     scripts = dict.fromkeys(("dqn", "c51", "ppo"), CARTPOLE)
     scripts |= {f"{name}_continuous_action": PENDULUM for name in ("ppo", "ddpg", "td3", "sac")}
     for script, name in scripts.items():
-        command = [sys.executable, "-m", "peers.cleanrl_train", script, folder, "--env-id", name]
+        command = [
+            sys.executable,
+            "-m",
+            "peers.cleanrl_train",
+            script,
+            str(folder),
+            "--env-id",
+            name,
+        ]
         command += ["--total-timesteps", str(STEPS), "--cuda", "False"]
         command += [] if script.startswith("ppo") else ["--learning-starts", str(STEPS - 256)]
         path = os.pathsep.join(map(str, (folder / "older", ROOT / "bench")))
@@ -166,13 +174,20 @@ def latency(folder: Path, options: argparse.Namespace) -> None:
     (library,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")
     (folder / "libonnxruntime.so.1").symlink_to(library)
     source, peer = ROOT / "bench" / "peers" / "onnxruntime_act.c", folder / "peer"
-    build = ["cc", "-O2", f"-I{options.include}", source, library, f"-Wl,-rpath,{folder}"]
+    build: list[str | Path] = [
+        "cc",
+        "-O2",
+        f"-I{options.include}",
+        source,
+        library,
+        f"-Wl,-rpath,{folder}",
+    ]
     subprocess.run([*build, "-o", peer], check=True)
 
     ours = [sys.executable, "-m", "qflint", "--json", "bench", "act", policy, "--seconds", "0.5"]
     sizes = [str(ACTOR[0]), str(ACTOR[-1]), "0.5"]
     name = f"ONNX Runtime {onnxruntime.__version__}"
-    commands = {
+    commands: dict[str, list[Any]] = {
         name: [peer, model, *sizes],
         f"{name}, int8": [peer, small, *sizes],
         "qflint": ours,

@@ -29,8 +29,8 @@ def greedy(made: dict[str, Any], seen: Any) -> tuple[Any, Any]:
         real = hasattr(agent, "actor_mean")
         return agent.state_dict(), agent.actor_mean(seen) if real else agent.actor(seen).argmax(1)
     actor = made["actor"]
-    saved = tuple(made[name].state_dict() for name in ("actor", "qf1", "qf2") if name in made)
-    return saved, actor.get_action(seen)[2] if hasattr(actor, "get_action") else actor(seen)
+    states = tuple(made[name].state_dict() for name in ("actor", "qf1", "qf2") if name in made)
+    return states, actor.get_action(seen)[2] if hasattr(actor, "get_action") else actor(seen)
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def _is_nested(column: Any) -> bool:
 
 def _lengths(column: Any, name: str) -> dict[str, int]:
     if not _is_nested(column):
-        if isinstance(column, str) or not np.iterable(column):
+        if isinstance(column, str) or not bool(np.iterable(column)):
             raise InputError(f"`{name}` needs a row for each step, but is {column!r:.40}")
         return {name: len(column)}
     parts = column.items() if isinstance(column, Mapping) else enumerate(column)

@@ -90,7 +90,7 @@ def _scopes(arrays: dict[str, Array]) -> dict[str, dict[str, Array]]:
 
 def _is_critic(arrays: dict[str, Array]) -> bool:
     *_, last = state_dict.grouped(arrays)[0].values()
-    return np.shape(last.get("weight"))[:1] == (1,)
+    return "weight" in last and last["weight"].shape[:1] == (1,)
 
 
 def _entry_that_acts(state: Any, arrays: dict[str, Array], fits: Callable[[Any], bool]) -> str:

@@ -13,7 +13,7 @@ from qflint._layouts import Array
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 from qflint._weights import chain, keras_files, keras_layers, teams
-from qflint._weights.convert.action import Ending, Head
+from qflint._weights.convert.action import Ending, Head, head_of
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.assembly import Assembly
 from qflint._weights.convert.comparison import compare
@@ -58,7 +58,7 @@ def _compare(
         head = (
             Head([0])
             if widths == [action.count]
-            else chain.head_of(widths, action, network["dueling"], network["factored"])
+            else head_of(widths, action, network["dueling"], network["factored"])
         )
         if head is None:
             raise InputError(

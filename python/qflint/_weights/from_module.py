@@ -131,7 +131,7 @@ def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
 
 
 def _ways_to_pass_parts(module: Any, layout: Layout | None) -> Iterator[Forward]:
-    """As one argument, and as several. A Dict's go by their names, since their order is no guide."""
+    """As one argument, and as several. A Dict's go by name, since their order is no guide."""
     whole = partial(_nested, layout) if layout else dict
     yield lambda batches: module(whole(batches))
     if isinstance(layout, Group) and layout.kind == "Tuple":

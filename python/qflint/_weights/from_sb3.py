@@ -45,7 +45,7 @@ class _Import:
         return len(x.shape) == 3 and getattr(self.leaves.get(name), "pixels", whole)
 
     def _as_seen(self, name: str, part: Part) -> Affine:
-        """VecFrameStack joins frames along their last axis, and a picture has its channels first."""
+        """VecFrameStack joins frames along their last axis, and a picture has channels first."""
         own, first = part.form("own"), part.form("channels_first")
         saved = tuple(self.data["observation_space"].get("_shape") or ())
         frames = own if self.observation.stack > 1 else own[None]

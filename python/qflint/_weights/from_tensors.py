@@ -127,7 +127,7 @@ def read_tensors(
     assembly = _assemble(actor, spaces, replace(hints, activation=activation), names)
     if actor.lacks_statistics and asks_for_statistics:
         message = (
-            f"{actor.library} trains inside NormalizeObservation, and does not save its statistics. "
+            f"{actor.library} trains inside NormalizeObservation, but never saves its statistics. "
             "Give normalise={'mean': ..., 'var': ..., 'clip': 10}, or False if there were none"
         )
         assembly.observation.graph.warnings.append(("import_statistics", message))

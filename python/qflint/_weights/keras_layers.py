@@ -95,9 +95,8 @@ def _step(layer: KerasLayer) -> Step | None:
         case "ReLU":
             return partial(_relu, config)
         case "LeakyReLU":
-            return partial(
-                layers.leaky_relu, slope=config.get("negative_slope", config.get("alpha"))
-            )
+            slope = config["negative_slope" if "negative_slope" in config else "alpha"]
+            return partial(layers.leaky_relu, slope=slope)
         case "ELU":
             return partial(layers.elu, alpha=config["alpha"])
         case "Rescaling" if np.ndim(config["scale"]) == np.ndim(config["offset"]) == 0:

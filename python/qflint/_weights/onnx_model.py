@@ -122,7 +122,7 @@ class OnnxModel:
         values: dict[str, Any] = real | inputs
         for index, node in enumerate(self.model.graph.node):
             made = [name for name in node.output if name]
-            given = [values.get(name) for name in node.input]
+            given: list[Any] = [values.get(name) for name in node.input]
             varying = any(isinstance(one, Affine | Opaque | Choice) for one in given)
             if node.op_type.startswith(RANDOM):
                 values |= dict.fromkeys(made, Opaque(f"{self._label(index)} draws at random"))

@@ -18,8 +18,10 @@ ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "Identity": "identity", "ELU": "e
 ACTIVATIONS |= {"LeakyReLU": "leaky_relu", "GELU": "gelu", "SiLU": "silu"}
 NATURE_STRIDES = (4, 2, 1)
 # The tensors of these scopes take no part in a greedy action.
-IDLE = ("critic", "actor_target.", "q_net_target.", "quantile_net_target.", "actor.log_std")
-IDLE += ("value_net.", "mlp_extractor.value_net.", "vf_features_extractor.")
+IDLE = (
+    *("critic", "actor_target.", "q_net_target.", "quantile_net_target.", "actor.log_std"),
+    *("value_net.", "mlp_extractor.value_net.", "vf_features_extractor."),
+)
 
 
 class Network:

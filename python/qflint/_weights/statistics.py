@@ -98,7 +98,7 @@ def _of_vec_normalize(wrapper: Any) -> dict[str, Statistics]:
 
 
 def statistics_of(normalise: Any) -> dict[str, Statistics]:
-    """From an importer's argument: by the name of each part, or under "" for a whole observation."""
+    """From an importer's argument: by each part's name, or under "" for a whole observation."""
     if normalise is None or normalise is False:
         return {}
     is_path = isinstance(normalise, str | os.PathLike)

@@ -24,7 +24,7 @@ def join(actors: list[Policy], spaces: Spaces) -> Policy:
     if any(actor.settings["normalise"] for actor in actors):
         raise InputError("a team's actors cannot be imported with a normaliser outside them")
     graph: dict[str, list[Any]] = {"nodes": [], "outputs": []}
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for i, actor in enumerate(actors):
         scope, own = f"actors.{i}.", actor._engine.graph()
         for node in own["nodes"]:

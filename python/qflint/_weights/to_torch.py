@@ -125,7 +125,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         super().__init__()
         self._space, self._action = policy.observation_space, policy.action_space
         self._stack = policy.settings["frames"]["stack"]
-        self._limit = policy.settings.get("normalise_limit")
+        self._limit: Any = policy.settings.get("normalise_limit")
         graph = policy._engine.graph()
         self._nodes = {node["name"]: node for node in graph["nodes"]}
         self._outputs = graph["outputs"]

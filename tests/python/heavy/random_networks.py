@@ -1,4 +1,4 @@
-"""Random PyTorch policies of every layer that qflint has, each written in the ways that people do."""
+"""Random PyTorch policies of every layer that qflint has, written in the ways that people do."""
 
 import math
 

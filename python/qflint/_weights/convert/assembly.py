@@ -30,7 +30,7 @@ def forward_order(output: Node) -> list[Node]:
 
 
 def _fold(output: Node) -> Node:
-    """A layer takes in the scaling that follows it, such as a BatchNorm, if that is all it feeds."""
+    """A layer takes in the scaling that follows it, such as a BatchNorm, if it feeds no more."""
     nodes = forward_order(output)
     readers = Counter(source for node in nodes for source in node.inputs)
     gone: dict[Node, Node] = {}
@@ -78,7 +78,8 @@ class Assembly:
         """`log_std` is in the units of the actions."""
         nodes = forward_order(_fold(output))
         counts: Counter[str] = Counter()
-        names, tensors, described = {}, {}, []
+        tensors: dict[str, Array] = {}
+        names, described = {}, []
         for node in nodes:
             stem = "layers" if node.tensors else node.kind
             name = names[node] = node.port or f"{stem}.{counts[stem]}"

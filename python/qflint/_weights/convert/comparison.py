@@ -86,7 +86,7 @@ def samples_of(assembly: Assembly, space: Any) -> Array:
 
     _choose_one_hot(observation, values, random)
     values[:, 0] = 0
-    return values
+    return np.asarray(values)
 
 
 def _stacked_space(node: Node) -> dict[str, Any]:
@@ -110,7 +110,7 @@ def _acting(assembly: Assembly) -> Callable[[Array], Array]:
         else ObservationSpace(**spaces[observation.inputs[0]])
     )
     tables = Spaces(whole, action).for_engine() | {"action": asdict(action)}
-    settings = assembly.settings | {"frames": {}, "network": {}}
+    settings: dict[str, Any] = assembly.settings | {"frames": {}, "network": {}}
     engine = _core.Policy.from_tensors(tables, settings, assembly.tensors, assembly.graph)
 
     def act(values: Array) -> Array:
@@ -136,8 +136,8 @@ def require_agreement(ours: Array, expected: Array, allowance: Any = 0) -> None:
         row = int(np.argmax(~(gaps <= allowed)))
         raise InputError(
             f"the source computes something that cannot be imported: for one input it gives "
-            f"{np.round(expected[row], 4)!s:.60}, where its layers give {ours[row].round(4)!s:.60}. "
-            "It must be a fixed function of one observation, with no state and no branches"
+            f"{np.round(expected[row], 4)!s:.60}, where its layers give {ours[row].round(4)!s:.60}"
+            ". It must be a fixed function of one observation, with no state and no branches"
         )
 
 

@@ -73,7 +73,7 @@ def add(graph: Graph, x: Affine, y: Affine) -> Affine:
     if len(nodes) != 2 or nodes[0] is nodes[1] or nodes[0].shape != nodes[1].shape:
         return x + y
     places = [part.slots[..., 0] - node.first for part, node in zip(parts, nodes, strict=True)]
-    if not np.array_equal(*places) or np.unique(places[0]).size != nodes[0].size:
+    if not np.array_equal(places[0], places[1]) or np.unique(places[0]).size != nodes[0].size:
         return x + y
     if nodes[0].first > nodes[1].first:  # The skip comes first.
         parts.reverse()
@@ -105,14 +105,15 @@ def batch_norm(
     """As it is once training is over."""
     scale = weight / np.sqrt(np.asarray(variance, float) + epsilon)
     shape = (-1, *[1] * (len(x.shape) - 1 - axis % len(x.shape)))
-    return x * scale.reshape(shape) + (bias - mean * scale).reshape(shape)
+    shifted: Affine = x * scale.reshape(shape) + (bias - mean * scale).reshape(shape)
+    return shifted
 
 
 def _without_border(x: Affine, fill: float, pad: Sequence[int]) -> tuple[Affine, list[int]]:
     """One example's picture. Padding that was added to it beforehand is added to `pad` instead."""
     x = x.example()
     require(len(x.shape) == 4 and x.shape[0] == 1, "it needs a batch of pictures")
-    live = x.slots.any(axis=(0, 1, 4))
+    live: Array = np.asarray(x.slots.any(axis=(0, 1, 4)))
     rows, columns = np.flatnonzero(live.any(1)), np.flatnonzero(live.any(0))
     require(rows.size and (x.offset[..., ~live] == fill).all(), f"its padding is not of {fill}")
     top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
