@@ -1,6 +1,7 @@
 #include "policy/model.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <utility>
 
 #include "core/declarations.h"
@@ -30,6 +31,9 @@ Frames checked_frames(const PolicySettings& settings) {
           "normalise is for vectors of floats, and the observations have none");
   return frames;
 }
+
+/// No float is held back by the largest one, and unlike infinity it can be written as JSON.
+double storable(double limit) { return std::min<double>(limit, FLT_MAX); }
 
 }  // namespace
 
@@ -101,6 +105,7 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
   const int vectors = Frames(settings.observation, settings.frames).vector_size();
   require(std::ssize(normalisation) == (settings.normalise ? 2 * vectors : 0),
           "a policy that normalises has a mean and a scale for each value");
+  settings.normalise_limit = storable(settings.normalise_limit);
   settings.observation.goal.reset();
   settings.observation.compact = false;
   settings.observation.vocabulary = known_words(settings.observation);
@@ -122,7 +127,7 @@ std::vector<float> PolicyModel::block_for(const PolicySettings& agent, const Net
           "the policy's vocabulary is not the agent's");
   require(settings.normalise == agent.normalise,
           "the policy has normalise = {}, and the agent has not", settings.normalise);
-  require(!settings.normalise || settings.normalise_limit == agent.normalise_limit,
+  require(!settings.normalise || settings.normalise_limit == storable(agent.normalise_limit),
           "the policy has normalise_limit = {}, and the agent has {}", settings.normalise_limit,
           agent.normalise_limit);
   if (const std::optional<std::string> difference = first_difference(network, other)) {

@@ -200,3 +200,14 @@ def test_several_seeds_are_the_runs_that_each_would_be(command, tmp_path):
 def test_a_setting_of_another_agent_is_refused_by_name():
     with pytest.raises(qflint.InputError, match="replay"):
         qflint.Ppo(*qflint.spaces_of("cartpole"), replay={"n_step": 3})
+
+
+def test_a_policy_whose_normaliser_has_no_limit_is_saved_and_opened(tmp_path):
+    spaces = qflint.ObservationSpace((3,)), qflint.ActionSpace(2)
+    agent = qflint.Ppo(*spaces, normalise=True, normalise_limit=float("inf"))
+    agent.policy().save(tmp_path / "policy.safetensors")
+    policy = qflint.Policy.load(tmp_path / "policy.safetensors")
+    far = np.random.default_rng(0).normal(0, 1e3, (20, 3)).astype(np.float32)
+    assert [policy.act(one) for one in far] == [agent.policy().act(one) for one in far]
+    assert policy.settings["normalise_limit"] == np.finfo(np.float32).max
+    agent.set_weights(policy)

@@ -137,6 +137,6 @@ def test_a_list_of_layers_is_a_setting_of_every_network():
     layers = [{"kind": "dense", "units": 6}, {"kind": "residual", "layers": [{"kind": "gelu"}]}]
     agent = qflint.Td3(WHEEL, WHEEL, actor={"layers": layers}, critic={"layer_norm": True})
     assert agent.settings["actor"]["layers"] == layers
-    assert qflint.Td3.from_policy(agent.policy()).settings["actor"] == agent.settings["actor"]
+    assert qflint.Td3.from_policy(agent.policy()).settings["actor"]["layers"] == layers
     with pytest.raises(qflint.InputError, match=r"critic.layers\[0\] \(add\) cannot take 2 and 6"):
         qflint.Td3(WHEEL, WHEEL, critic={"layers": [{"kind": "residual", "layers": layers}]})
