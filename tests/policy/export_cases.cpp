@@ -39,7 +39,23 @@ std::vector<std::string> sentences() {
           every_character};
 }
 
-std::map<std::string, PolicySettings> kinds() {
+std::map<std::string, PolicySettings> distributional_kinds() {
+  const NetworkSettings categorical = {.dueling = true,
+                                       .dueling_hidden = 5,
+                                       .distribution = Distribution::categorical,
+                                       .atoms = 19,
+                                       .value_min = -1,
+                                       .value_max = 2.5};
+  const NetworkSettings quantile = {
+      .dueling = true, .factored = true, .distribution = Distribution::quantile, .atoms = 3};
+  return {
+      {"categorical_masked", {{{5}}, {4, true}, {}, categorical}},
+      {"int8_categorical", {{{5}}, {4}, {}, categorical, false, true}},
+      {"quantile_factored", {{{5}}, {.count = 6, .factors = {2, 3}}, {}, quantile}},
+  };
+}
+
+std::map<std::string, PolicySettings> plain_kinds() {
   constexpr auto bytes = ElementType::uint8;
   const ObservationSpace last = {{21, 16, 3}, bytes, Channels::last};
   const ObservationSpace first = {{3, 21, 16}, bytes, Channels::first};
@@ -76,18 +92,7 @@ std::map<std::string, PolicySettings> kinds() {
   const NetworkSettings rescaled = {
       .layers = {
           {"rescale"}, {.kind = "conv", .filters = 3}, {"rescale"}, {"dense", 9}, {"rescale"}}};
-  const NetworkSettings categorical = {.dueling = true,
-                                       .dueling_hidden = 5,
-                                       .distribution = Distribution::categorical,
-                                       .atoms = 19,
-                                       .value_min = -1,
-                                       .value_max = 2.5};
-  const NetworkSettings quantile = {
-      .dueling = true, .factored = true, .distribution = Distribution::quantile, .atoms = 3};
   return {
-      {"categorical_masked", {{{5}}, {4, true}, {}, categorical}},
-      {"int8_categorical", {{{5}}, {4}, {}, categorical, false, true}},
-      {"quantile_factored", {{{5}}, {.count = 6, .factors = {2, 3}}, {}, quantile}},
       {"rescaled", {last, {4}, {.stack = 2}, rescaled}},
       {"int8_dense", {{{3}}, bounds, {}, dense, true, true}},
       {"int8_dense_bytes", {{{7}, bytes}, {4}, {}, dense, false, true}},
@@ -290,7 +295,9 @@ Policy lstm_gates() {
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("usage: qflint_export_cases FOLDER");
   qflint::test::Cases cases(argv[1]);
-  for (const auto& [name, settings] : qflint::test::kinds()) {
+  auto kinds = qflint::test::plain_kinds();
+  kinds.merge(qflint::test::distributional_kinds());
+  for (const auto& [name, settings] : kinds) {
     cases.write(name, cases.random_policy(settings));
   }
   cases.write("lstm_gates", qflint::test::lstm_gates());
