@@ -70,29 +70,14 @@ def from_sb3(folder: Path) -> Iterator[Row]:
 
 
 def from_cleanrl(folder: Path) -> Iterator[Row]:
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--ignore-requires-python",
-    ]
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps"]
+    install += ["--ignore-requires-python", "gym==0.23.1", "gym-notices"]
     subprocess.run([*install, "--target", folder / "older", *OLDER_GYMNASIUM], check=True)
     scripts = dict.fromkeys(("dqn", "c51", "ppo"), CARTPOLE)
     scripts |= {f"{name}_continuous_action": PENDULUM for name in ("ppo", "ddpg", "td3", "sac")}
     for script, name in scripts.items():
-        command = [
-            sys.executable,
-            "-m",
-            "peers.cleanrl_train",
-            script,
-            str(folder),
-            "--env-id",
-            name,
-        ]
-        command += ["--total-timesteps", str(STEPS), "--cuda", "False"]
+        command = [sys.executable, "-m", "peers.cleanrl_train", script, str(folder)]
+        command += ["--env-id", name, "--total-timesteps", str(STEPS), "--cuda", "False"]
         command += [] if script.startswith("ppo") else ["--learning-starts", str(STEPS - 256)]
         path = os.pathsep.join(map(str, (folder / "older", ROOT / "bench")))
         environment = os.environ | {"PYTHONPATH": path}

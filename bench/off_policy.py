@@ -93,12 +93,14 @@ def mountaincar(seed: int) -> dict[str, float]:
     teacher = qflint.Dqn(*spaces, preset="mountaincar", seed=FRESH + seed)
     data, logged = play(qflint.train(teacher, "mountaincar").policy.act, "mountaincar", 20, seed)
     steps = {"none": steps_to_solve(qflint.Dqn(*spaces, preset="mountaincar", seed=seed))}
-    for cloning in (0, 100):
+    for cloning, updates in ((0, 0), (100, 0), (100, 2000)):
         agent = qflint.Dqn(
             *spaces, preset="mountaincar", seed=seed, demonstrations={"cloning": cloning}
         )
         agent.add_demonstrations(**data)
-        steps[f"20 episodes, `cloning = {cloning}`"] = steps_to_solve(agent)
+        if updates:
+            agent.learn(updates)
+        steps[f"`cloning = {cloning}`, {updates:,} updates first"] = steps_to_solve(agent)
     return steps | {"the demonstrations' return": logged}
 
 

@@ -6,9 +6,12 @@ that network's greedy actions and the statistics of any normaliser.
 
 import runpy
 import sys
+from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import gym
 import gymnasium
 import numpy as np
 import torch
@@ -33,10 +36,18 @@ def greedy(made: dict[str, Any], seen: Any) -> tuple[Any, Any]:
     return states, actor.get_action(seen)[2] if hasattr(actor, "get_action") else actor(seen)
 
 
+def teach_buffers_gym(script: str) -> None:
+    """Some scripts give Gym's spaces to SB3's replay, which knows only Gymnasium's."""
+    source = (files("cleanrl") / f"{script}.py").read_text()
+    if "import gym\n" in source:
+        for name in ("buffers", "preprocessing"):
+            vars(import_module(f"stable_baselines3.common.{name}"))["spaces"] = gym.spaces
+
+
 def main() -> None:
     script, folder = sys.argv[1], Path(sys.argv[2])
     sys.argv[:3] = [script]
-    sys.modules["gym"] = gymnasium  # Some scripts have its older name.
+    teach_buffers_gym(script)
     made = runpy.run_module(f"cleanrl.{script}", run_name="__main__")
 
     env = gymnasium.make(made["args"].env_id)
