@@ -148,7 +148,9 @@ def latency(folder: Path, options: argparse.Namespace) -> None:
         for pair in zip(ACTOR, ACTOR[1:], strict=False)
         for part in (torch.nn.Linear(*pair), torch.nn.ELU())
     ]
-    model, small, policy = (folder / name for name in ("actor.onnx", "int8.onnx", "policy"))
+    model, small, policy = (
+        folder / name for name in ("actor.onnx", "int8.onnx", "actor.safetensors")
+    )
     names = {"input_names": ["observation"], "output_names": ["action"]}
     torch.onnx.export(
         torch.nn.Sequential(*layers[:-1]), (torch.zeros(1, ACTOR[0]),), model, dynamo=False, **names
