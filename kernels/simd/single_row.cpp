@@ -52,11 +52,12 @@ struct Span {
   int first;
   std::uint64_t live;
   std::uint64_t ahead;  ///< Rows of the next span to fetch meanwhile.
+  int unbroken;         ///< Or this many rows with no zero among them, if it is not 0.
 };
 
 /// Adds a span's rows of weights, for `Vectors` vectors from `column` on. The last may be ragged.
 template <int Vectors, class Weight>
-void add_rows(const RowProduct<Weight>& p, Span inputs, int column) {
+void add_rows(const RowProduct<Weight>& p, const Span& inputs, int column) {
   const auto width = [&](int v) {
     return v + 1 < Vectors ? lanes : p.outputs - column - v * lanes;
   };
@@ -67,14 +68,7 @@ void add_rows(const RowProduct<Weight>& p, Span inputs, int column) {
   Vector sums[Vectors];
   HWY_UNROLL(8)
   for (int v = 0; v < Vectors; ++v) sums[v] = load_first(p.start + column + v * lanes, width(v));
-  for (; inputs.live != 0; inputs.live &= inputs.live - 1) {
-    if (inputs.ahead != 0) {
-      const Weight* later = weights + (span + std::countr_zero(inputs.ahead)) * stride;
-      for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight))
-        __builtin_prefetch(later + i, 0, 2);
-      inputs.ahead &= inputs.ahead - 1;
-    }
-    const std::ptrdiff_t row = std::countr_zero(inputs.live);
+  const auto add = [&](std::ptrdiff_t row) HWY_ATTR {
     const Vector input = broadcast(x[row]);
     HWY_UNROLL(8)
     for (int v = 0; v < Vectors; ++v) {
@@ -82,6 +76,16 @@ void add_rows(const RowProduct<Weight>& p, Span inputs, int column) {
           load_weights(weights + row * stride + v * lanes, v + 1 < Vectors ? nullptr : end);
       sums[v] = hn::MulAdd(input, w, sums[v]);
     }
+  };
+  for (std::ptrdiff_t row = 0, rows = inputs.unbroken; row < rows; ++row) add(row);
+  for (std::uint64_t live = inputs.live, ahead = inputs.ahead; live != 0; live &= live - 1) {
+    if (ahead != 0) {
+      const Weight* later = weights + (span + std::countr_zero(ahead)) * stride;
+      for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight))
+        __builtin_prefetch(later + i, 0, 2);
+      ahead &= ahead - 1;
+    }
+    add(std::countr_zero(live));
   }
   HWY_UNROLL(8)
   for (int v = 0; v < Vectors; ++v) {
@@ -92,19 +96,25 @@ void add_rows(const RowProduct<Weight>& p, Span inputs, int column) {
 
 template <class Weight>
 void multiply_row(RowProduct<Weight> p) {
-  static constexpr void (*by_width[widest])(const RowProduct<Weight>&, Span, int) = {
+  static constexpr void (*by_width[widest])(const RowProduct<Weight>&, const Span&, int) = {
       add_rows<1>, add_rows<2>, add_rows<3>, add_rows<4>,
       add_rows<5>, add_rows<6>, add_rows<7>, add_rows<8>};
   const bool far = p.inputs * p.stride * std::ptrdiff_t{sizeof(Weight)} > far_bytes;
   const Activation f = p.f;
   std::uint64_t live = nonzeros(p.x, 0, p.inputs);
-  for (int first = 0; first < p.inputs; first += span) {
-    const std::uint64_t next = nonzeros(p.x, first + span, p.inputs);
-    p.f = first + span >= p.inputs ? f : Activation::identity;
+  for (int first = 0, after = span; first < p.inputs; first = after, after += span) {
+    std::uint64_t next = nonzeros(p.x, after, p.inputs);
+    Span rows = {first, live, far ? next : 0, 0};
+    // Spans with no zero, as after a tanh or an ELU, are joined: the sums stay in registers.
+    if (live == ~0ULL && !far) {
+      for (; next == ~0ULL; next = nonzeros(p.x, after, p.inputs)) after += span;
+      rows = {first, 0, 0, after - first};
+    }
+    p.f = after >= p.inputs ? f : Activation::identity;
     for (int column = 0, left = (p.outputs - 1) / lanes + 1; left > 0;) {
       // The last two blocks share evenly: a narrow one would wait on its own sums.
       const int vectors = left <= widest ? left : std::min(left / 2, widest);
-      by_width[vectors - 1](p, {first, live, far ? next : 0}, column);
+      by_width[vectors - 1](p, rows, column);
       column += vectors * lanes;
       left -= vectors;
     }

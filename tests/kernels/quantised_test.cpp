@@ -63,6 +63,21 @@ TEST_P(Quantised, DenseMatchesThePlainVersion) {
   }
 }
 
+TEST_P(Quantised, DenseReadsEveryInputOnEitherSideOfALoneZero) {
+  std::mt19937 random(0);
+  for (const int inputs : {64, 192, 300}) {
+    const Rounded rounded({.width = inputs}, layers::Dense{{}, 70});
+    for (const int zero : {0, 63, 64, 150, 191, 299, 300}) {
+      std::vector<float> input(inputs);
+      for (float& x : input) x = random() % 100 / 50.0F - 0.99F;
+      if (zero < inputs) input[zero] = 0;
+      compare(kernels::QuantisedDense{inputs, 70, Activation::relu, rounded.levels(), input.data(),
+                                      nullptr},
+              70, [](const auto& op) { kernels::simd::run(op); });
+    }
+  }
+}
+
 TEST_P(Quantised, ConvolutionMatchesThePlainVersion) {
   std::mt19937 random(0);
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
