@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
@@ -134,7 +135,9 @@ def from_rsl_rl(folder: Path) -> Iterator[Row]:
 def sources(folder: Path, _: argparse.Namespace) -> None:
     rows = []
     for library in (from_sb3, from_cleanrl, from_rsl_rl):
-        for label, form, policy, seen, actions in library(folder):
+        with redirect_stdout(sys.stderr):
+            imported = list(library(folder))
+        for label, form, policy, seen, actions in imported:
             gaps = np.abs(policy.act(seen) - actions)
             alike = f"{(gaps == 0).sum():,} alike" if gaps.ndim == 1 else f"within {gaps.max():.0e}"
             rows.append(f"| {label} | {form} | {alike} |")

@@ -52,7 +52,7 @@ struct Span {
   int first;
   std::uint64_t live;
   std::uint64_t ahead;  ///< Rows of the next span to fetch meanwhile.
-  int unbroken;         ///< Or this many rows with no zero among them, if it is not 0.
+  int alike;            ///< The spans in a row that have these zeros, counting this one.
 };
 
 /// Adds a span's rows of weights, for `Vectors` vectors from `column` on. The last may be ragged.
@@ -68,24 +68,23 @@ void add_rows(const RowProduct<Weight>& p, const Span& inputs, int column) {
   Vector sums[Vectors];
   HWY_UNROLL(8)
   for (int v = 0; v < Vectors; ++v) sums[v] = load_first(p.start + column + v * lanes, width(v));
-  const auto add = [&](std::ptrdiff_t row) HWY_ATTR {
-    const Vector input = broadcast(x[row]);
-    HWY_UNROLL(8)
-    for (int v = 0; v < Vectors; ++v) {
-      const Vector w =
-          load_weights(weights + row * stride + v * lanes, v + 1 < Vectors ? nullptr : end);
-      sums[v] = hn::MulAdd(input, w, sums[v]);
+  for (int left = inputs.alike; left > 0; --left, x += span, weights += span * stride) {
+    for (std::uint64_t live = inputs.live, ahead = inputs.ahead; live != 0; live &= live - 1) {
+      if (ahead != 0) {
+        const Weight* later = weights + (span + std::countr_zero(ahead)) * stride;
+        for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight))
+          __builtin_prefetch(later + i, 0, 2);
+        ahead &= ahead - 1;
+      }
+      const std::ptrdiff_t row = std::countr_zero(live);
+      const Vector input = broadcast(x[row]);
+      HWY_UNROLL(8)
+      for (int v = 0; v < Vectors; ++v) {
+        const Vector w =
+            load_weights(weights + row * stride + v * lanes, v + 1 < Vectors ? nullptr : end);
+        sums[v] = hn::MulAdd(input, w, sums[v]);
+      }
     }
-  };
-  for (std::ptrdiff_t row = 0, rows = inputs.unbroken; row < rows; ++row) add(row);
-  for (std::uint64_t live = inputs.live, ahead = inputs.ahead; live != 0; live &= live - 1) {
-    if (ahead != 0) {
-      const Weight* later = weights + (span + std::countr_zero(ahead)) * stride;
-      for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight))
-        __builtin_prefetch(later + i, 0, 2);
-      ahead &= ahead - 1;
-    }
-    add(std::countr_zero(live));
   }
   HWY_UNROLL(8)
   for (int v = 0; v < Vectors; ++v) {
@@ -104,12 +103,9 @@ void multiply_row(RowProduct<Weight> p) {
   std::uint64_t live = nonzeros(p.x, 0, p.inputs);
   for (int first = 0, after = span; first < p.inputs; first = after, after += span) {
     std::uint64_t next = nonzeros(p.x, after, p.inputs);
-    Span rows = {first, live, far ? next : 0, 0};
     // Spans with no zero, as after a tanh or an ELU, are joined: the sums stay in registers.
-    if (live == ~0ULL && !far) {
-      for (; next == ~0ULL; next = nonzeros(p.x, after, p.inputs)) after += span;
-      rows = {first, 0, 0, after - first};
-    }
+    for (; !far && (live & next) == ~0ULL; next = nonzeros(p.x, after, p.inputs)) after += span;
+    const Span rows = {first, live, far ? next : 0, (after - first) / span};
     p.f = after >= p.inputs ? f : Activation::identity;
     for (int column = 0, left = (p.outputs - 1) / lanes + 1; left > 0;) {
       // The last two blocks share evenly: a narrow one would wait on its own sums.

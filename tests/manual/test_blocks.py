@@ -61,7 +61,8 @@ def test_whatever_trains_has_a_goal(page):
 
 @functools.cache
 def help_of(command):
-    return check_call([BUILD / "qflint", command, "--help"])
+    program = [sys.executable, "-m", "qflint"] if command == "import" else [BUILD / "qflint"]
+    return check_call([*program, command, "--help"])
 
 
 @each_page
