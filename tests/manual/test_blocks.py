@@ -81,4 +81,6 @@ def test_commands_that_are_not_run_name_what_exists(page):
             assert all(flag in help_of(arguments[0]) for flag in flags), line
         elif program.endswith(".py") and flags:
             usage = check_call([sys.executable, ROOT / program, "--help"])
+            if re.search(rf"[{{,]{re.escape(arguments[0])}[,}}]", usage):  # A subcommand.
+                usage += check_call([sys.executable, ROOT / program, arguments[0], "--help"])
             assert set(flags) <= set(re.findall(r"--[\w-]+", usage)), line
