@@ -12,7 +12,7 @@ endif()
 set(forward_sources
     eigen/dueling.cpp eigen/embedding.cpp eigen/factored.cpp eigen/mean_pool.cpp eigen/scale_bytes.cpp
     eigen/rescale.cpp simd/convolution.cpp simd/dense.cpp simd/inference_device.cpp simd/one_hot.cpp simd/patches.cpp
-    simd/instruction_set.cpp simd/lstm.cpp simd/lstm_gates.cpp
+    simd/instruction_set.cpp simd/recurrent.cpp simd/recurrent_gates.cpp
     simd/product.cpp simd/quantised.cpp simd/single_row.cpp simd/sparse.cpp simd/thin.cpp
     simd/thread_pool.cpp simd/activation.cpp simd/add.cpp simd/layer_norm.cpp simd/max_pool.cpp
     simd/rearrange.cpp simd/expected_values.cpp)

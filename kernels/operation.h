@@ -23,7 +23,6 @@
 #include "kernels/ops/gather.h"
 #include "kernels/ops/lambda_returns.h"
 #include "kernels/ops/layer_norm.h"
-#include "kernels/ops/lstm.h"
 #include "kernels/ops/max_pool.h"
 #include "kernels/ops/mean_pool.h"
 #include "kernels/ops/munchausen.h"
@@ -32,12 +31,14 @@
 #include "kernels/ops/ppo_loss.h"
 #include "kernels/ops/quantile_loss.h"
 #include "kernels/ops/rearrange.h"
+#include "kernels/ops/recurrent.h"
 #include "kernels/ops/rescale.h"
 #include "kernels/ops/rollout.h"
 #include "kernels/ops/sample_uniform.h"
 #include "kernels/ops/saturation_penalty.h"
 #include "kernels/ops/scale_bytes.h"
 #include "kernels/ops/schedule.h"
+#include "kernels/ops/sequences.h"
 #include "kernels/ops/smooth_actions.h"
 #include "kernels/ops/squashed_gaussian.h"
 #include "kernels/ops/step_environments.h"
@@ -61,9 +62,9 @@ using Operation = std::variant<
     ActivationForward, ActivationBackward, LayerNormForward, LayerNormBackward,
     MaxPoolForward, MaxPoolBackward, RescaleForward, RescaleBackward, Add, Rearrange,
     ExpectedValues, ExpectedValuesBackward, DrawNoise, ApplyNoise,
-    // Text
-    EmbeddingForward, EmbeddingBackward, LstmForward, LstmBackward,
-    MeanPoolForward, MeanPoolBackward,
+    // Text and memory
+    EmbeddingForward, EmbeddingBackward, RecurrentForward, RecurrentBackward,
+    MeanPoolForward, MeanPoolBackward, SelectSequences, SelectWindows, WindowErrors, WeighRows,
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
     FollowSchedule, TargetClock,

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int words = 102;
 constexpr int steps = 30;
-constexpr LstmShape shape = {.inputs = 20, .units = 100};
+constexpr RecurrentShape shape = {.inputs = 20, .units = 100};
 constexpr Factors commands = {2, {5, 8}};
 
 struct Batch {
@@ -30,18 +30,20 @@ struct Batch {
 Work lstm(Arena& arena, Batch batch, bool backward) {
   const std::size_t slots = batch.slots();
   const std::size_t weights = static_cast<std::size_t>(shape.joined()) * shape.gates();
-  const LstmLayer layer = {shape,
-                           arena.uniform(weights, -0.1, 0.1),
-                           {arena.zeros(slots * shape.joined()), arena.zeros(slots * shape.gates()),
-                            arena.zeros(slots * shape.units)}};
+  const RecurrentLayer layer = {
+      shape,
+      arena.uniform(weights, -0.1, 0.1),
+      {arena.zeros(slots * shape.joined()), arena.zeros(slots * shape.gates()),
+       arena.zeros(slots * shape.units)}};
   const Sentences sentences = batch.put(arena);
-  Work work = {.operations = {LstmForward{sentences, layer, arena.uniform(slots * shape.inputs),
-                                          arena.zeros(slots * shape.units), backward}},
-               .flops = (backward ? 6 : 2) * batch.tokens() * static_cast<double>(weights)};
+  Work work = {
+      .operations = {RecurrentForward{sentences, layer, arena.uniform(slots * shape.inputs),
+                                      arena.zeros(slots * shape.units), backward}},
+      .flops = (backward ? 6 : 2) * batch.tokens() * static_cast<double>(weights)};
   if (backward) {
-    work.operations.emplace_back(LstmBackward{sentences, layer, arena.uniform(slots * shape.units),
-                                              arena.zeros(slots * shape.inputs),
-                                              arena.zeros(weights)});
+    work.operations.emplace_back(
+        RecurrentBackward{sentences, layer, arena.uniform(slots * shape.units),
+                          arena.zeros(slots * shape.inputs), arena.zeros(weights)});
   }
   return work;
 }

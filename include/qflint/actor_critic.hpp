@@ -38,6 +38,8 @@ struct RoleSettings {
   bool layer_norm = false;
   std::vector<std::string> inputs = {};
   std::vector<LayerSettings> layers = {};
+  RecurrentCell recurrent = RecurrentCell::none;
+  int recurrent_size = 64;
 };
 
 struct MaddpgSettings {
@@ -106,6 +108,7 @@ struct ActorCriticSettings {
   EnsembleSettings ensemble = {};
   DemonstrationSettings demonstrations = {};
   AnchorSettings anchor = {};
+  SequenceSettings sequence = {};
 };
 
 /// Any of the five agents below, chosen at run time.

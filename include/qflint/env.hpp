@@ -71,10 +71,11 @@ class QFLINT_API Env {
 /// Chooses a built-in environment. Each reads only its own settings.
 struct EnvSettings {
   std::string name = "cartpole";
-  int bits = 12;        ///< bitflip
-  int height = 84;      ///< paddle
-  int width = 84;       ///< paddle
-  bool colour = false;  ///< paddle
+  int bits = 12;                 ///< bitflip
+  int height = 84;               ///< paddle
+  int width = 84;                ///< paddle
+  bool colour = false;           ///< paddle
+  bool hide_velocities = false;  ///< cartpole, pendulum, acrobot and mountaincar
 };
 
 [[nodiscard]] QFLINT_API std::unique_ptr<Env> make_env(const EnvSettings& settings);

@@ -52,6 +52,7 @@ struct PpoSettings {
   OptimizerSettings optimizer = {.learning_rate = 3e-4, .epsilon = 1e-5, .max_gradient_norm = 0.5};
   ComputeSettings compute = {};
   double normalise_limit = 5;  ///< Normalised values are held within this of 0.
+  SequenceSettings sequence = {};
 };
 
 /// Proximal policy optimisation (Schulman et al., 2017), for choices and for real values.
@@ -76,6 +77,7 @@ struct PqnSettings {
   OptimizerSettings optimizer = {.max_gradient_norm = 10};
   Schedule epsilon = {};
   ComputeSettings compute = {};
+  SequenceSettings sequence = {};
 };
 
 /// Q-learning with no replay and no target network (Gallici et al., 2024).

@@ -109,7 +109,7 @@ QFLINT_API const qflint_info* qflint_policy_info(const qflint_policy* policy);
 QFLINT_API qflint_status qflint_policy_publish(qflint_policy* policy, const qflint_policy* weights,
                                                qflint_error* error);
 
-/* A context for up to `rows` observations at once. Each row stacks its own frames. */
+/* A context for up to `rows` observations at once. Each row has its own frames and state. */
 QFLINT_API qflint_status qflint_context_create(const qflint_policy* policy, size_t rows,
                                                qflint_context** context, qflint_error* error);
 /* Takes null too. This one does lock and free. */
@@ -118,7 +118,7 @@ QFLINT_API void qflint_context_free(qflint_context* context);
 /* How many publications came before the context's latest action. -1 for a null context. */
 QFLINT_API int64_t qflint_context_version(const qflint_context* context);
 
-/* Starts an episode in a row: forgets its stacked frames. */
+/* Starts an episode in a row: forgets its stacked frames and its recurrent state. */
 QFLINT_API qflint_status qflint_reset(qflint_context* context, size_t row, qflint_error* error);
 
 /* From now on the context draws its actions from a PPO policy's distribution, with this seed. */

@@ -34,7 +34,7 @@ class QFLINT_API Policy {
   void save(const std::filesystem::path& path) const;
 
   /// The best legal action, or real values within the environment's bounds that are valid until the
-  /// next call. Where frames are stacked, each call is one step of time.
+  /// next call. With stacked frames or a recurrent network, each call is one step of time.
   Action act(const Observation& observation);
 
   /// The value of each discrete action, or -infinity where a mask forbids it. They are valid until
@@ -45,10 +45,10 @@ class QFLINT_API Policy {
   /// stands. Files and exports act greedily. Other policies refuse.
   [[nodiscard]] Policy sampling(std::uint64_t seed) const;
 
-  /// Starts an episode: forgets the stacked frames.
+  /// Starts an episode: forgets the stacked frames and the recurrent state.
   void reset();
 
-  /// A copy that takes up to `rows` observations at once. Each row stacks its own frames.
+  /// A copy that takes up to `rows` observations at once. Each row has its own frames and state.
   [[nodiscard]] Policy batched(int rows) const;
   [[nodiscard]] int rows() const;
   void act(std::span<const Observation> observations, std::span<Action> actions);
@@ -57,7 +57,8 @@ class QFLINT_API Policy {
   void reset(int row);
 
   /// Gives this policy and its copies the weights of another of the same shape, from the next call
-  /// of each. Any thread may publish at any time, and those that act never wait for it.
+  /// of each. Any thread may publish at any time, and those that act never wait for it. Each keeps
+  /// its recurrent state.
   void publish(const Policy& weights);
   /// How many publications came before this copy's latest action.
   [[nodiscard]] std::int64_t version() const;

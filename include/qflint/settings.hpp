@@ -14,6 +14,8 @@ enum class Loss { huber, squared };
 enum class Padding { valid, same };
 /// How a Q-network gives each action's return: as its mean alone, or as a whole distribution.
 enum class Distribution { none, categorical, quantile };
+/// The cell of a recurrent layer.
+enum class RecurrentCell { none, gru, lstm };
 
 /// What a schedule or an interval counts. Steps are summed over all environments.
 enum class Unit { steps, updates, episodes };
@@ -72,6 +74,15 @@ struct NetworkSettings {
   double value_min = -10;  ///< The first and the last atom of a categorical one.
   double value_max = 10;
   bool noisy = false;  ///< Dense layers have learnt noise while the agent explores and learns.
+  RecurrentCell recurrent =
+      RecurrentCell::none;  ///< For any agent: a memory, before the hidden layers.
+  int recurrent_size = 64;
+};
+
+/// How an agent with a recurrent network learns through time.
+struct SequenceSettings {
+  int length = 16;  ///< The steps that a gradient goes back through.
+  int burn_in = 8;  ///< From a replay: the steps before those, which only warm the state up.
 };
 
 /// What happens to an observation before a network sees it.

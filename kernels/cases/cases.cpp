@@ -37,7 +37,7 @@ std::vector<Case> all_cases(Precision precision) {
                                add_dueling,
                                add_factored,
                                add_embedding,
-                               add_lstm,
+                               add_recurrent,
                                add_mean_pool,
                                add_tick,
                                add_td_loss,
@@ -76,7 +76,8 @@ std::vector<Case> all_cases(Precision precision) {
                                add_quantile_loss,
                                add_truncated_targets,
                                add_weight_noise,
-                               add_rollout}) {
+                               add_rollout,
+                               add_sequences}) {
     add_cases(table);
   }
   return std::move(table.cases);

@@ -135,14 +135,16 @@ struct Footprint::Visitor {
   void operator()(const EmbeddingForward& op) {
     writes(op.output, op.sentences.positions(), op.width);
   }
-  void operator()(const LstmForward& op) {
-    const LstmShape shape = op.layer.shape;
+  void operator()(const RecurrentForward& op) {
+    const RecurrentShape shape = op.layer.shape;
     const std::size_t slots = op.sentences.positions();
     reads(op.input, slots, shape.inputs);
     writes(op.hidden, slots, shape.units);
     writes(op.layer.tape.joined, slots, shape.joined());
-    writes(op.layer.tape.gates, slots, shape.gates());
-    writes(op.layer.tape.cells, slots, shape.units);
+    writes(op.layer.tape.gates, slots, shape.sums());
+    writes(op.layer.tape.previous, slots, shape.units);
+    reads(op.memory.first, op.sentences.rows, shape.state());
+    writes(op.memory.after, static_cast<int>(slots), shape.state());
   }
   void operator()(const MeanPoolForward& op) {
     reads(op.input, op.sentences.positions(), op.width);

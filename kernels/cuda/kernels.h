@@ -32,10 +32,14 @@ void run(Queue& queue, const ApplyNoise& op);
 
 void run(Queue& queue, const EmbeddingForward& op);
 void run(Queue& queue, const EmbeddingBackward& op);
-void run(Queue& queue, const LstmForward& op);
-void run(Queue& queue, const LstmBackward& op);
+void run(Queue& queue, const RecurrentForward& op);
+void run(Queue& queue, const RecurrentBackward& op);
 void run(Queue& queue, const MeanPoolForward& op);
 void run(Queue& queue, const MeanPoolBackward& op);
+void run(Queue& queue, const SelectSequences& op);
+void run(Queue& queue, const SelectWindows& op);
+void run(Queue& queue, const WindowErrors& op);
+void run(Queue& queue, const WeighRows& op);
 
 void run(Queue& queue, const Tick& op);
 void run(Queue& queue, const TdLoss& op);

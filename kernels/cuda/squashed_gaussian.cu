@@ -12,14 +12,13 @@ __global__ void squashed_sample_kernel(SquashedSample op) {
 
 __global__ void squashed_backward_kernel(SquashedBackward op, Rendezvous rendezvous) {
   const float temperature = expf(*op.log_temperature);
-  float log_probability[1] = {};
+  float shortfall[1] = {};
   for_each_index(op.sample.rows, [&](std::size_t row) {
     squashed_backward_row(op, static_cast<int>(row), temperature);
-    log_probability[0] += op.sample.log_probabilities[row];
+    shortfall[0] += entropy_shortfall(op, static_cast<int>(row));
   });
-  if (!grid_sum(log_probability, rendezvous)) return;
-  *op.temperature_gradient =
-      -(log_probability[0] / static_cast<float>(op.sample.rows) + op.target_entropy);
+  if (!grid_sum(shortfall, rendezvous)) return;
+  *op.temperature_gradient = -shortfall[0] / static_cast<float>(op.sample.rows);
 }
 
 }  // namespace

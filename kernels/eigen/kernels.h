@@ -31,10 +31,14 @@ void run(const ApplyNoise& op);
 
 void run(const EmbeddingForward& op);
 void run(const EmbeddingBackward& op);
-void run(const LstmForward& op);
-void run(const LstmBackward& op);
+void run(const RecurrentForward& op);
+void run(const RecurrentBackward& op);
 void run(const MeanPoolForward& op);
 void run(const MeanPoolBackward& op);
+void run(const SelectSequences& op);
+void run(const SelectWindows& op);
+void run(const WindowErrors& op);
+void run(const WeighRows& op);
 
 void run(const Tick& op);
 void run(const TdLoss& op);

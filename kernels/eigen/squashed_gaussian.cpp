@@ -9,13 +9,12 @@ void run(const SquashedSample& op) {
 
 void run(const SquashedBackward& op) {
   const float temperature = std::exp(*op.log_temperature);
-  double log_probability = 0;
+  double shortfall = 0;
   for (int row = 0; row < op.sample.rows; ++row) {
     squashed_backward_row(op, row, temperature);
-    log_probability += op.sample.log_probabilities[row];
+    shortfall += entropy_shortfall(op, row);
   }
-  *op.temperature_gradient =
-      -static_cast<float>(log_probability / op.sample.rows + op.target_entropy);
+  *op.temperature_gradient = -static_cast<float>(shortfall / op.sample.rows);
 }
 
 }  // namespace qflint::kernels::eigen

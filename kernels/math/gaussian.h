@@ -60,6 +60,11 @@ QFLINT_HOST_DEVICE void squashed_sample_row(const SquashedSample& op, int row) {
 }
 
 /// Writes a row of `head_grad`.
+QFLINT_HOST_DEVICE float entropy_shortfall(const SquashedBackward& op, std::ptrdiff_t row) {
+  return (op.weights != nullptr ? op.weights[row] : 1) *
+         (op.sample.log_probabilities[row] + op.target_entropy);
+}
+
 QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int row,
                                               float temperature) {
   const SquashedSample& sample = op.sample;

@@ -9,7 +9,7 @@ namespace qflint::kernels {
 
 /// The places of a minibatch's sums.
 struct PpoTotal {
-  enum { loss, value, error, entropy, approximate_kl, clipped, count };
+  enum { loss, value, error, entropy, approximate_kl, clipped, rows, count };
 };
 
 struct AdvantageScale {
@@ -27,11 +27,12 @@ struct AdvantageScale {
 /// Writes a row's gradients, but for log_std's, and adds its terms to the totals.
 template <class Sum>
 QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, Sum* totals) {
-  const float per_row = 1.0F / static_cast<float>(op.rows);
+  const float weight = op.weights != nullptr ? op.weights[row] : 1;
+  const float per_row = weight / static_cast<float>(op.rows);
   const RowPolicy pi(op.head, op.taken, row);
   const Likelihood now = pi.forward();
   const float advantage = (op.advantages[row] - by.mean) * by.scale;
-  const float log_ratio = now.log_probability - op.old_log_probabilities[row];
+  const float log_ratio = weight > 0 ? now.log_probability - op.old_log_probabilities[row] : 0;
   const float ratio = expf(log_ratio);
   const float plain = ratio * advantage;
   const float clipped = clamp_to(ratio, 1 - op.clip, 1 + op.clip) * advantage;
@@ -46,6 +47,7 @@ QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, S
       op.value_clip > 0 && fabsf(move) > op.value_clip && fabsf(held_error) > fabsf(error);
   op.value_grad[row] = held ? 0 : op.value_weight * error * per_row;
 
+  if (weight == 0) return;
   const float square = held ? held_error * held_error : error * error;
   totals[PpoTotal::loss] += 0.5F * op.value_weight * square - (clipped < plain ? clipped : plain) -
                             op.entropy_weight * now.entropy;
@@ -54,6 +56,7 @@ QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, S
   totals[PpoTotal::entropy] += now.entropy;
   totals[PpoTotal::approximate_kl] += ratio - 1 - log_ratio;
   totals[PpoTotal::clipped] += fabsf(ratio - 1) > op.clip ? 1.0F : 0.0F;
+  totals[PpoTotal::rows] += 1;
 }
 
 /// A row's share of the gradient by one log_std, as dlog pi / dlog_std = z^2 - 1. The entropy adds
@@ -65,7 +68,7 @@ QFLINT_HOST_DEVICE float log_std_term(const PpoLoss& op, int row, int column) {
 
 template <class Sum>
 QFLINT_HOST_DEVICE void report_totals(const PpoLoss& op, const Sum* totals) {
-  const auto rows = static_cast<Sum>(op.rows);
+  const Sum rows = totals[PpoTotal::rows] > 0 ? totals[PpoTotal::rows] : 1;
   LossStatistics& statistics = *op.statistics;
   statistics.loss = static_cast<float>(totals[PpoTotal::loss] / rows);
   statistics.q = static_cast<float>(totals[PpoTotal::value] / rows);
@@ -73,7 +76,7 @@ QFLINT_HOST_DEVICE void report_totals(const PpoLoss& op, const Sum* totals) {
   statistics.loss_sum += statistics.loss;
 
   const PpoStatistics before = op.starts_epoch ? PpoStatistics{} : *op.epoch;
-  *op.epoch = {static_cast<float>(before.samples + rows),
+  *op.epoch = {static_cast<float>(before.samples + totals[PpoTotal::rows]),
                static_cast<float>(before.entropy + totals[PpoTotal::entropy]),
                static_cast<float>(before.approximate_kl + totals[PpoTotal::approximate_kl]),
                static_cast<float>(before.clipped + totals[PpoTotal::clipped])};

@@ -44,8 +44,9 @@ QFLINT_HOST_DEVICE Window open_window(const Selection& selection, int row) {
   const int slot = selection.slots[row];
   const int ring = slot / replay.ring_size;
   const SlotInfo info = replay.info[slot];
-  Window window = {ring * replay.ring_size, slot, info.age,
-                   info.ahead < selection.n_step ? info.ahead : selection.n_step, nullptr};
+  const int span = selection.spans != nullptr ? selection.spans[row] : selection.n_step;
+  Window window = {ring * replay.ring_size, slot, info.age, info.ahead < span ? info.ahead : span,
+                   nullptr};
   if (relabelling.strategy == Hindsight::none) return window;
 
   const RandomBits bits = random_bits(relabelling.draw, Stream::hindsight, row);

@@ -50,6 +50,8 @@ struct Selection {
   int rows;
   int n_step;
   Relabelling relabelling = {};
+  /// [rows], optional: each row's own n_step, which is no more than that one and may be 0.
+  const std::int32_t* spans = nullptr;
 };
 
 struct Gather {

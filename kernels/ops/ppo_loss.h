@@ -48,6 +48,8 @@ struct PpoLoss {
   LossStatistics* statistics;   ///< Its q is the mean V, and its td_error is V - target.
   PpoStatistics* epoch;
   bool starts_epoch;
+  /// [rows], optional. A row with 0 has no gradient and is not in the statistics. The rest have 1.
+  const float* weights = nullptr;
 };
 
 }  // namespace qflint::kernels

@@ -12,7 +12,8 @@ inline constexpr std::int32_t padding_token = 0;
 /// A batch of sentences. Each row holds its real tokens, which may be none, and then only padding.
 /// In an array of [rows][steps][...], what belongs to a padded step is neither read nor written.
 struct Sentences {
-  const std::int32_t* tokens;  ///< [rows][steps]
+  const std::int32_t*
+      tokens;  ///< [rows][steps]. A recurrent layer may have none, and so no padding.
   int rows;
   int steps;
 
@@ -23,6 +24,7 @@ struct Sentences {
   [[nodiscard]] QFLINT_HOST_DEVICE std::ptrdiff_t positions() const { return position(rows); }
 
   [[nodiscard]] QFLINT_HOST_DEVICE int length(int row) const {
+    if (tokens == nullptr) return steps;
     int count = 0;
     for (int step = 0; step < steps; ++step) {
       count += tokens[position(row, step)] != padding_token ? 1 : 0;

@@ -47,6 +47,7 @@ struct SquashedBackward {
   float* head_grad;             ///< Like `head`.
   float* temperature_gradient;  ///< [1]
   int twins = 2;
+  const float* weights = nullptr;  ///< [rows], optional: in the temperature's mean alone.
 };
 
 }  // namespace qflint::kernels

@@ -21,7 +21,7 @@ bool visit_among(const Operation& operation, const Visit& visit) {
 
 template <class Visit>
 bool visit_tuned(const Operation& operation, const Visit& visit) {
-  return visit_among<DenseForward, ConvolutionForward, LstmForward, ActivationForward,
+  return visit_among<DenseForward, ConvolutionForward, RecurrentForward, ActivationForward,
                      LayerNormForward, MaxPoolForward, Add, Rearrange, ExpectedValues>(operation,
                                                                                        visit);
 }

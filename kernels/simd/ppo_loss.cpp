@@ -20,23 +20,25 @@ HWY_INLINE void ppo_rows(const PpoLoss& op, AdvantageScale by, int first, double
                          double* log_std_grad) {
   const int rows = std::min<int>(lanes, op.rows - first);
   const auto read = [&](const float* column) HWY_ATTR { return load_first(column + first, rows); };
-  const auto total = [&](Vector terms) HWY_ATTR {
-    return sum_of(hn::IfThenElseZero(hn::FirstN(floats, rows), terms));
-  };
-  const float per_row = 1.0F / static_cast<float>(op.rows);
   const Vector one = broadcast(1);
+  const Vector weight = op.weights != nullptr ? read(op.weights) : one;
+  const auto counts = hn::And(hn::FirstN(floats, rows), hn::Gt(weight, broadcast(0)));
+  const auto total = [&](Vector terms)
+                         HWY_ATTR { return sum_of(hn::IfThenElseZero(counts, terms)); };
+  const Vector per_row = weight * broadcast(1.0F / static_cast<float>(op.rows));
   const Vector clip = broadcast(op.clip);
 
   const RowPolicies pi(op.head, op.taken, first, rows);
   const Vector advantage = (read(op.advantages) - broadcast(by.mean)) * broadcast(by.scale);
-  const Vector log_ratio = pi.log_probability - read(op.old_log_probabilities);
+  const Vector log_ratio =
+      hn::IfThenElseZero(counts, pi.log_probability - read(op.old_log_probabilities));
   const Vector ratio = exponential(log_ratio);
   const Vector plain = ratio * advantage;
   const Vector clipped = hn::Min(hn::Max(ratio, one - clip), one + clip) * advantage;
   const auto is_clipped = hn::Lt(clipped, plain);
-  const Vector grad = hn::IfThenZeroElse(is_clipped, plain * broadcast(-per_row));
+  const Vector grad = hn::IfThenZeroElse(is_clipped, hn::Neg(plain * per_row));
   store_first(grad, op.log_probability_grad + first, rows);
-  pi.backward(grad, broadcast(-op.entropy_weight * per_row),
+  pi.backward(grad, broadcast(-op.entropy_weight) * per_row,
               op.head_grad + std::ptrdiff_t{first} * op.head.width);
   for (int i = 0; op.head.log_std != nullptr && i < op.head.width; ++i) {
     const Vector z = pi.standardised(i);
@@ -50,7 +52,7 @@ HWY_INLINE void ppo_rows(const PpoLoss& op, AdvantageScale by, int first, double
   const Vector held_error = read(op.old_values) + hn::CopySign(reach, move) - read(op.targets);
   const auto held =
       hn::And(hn::Gt(hn::Abs(move), reach), hn::Gt(hn::Abs(held_error), hn::Abs(error)));
-  store_first(hn::IfThenZeroElse(held, error * broadcast(op.value_weight * per_row)),
+  store_first(hn::IfThenZeroElse(held, error * (broadcast(op.value_weight) * per_row)),
               op.value_grad + first, rows);
 
   const Vector counted = hn::IfThenElse(held, held_error, error);
@@ -62,6 +64,7 @@ HWY_INLINE void ppo_rows(const PpoLoss& op, AdvantageScale by, int first, double
   totals[PpoTotal::entropy] += total(pi.entropy);
   totals[PpoTotal::approximate_kl] += total(ratio - one - log_ratio);
   totals[PpoTotal::clipped] += total(hn::IfThenElseZero(hn::Gt(hn::Abs(ratio - one), clip), one));
+  totals[PpoTotal::rows] += static_cast<double>(hn::CountTrue(floats, counts));
 }
 
 HWY_FLATTEN void find_ppo_loss(const PpoLoss& op, double* log_std_grad) {

@@ -16,6 +16,8 @@ struct Acrobot {
   static constexpr int time_limit = 500;
   static constexpr int observation_size = 6;
 
+  bool hides_velocities = false;  ///< Zeros are shown in their place.
+
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 3}; }
 
@@ -37,15 +39,15 @@ struct Acrobot {
     return {.reward = reached ? 0.0F : -1.0F, .terminated = reached};
   }
 
-  static QFLINT_HOST_DEVICE void observe(const State& state, float* observation) {
+  QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     const SinCos upper = sin_cos(state.angle1);
     const SinCos lower = sin_cos(state.angle2);
     observation[0] = static_cast<float>(upper.cos);
     observation[1] = static_cast<float>(upper.sin);
     observation[2] = static_cast<float>(lower.cos);
     observation[3] = static_cast<float>(lower.sin);
-    observation[4] = static_cast<float>(state.velocity1);
-    observation[5] = static_cast<float>(state.velocity2);
+    observation[4] = hides_velocities ? 0 : static_cast<float>(state.velocity1);
+    observation[5] = hides_velocities ? 0 : static_cast<float>(state.velocity2);
   }
 
   /// state + scale * rate.

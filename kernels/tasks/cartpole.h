@@ -18,6 +18,8 @@ struct CartPole {
   static constexpr int observation_size = 4;
   static constexpr double track_half_length = 2.4;
 
+  bool hides_velocities = false;  ///< Zeros are shown in their place.
+
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 2}; }
 
@@ -55,11 +57,11 @@ struct CartPole {
             .terminated = beyond(position, track_half_length) || beyond(angle, max_angle)};
   }
 
-  static QFLINT_HOST_DEVICE void observe(const State& state, float* observation) {
+  QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     observation[0] = static_cast<float>(state.position);
-    observation[1] = static_cast<float>(state.velocity);
+    observation[1] = hides_velocities ? 0 : static_cast<float>(state.velocity);
     observation[2] = static_cast<float>(state.angle);
-    observation[3] = static_cast<float>(state.angular_velocity);
+    observation[3] = hides_velocities ? 0 : static_cast<float>(state.angular_velocity);
   }
 };
 

@@ -15,6 +15,8 @@ struct MountainCar {
   static constexpr int observation_size = 2;
   static constexpr double goal_position = 0.5;
 
+  bool hides_velocities = false;  ///< Zeros are shown in their place.
+
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 3}; }
 
@@ -38,9 +40,9 @@ struct MountainCar {
     return {.reward = -1, .terminated = (velocity >= 0 ? position : 0) >= goal_position};
   }
 
-  static QFLINT_HOST_DEVICE void observe(const State& state, float* observation) {
+  QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     observation[0] = static_cast<float>(state.position);
-    observation[1] = static_cast<float>(state.velocity);
+    observation[1] = hides_velocities ? 0 : static_cast<float>(state.velocity);
   }
 };
 

@@ -14,6 +14,8 @@ struct Pendulum {
   static constexpr int time_limit = 200;
   static constexpr int observation_size = 3;
 
+  bool hides_velocities = false;  ///< Zeros are shown in their place.
+
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.low = {-2}, .high = {2}}; }
 
@@ -40,11 +42,11 @@ struct Pendulum {
     return {.reward = static_cast<float>(-cost)};
   }
 
-  static QFLINT_HOST_DEVICE void observe(const State& state, float* observation) {
+  QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     const SinCos rod = sin_cos(state.angle);
     observation[0] = static_cast<float>(rod.cos);
     observation[1] = static_cast<float>(rod.sin);
-    observation[2] = static_cast<float>(state.velocity);
+    observation[2] = hides_velocities ? 0 : static_cast<float>(state.velocity);
   }
 };
 

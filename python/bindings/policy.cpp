@@ -3,7 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include <cstring>
+#include <algorithm>
 #include <map>
 
 #include "bindings/module.h"
@@ -18,9 +18,14 @@
 namespace qflint::python {
 namespace {
 
-/// Where no frames are stacked, a row holds nothing that a larger policy would lose.
+bool remembers(const Policy& policy) {
+  const std::shared_ptr<const PolicyModel> model = model_of(policy);
+  return model->settings.frames.stack > 1 || model->network.state_size() > 0;
+}
+
+/// Unless it remembers, a row holds nothing that a larger policy would lose.
 void make_room(Policy& policy, std::size_t rows) {
-  if (std::cmp_greater(rows, policy.rows()) && model_of(policy)->settings.frames.stack == 1) {
+  if (std::cmp_greater(rows, policy.rows()) && !remembers(policy)) {
     policy = policy.batched(static_cast<int>(rows));
   }
 }
@@ -96,24 +101,29 @@ void save_policy(const Policy& policy, const std::filesystem::path& path, const 
   write_policy(noted, path);
 }
 
-/// What each row has stacked so far.
+/// What each row remembers: its frames, and then its recurrent state.
 nb::list policy_frames(Policy& policy) {
   nb::list rows;
   for (int row = 0; row < policy.rows(); ++row) {
     const std::span<std::byte> frames = frames_of(policy, row);
-    rows.append(nb::bytes(frames.data(), frames.size()));
+    const std::span<float> state = state_of(policy, row);
+    rows.append(nb::bytes(frames.data(), frames.size()) +
+                nb::bytes(state.data(), state.size_bytes()));
   }
   return rows;
 }
 
 Policy with_frames(const Policy& policy, const nb::list& rows) {
   Policy copy = policy.batched(static_cast<int>(rows.size()));
-  if (model_of(policy)->settings.frames.stack == 1) return copy;
+  if (!remembers(policy)) return copy;
   for (int row = 0; row < copy.rows(); ++row) {
     const auto given = nb::cast<nb::bytes>(rows[row]);
     const std::span<std::byte> frames = frames_of(copy, row);
-    require(given.size() == frames.size(), "the frames are not this policy's");
-    std::memcpy(frames.data(), given.data(), frames.size());
+    const std::span<std::byte> state = std::as_writable_bytes(state_of(copy, row));
+    require(given.size() == frames.size() + state.size(), "the frames are not this policy's");
+    const auto* bytes = static_cast<const std::byte*>(given.data());
+    std::copy_n(bytes, frames.size(), frames.begin());
+    std::copy_n(bytes + frames.size(), state.size(), state.begin());
   }
   return copy;
 }

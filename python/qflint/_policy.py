@@ -64,8 +64,8 @@ class Policy(HasSpaces):
     def act(self, observation: Any, mask: Any = None) -> Any:
         """The best action, as the environment takes it; or for a batch, a batch of them.
 
-        `mask` is nonzero where an action is legal. Where frames are stacked, each call is one step
-        of time, and a batch needs `batched`.
+        `mask` is nonzero where an action is legal. With stacked frames or a recurrent network, each
+        call is one step of time, and a batch needs `batched`.
         """
         return self._spaces.decode_action(self._engine.act(*self._spaces.encode(observation, mask)))
 
@@ -97,11 +97,11 @@ class Policy(HasSpaces):
         return self._of(self._engine.sampling(seed, 0), self._spaces)
 
     def reset(self, row: int | None = None) -> None:
-        """Starts an episode: forgets the stacked frames, or those of one row of a batch."""
+        """Starts an episode: forgets the stacked frames and the recurrent state, or one row's."""
         self._engine.reset(row)
 
     def batched(self, rows: int) -> "Policy":
-        """A copy that takes up to `rows` observations at once. Each row stacks its own frames."""
+        """A copy that takes up to `rows` observations at once. Each row has its own memory."""
         return self._of(self._engine.batched(rows), self._spaces)
 
     def __copy__(self) -> "Policy":

@@ -13,6 +13,7 @@ ActingBatch::ActingBatch(kernels::Device& device, const Frames& frames, const Ac
       rows_(rows),
       rates_(message_.add<kernels::ExplorationRates>(1)),
       flags_(message_.add<std::uint8_t>(rows)),
+      starts_(message_.add<std::uint8_t>(rows)),
       observations_(message_.add<std::byte>(frames.batch_bytes(rows))),
       masks_(message_.add<std::uint8_t>(flags_.size * actions.count)),
       choices_on_host_(actions.continuous() ? 0 : rows),

@@ -24,6 +24,8 @@ class ActingBatch {
     return message_.on_device(rates_);
   }
   [[nodiscard]] const std::uint8_t* flags() const { return message_.on_device(flags_); }
+  /// StepFlag::starts for a row that does not follow its environment's latest step.
+  [[nodiscard]] const std::uint8_t* starts() const { return message_.on_device(starts_); }
   [[nodiscard]] std::byte* observations() const { return message_.on_device(observations_); }
   [[nodiscard]] float* vectors() const { return reinterpret_cast<float*>(observations()); }
   [[nodiscard]] const std::uint8_t* masks() const { return message_.on_device(masks_); }
@@ -37,6 +39,9 @@ class ActingBatch {
 
   /// The rest are the host's.
   void set_stack(int row, std::span<const std::byte> stack);
+  void set_start(int row, bool starts) {
+    message_.on_host(starts_)[row] = starts ? kernels::StepFlag::starts : 0;
+  }
   void set_mask(int row, std::span<const std::uint8_t> mask);
 
   /// Whether a row's exploration is to start afresh at its next action.
@@ -56,6 +61,7 @@ class ActingBatch {
   Message message_;
   Message::Field<kernels::ExplorationRates> rates_;
   Message::Field<std::uint8_t> flags_;
+  Message::Field<std::uint8_t> starts_;
   Message::Field<std::byte> observations_;
   Message::Field<std::uint8_t> masks_;
   bool any_masks_ = false;

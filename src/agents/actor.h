@@ -5,6 +5,7 @@
 #include "agents/acting_batch.h"
 #include "agents/agent_core.h"
 #include "io/archive.h"
+#include "nn/views.h"
 
 namespace qflint {
 
@@ -13,13 +14,15 @@ namespace qflint {
 /// `flags` are on the device, and are those of kernels::StepFlag for each environment.
 class Actor {
  public:
-  Actor(AgentCore& core, const kernels::ExplorationSchedule& schedule)
+  Actor(AgentCore& core, const kernels::ExplorationSchedule& schedule, int state_size)
       : core_(core),
         batch_(core.device, core.frames, core.config.actions,
                std::visit([](const auto& all) { return all.environments; }, core.config.settings)),
         seed_(std::visit([](const auto& all) { return all.seed; }, core.config.settings)),
         schedule_(schedule),
-        draws_(core.device, 1) {}
+        draws_(core.device, 1),
+        state_size_(state_size),
+        states_(core.device, static_cast<std::size_t>(batch_.rows()) * state_size) {}
   Actor(const Actor&) = delete;
   Actor& operator=(const Actor&) = delete;
   virtual ~Actor() = default;
@@ -29,13 +32,25 @@ class Actor {
 
   /// Runs the networks on the batch. A choice whose epsilon is 1 does not need it. Without
   /// `rates`, it explores by its schedule.
-  virtual void forward(const kernels::ExplorationRates* rates) = 0;
+  virtual void forward(const kernels::ExplorationRates* rates, const Unrolling& step) = 0;
+
+  /// A recurrent state moves on with each step that is taken, and not with each action that is
+  /// asked for. So `forward` either looks ahead from it, or advances it.
+  [[nodiscard]] Unrolling looking(const std::uint8_t* flags) const {
+    return {1, {flags, {states_.data(), state_size_}}};
+  }
+  [[nodiscard]] Unrolling advancing(const std::uint8_t* flags) const {
+    return {1, {flags, {states_.data(), state_size_}, {states_.data(), state_size_}}};
+  }
+  [[nodiscard]] bool is_recurrent() const { return state_size_ > 0; }
+  /// [rows][the state], which `visit` leaves out.
+  [[nodiscard]] kernels::Buffer<float> states() const { return states_.part(0, states_.size()); }
 
   /// Writes the batch's actions, by the same `rates`.
   virtual void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) = 0;
 
   /// Whether its exploration carries over from one step of an episode to the next.
-  [[nodiscard]] virtual bool has_memory() const = 0;
+  [[nodiscard]] virtual bool has_lasting_noise() const = 0;
 
   /// Sees the batch's observations, once their steps have been taken.
   virtual void observe(const std::uint8_t* /*flags*/) {}
@@ -59,6 +74,10 @@ class Actor {
   std::uint64_t seed_;
   kernels::ExplorationSchedule schedule_;
   kernels::Buffer<std::uint64_t> draws_;
+
+ private:
+  int state_size_;
+  kernels::Buffer<float> states_;
 };
 
 }  // namespace qflint

@@ -46,9 +46,9 @@ class ActorCriticAlgorithm : public OffPolicyAlgorithm {
   kernels::Buffer<std::uint64_t> actor_steps_;
   Parameters actors_;
   Critics critics_;
+  DeviceBatch& batch_;
 
  private:
-  DeviceBatch& batch_;
   Normaliser normaliser_;
   NoisyActor actor_;
 };

@@ -47,11 +47,12 @@ Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBat
       quantile_targets_(device, plan.critic_shape.outputs > 1 ? q_.size() : 0),
       anchor_(device, plan.settings.anchor.weight > 0 ? 1 : 0),
       on_replay_(device, network_, batch.rows,
-                 {views(batch.observations, rows(0)), columns(q_, q_grad_)}, parameters_.online(),
-                 parameters_.gradients()),
+                 {views(batch.observations, rows(0)), columns(q_, q_grad_), batch.unrolling},
+                 parameters_.online(), parameters_.gradients()),
       next_encoder_(encoder_of_next()),
       on_next_(device, network_.part(network_.outputs(), features_), batch.rows,
-               {next_observations(), columns(next_q_)}, parameters_.target()) {
+               {next_observations(), columns(next_q_), batch.next_unrolling},
+               parameters_.target()) {
   ascent_.upload(std::vector(ascent_.size(), -1.0F / static_cast<float>(ascent_.size())));
 }
 
@@ -173,6 +174,12 @@ void Critics::clone(const Share& share, int first, int critics, kernels::Matrix 
                                     is_soft(plan_.algorithm), policy, taken, grad, anchor_.data()});
 }
 
+void Critics::keep_real_steps(kernels::Matrix grad, int columns) {
+  if (const float* weights = batch_.step_weights()) {
+    device_.run(kernels::WeighRows{batch_.rows, columns, grad, weights});
+  }
+}
+
 void Critics::update() {
   on_replay_.backward(batch_.rows);
   parameters_.apply_gradients();
@@ -184,8 +191,12 @@ Pass Critics::on_policy(int critic, InputView wanted) {
   wanted.data = action.data;
   wanted.stride = action.stride;
   action = wanted;
+  std::vector<Cut> known = features_;
+  for (const Cut& memory : plan_.critics.memory) {
+    inputs[memory.name] = on_replay_.view_of(known.emplace_back(memory).value);
+  }
   return {device_,
-          network_.part({&network_.outputs()[critic], 1}, features_),
+          network_.part({&network_.outputs()[critic], 1}, known),
           batch_.rows,
           {inputs, {{block(policy_q_, critic), block(ascent_, 0)}}},
           parameters_.online()};

@@ -51,9 +51,9 @@ class Critics {
   /// One step of Adam on those.
   void update();
 
-  /// One critic on its team's `policy_actions`, with the features of s that `td_errors` found.
-  /// Going backward it gives the gradient of -mean Q, for the columns of the action that `wanted`
-  /// asks for.
+  /// One critic on its team's `policy_actions`, with the features and the memory that `td_errors`
+  /// found. Going backward it gives the gradient of -mean Q, for the columns of the action that
+  /// `wanted` asks for.
   [[nodiscard]] Pass on_policy(int critic, InputView wanted);
   /// [critics][rows][outputs]: the values that those passes find.
   [[nodiscard]] const float* policy_values(int critic = 0) const {
@@ -64,6 +64,9 @@ class Critics {
   /// is one. `critics` from `first` on have steered it, and `policy` holds its share of the action.
   void clone(const Share& share, int first, int critics, kernels::Matrix policy,
              kernels::Matrix grad);
+
+  /// Queues the clearing of an actor's gradient in the rows that are not to be learnt from.
+  void keep_real_steps(kernels::Matrix grad, int columns);
 
  private:
   [[nodiscard]] kernels::Matrix rows(int copy) const {

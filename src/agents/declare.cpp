@@ -59,6 +59,21 @@ Settings declare_munchausen(MunchausenSettings& settings) {
 
 }  // namespace
 
+void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,
+                      const std::string& table, const std::function<bool()>& is_recurrent) {
+  list.add("sequence.length", settings.length, {1, 4096},
+           from_replay
+               ? "The steps in each sequence that is learnt from. `batch_size` counts sequences."
+               : "The steps in each sequence that is learnt from. It divides `rollout.steps`.");
+  if (from_replay) {
+    list.add("sequence.burn_in", settings.burn_in, {0, 4096},
+             "The steps before those, which only warm the state up. There are at least "
+             "`replay.n_step`.");
+  }
+  list.only_if({"sequence"}, {table + ".recurrent", "is gru or lstm, or another layer is recurrent",
+                              is_recurrent});
+}
+
 Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm) {
   using enum ActorCritic::Algorithm;
   Settings list = declare_learner(settings);
@@ -67,6 +82,10 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   declare_normalise(list, settings.normalise, settings.normalise_limit);
   list.nest("actor", declare_role(settings.actor, "actor"));
   list.nest("critic", declare_role(settings.critic, "critic"));
+  declare_sequence(list, settings.sequence, true, "actor", [&settings] {
+    return BodySettings::of(settings.actor).is_recurrent() ||
+           BodySettings::of(settings.critic).is_recurrent();
+  });
   list.add("anchor.weight", settings.anchor.weight, {0, 1e6},
            "The first weight of a cloning term on every replayed action, for a [warm "
            "start](demonstrations.md#a-warm-start).");
@@ -129,6 +148,8 @@ Settings declare(DqnSettings& settings) {
   list.nest("network", declare_distribution(settings.network));
   list.add("network.noisy", settings.network.noisy,
            "Dense layers have learnt noise, which explores beside epsilon. A policy has none.");
+  declare_sequence(list, settings.sequence, true, "network",
+                   [&settings] { return BodySettings::of(settings.network).is_recurrent(); });
   list.nest("munchausen", declare_munchausen(settings.munchausen));
   list.nest("optimizer", declare(settings.optimizer));
   list.add("policy_average", settings.policy_average, unit_interval,

@@ -13,4 +13,8 @@ Settings declare(PqnSettings& settings);
 Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm);
 inline Settings declare(ActorCriticChoice& choice) { return declare(choice, choice.algorithm); }
 
+/// The table `sequence`, which matters only if one of the networks is recurrent.
+void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,
+                      const std::string& table, const std::function<bool()>& is_recurrent);
+
 }  // namespace qflint

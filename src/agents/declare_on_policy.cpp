@@ -48,6 +48,8 @@ Settings declare_on_policy(AgentSettings& settings) {
   list.nest("", declare(settings.compute));
   list.nest("frames", declare(settings.frames));
   list.nest("rollout", declare_rollout(settings.rollout));
+  declare_sequence(list, settings.sequence, false, "network",
+                   [&settings] { return BodySettings::of(settings.network).is_recurrent(); });
   list.nest("optimizer", declare(settings.optimizer));
   return list;
 }

@@ -113,7 +113,10 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
     std::vector<ValueId> outputs = {distributional_ ? plan_.network[q].inputs[0] : q};
     if (distributional_ && (gradients == nullptr || clones_)) outputs.push_back(q);
     const auto rows = static_cast<int>(observations.size() / core_.frames.batch_bytes(1));
-    const Pass::Ends ends = {core_.frames.views(observations.data(), rows)};
+    const bool next = &observations == &batch_.next_observations;
+    const Pass::Ends ends = {core_.frames.views(observations.data(), rows),
+                             {},
+                             next ? batch_.next_unrolling : batch_.unrolling};
     return {core_.device, plan_.network.part(outputs), rows, ends, parameters, gradients};
   }
   Pass online_on(const kernels::Buffer<std::byte>& observations, float* gradients = nullptr) {
@@ -130,7 +133,8 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
   bool distributional_ = settings_.network.distribution != Distribution::none;
   bool clones_ = settings_.demonstrations.cloning > 0;
   /// On a GPU, the online network takes s and s' in one batch.
-  bool joined_ = settings_.double_q && !distributional_ && batch_.both_observations.size() > 0;
+  bool joined_ = settings_.double_q && !distributional_ && plan_.network.state_size() == 0 &&
+                 batch_.both_observations.size() > 0;
 
   kernels::Draw draw_ = {static_cast<std::uint64_t>(settings_.seed), core_.counters.updates.data()};
   Parameters parameters_{core_.device, initial_weights(plan_.network, settings_.seed),

@@ -14,7 +14,7 @@ kernels::ExplorationSchedule schedule_for(const Schedule& epsilon, const Network
 
 EpsilonGreedyActor::EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
                                        const Network& network, const float* parameters)
-    : Actor(core, schedule_for(epsilon, network)),
+    : Actor(core, schedule_for(epsilon, network), network.state_size()),
       longest_hold_(longest_hold),
       holds_(core.device, batch_.rows()),
       noise_(core.device, network, parameters, {seed_, draws_.data()},

@@ -12,12 +12,13 @@ class EpsilonGreedyActor final : public Actor {
   EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,
                      const Network& network, const float* parameters);
 
-  void forward(const kernels::ExplorationRates* rates) override {
+  void forward(const kernels::ExplorationRates* rates, const Unrolling& step) override {
     noise_.sample(rates);
+    q_.unroll(step);
     q_.forward(batch_.rows());
   }
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
-  [[nodiscard]] bool has_memory() const override { return longest_hold_ > 1; }
+  [[nodiscard]] bool has_lasting_noise() const override { return longest_hold_ > 1; }
   void visit(const Archive& archive) override;
 
  private:

@@ -24,11 +24,15 @@ Learner::Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop)
   const auto choose = [&] { actor_.choose(actor_.batch().flags(), actor_.batch().rates()); };
   random_choice_ = device().record(choose);
   choice_ = device().record([&] {
-    actor_.forward(actor_.batch().rates());
+    actor_.forward(actor_.batch().rates(), actor_.looking(actor_.batch().starts()));
     choose();
   });
   const kernels::StepBatch steps = recorder_.steps();
-  round_ = loop_->record_for_host([&] { actor_.observe(steps.flags); }, steps);
+  const auto observe = [&] {
+    if (actor_.is_recurrent()) actor_.forward(nullptr, actor_.advancing(steps.flags));
+    actor_.observe(steps.flags);
+  };
+  round_ = loop_->record_for_host(observe, steps);
 }
 
 void Learner::act(std::span<const Observation> observations, std::span<Action> actions,
@@ -48,11 +52,13 @@ void Learner::act(std::span<const Observation> observations, std::span<Action> a
     rates = rates_at(actor_.schedule(), counts_);
     rates.epsilon = exploration.epsilon.value_or(rates.epsilon);
   }
-  if (actor_.has_memory() && rates.epsilon + rates.noise_scale > 0) notice_restarts(observations);
+  if (actor_.has_lasting_noise() && rates.epsilon + rates.noise_scale > 0)
+    notice_restarts(observations);
 
   ActingBatch& batch = actor_.batch();
   for (int i = 0; i < environments(); ++i) {
     if (rates.epsilon < 1) batch.set_stack(i, recorder_.stack_at(i, observations[i]));
+    if (actor_.is_recurrent()) batch.set_start(i, !recorder_.continues(i, observations[i]));
     batch.set_mask(i, observations[i].mask());
     if (exploration.explore && actor_.is_on_policy())
       drew_masked_[i] = observations[i].mask().empty() ? 0 : 1;
@@ -84,7 +90,7 @@ void Learner::step(std::span<const Transition> transitions, const Lap& lap) {
   loop_->catch_up();
 
   ActingBatch& batch = actor_.batch();
-  const bool observes = actor_.observes();
+  const bool observes = actor_.observes() || actor_.is_recurrent();
   int steps = 0;
   for (int i = 0; i < environments(); ++i) {
     const Transition& transition = transitions[i];
@@ -193,6 +199,7 @@ bool Learner::visit(const Archive& archive, bool with_replay) {
   archive.array("exploration.restarted", restarted_);
   algorithm().visit(archive);
   actor_.visit(archive.in("exploration"));
+  if (actor_.is_recurrent()) visit_floats(archive, "recurrent_states", actor_.states());
   for (int i = 0; i < environments(); ++i) actor_.batch().set_restart(i, false);
   visit_on_host(core_->statistics,
                 [part = archive.in("statistics")](kernels::LossStatistics& latest) {

@@ -72,8 +72,8 @@ class Learner {
   void recall();
 
  private:
-  /// Before exploring with a memory: an observation that starts a new episode, though the last was
-  /// never said to have ended, must not inherit that one's noise.
+  /// Before exploring with noise that lasts: an observation that starts a new episode, though the
+  /// last was never said to have ended, must not inherit that one's noise.
   void notice_restarts(std::span<const Observation> observations);
 
   /// Refuses any other number of things than one per environment.

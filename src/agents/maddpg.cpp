@@ -22,6 +22,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     policy_gradient(steering_);
     clone_demonstrations();
     if (plan_.settings.saturation_penalty > 0) penalise_saturation();
+    critics_.keep_real_steps(action_grads(), plan_.team.action_size);
     online_.backward(rows_);
     if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();
@@ -118,13 +119,17 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
 
   kernels::Buffer<float> action_grads_{device_,
                                        static_cast<std::size_t>(rows_) * plan_.team.action_size};
-  Pass online_{
-      device_,          plan_.actors,       rows_, {critics_.observations(), actors_outputs()},
-      actors_.online(), actors_.gradients()};
+  Pass online_{device_,
+               plan_.actors,
+               rows_,
+               {critics_.observations(), actors_outputs(), batch_.unrolling},
+               actors_.online(),
+               actors_.gradients()};
   Pass targets_{device_,
                 plan_.actors,
                 rows_,
-                {critics_.next_observations(), outputs_of(plan_.team, critics_.next_actions())},
+                {critics_.next_observations(), outputs_of(plan_.team, critics_.next_actions()),
+                 batch_.next_unrolling},
                 actors_.target()};
   std::vector<Pass> steering_ = critics_that_steer(Activation::tanh);
 };

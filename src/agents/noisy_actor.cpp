@@ -9,7 +9,8 @@ namespace qflint {
 NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser& normaliser,
                        const float* actors, const float* critics)
     : Actor(core,
-            {.noise_scale = plan.settings.noise.scale, .random_steps = plan.settings.random_steps}),
+            {.noise_scale = plan.settings.noise.scale, .random_steps = plan.settings.random_steps},
+            plan.actors.state_size()),
       normaliser_(normaliser),
       settings_(plan.settings.noise),
       squashed_(is_soft(plan.algorithm)),
@@ -28,14 +29,15 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
   passes_.emplace_back(core.device, plan.actors, rows, ends, actors);
 }
 
-void NoisyActor::forward(const kernels::ExplorationRates* /*rates*/) {
+void NoisyActor::forward(const kernels::ExplorationRates* /*rates*/, const Unrolling& step) {
   normaliser_.apply(batch_.vectors(), normalised_.data(), batch_.rows());
+  passes_.back().unroll(step);
   for (Pass& pass : passes_) pass.forward(batch_.rows());
 }
 
 void NoisyActor::choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) {
   core_.device.run(kernels::NoisyActions{exploring(flags, rates), batch_.rows(), size_, squashed_,
-                                         settings_.sigma, has_memory() ? settings_.theta : 1,
+                                         settings_.sigma, has_lasting_noise() ? settings_.theta : 1,
                                          heads_.data(), batch_.bounds(), noise_.data(),
                                          batch_.values(), batch_.unit_values()});
 }

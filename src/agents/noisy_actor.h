@@ -16,9 +16,9 @@ class NoisyActor final : public Actor {
   NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser& normaliser,
              const float* actors, const float* critics);
 
-  void forward(const kernels::ExplorationRates* rates) override;
+  void forward(const kernels::ExplorationRates* rates, const Unrolling& step) override;
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
-  [[nodiscard]] bool has_memory() const override {
+  [[nodiscard]] bool has_lasting_noise() const override {
     return settings_.kind != NoiseSettings::Kind::gaussian;
   }
   void observe(const std::uint8_t* flags) override {

@@ -72,7 +72,7 @@ class OffPolicyLoop::Recorded final : public Round {
   std::unique_ptr<kernels::Recording> store_;
 };
 
-OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
+OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent, WindowShape window) {
   const auto read = [](const auto& settings) {
     return Cadence{BufferSettings::of(settings),
                    settings.learning_starts,
@@ -84,6 +84,7 @@ OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
   };
   const auto* dqn = std::get_if<DqnSettings>(&agent);
   Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticChoice>(agent));
+  cadence.buffer.window = window;
   const BufferSettings& buffer = cadence.buffer;
   const std::int64_t incomplete = buffer.frames.stack + buffer.replay.n_step - 1;
   require((buffer.replay.capacity / buffer.environments - incomplete) * buffer.environments >
@@ -95,10 +96,11 @@ OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent) {
   return cadence;
 }
 
-OffPolicyLoop::OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorithm)
+OffPolicyLoop::OffPolicyLoop(AgentCore& core, WindowShape window,
+                             const MakeAlgorithm& make_algorithm)
     : core_(core),
       counts_(core.counters.on_host),
-      cadence_(cadence_of(core.config.settings)),
+      cadence_(cadence_of(core.config.settings, window)),
       buffer_(core.device, core.config.observations, core.config.actions, core.frames,
               cadence_.buffer, core.counters),
       algorithm_(make_algorithm(buffer_.batch())),
@@ -235,6 +237,7 @@ void OffPolicyLoop::learn_offline(std::int64_t updates) {
 }
 
 void OffPolicyLoop::add_demonstrations(std::span<const Transition> transitions) {
+  require(!buffer_.has_windows(), "an agent with a recurrent network takes no demonstrations");
   catch_up();
   Demonstrations& all = buffer_.demonstrations();
   const int earlier = all.size();
@@ -276,6 +279,7 @@ bool OffPolicyLoop::surely_holds_more_than(int size, int time_limit) const {
 }
 
 float OffPolicyLoop::td_error(const Transition& transition, Recorder& recorder) {
+  require(!buffer_.has_windows(), "a recurrent network has no TD error for a step by itself");
   DeviceBatch& batch = buffer_.batch();
   const auto upload = [&](std::span<const std::byte> stack, const kernels::Buffer<std::byte>& to) {
     core_.frames.place(stack, 0, batch.rows, [&](std::size_t offset, auto piece) {

@@ -15,7 +15,7 @@ class OffPolicyLoop final : public Loop {
  public:
   using MakeAlgorithm = std::function<std::unique_ptr<OffPolicyAlgorithm>(DeviceBatch&)>;
 
-  OffPolicyLoop(AgentCore& core, const MakeAlgorithm& make_algorithm);
+  OffPolicyLoop(AgentCore& core, WindowShape window, const MakeAlgorithm& make_algorithm);
 
   [[nodiscard]] Algorithm& algorithm() override { return *algorithm_; }
   [[nodiscard]] const StoreShape& shape() const override { return buffer_.shape(); }
@@ -59,7 +59,7 @@ class OffPolicyLoop final : public Loop {
   /// A recording for each phase at which its updates can start.
   using Phased = std::vector<std::unique_ptr<kernels::Recording>>;
 
-  static Cadence cadence_of(const AgentSettings& agent);
+  static Cadence cadence_of(const AgentSettings& agent, WindowShape window);
 
   /// These three queue work.
   void prepare();

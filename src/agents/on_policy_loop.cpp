@@ -45,11 +45,7 @@ std::unique_ptr<Round> OnPolicyLoop::record(const std::function<void()>& collect
 /// The weights have not changed since the rollout began, so its log-probabilities and values can
 /// be found now, in large batches. They are then right whoever drove the loop.
 void OnPolicyLoop::estimate() {
-  for (int i = 0; i < rollout_.minibatches; ++i) {
-    const RolloutShape::Minibatch some = rollout_.minibatch(i);
-    buffer_.gather_in_order(some);
-    algorithm_->estimate(some.rows, buffer_.estimates_from(some.first));
-  }
+  buffer_.estimate([&](int rows, const Estimates& to) { algorithm_->estimate(rows, to); });
   buffer_.find_returns();
   // The rate is that of the rollout's first step, so the last rollout of a run still counts.
   for (const Learnt& some : algorithm_->learnt()) {

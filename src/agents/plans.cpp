@@ -48,7 +48,9 @@ NetworkSettings network_settings(const RoleSettings& role) {
           .lstm = role.lstm,
           .layer_norm = role.layer_norm,
           .inputs = role.inputs,
-          .layers = role.layers};
+          .layers = role.layers,
+          .recurrent = role.recurrent,
+          .recurrent_size = role.recurrent_size};
 }
 
 void refuse_idle_reader(const NetworkSettings& settings, const Network& network,
@@ -96,6 +98,23 @@ NetworkCost cost_on_policy(const Network& network, const RolloutShape& rollout) 
           network.multiply_adds(), rollout.most_rows()};
 }
 
+/// The next observations of a window are n_step ahead, so its burn-in is at least that long.
+template <class Settings>
+WindowShape window_for(const Settings& settings, int state_size) {
+  if (state_size == 0) return {};
+  const ReplaySettings& replay = settings.replay;
+  const WindowShape window = {std::max(settings.sequence.burn_in, replay.n_step),
+                              settings.sequence.length};
+  require(replay.hindsight == Hindsight::none && replay.first_priority == FirstPriority::largest &&
+              settings.demonstrations.cloning == 0,
+          "a recurrent network learns from sequences, so it cannot have replay.hindsight, "
+          "replay.first_priority = td_error or demonstrations");
+  require(1.0 * settings.batch_size * window.steps() <= max_batch_size,
+          "a batch_size of {} sequences of {} steps is more than {} rows", settings.batch_size,
+          window.steps(), max_batch_size);
+  return window;
+}
+
 /// A list of layers has its own LayerNorm, or none.
 PqnSettings with_own_layers(PqnSettings settings) {
   settings.network.layer_norm &=
@@ -118,15 +137,16 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
   if (settings.network.noisy) add_deviations(network);
   refuse_idle_reader(settings.network, network, "network");
   policy = narrowed({observations, actions, settings.frames, settings.network});
+  window = window_for(settings, network.state_size());
 }
 
 NetworkCost DqnPlan::network_cost() const {
   // Activations and their gradients in the online network, and activations of up to three more.
   const double passes = settings.munchausen.scale > 0 ? 5 : 4;
-  const double rows = passes * settings.batch_size + settings.environments;
+  const int batch = settings.batch_size * window.rows();
+  const double rows = passes * batch + settings.environments;
   const double samples = settings.network.noisy ? 3.0 * sizeof(float) * policy_network.size() : 0;
-  return {Parameters::bytes_to_train(network, rows) + samples, network.multiply_adds(),
-          settings.batch_size};
+  return {Parameters::bytes_to_train(network, rows) + samples, network.multiply_adds(), batch};
 }
 
 ActorCriticPlan::ActorCriticPlan(const AgentConfig& config)
@@ -177,14 +197,16 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
       is_soft(chosen) ? actor_network(observations, frames, actor, actions, "actor", true).network
                       : whole.network;
   actors = learnt.part(learnt.outputs(), borrowed).compacted();
+  window = window_for(settings, actors.state_size() + critics.network.state_size());
 }
 
 NetworkCost ActorCriticPlan::network_cost() const {
+  const int batch = settings.batch_size * window.rows();
   const double inputs = (2.0 + critic_shape.teams) * (team.observation_size + team.action_size);
-  return {Parameters::bytes_to_train(actors, 3.0 * settings.batch_size + settings.environments) +
-              Parameters::bytes_to_train(critics.network, 5.0 * settings.batch_size) +
-              inputs * settings.batch_size * sizeof(float),
-          actors.multiply_adds() + critics.network.multiply_adds(), settings.batch_size};
+  return {Parameters::bytes_to_train(actors, 3.0 * batch + settings.environments) +
+              Parameters::bytes_to_train(critics.network, 5.0 * batch) +
+              inputs * batch * sizeof(float),
+          actors.multiply_adds() + critics.network.multiply_adds(), batch};
 }
 
 PpoPlan::PpoPlan(const AgentConfig& config)
@@ -207,6 +229,7 @@ PpoPlan::PpoPlan(const AgentConfig& config)
   network = std::move(both.learnt);
   policy_network = std::move(both.policy);
   refuse_idle_reader(body, network, "network");
+  rollout = RolloutShape::of(settings, network.state_size());
   policy = narrowed({observations, actions, settings.frames, body,
                      settings.normalise && frames.vector_size() > 0, false, true,
                      settings.normalise_limit});
@@ -234,6 +257,7 @@ PqnPlan::PqnPlan(const AgentConfig& config)
   network =
       q_network(observations, {observations, settings.frames}, settings.network, config.actions);
   refuse_idle_reader(settings.network, network, "network");
+  rollout = RolloutShape::of(settings, network.state_size());
   policy = narrowed({observations, config.actions, settings.frames, settings.network});
 }
 

@@ -10,6 +10,7 @@
 #include "policy/model.h"
 #include "policy/team.h"
 #include "replay/rollout_buffer.h"
+#include "replay/windows.h"
 
 namespace qflint {
 
@@ -24,6 +25,7 @@ struct DqnPlan {
   PolicySettings policy;
   Network policy_network;
   Network network;  ///< The policy's, with the deviations of any noisy layers.
+  WindowShape window;
 };
 
 /// How many critics there are. kernels/ops/critic_loss.h explains teams and twins.
@@ -66,6 +68,7 @@ struct ActorCriticPlan {
   Architecture critics;
   SharedEncoder shared;
   Network actors;  ///< The policy's, less the shared encoder. SAC's gives its deviations too.
+  WindowShape window;
 };
 
 struct PpoPlan {

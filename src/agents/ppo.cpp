@@ -31,7 +31,8 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   void update(int rows, bool starts_epoch) override {
     const Estimates old = rollout_.batch_estimates(rows);
     if (ppo_.normalise_advantages) {
-      device_.run(kernels::UpdateMoments{rows, 1, old.advantages, nullptr, moments_.data()});
+      device_.run(
+          kernels::UpdateMoments{rows, 1, old.advantages, rollout_.batch_flags(), moments_.data()});
     }
     forward(network_, batch_.observations, rows);
     device_.run(kernels::PpoLoss{.rows = rows,
@@ -53,7 +54,8 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
                                  .log_std_grad = parameters_.gradients() + plan_.log_std,
                                  .statistics = core_.statistics.data(),
                                  .epoch = epoch_.data(),
-                                 .starts_epoch = starts_epoch});
+                                 .starts_epoch = starts_epoch,
+                                 .weights = batch_.weights.data()});
     network_.backward(rows);
     parameters_.apply_gradients();
   }
@@ -142,9 +144,9 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
     device_.run(kernels::Rearrange{{column.floats(), rows}, {to, rows}, 1, 1, rows});
   }
 
-  Pass pass_on(const kernels::Buffer<std::byte>& observations, const Network& network,
-               float* gradients = nullptr) {
-    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows)};
+  Pass pass_on(const kernels::Buffer<std::byte>& observations, const Unrolling& unrolling,
+               const Network& network, float* gradients = nullptr) {
+    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows), {}, unrolling};
     return {device_, network, batch_.rows, ends, parameters_.online(), gradients};
   }
 
@@ -161,9 +163,10 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   kernels::Buffer<kernels::Moments> moments_{device_, 1};  ///< Of a minibatch's advantages.
   kernels::Buffer<float> log_probability_grad_{device_, batch_.slots.size()};
   kernels::Buffer<kernels::PpoStatistics> epoch_{device_, 1};
-  Pass network_ = pass_on(batch_.observations, plan_.network, parameters_.gradients());
-  Pass next_value_ =
-      pass_on(batch_.next_observations, plan_.network.part({&plan_.network.outputs()[1], 1}));
+  Pass network_ =
+      pass_on(batch_.observations, batch_.unrolling, plan_.network, parameters_.gradients());
+  Pass next_value_ = pass_on(batch_.next_observations, batch_.next_unrolling,
+                             plan_.network.part({&plan_.network.outputs()[1], 1}));
   SamplingActor actor_{core_, plan_.network, parameters_.online(), head(), normaliser_};
 };
 

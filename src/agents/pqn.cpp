@@ -17,6 +17,7 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
 
   /// max Q(s', a). The rollout makes targets G of that, which stay fixed through the epochs.
   void estimate(int rows, const Estimates& estimates) override {
+    if (plan_.network.state_size() > 0) q_.forward(rows);  // For the state that s leaves.
     next_q_.forward(rows);
     core_.device.run(kernels::BestValues{rows, plan_.policy.action.count, next_q_.output().floats(),
                                          batch_.next_masks.data(), estimates.next_values});
@@ -34,7 +35,7 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
                                      .actions = batch_.choices(),
                                      .returns = rollout_.batch_estimates(rows).targets,
                                      .discounts = zeros_.data(),
-                                     .weights = nullptr,
+                                     .weights = batch_.weights.data(),
                                      .loss = Loss::squared,
                                      .target_min = -INFINITY,
                                      .target_max = INFINITY,
@@ -69,8 +70,9 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
   }
 
  private:
-  Pass pass_on(const kernels::Buffer<std::byte>& observations, float* gradients = nullptr) {
-    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows)};
+  Pass pass_on(const kernels::Buffer<std::byte>& observations, const Unrolling& unrolling,
+               float* gradients = nullptr) {
+    const Pass::Ends ends = {core_.frames.views(observations.data(), batch_.rows), {}, unrolling};
     return {core_.device, plan_.network, batch_.rows, ends, parameters_.online(), gradients};
   }
 
@@ -82,8 +84,8 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
   Parameters parameters_{core_.device, initial_weights(plan_.network, settings_.seed),
                          settings_.optimizer, std::nullopt, core_.counters.updates.data()};
   kernels::Buffer<float> zeros_{core_.device, batch_.slots.size()};
-  Pass q_ = pass_on(batch_.observations, parameters_.gradients());
-  Pass next_q_ = pass_on(batch_.next_observations);
+  Pass q_ = pass_on(batch_.observations, batch_.unrolling, parameters_.gradients());
+  Pass next_q_ = pass_on(batch_.next_observations, batch_.next_unrolling);
   EpsilonGreedyActor actor_{core_, settings_.epsilon, 1, plan_.network, parameters_.online()};
 };
 

@@ -38,8 +38,9 @@ std::unique_ptr<Learner> make_pqn(const AgentConfig& config);
 template <class Chosen, class Plan>
 std::unique_ptr<Learner> off_policy(const Plan& plan) {
   auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
-  auto loop = std::make_unique<OffPolicyLoop>(
-      *core, [&](DeviceBatch& batch) { return std::make_unique<Chosen>(plan, *core, batch); });
+  auto loop = std::make_unique<OffPolicyLoop>(*core, plan.window, [&](DeviceBatch& batch) {
+    return std::make_unique<Chosen>(plan, *core, batch);
+  });
   return std::make_unique<Learner>(std::move(core), std::move(loop));
 }
 

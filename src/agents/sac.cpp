@@ -46,9 +46,11 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
                                   .target_entropy = static_cast<float>(sac_.target_entropy * size_),
                                   .head_grad = head_grad_.data(),
                                   .temperature_gradient = log_temperature_.gradients(),
-                                  .twins = plan_.critic_shape.twins});
+                                  .twins = plan_.critic_shape.twins,
+                                  .weights = batch_.step_weights()});
     critics_.clone(plan_.team.shares[0], 0, plan_.critic_shape.twins, head_view_.values,
                    head_view_.grad);
+    critics_.keep_real_steps(head_view_.grad, 2 * size_);
     on_observations_.backward(rows_);
     if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();
@@ -104,11 +106,17 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
   kernels::Buffer<float> head_grad_{device_, head_.size()};
   kernels::Buffer<float> action_gradients_{device_, plan_.critic_shape.twins* spreads_.size()};
   OutputView head_view_ = {{head_.data(), 2 * size_}, {head_grad_.data(), 2 * size_}};
-  Pass on_observations_{
-      device_,          plan_.actors,       rows_, {critics_.observations(), {head_view_}},
-      actors_.online(), actors_.gradients()};
-  Pass on_next_observations_{
-      device_, plan_.actors, rows_, {critics_.next_observations(), {head_view_}}, actors_.online()};
+  Pass on_observations_{device_,
+                        plan_.actors,
+                        rows_,
+                        {critics_.observations(), {head_view_}, batch_.unrolling},
+                        actors_.online(),
+                        actors_.gradients()};
+  Pass on_next_observations_{device_,
+                             plan_.actors,
+                             rows_,
+                             {critics_.next_observations(), {head_view_}, batch_.next_unrolling},
+                             actors_.online()};
   std::vector<Pass> twins_;
 };
 

@@ -6,7 +6,7 @@ namespace qflint {
 
 SamplingActor::SamplingActor(AgentCore& core, const Network& network, const float* parameters,
                              const kernels::PolicyHead& head, Normaliser& normaliser)
-    : Actor(core, {.noise_scale = {.start = 1, .end = 1}}),
+    : Actor(core, {.noise_scale = {.start = 1, .end = 1}}, network.state_size()),
       normaliser_(normaliser),
       head_(head),
       normalised_(core.device, static_cast<std::size_t>(batch_.rows()) * normaliser.size()),
@@ -18,8 +18,9 @@ SamplingActor::SamplingActor(AgentCore& core, const Network& network, const floa
   head_.outputs = pass_.output().floats();
 }
 
-void SamplingActor::forward(const kernels::ExplorationRates* /*rates*/) {
+void SamplingActor::forward(const kernels::ExplorationRates* /*rates*/, const Unrolling& step) {
   normaliser_.apply(batch_.vectors(), normalised_.data(), batch_.rows());
+  pass_.unroll(step);
   pass_.forward(batch_.rows());
 }
 

@@ -13,9 +13,9 @@ class SamplingActor final : public Actor {
   SamplingActor(AgentCore& core, const Network& network, const float* parameters,
                 const kernels::PolicyHead& head, Normaliser& normaliser);
 
-  void forward(const kernels::ExplorationRates* rates) override;
+  void forward(const kernels::ExplorationRates* rates, const Unrolling& step) override;
   void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) override;
-  [[nodiscard]] bool has_memory() const override { return false; }
+  [[nodiscard]] bool has_lasting_noise() const override { return false; }
   void observe(const std::uint8_t* flags) override {
     normaliser_.observe(batch_.vectors(), flags, batch_.rows());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "agents/noise_env.h"
 #include "agents/plans.h"
@@ -51,6 +52,7 @@ int shrink_buffer(Settings& settings) {
   RolloutSettings& rollout = settings.rollout;
   rollout.steps = std::max(rollout.steps / rollout.minibatches, 1);
   rollout.minibatches = rollout.epochs = 1;
+  settings.sequence.length = std::gcd(settings.sequence.length, rollout.steps);
   return rollout.steps;
 }
 

@@ -7,6 +7,8 @@ namespace qflint::envs {
 /// kernels/tasks/acrobot.h has the task, and this adds its picture.
 class Acrobot final : public BuiltinTask<kernels::tasks::Acrobot> {
  public:
+  using BuiltinTask::BuiltinTask;
+
   [[nodiscard]] std::optional<Picture> render() const override;
 };
 

@@ -26,8 +26,16 @@ DynamicsEnv::DynamicsEnv(const kernels::AnyTask& task, detail::TaskDescription d
       terminated_(description_.agents) {}
 
 bool DynamicsEnv::batches_with(const DynamicsEnv& other) const {
+  const auto hides = [](const auto& own) {
+    if constexpr (requires { own.hides_velocities; }) return own.hides_velocities;
+    return false;
+  };
+  const auto hides_velocities = [&](const kernels::AnyTask& task) {
+    return std::visit(hides, task);
+  };
   return task_.index() == other.task_.index() && owner_ == other.owner_ &&
-         state_.size() == other.state_.size();
+         state_.size() == other.state_.size() &&
+         hides_velocities(task_) == hides_velocities(other.task_);
 }
 
 void DynamicsEnv::go_to(std::span<const std::byte> state, const detail::Episode& place,

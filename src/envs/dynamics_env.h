@@ -66,6 +66,7 @@ class DynamicsEnv : public BuiltinEnv {
 template <class Task>
 class BuiltinTask : public DynamicsEnv {
  public:
+  using Rules = Task;
   using State = typename Task::State;
 
   explicit BuiltinTask(const Task& task = {}) : DynamicsEnv(task) {}

@@ -7,6 +7,8 @@ namespace qflint::envs {
 /// kernels/tasks/mountaincar.h has the task, and this adds its picture.
 class MountainCar final : public BuiltinTask<kernels::tasks::MountainCar> {
  public:
+  using BuiltinTask::BuiltinTask;
+
   [[nodiscard]] std::optional<Picture> render() const override;
 };
 

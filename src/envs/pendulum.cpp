@@ -9,7 +9,7 @@ namespace qflint::envs {
 
 constexpr int pendulum_frame_side = 64;
 
-Pendulum::Pendulum(bool pixels) {
+Pendulum::Pendulum(const kernels::tasks::Pendulum& task, bool pixels) : BuiltinTask(task) {
   if (pixels) frame_ = backdrop_ = backdrop(pendulum_frame_side, pendulum_frame_side);
 }
 

@@ -8,7 +8,7 @@ namespace qflint::envs {
 class Pendulum final : public BuiltinTask<kernels::tasks::Pendulum> {
  public:
   /// With `pixels`, all that it shows is its picture, drawn small.
-  explicit Pendulum(bool pixels = false);
+  explicit Pendulum(const kernels::tasks::Pendulum& task = {}, bool pixels = false);
 
   [[nodiscard]] ObservationSpace observation_space() const override;
   [[nodiscard]] std::optional<Picture> render() const override;

@@ -33,14 +33,28 @@ std::unique_ptr<Env> make_plain(const EnvSettings& /*settings*/) {
   return std::make_unique<Task>();
 }
 
+/// One whose velocities can be hidden.
+template <class Moving>
+constexpr Entry moving(std::string_view name) {
+  return {name,
+          [](const EnvSettings& env) -> std::unique_ptr<Env> {
+            return std::make_unique<Moving>(typename Moving::Rules{env.hide_velocities});
+          },
+          [](Settings& settings, EnvSettings& env) {
+            settings.add("hide_velocities", env.hide_velocities,
+                         "Show zeros in place of the velocities, so that an agent needs a "
+                         "[memory](memory.md).");
+          }};
+}
+
 constexpr std::array entries = {
-    Entry{.name = "cartpole", .make = make_plain<envs::CartPole>},
-    Entry{.name = "acrobot", .make = make_plain<envs::Acrobot>},
-    Entry{.name = "mountaincar", .make = make_plain<envs::MountainCar>},
-    Entry{.name = "pendulum", .make = make_plain<envs::Pendulum>},
+    moving<envs::CartPole>("cartpole"),
+    moving<envs::Acrobot>("acrobot"),
+    moving<envs::MountainCar>("mountaincar"),
+    moving<envs::Pendulum>("pendulum"),
     Entry{.name = "pendulum_pixels",
           .make = [](const EnvSettings& /*env*/) -> std::unique_ptr<Env> {
-            return std::make_unique<envs::Pendulum>(/*pixels=*/true);
+            return std::make_unique<envs::Pendulum>(kernels::tasks::Pendulum(), /*pixels=*/true);
           }},
     Entry{.name = "reach", .make = make_plain<envs::Reach>},
     Entry{.name = "spread", .make = make_plain<envs::Spread>},

@@ -29,8 +29,15 @@ struct Outline {
   Outline(const NetworkSettings& settings, const std::string& table) {
     if (settings.layers.empty()) {
       expand(settings, table);
-      return;
+    } else {
+      take_list(settings, table);
     }
+    if (settings.recurrent == RecurrentCell::none) return;
+    const char* kind = layers::Recurrent{{}, {0, 0, settings.recurrent}}.kind();
+    trunk.insert(trunk.begin(), {{kind, settings.recurrent_size}, table + ".recurrent"});
+  }
+
+  void take_list(const NetworkSettings& settings, const std::string& table) {
     require(settings.convolutions.empty() &&
                 (settings.hidden.empty() || settings.hidden == NetworkSettings().hidden) &&
                 (!settings.layer_norm || settings.dueling_hidden > 0),
@@ -62,13 +69,14 @@ struct Outline {
     list.push_back({{kind_of(layers::Activate{{}, settings.activation})}, layer.label});
   }
 
-  /// At the join if there is one. Or else at the first dense layer, if one before it needs a
-  /// picture.
+  /// At the join if there is one. Or else at the first dense or recurrent layer, if one before it
+  /// needs a picture.
   void divide() {
     const auto is_join = [](const Listed& one) { return fold(one.layer.kind) == join_kind; };
     const auto is_dense = [](const Listed& one) {
-      return holds(one.layer,
-                   [](const Layer& l) { return std::holds_alternative<layers::Dense>(l); });
+      return is_recurrent(one.layer) || holds(one.layer, [](const Layer& l) {
+               return std::holds_alternative<layers::Dense>(l);
+             });
     };
     const auto needs_picture = [](const Listed& one) {
       return holds(one.layer, [](const Layer& l) { return traits_of(l).needs_picture; });
@@ -151,6 +159,19 @@ class Builder {
   ValueId trunk(ValueId x) { return apply(outline_.trunk, x); }
   ValueId trunk(ValueId x, const Outline& other) { return apply(other.trunk, x); }
 
+  /// Takes the trunk's first layers out of it, up to its last recurrent one, and applies them.
+  void remember(std::vector<ValueId>& seen) {
+    std::vector<Listed>& trunk = outline_.trunk;
+    const auto end =
+        std::ranges::find_if(trunk.rbegin(), trunk.rend(), is_recurrent, &Listed::layer).base();
+    if (end == trunk.begin()) return;
+    enter("memory.");
+    seen = {apply({trunk.begin(), end}, join(seen))};
+    built_.memory = {{"remembered", seen[0]}};
+    trunk.erase(trunk.begin(), end);
+    enter("");
+  }
+
   /// A dueling stream's own hidden layer.
   ValueId stream(ValueId x) {
     std::vector<Listed> list;
@@ -186,7 +207,8 @@ class Builder {
   ValueId read(ValueId text) {
     const ValueId words =
         add(layers::Embedding{{}, settings_.embedding}, {text}, table_ + ".embedding");
-    const ValueId hidden = add(layers::Lstm{{}, {0, settings_.lstm}}, {words}, table_ + ".lstm");
+    const ValueId hidden =
+        add(layers::Recurrent{{}, {0, settings_.lstm}}, {words}, table_ + ".lstm");
     return add(layers::MeanPool{}, {hidden}, table_ + ".lstm");
   }
 
@@ -300,6 +322,7 @@ Architecture critic_network(const ObservationSpace& space, const Frames& frames,
                             int outputs) {
   Builder builder(settings, "critic");
   std::vector<ValueId> seen = builder.encode(ports_seen(space, frames, settings, "critic"), true);
+  builder.remember(seen);
   seen.push_back(builder.network().add_input("action", {.width = action_size}));
   const ValueId joined = builder.join(seen);
   for (int member = 0; member < members; ++member) {
@@ -340,6 +363,7 @@ NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings&
   }
   settings.hidden.clear();
   settings.layer_norm = false;
+  settings.recurrent = RecurrentCell::none;
   settings.layers.clear();
   for (const Listed& one : theirs.encoder) settings.layers.push_back(one.layer);
   settings.layers.push_back({std::string(join_kind)});

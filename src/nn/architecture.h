@@ -3,6 +3,8 @@
 //   each picture -> the layers for pictures ---+
 //   each text    -> embedding, LSTM, mean -----+-> concat -> the other layers -> head
 //   the vectors, and a critic's action --------+
+//
+// A critic's action joins after its last recurrent layer, so that its memory is of what it saw.
 #pragma once
 
 #include <span>
@@ -19,6 +21,8 @@ struct Architecture {
   /// What each picture or text is made into before the parts are joined. Its name is its port's,
   /// after "encoded ".
   std::vector<Cut> features = {};
+  /// For critics with a memory: that value, which is named "remembered".
+  std::vector<Cut> memory = {};
 };
 
 /// The space that some networks are built on. Names for runs of one array are dropped unless a

@@ -11,6 +11,8 @@ const std::vector<Layer>& layer_kinds() {
          i < layers::activation_names.size(); ++i) {
       all.emplace_back(layers::Activate{{}, static_cast<Activation>(i)});
     }
+    all.emplace_back(
+        layers::Recurrent{{}, {0, layers::Recurrent().shape.units, RecurrentCell::gru}});
     return all;
   }(Layer());
   return kinds;

@@ -16,9 +16,9 @@
 #include "nn/layers/factored.h"
 #include "nn/layers/input.h"
 #include "nn/layers/layer_norm.h"
-#include "nn/layers/lstm.h"
 #include "nn/layers/max_pool.h"
 #include "nn/layers/mean_pool.h"
+#include "nn/layers/recurrent.h"
 #include "nn/layers/rescale.h"
 
 namespace qflint {
@@ -26,10 +26,10 @@ namespace qflint {
 /// Every kind of layer. The exports visit this, so one that they lack does not compile.
 using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate,
                            layers::LayerNorm, layers::Add, layers::Concat, layers::Embedding,
-                           layers::Lstm, layers::MeanPool, layers::Dueling, layers::Factored,
+                           layers::Recurrent, layers::MeanPool, layers::Dueling, layers::Factored,
                            layers::MaxPool, layers::Rescale, layers::ExpectedValue>;
 
-/// One of each kind with its defaults, and one for each activation.
+/// One of each kind with its defaults, and one for each activation and each recurrent cell.
 const std::vector<Layer>& layer_kinds();
 
 /// The one of that name among them, in any letter case.

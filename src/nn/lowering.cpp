@@ -82,6 +82,7 @@ class Lowering {
       call.tokens = static_cast<const std::int32_t*>(values_[text].data);
     }
     call.tape = take(node.tape).data;
+    if (node.state_size > 0) stage.state_start = node.state_start;
     if (const auto* convolution = as<layers::Conv2d>(first);
         convolution != nullptr && options_.int8) {
       kernels::QuantisedConvolution op = {};

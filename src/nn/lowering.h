@@ -26,6 +26,7 @@ struct Stage {
   std::vector<std::size_t> offsets = {};  ///< Of its tensors.
   bool runs_forward = true;
   bool runs_backward = false;
+  int state_start = -1;  ///< Its first column of the recurrent state, if it has any.
 
   /// What comes before it, to bring its inputs into the form that it reads. Sizes are of one row.
   std::vector<kernels::ScaleBytes> scalings = {};

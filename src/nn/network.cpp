@@ -21,7 +21,7 @@ ValueShape as_read(const ValueShape& shape, const layers::Traits& traits) {
   const bool text = shape.type == ElementType::text;
   require(text == (traits.reads == Reads::text),
           "text goes to an embedding, and nothing else does");
-  require(shape.is_sequence() == (traits.reads == Reads::sequences),
+  require(traits.reads == Reads::steps || shape.is_sequence() == (traits.reads == Reads::sequences),
           "a sequence goes to an LSTM or to its mean, and nothing else does");
   require(shape.picture || !traits.needs_picture, "it needs a picture");
   return traits.reads == Reads::floats ? shape.as_output() : shape;
@@ -81,8 +81,11 @@ void Network::fit(Node& node) {
         node.tensors = layer.tensors(shapes);
         node.tape = layer.tape(shapes);
         node.multiply_adds = layer.multiply_adds(shapes);
+        node.state_size = layer.state(shapes);
       },
       node.layer);
+  node.state_start = state_size_;
+  state_size_ += node.state_size;
 
   std::size_t end = size_;
   for (TensorSpec& tensor : node.tensors) {
@@ -164,6 +167,7 @@ Network Network::part(std::span<const ValueId> outputs, std::span<const Cut> cut
   }
   for (const ValueId output : outputs) part.add_output(ids[output]);
   part.size_ = size_;
+  part.state_size_ = state_size_;
   return part;
 }
 

@@ -27,6 +27,8 @@ struct Node {
   std::vector<TensorSpec> tensors = {};
   std::size_t tape = 0;  ///< These two are for one example. Text counts at its full length.
   double multiply_adds = 0;
+  int state_size = 0;  ///< Its columns of the network's recurrent state.
+  int state_start = 0;
 
   [[nodiscard]] bool is_input() const { return inputs.empty(); }
   [[nodiscard]] std::size_t parameter_count() const;
@@ -68,6 +70,9 @@ class Network {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t parameter_count() const;
 
+  /// Floats that last from one step of an episode to the next. A part has its whole's.
+  [[nodiscard]] int state_size() const { return state_size_; }
+
   /// Floats that a pass holds for each example, and multiply-adds that it spends on each.
   [[nodiscard]] double activation_count() const { return activation_count_; }
   [[nodiscard]] double multiply_adds() const { return multiply_adds_; }
@@ -90,6 +95,7 @@ class Network {
   std::vector<TensorSpec> own_tensors_;
   std::map<std::string, ValueId> by_name_;
   std::size_t size_ = 0;
+  int state_size_ = 0;
   double activation_count_ = 0;
   double multiply_adds_ = 0;
   double values_read_ = 0;

@@ -9,6 +9,7 @@ Pass::Pass(kernels::Device& device, const Network& network, int rows, const Ends
     : lowered_(lower(device, network, ends.inputs, ends.outputs, {rows, gradients})),
       outputs_(network.outputs()) {
   use(parameters);
+  unroll(ends.unrolling);
 }
 
 Pass::Pass(kernels::Device& device, const Network& network, int rows, const Ends& ends,
@@ -17,6 +18,7 @@ Pass::Pass(kernels::Device& device, const Network& network, int rows, const Ends
       outputs_(network.outputs()),
       int8_(true) {
   use(weights);
+  unroll(ends.unrolling);
 }
 
 void Pass::use(const float* parameters, const float* dense) {
@@ -38,6 +40,16 @@ void Pass::use(const QuantisedNetwork& weights) {
     stage.call.int8 = weights.rounded(stage.first);
     for (std::size_t i = 0; i < stage.offsets.size() && stage.call.int8 == nullptr; ++i) {
       stage.call.tensors[i] = weights.floats(stage.first) + (stage.offsets[i] - stage.offsets[0]);
+    }
+  }
+}
+
+void Pass::unroll(const Unrolling& unrolling) {
+  for (Stage& stage : lowered_.stages) {
+    if (stage.state_start < 0) continue;
+    kernels::Memory& own = (stage.call.unrolling = unrolling).memory;
+    for (kernels::Matrix* states : {&own.first, &own.after}) {
+      if (states->data != nullptr) *states = states->from(stage.state_start);
     }
   }
 }

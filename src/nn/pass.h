@@ -15,6 +15,7 @@ class Pass {
   struct Ends {
     InputViews inputs;
     std::vector<OutputView> outputs = {};
+    Unrolling unrolling = {};
   };
 
   /// Without `gradients`, a backward pass only finds those that the inputs ask for.
@@ -29,6 +30,9 @@ class Pass {
   /// The dense layers may have a block of their own.
   void use(const float* parameters, const float* dense = nullptr);
   void use(const QuantisedNetwork& weights);
+
+  /// For the calls from now on. It matters only to a recurrent network.
+  void unroll(const Unrolling& unrolling);
 
   /// Runs the first `rows` examples. With `only_column`, just that value of each row of the output
   /// is sure to be there.

@@ -120,6 +120,16 @@ class LayerList {
 
 }  // namespace
 
+bool is_recurrent(const LayerSettings& layer) {
+  const std::optional<Layer> own = find_kind(layer.kind);
+  return (own && std::holds_alternative<layers::Recurrent>(*own)) ||
+         std::ranges::any_of(layer.layers, is_recurrent);
+}
+
+bool BodySettings::is_recurrent() const {
+  return recurrent != RecurrentCell::none || std::ranges::any_of(layers, qflint::is_recurrent);
+}
+
 Settings declare(Convolution& settings) {
   Settings list;
   list.add("filters", settings.filters, {1, 4096}, "Output channels.");
@@ -150,7 +160,12 @@ Settings declare_body(const BodySettings& settings, const std::string& table,
            "sees. With none, it sees all.");
   list.add("embedding", settings.embedding, {1, 4096}, "The values that stand for a word.");
   list.add("lstm", settings.lstm, {1, 4096}, "The units of the LSTM that reads the words.");
+  list.add_choice("recurrent", settings.recurrent, {"none", "gru", "lstm"},
+                  "A [memory](memory.md) that lasts through an episode, before the hidden layers.");
+  list.add("recurrent_size", settings.recurrent_size, {1, 4096}, "Its units.");
 
+  list.only_if({"recurrent_size"},
+               {"recurrent", "is gru or lstm", differs(settings.recurrent, RecurrentCell::none)});
   list.only_if({"activation", "layer_norm"},
                {"hidden", "has a layer, or there is a convolution", [=] {
                   return !settings.hidden.empty() || !settings.convolutions.empty() ||

@@ -33,16 +33,23 @@ struct BodySettings {
   bool& layer_norm;
   std::vector<std::string>& inputs;
   std::vector<LayerSettings>& layers;
+  RecurrentCell& recurrent;
+  int& recurrent_size;
 
   template <class Any>
   static BodySettings of(Any& all) {
-    return {all.convolutions, all.hidden,     all.activation, all.embedding,
-            all.lstm,         all.layer_norm, all.inputs,     all.layers};
+    return {all.convolutions, all.hidden, all.activation, all.embedding, all.lstm,
+            all.layer_norm,   all.inputs, all.layers,     all.recurrent, all.recurrent_size};
   }
+
+  [[nodiscard]] bool is_recurrent() const;
 };
 Settings declare_body(
     const BodySettings& settings, const std::string& table,
     const std::function<bool()>& head_is_activated = [] { return false; });
+
+/// Whether a layer is a GRU or an LSTM, or holds one.
+bool is_recurrent(const LayerSettings& layer);
 
 /// The keys `normalise` and `normalise_limit`.
 void declare_normalise(Settings& list, bool& normalise, double& limit);

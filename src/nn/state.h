@@ -38,6 +38,13 @@ inline void visit_counter(const Archive& archive, std::string_view name,
   visit_on_host(counter, [&](std::uint64_t& count) { archive.number(name, count); });
 }
 
+inline void visit_floats(const Archive& archive, std::string_view name,
+                         kernels::Buffer<float> buffer) {
+  std::vector<float> values = buffer.to_vector();
+  archive.array(name, values);
+  buffer.upload(values);
+}
+
 /// Bytes that hold an array of T, and are aligned for it.
 template <class T>
 std::span<const T> view_as(std::span<const std::byte> bytes) {

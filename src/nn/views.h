@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kernels/ops/matrix.h"
+#include "kernels/ops/recurrent.h"
 #include "qflint/settings.hpp"
 
 namespace qflint {
@@ -30,6 +31,13 @@ using InputViews = std::map<std::string, InputView>;
 struct OutputView {
   kernels::Matrix values = {};
   kernels::Matrix grad = {};
+};
+
+/// How the rows of a batch follow each other in time: they are [sequences][steps]. The states are a
+/// whole network's. By default each row is by itself, and starts from zeros.
+struct Unrolling {
+  int steps = 1;
+  kernels::Memory memory = {};
 };
 
 }  // namespace qflint

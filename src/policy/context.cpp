@@ -48,6 +48,7 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
       stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows),
               FrameStack(frames_)),
       batch_(*device_, frames_.batch_bytes(rows())),
+      states_(stacks_.size() * reader_.current().model->network.state_size()),
       pass_(pass_of(*reader_.current().model, *device_, rows(),
                     {frames_.views(batch_.data(), rows())})),
       actions_(rows() * settings_.action.low.size()) {
@@ -55,6 +56,9 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
     results_.push_back(pass_.output(i).matrix());
   }
   outputs_ = actions_.empty() ? results_[0].data : actions_.data();
+
+  const kernels::Matrix states = {states_.data(), static_cast<int>(state_size())};
+  pass_.unroll({.memory = {.first = states, .after = states}});
 
   std::memset(batch_.data(), 0, batch_.size());
   for (const FramePart& part : frames_.parts()) {
@@ -66,6 +70,7 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
   }
   forward(rows());
   if (rows() > 1) forward(1);  // One row has kernels of its own.
+  std::ranges::fill(states_, 0.0F);
 }
 
 bool PolicyContext::see(std::span<const Observation> observations, Complaint& complaint) {
@@ -107,6 +112,7 @@ bool PolicyContext::reset(std::int64_t row, Complaint& complaint) {
                            rows() - 1);
   }
   stacks_[row].clear();
+  std::ranges::fill(state(static_cast<int>(row)), 0.0F);
   return true;
 }
 

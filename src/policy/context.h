@@ -39,6 +39,9 @@ class PolicyContext {
   [[nodiscard]] std::optional<kernels::Random>& random() { return random_; }
 
   [[nodiscard]] std::span<std::byte> frames(int row) { return stacks_[row].writable_frames(); }
+  [[nodiscard]] std::span<float> state(int row) {
+    return std::span(states_).subspan(row * state_size(), state_size());
+  }
 
   /// Values that each row gives.
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -47,6 +50,7 @@ class PolicyContext {
   [[nodiscard]] const Channel::Reader& reader() const { return reader_; }
 
  private:
+  [[nodiscard]] std::size_t state_size() const { return states_.size() / stacks_.size(); }
   void use_current_weights();
   void feed(std::size_t row, const Observation& observation);
   bool forward(std::size_t rows);
@@ -61,6 +65,7 @@ class PolicyContext {
   FrameMaker maker_;
   std::vector<FrameStack> stacks_;
   kernels::Buffer<std::byte> batch_;
+  std::vector<float> states_;  ///< Of a recurrent network, for each row.
   Pass pass_;
   std::vector<kernels::Matrix> results_;  ///< The Q-values, or each actor's output.
   std::vector<float> actions_;

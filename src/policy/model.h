@@ -85,6 +85,8 @@ std::shared_ptr<const PolicyModel> model_of(const Policy& policy);
 
 /// The frames that a row has stacked so far.
 std::span<std::byte> frames_of(Policy& policy, int row);
+/// And its recurrent state.
+std::span<float> state_of(Policy& policy, int row);
 /// The logits or the quantiles behind its latest values, if its network has `atoms_of`.
 std::span<const float> distributions_of(const Policy& policy);
 /// Where the draws of one that samples stand.

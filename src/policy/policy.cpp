@@ -27,6 +27,10 @@ std::span<std::byte> frames_of(Policy& policy, int row) {
   return PolicyAccess::context(policy).frames(row);
 }
 
+std::span<float> state_of(Policy& policy, int row) {
+  return PolicyAccess::context(policy).state(row);
+}
+
 std::span<const float> distributions_of(const Policy& policy) {
   return PolicyAccess::context(policy).distributions();
 }

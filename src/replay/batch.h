@@ -4,9 +4,19 @@
 #include <cstdint>
 
 #include "kernels/buffer.h"
+#include "nn/views.h"
 #include "replay/store.h"
 
 namespace qflint {
+
+/// What a sampler draws, and what it is told of that afterwards. Each is [count].
+struct Drawn {
+  int count;
+  std::int32_t* slots;
+  float* weights;
+  const std::uint32_t* tickets;
+  const float* td_errors;
+};
 
 /// A sampled batch in device memory. nn/frames.h lays out its observations, and
 /// kernels/ops/gather.h gives the other shapes.
@@ -35,6 +45,16 @@ struct DeviceBatch {
     return reinterpret_cast<const std::int32_t*>(actions.data());
   }
 
+  /// Its first rows.
+  [[nodiscard]] Drawn drawn(int count) const {
+    return {count, slots.data(), weights.data(), tickets.data(), td_errors.data()};
+  }
+
+  /// The weights, if they are what leaves out rows that are no steps to learn from.
+  [[nodiscard]] const float* step_weights() const {
+    return unrolling.memory.flags != nullptr ? weights.data() : nullptr;
+  }
+
   int rows;
   int replayed;  ///< The first rows. The rest are demonstrations.
   kernels::Buffer<std::int32_t> slots;
@@ -51,6 +71,8 @@ struct DeviceBatch {
   kernels::Buffer<std::uint8_t> masks;
   kernels::Buffer<std::uint8_t> next_masks;
   kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
+  Unrolling unrolling;               ///< For a recurrent network, on the observations...
+  Unrolling next_unrolling;          ///< ...and on the next ones.
 
  private:
   kernels::Buffer<std::byte> half(kernels::Device& device, int index, std::size_t bytes) const {

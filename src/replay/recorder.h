@@ -37,7 +37,11 @@ class Recorder {
   void stand_at(int environment, const Observation& observation, bool open);
   [[nodiscard]] bool is_open(int environment) const { return episodes_[environment].open; }
 
-  /// Whether an episode is open, and this observation is not where it stands.
+  /// Whether an episode is open, and this observation is where it stands...
+  bool continues(int environment, const Observation& observation) {
+    return is_at(episodes_[environment], observation);
+  }
+  /// ...or is not.
   bool abandons(int environment, const Observation& observation);
 
   void visit(const Archive& archive, const SavedBooks& books);

@@ -181,7 +181,7 @@ void Replay::update_priorities(const Batch& batch, std::span<const float> td_err
   state_->upload_td_errors(td_errors);
   target.slots.upload(batch.slots);
   target.tickets.upload(batch.tickets);
-  state_->buffer.sampler().update_priorities(target, static_cast<int>(rows));
+  state_->buffer.sampler().update_priorities(target.drawn(static_cast<int>(rows)));
 }
 
 }  // namespace qflint

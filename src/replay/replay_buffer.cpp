@@ -37,7 +37,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   const double tree_bytes = shape.notes_changes ? sizeof(float) * (2 + 16 / 15.0) : 0;
   const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
   const double batch_bytes = (frames.has_parts() || replay.random_shift > 0 ? 4.0 : 2.0) *
-                             settings.batch_size * shape.stack * frames.frame().bytes();
+                             settings.rows() * shape.stack * frames.frame().bytes();
   const double needed = slot_bytes * static_cast<double>(shape.slots()) + batch_bytes;
   const auto available = static_cast<double>(device.available_memory());
   require(needed <= available,
@@ -50,11 +50,11 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
 /// Observations and next observations are shifted apart, so the second come after `earlier_parts`.
 Unpacker::Options unpacking(const BufferSettings& settings, const Store& store,
                             const std::uint64_t* draws, std::size_t earlier_parts) {
-  return {settings.batch_size,
+  return {settings.rows(),
           store.shape().compact,
           settings.replay.random_shift,
           {static_cast<std::uint64_t>(settings.seed), draws},
-          static_cast<int>(earlier_parts) * settings.batch_size};
+          static_cast<int>(earlier_parts) * settings.rows()};
 }
 
 }  // namespace
@@ -74,8 +74,8 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
       store_(device, plan_store(device, observations, actions, frames, settings)),
       sampler_(device, store_, settings.replay, settings.seed, counters),
       demonstrations_(device, store_.shape(), observations, actions, frames),
-      batch_(device, store_.shape(), frames_, settings.batch_size,
-             settings.replay.sampler == Sampler::proportional),
+      batch_(device, store_.shape(), frames_, settings.rows(),
+             settings.replay.sampler == Sampler::proportional || settings.window.rows() > 1),
       unpacker_(device, frames_, batch_.observations.data(),
                 unpacking(settings, store_, draws_.data(), 0)),
       next_unpacker_(device, frames_, batch_.next_observations.data(),
@@ -83,6 +83,11 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
       selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
   if (first_priority_is_td_error_) newcomers_.reserve(shape().slots());
   const ReplaySettings& replay = settings.replay;
+  if (settings.window.rows() > 1) {
+    selection_.spans =
+        windows_.emplace(device, settings.window, batch_, replay.sampler == Sampler::proportional)
+            .spans();
+  }
   if (replay.hindsight == Hindsight::none) return;
 
   const Goal& goal = *observations.goal;
@@ -172,7 +177,7 @@ void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors
     gather({selection_.replay, selection_.slots, rows, selection_.n_step}, 0);
     unpack(rows);
     td_errors(rows);
-    sampler_.update_priorities(batch_, rows);
+    sampler_.update_priorities(batch_.drawn(rows));
     rest = rest.subspan(rows);
   }
   newcomers_.clear();
@@ -181,7 +186,8 @@ void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors
 void ReplayBuffer::select() {
   device_.run(kernels::Tick{draws_.data()});
   if (batch_.replayed > 0) {
-    sampler_.sample(batch_);
+    sampler_.sample(drawn());
+    if (windows_) windows_->select(selection_);
     if (judge_) judge_->list_pairs(selection_);
   }
   if (batch_.replayed == batch_.rows) return;
@@ -197,7 +203,8 @@ void ReplayBuffer::gather() {
 }
 
 void ReplayBuffer::update_priorities() {
-  if (batch_.replayed > 0) sampler_.update_priorities(batch_, batch_.replayed);
+  if (windows_ && sampler_.prioritised()) windows_->find_errors();
+  if (batch_.replayed > 0) sampler_.update_priorities(drawn());
 }
 
 void ReplayBuffer::judge_goals() {

@@ -12,6 +12,7 @@
 #include "replay/sampler.h"
 #include "replay/store.h"
 #include "replay/unpacker.h"
+#include "replay/windows.h"
 
 namespace qflint {
 
@@ -23,6 +24,9 @@ struct BufferSettings {
   double gamma;
   FrameSettings frames;
   ReplaySettings replay;
+  WindowShape window = {};
+
+  [[nodiscard]] int rows() const { return batch_size * window.rows(); }
 
   /// From any settings that have these fields.
   template <class AgentSettings>
@@ -52,6 +56,7 @@ class ReplayBuffer {
   [[nodiscard]] SlotSampler& sampler() { return sampler_; }
 
   [[nodiscard]] Demonstrations& demonstrations() { return demonstrations_; }
+  [[nodiscard]] bool has_windows() const { return windows_.has_value(); }
 
   /// Has demonstrations fill so many rows of each batch. Updates must then be recorded again.
   void reserve_rows(int demonstrations);
@@ -95,6 +100,9 @@ class ReplayBuffer {
   void gather(const kernels::Selection& selection, std::size_t first);
   void unpack(int rows);
   void seat_judge();
+  [[nodiscard]] Drawn drawn() const {
+    return windows_ ? windows_->drawn() : batch_.drawn(batch_.replayed);
+  }
 
   kernels::Device& device_;
   const Frames& frames_;
@@ -109,6 +117,7 @@ class ReplayBuffer {
   SlotSampler sampler_;
   Demonstrations demonstrations_;
   DeviceBatch batch_;
+  std::optional<Windows> windows_;
   Unpacker unpacker_;
   Unpacker next_unpacker_;
   std::optional<GoalJudge> judge_;

@@ -25,9 +25,10 @@ StoreShape plan_rings(const kernels::Device& device, const ObservationSpace& obs
                                     2 * rollout.steps + frames.stack() + 1);
   shape.clip_rewards = rollout.clip_rewards;
   shape.unclipped_actions = true;
-  const double needed = 1.0 * Store::slot_bytes(shape) * shape.slots() +
-                        (columns + 3.0) * sizeof(float) * rollout.size() +
-                        4.0 * frames.batch_bytes(rollout.most_rows());
+  const double needed =
+      1.0 * Store::slot_bytes(shape) * shape.slots() +
+      (columns + 3.0 + 2.0 * rollout.state_size) * sizeof(float) * rollout.size() +
+      4.0 * frames.batch_bytes(rollout.most_rows());
   const auto available = static_cast<double>(device.available_memory());
   require(
       needed <= available,
@@ -46,13 +47,21 @@ void RolloutShape::check() const {
   require(minibatches <= samples,
           "rollout.minibatches is {}, but rollout.steps times environments is only {} samples",
           minibatches, samples);
+  require(steps % length == 0, "rollout.steps is {}, which is no multiple of sequence.length, {}",
+          steps, length);
+  require(minibatches <= samples / length,
+          "rollout.minibatches is {}, but the rollout is only {} sequences of {} steps: lower that "
+          "or sequence.length",
+          minibatches, samples / length, length);
   require(most_rows() <= max_batch_size,
           "a minibatch would have {} samples, and the limit is {}: raise rollout.minibatches",
           most_rows(), max_batch_size);
 }
 
 RolloutShape::Minibatch RolloutShape::minibatch(int index) const {
-  const auto start = [&](std::int64_t i) { return static_cast<int>(i * size() / minibatches); };
+  const auto start = [&](std::int64_t i) {
+    return static_cast<int>(i * (size() / length) / minibatches) * length;
+  };
   return {start(index), start(index + 1) - start(index)};
 }
 
@@ -66,10 +75,14 @@ RolloutBuffer::RolloutBuffer(kernels::Device& device, const ObservationSpace& ob
       store_(device, plan_rings(device, observations, actions, frames, shape)),
       estimates_(device, columns * size_),
       batch_estimates_(device, std::size_t{columns} * shape.most_rows()),
-      batch_(device, store_.shape(), frames, shape.most_rows(), false),
+      batch_(device, store_.shape(), frames, shape.most_rows(), shape.state_size > 0),
       unpacker_(device, frames, batch_.observations.data(), {batch_.rows, store_shape().compact}),
       next_unpacker_(device, frames, batch_.next_observations.data(),
                      {batch_.rows, store_shape().compact}) {
+  const kernels::Matrix states = {batch_states_.data(), shape.state_size};
+  batch_.unrolling = {shape.length,
+                      {batch_flags(), {batch_first_states_.data(), shape.state_size}, states}};
+  batch_.next_unrolling = {1, {.first = states}};
   if (shape.random_shift == 0) return;
   const kernels::Draw draw = {static_cast<std::uint64_t>(shape.seed), epochs_.data()};
   shifter_.emplace(device, frames, batch_.observations.data(),
@@ -90,6 +103,39 @@ void RolloutBuffer::store(const kernels::StepBatch& steps, const kernels::Clippe
                                      .latest_returns = latest_returns_.data(),
                                      .returns = returns_.data()});
   device_.run(kernels::Tick{rounds_.data()});
+}
+
+void RolloutBuffer::estimate(const std::function<void(int rows, const Estimates&)>& write) {
+  if (shape_.state_size > 0) return estimate_in_time(write);
+  for (int i = 0; i < shape_.minibatches; ++i) {
+    const Minibatch some = shape_.minibatch(i);
+    gather(some, nullptr);
+    write(some.rows, estimates_from(some.first));
+  }
+}
+
+/// Where each sequence leaves the state, its environment's next one starts from.
+void RolloutBuffer::estimate_in_time(const std::function<void(int rows, const Estimates&)>& write) {
+  const int width = shape_.environments;
+  const int length = shape_.length;
+  const int size = shape_.state_size;
+  const int sequences = shape_.size() / length;
+  const kernels::Matrix last_states = {batch_.next_unrolling.memory.first.row(length - 1),
+                                       length * size};
+  device_.run(kernels::Rearrange{first_states(sequences), first_states(0), width, 1, size});
+  for (int first = 0; first < sequences;) {
+    const int count = std::min(batch_.rows / length, width - first % width);
+    const Minibatch some = {first * length, count * length};
+    gather(some, nullptr);
+    write(some.rows, columns_of(estimates_by_sequence_.data() + some.first, shape_.size()));
+    device_.run(kernels::Rearrange{last_states, first_states(first + width), count, 1, size});
+    first += count;
+  }
+  device_.run(kernels::Rearrange{{estimates_by_sequence_.data(), width * length},
+                                 {estimates_.data(), width * length},
+                                 3 * shape_.steps / length,
+                                 width,
+                                 length});
 }
 
 Estimates RolloutBuffer::estimates_from(int first) const {
@@ -125,17 +171,25 @@ void RolloutBuffer::find_returns() {
   }
 }
 
+void RolloutBuffer::select(Minibatch some, const std::uint64_t* epoch) {
+  const kernels::SelectMinibatch samples = {view(),
+                                            {static_cast<std::uint64_t>(shape_.seed), epoch},
+                                            some.first / shape_.length,
+                                            some.rows,
+                                            epoch != nullptr ? columns : 0,
+                                            estimates_.data(),
+                                            batch_.slots.data(),
+                                            batch_estimates_.data()};
+  if (shape_.state_size == 0) return device_.run(samples);
+  device_.run(kernels::SelectSequences{samples, shape_.length, shape_.state_size,
+                                       first_states_.data(), batch_first_states_.data(),
+                                       batch_flags_.data(), batch_.weights.data()});
+}
+
 /// The first pass over a rollout needs the next observations, and the epochs need the estimates.
 void RolloutBuffer::gather(Minibatch some, const std::uint64_t* epoch) {
   const Unpacker& unpacker = epoch != nullptr && shifter_ ? *shifter_ : unpacker_;
-  device_.run(kernels::SelectMinibatch{view(),
-                                       {static_cast<std::uint64_t>(shape_.seed), epoch},
-                                       some.first,
-                                       some.rows,
-                                       epoch != nullptr ? columns : 0,
-                                       estimates_.data(),
-                                       batch_.slots.data(),
-                                       batch_estimates_.data()});
+  select(some, epoch);
   device_.run(
       kernels::Gather{.selection = {store_.view(), batch_.slots.data(), some.rows, 1},
                       .stack = frames_.stack(),
@@ -164,6 +218,10 @@ std::optional<int> RolloutBuffer::visit(const Archive& archive, bool with_conten
   archive.column("spreads", spreads, &kernels::Moments::squared_deviations, {.low = 0});
   spreads_.upload(spreads);
   if (shape_.normalise_rewards) return_scale_.visit(archive.in("return_scale"));
+  if (shape_.state_size > 0) {
+    const std::size_t count = latest_returns_.size() * shape_.state_size;
+    visit_floats(archive, "states", first_states_.part(first_states_.size() - count, count));
+  }
 
   archive.flag("saved", with_contents);
   if (archive.loading()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "nn/normaliser.h"
 #include "qflint/on_policy.hpp"
@@ -15,21 +16,24 @@ struct RolloutShape : RolloutSettings {
   std::int64_t seed;
   int environments;
   double gamma;
+  int state_size = 0;  ///< Of a recurrent network, which learns from sequences...
+  int length = 1;      ///< ...of so many steps. A minibatch holds whole ones.
 
   /// From any settings that have these fields. Refuses sizes that do not go together.
   template <class AgentSettings>
-  static RolloutShape of(const AgentSettings& settings) {
-    const RolloutShape shape = {settings.rollout, settings.seed, settings.environments,
-                                settings.gamma};
+  static RolloutShape of(const AgentSettings& settings, int state_size = 0) {
+    const RolloutShape shape = {
+        settings.rollout, settings.seed, settings.environments,
+        settings.gamma,   state_size,    state_size > 0 ? settings.sequence.length : 1};
     shape.check();
     return shape;
   }
   void check() const;
 
   [[nodiscard]] int size() const { return steps * environments; }
-  [[nodiscard]] int most_rows() const { return (size() - 1) / minibatches + 1; }
+  [[nodiscard]] int most_rows() const { return ((size() / length - 1) / minibatches + 1) * length; }
 
-  /// Their sizes differ by at most one, so that no sample is left over.
+  /// Their sizes differ by at most one sequence, so that no sample is left over.
   struct Minibatch {
     int first;
     int rows;
@@ -49,7 +53,7 @@ struct Estimates {
 /// A rollout on a device. Its steps are in a Store, so each frame is kept once. Its work comes as
 ///
 ///   store(), once a round
-///   for each minibatch:  gather_in_order()   [the algorithm writes estimates_from()]
+///   estimate()   [which has the algorithm write the estimates of each batch in turn]
 ///   find_returns()
 ///   for each epoch:  shuffle()   and for each minibatch:  gather()   [the algorithm updates]
 ///
@@ -66,8 +70,8 @@ class RolloutBuffer {
   [[nodiscard]] const StoreShape& store_shape() const { return store_.shape(); }
 
   void store(const kernels::StepBatch& steps, const kernels::ClippedSamples& latest);
-  void gather_in_order(Minibatch some) { gather(some, nullptr); }
-  [[nodiscard]] Estimates estimates_from(int first) const;
+  /// With a recurrent network, the pass on the observations must be one that leaves its states.
+  void estimate(const std::function<void(int rows, const Estimates&)>& write);
   void find_returns();
   void shuffle() { device_.run(kernels::Tick{epochs_.data()}); }
   void gather(Minibatch some) { gather(some, epochs_.data()); }
@@ -76,6 +80,8 @@ class RolloutBuffer {
   [[nodiscard]] DeviceBatch& batch() { return batch_; }
   [[nodiscard]] Estimates batch_estimates(int rows) const;
   [[nodiscard]] kernels::TakenActions taken() const;
+  /// Null unless some of the batch's rows may be steps that were skipped.
+  [[nodiscard]] const std::uint8_t* batch_flags() const { return batch_flags_.data(); }
 
   /// 1 - Var(target - V) / Var(target) in the latest rollout, or NaN. It waits for the device.
   [[nodiscard]] double explained_variance() const;
@@ -87,6 +93,13 @@ class RolloutBuffer {
   [[nodiscard]] kernels::Rollout view() const {
     return {shape_.steps, shape_.environments, slots_.data(), flags_.data()};
   }
+  [[nodiscard]] Estimates estimates_from(int first) const;
+  void estimate_in_time(const std::function<void(int rows, const Estimates&)>& write);
+  [[nodiscard]] kernels::Matrix first_states(int sequence) const {
+    return {kernels::Matrix{first_states_.data(), shape_.state_size}.row(sequence),
+            shape_.state_size};
+  }
+  void select(Minibatch some, const std::uint64_t* epoch);
   void gather(Minibatch some, const std::uint64_t* epoch);
   void visit_samples(const Archive& archive, const SavedBooks& books, int rounds);
 
@@ -106,6 +119,18 @@ class RolloutBuffer {
   kernels::Buffer<float> latest_returns_{device_, static_cast<std::size_t>(shape_.environments)};
   kernels::Buffer<float> returns_{device_, size_};
   Normaliser return_scale_{device_, 1};
+
+  /// The rest of the buffers are empty unless the network is recurrent. Each sequence has a first
+  /// state, and after those come the first states of the next rollout.
+  std::size_t sequence_rows_ = shape_.state_size > 0 ? shape_.most_rows() : 0;
+  kernels::Buffer<float> first_states_{
+      device_, (size_ / shape_.length + shape_.environments) * shape_.state_size};
+  kernels::Buffer<float> batch_first_states_{device_,
+                                             sequence_rows_ / shape_.length* shape_.state_size};
+  kernels::Buffer<float> batch_states_{device_, sequence_rows_* shape_.state_size};
+  kernels::Buffer<std::uint8_t> batch_flags_{device_, sequence_rows_};
+  kernels::Buffer<float> estimates_by_sequence_{device_, sequence_rows_ > 0 ? 3 * size_ : 0};
+
   DeviceBatch batch_;
   Unpacker unpacker_;
   Unpacker next_unpacker_;

@@ -64,31 +64,31 @@ void SlotSampler::list_newcomers(std::vector<std::int32_t>& slots) {
   slots.resize(kept);
 }
 
-void SlotSampler::sample(DeviceBatch& batch) {
-  std::int32_t* slots = batch.slots.data();
+void SlotSampler::sample(const Drawn& drawn) {
+  std::int32_t* slots = drawn.slots;
   if (settings_.sampler == Sampler::proportional) {
-    device_.run(kernels::SampleProportional{tree_, draw_, beta_.data(), slots, batch.weights.data(),
-                                            batch.replayed});
+    device_.run(
+        kernels::SampleProportional{tree_, draw_, beta_.data(), slots, drawn.weights, drawn.count});
     return;
   }
   // The nudge keeps floor(0.29 * 100) from coming out as 28.
-  const int top = prioritised() ? static_cast<int>(settings_.top_share * batch.replayed + 1e-9) : 0;
+  const int top = prioritised() ? static_cast<int>(settings_.top_share * drawn.count + 1e-9) : 0;
   if (top > 0) device_.run(kernels::SampleTop{tree_, slots, top});
-  if (top < batch.replayed) {
+  if (top < drawn.count) {
     const kernels::ReplayBooks books = store_.books();
     device_.run(kernels::SampleUniform{draw_, books.usable, books.lists, slots + top,
-                                       batch.replayed - top, books.list_count(),
+                                       drawn.count - top, books.list_count(),
                                        books.first_slot_of(1)});
   }
 }
 
-void SlotSampler::update_priorities(const DeviceBatch& batch, int rows) {
+void SlotSampler::update_priorities(const Drawn& drawn) {
   if (!prioritised()) return;
   // A ranking is the same under any power.
   const float alpha =
       settings_.sampler == Sampler::proportional ? static_cast<float>(settings_.alpha) : 1;
-  device_.run(kernels::UpdatePriorities{tree_, store_.view().info, batch.slots.data(),
-                                        batch.tickets.data(), batch.td_errors.data(), rows, alpha});
+  device_.run(kernels::UpdatePriorities{tree_, store_.view().info, drawn.slots, drawn.tickets,
+                                        drawn.td_errors, drawn.count, alpha});
 }
 
 std::int64_t SlotSampler::rejected_priorities() const {

@@ -27,11 +27,11 @@ class SlotSampler {
   /// for first priorities that are TD errors.
   void list_newcomers(std::vector<std::int32_t>& slots);
 
-  /// Queues the choice of the slots and the weights of a batch's replayed rows.
-  void sample(DeviceBatch& batch);
+  /// Queues the choice of the slots and of their weights.
+  void sample(const Drawn& drawn);
 
-  /// Queues new priorities for the first `rows` of a batch, from its TD errors.
-  void update_priorities(const DeviceBatch& batch, int rows);
+  /// Queues new priorities for those, from their TD errors.
+  void update_priorities(const Drawn& drawn);
 
   /// This waits for the device.
   [[nodiscard]] std::int64_t rejected_priorities() const;

@@ -69,7 +69,7 @@ DeviceCollector::~DeviceCollector() {
 void DeviceCollector::collect(const Lap& lap) {
   envs_.reset();
   if (lap) lap(Phase::environment);
-  actor_.forward(nullptr);
+  actor_.forward(nullptr, actor_.advancing(envs_.flags.data()));
   actor_.choose(envs_.flags.data(), nullptr);
   if (lap) lap(Phase::acting);
   envs_.step();

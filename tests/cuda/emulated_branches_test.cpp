@@ -116,10 +116,10 @@ TEST(CudaOverlap, SeedsThatShareAGpuLearnAsTheyDoAlone) {
 }
 
 /// With the least, not even the state fits; with the most, nearly all the weights do.
-TEST(CudaLstm, PassesItsCasesWithAnyAmountOfSharedMemory) {
+TEST(CudaRecurrent, PassesItsCasesWithAnyAmountOfSharedMemory) {
   for (const std::size_t bytes : {200, 2000, 227 << 10}) {
     const simt::Configured chip({.shared_bytes = bytes});
-    expect_cases_pass(*kernels::open_cuda_device(0, false), "lstm");
+    expect_cases_pass(*kernels::open_cuda_device(0, false), "recurrent");
   }
 }
 

@@ -79,7 +79,7 @@ def machine_code_table(kernels: list[Kernel]) -> tuple[str, list[str]]:
 
 def spills(kernel: Kernel) -> bool:
     """Only a hot kernel is held to this. nvcc itself warns of any other's."""
-    hot = re.search("multiply_kernel|stack_kernel|lstm_", kernel.name)
+    hot = re.search("multiply_kernel|stack_kernel|recurrent_", kernel.name)
     return bool(hot) and any(name.startswith("STL") for _, name, _ in kernel.code)
 
 
@@ -108,7 +108,7 @@ def main() -> int:
     parser.add_argument("--counts", action="store_true", help="run the emulator too")
     options = parser.parse_args()
     objects = sorted(options.build.glob("kernels/CMakeFiles/qflint_cuda.dir/cuda/*.cu.o"))
-    hot = [file for file in objects if re.match("dense|convolution|lstm", file.name)]
+    hot = [file for file in objects if re.match("dense|convolution|recurrent", file.name)]
     table, missed = machine_code_table(read_kernels(options.cuobjdump, hot))
     print("Of each product's main loop, and the blocks that fit on a multiprocessor:\n")
     print(table, flush=True)

@@ -12,6 +12,7 @@
 #include "kernels/ops/quantised.h"
 #include "nn/tensor_spec.h"
 #include "nn/value_shape.h"
+#include "nn/views.h"
 
 namespace qflint::layers {
 
@@ -24,7 +25,8 @@ enum class Reads {
   rows,      ///< Floats, in whatever order they have.
   pictures,  ///< Bytes or floats, as they are stored.
   text,
-  sequences
+  sequences,
+  steps  ///< A sequence, or else a vector as one step of an episode.
 };
 
 struct Traits {
@@ -68,6 +70,7 @@ struct Call {
   float* tape = nullptr;
   bool has_backward = false;
   const std::int32_t* tokens = nullptr;  ///< Of the text that a sequence is for.
+  Unrolling unrolling = {};              ///< For a layer that has a state, with its own columns.
 
   /// A run of dense layers is one call. kernels/ops/dense.h explains `only_column`.
   std::vector<kernels::DenseLayer> stack = {};
@@ -101,9 +104,11 @@ struct Kind {
   /// Its settings.
   void declare(Settings& /*list*/) {}
 
-  /// These are asked after `fit`. The tape is the floats that an example leaves for going backward.
+  /// These are asked after `fit`. The tape is the floats that an example leaves for going backward,
+  /// and the state is those that it leaves for its episode's next step.
   [[nodiscard]] std::vector<TensorSpec> tensors(Shapes /*inputs*/) const { return {}; }
   [[nodiscard]] std::size_t tape(Shapes /*inputs*/) const { return 0; }
+  [[nodiscard]] int state(Shapes /*inputs*/) const { return 0; }
   [[nodiscard]] double multiply_adds(Shapes /*inputs*/) const { return 0; }
 };
 

@@ -40,7 +40,7 @@ typedef enum {
 
 const char* $_message($_status status);
 
-// Any stacked frames, and room to work in. Give each environment or thread its own.
+// Any stacked frames and recurrent state, and room to work in. Give each environment or thread its own.
 typedef struct {
 <members>} $_state;
 
@@ -160,7 +160,7 @@ inline constexpr std::string_view choice_declarations = R"(
 #define @_ACTION_COUNT <count>
 
 // The best action. `mask` is NULL, or has a byte for each action: nonzero where it is legal.
-// Where frames are stacked, each call of this or of $_values is one step of time.
+// With stacked frames or a memory, each call of this or of $_values is one step of time.
 $_status $_act($_state* state, <parameters>,
     const uint8_t* mask, int32_t* action);
 
@@ -197,8 +197,8 @@ $_status $_values($_state* state, <parameters>,
 inline constexpr std::string_view continuous_declarations = R"(
 #define @_ACTION_SIZE <size>
 
-// The action, within the environment's bounds. Where frames are stacked, each call is one step of
-// time.
+// The action, within the environment's bounds. With stacked frames or a memory, each call is one
+// step of time.
 $_status $_act($_state* state, <parameters>,
     float action[@_ACTION_SIZE]);
 )";

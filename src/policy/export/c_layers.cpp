@@ -229,10 +229,24 @@ void write(CWriter& c, const layers::Embedding& layer, const Node& node) {
       fmt::format("{} + {}[t] * {}", c.tensor(node, "weight"), c.words(node).first, layer.width);
 }
 
-constexpr std::string_view lstm_routine = R"(
-static float $_sigmoid(float z) { return 0.5f + 0.5f * tanhf(0.5f * z); }
+/// A recurrent layer's weights stay floats, even where a dense layer's are int8.
+constexpr std::string_view affine_routine = R"(
+static void $_affine(const float* weight, const float* bias, long inputs, long outputs,
+    const float* x, float* y) {
+  for (long output = 0; output < outputs; ++output) {
+    float sum = 0;
+    for (long input = 0; input < inputs; ++input) sum += *weight++ * x[input];
+    y[output] = sum + bias[output];
+  }
+}
+)";
 
-// One word. `memory` is h and then c. The gates are i, f, g and o, from the input and from h:
+constexpr std::string_view sigmoid_routine = R"(
+static float $_sigmoid(float z) { return 0.5f + 0.5f * tanhf(0.5f * z); }
+)";
+
+constexpr std::string_view lstm_routine = R"(
+// One step. `memory` is h and then c. The gates are i, f, g and o, from the input and from h:
 //   c = sigmoid(f) c + sigmoid(i) tanh(g)        h = sigmoid(o) tanh(c)
 static void $_lstm(long units, float* z, const float* recurrent, float* memory) {
   float *h = memory, *c = memory + units;
@@ -244,27 +258,47 @@ static void $_lstm(long units, float* z, const float* recurrent, float* memory) 
 }
 )";
 
-void write(CWriter& c, const layers::Lstm& layer, const Node& node) {
-  const kernels::LstmShape shape = layer.shape;
+constexpr std::string_view gru_routine = R"(
+// One step. The gates are the reset r, the update u and the candidate n, from the input and from h.
+static void $_gru(long units, const float* z, const float* recurrent, float* h) {
+  for (long k = 0; k < units; ++k) {
+    const float r = $_sigmoid(z[k] + recurrent[k]);
+    const float u = $_sigmoid(z[units + k] + recurrent[units + k]);
+    const float n = tanhf(z[2 * units + k] + r * recurrent[2 * units + k]);
+    h[k] = n + u * (h[k] - n);
+  }
+}
+)";
+
+void write(CWriter& c, const layers::Recurrent& layer, const Node& node) {
+  const kernels::RecurrentShape shape = layer.shape;
   const std::string z = c.source.floats("gates", shape.gates());
   const std::string recurrent = c.source.floats("recurrent", shape.gates());
   const std::string memory =
-      c.source.floats(fmt::format("memory_{}", c.id_of(node)), 2 * shape.units);
-  c.define_for({}, dense_routine);
-  c.source.define(lstm_routine);
+      c.source.floats(fmt::format("memory_{}", c.id_of(node)), shape.state());
+  c.source.define(affine_routine);
+  c.source.define(sigmoid_routine);
+  c.source.define(shape.is_gru() ? gru_routine : lstm_routine);
 
-  CWriter::Sequence own = c.sequence(node.inputs[0]);
+  const bool reads_words = node.shape.is_sequence();
+  CWriter::Sequence own =
+      reads_words ? c.sequence(node.inputs[0]) : CWriter::Sequence{{}, {}, c.floats(node)};
   const auto add_product = [&](const char* weight, const char* bias, int inputs,
                                const std::string& x, const std::string& y) {
     const std::string weights = c.tensor(node, weight);
-    own.each_word.push_back(fmt::format("$_dense({}, {}, {}, {},\n        {}, {});", weights,
+    own.each_word.push_back(fmt::format("$_affine({}, {}, {}, {},\n        {}, {});", weights,
                                         c.tensor(node, bias), inputs, shape.gates(), x, y));
   };
-  own.before.push_back(fmt::format("memset({0}, 0, sizeof {0});", memory));
   add_product("weight_ih_l0", "bias_ih_l0", shape.inputs, own.features, z);
   add_product("weight_hh_l0", "bias_hh_l0", shape.units, memory, recurrent);
   own.each_word.push_back(
-      fmt::format("$_lstm({}, {}, {}, {});", shape.units, z, recurrent, memory));
+      fmt::format("$_{}({}, {}, {}, {});", layer.kind(), shape.units, z, recurrent, memory));
+  if (!reads_words) {
+    for (const std::string& statement : own.each_word) c.source.statement("{}", statement);
+    c.source.statement("memcpy({}, {}, {} * sizeof(float));", c.output(node), memory, shape.units);
+    return;
+  }
+  own.before.push_back(fmt::format("memset({0}, 0, sizeof {0});", memory));
   own.features = memory;
   c.sequence(c.id_of(node)) = std::move(own);
 }

@@ -52,7 +52,9 @@ void add_bounds(OnnxGraph& graph, std::string x, const ActionSpace& space) {
 
 std::string to_onnx(const PolicyModel& model) {
   OnnxGraph graph;
-  const OnnxGraph::Names outputs = add_network(graph, model);
+  OnnxGraph::Names outputs = add_network(graph, model);
+  const std::string last = outputs.back();
+  outputs.resize(model.network.outputs().size());
   PolicySettings settings = model.settings;
   if (!settings.action.continuous()) {
     add_choice(graph, outputs[0], settings.action);
@@ -60,6 +62,9 @@ std::string to_onnx(const PolicyModel& model) {
     add_bounds(graph, outputs[0], settings.action);
   } else {
     add_bounds(graph, graph.node("Concat", outputs, {{"axis", 1}}), settings.action);
+  }
+  if (const int size = model.network.state_size(); size > 0) {
+    graph.output(last, "next_state", OnnxGraph::Type::float32, {size});
   }
 
   std::map<std::string, std::string> metadata = model.notes;

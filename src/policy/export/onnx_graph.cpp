@@ -107,8 +107,15 @@ std::string OnnxGraph::integers(const Integers& values) {
 
 std::string OnnxGraph::node(const std::string& operation, const Names& inputs,
                             const Attributes& attributes) {
-  nodes_.push_back({operation, inputs, {fresh_name(operation)}, attributes});
-  return nodes_.back().outputs[0];
+  return node(operation, inputs, attributes, 1)[0];
+}
+
+OnnxGraph::Names OnnxGraph::node(const std::string& operation, const Names& inputs,
+                                 const Attributes& attributes, std::size_t outputs) {
+  Names names;
+  while (names.size() < outputs) names.push_back(fresh_name(operation));
+  nodes_.push_back({operation, inputs, names, attributes});
+  return names;
 }
 
 std::string OnnxGraph::cast(const std::string& value, Type type) {
@@ -123,10 +130,7 @@ std::string OnnxGraph::reshape(const std::string& value, const Integers& shape) 
 
 OnnxGraph::Names OnnxGraph::split(const std::string& value, const Integers& widths) {
   if (widths.size() == 1) return {value};
-  node("Split", {value, integers(widths)}, {{"axis", 1}});
-  Names& parts = nodes_.back().outputs;
-  while (parts.size() < widths.size()) parts.push_back(fresh_name("Split"));
-  return parts;
+  return node("Split", {value, integers(widths)}, {{"axis", 1}}, widths.size());
 }
 
 std::string OnnxGraph::model(const std::map<std::string, std::string>& metadata) const {

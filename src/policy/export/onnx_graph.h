@@ -37,6 +37,9 @@ class OnnxGraph {
 
   std::string node(const std::string& operation, const Names& inputs,
                    const Attributes& attributes = {});
+  /// The same for one that has several outputs.
+  Names node(const std::string& operation, const Names& inputs, const Attributes& attributes,
+             std::size_t outputs);
   std::string cast(const std::string& value, Type type);
   std::string reshape(const std::string& value, const Integers& shape);
 

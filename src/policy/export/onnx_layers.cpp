@@ -29,12 +29,15 @@ class OnnxLayers {
   }
 
   OnnxGraph::Names add_all() {
+    if (network_.state_size() > 0) take_state();
     for (const Node& node : network_.nodes()) {
       values_.push_back(
           std::visit([&](const auto& layer) { return add(layer, node); }, node.layer));
     }
     Names outputs;
     for (const ValueId output : network_.outputs()) outputs.push_back(values_[output]);
+    if (!next_states_.empty())
+      outputs.push_back(graph_.node("Concat", next_states_, {{"axis", 1}}));
     return outputs;
   }
 
@@ -113,27 +116,54 @@ class OnnxLayers {
     return graph_.node("Gather", {tensor(node, "weight"), values_[node.inputs[0]]});
   }
 
-  std::string add(const layers::Lstm& layer, const Node& node) {
-    const kernels::LstmShape shape = layer.shape;
+  std::string add(const layers::Recurrent& layer, const Node& node) {
+    const kernels::RecurrentShape shape = layer.shape;
+    // PyTorch's gates are r, z, n and i, f, g, o. ONNX's are z, r, n and i, o, f, g.
+    const Integers order = shape.is_gru() ? Integers{1, 0, 2} : Integers{0, 3, 1, 2};
     const auto gates = [&](Tensor joined, std::initializer_list<const char*> names) {
       for (const char* name : names) {
         const std::vector<float>& values = tensors_.of(node, name).values;
-        const auto size = std::ssize(values) / 4;
-        for (const int gate : {0, 3, 1, 2}) {  // From PyTorch's i, f, g, o to ONNX's i, o, f, g.
+        const auto size = std::ssize(values) / std::ssize(order);
+        for (const std::int64_t gate : order) {
           std::copy_n(values.begin() + gate * size, size, std::back_inserter(joined.values));
         }
       }
       return graph_.constant(joined);
     };
-    const std::string hidden = graph_.node(
-        "LSTM",
-        {values_[node.inputs[0]],
-         gates({node.name + ".W", {1, shape.gates(), shape.inputs}, {}}, {"weight_ih_l0"}),
-         gates({node.name + ".R", {1, shape.gates(), shape.units}, {}}, {"weight_hh_l0"}),
-         gates({node.name + ".B", {1, 2 * shape.gates()}, {}}, {"bias_ih_l0", "bias_hh_l0"}),
-         graph_.cast(lengths(real_words(node)), OnnxGraph::Type::int32)},
-        {{"hidden_size", shape.units}});
-    return graph_.node("Squeeze", {hidden, graph_.integers({1})});
+    const bool reads_words = node.shape.is_sequence();
+    Names inputs = {
+        reads_words ? values_[node.inputs[0]] : with_axis("Unsqueeze", input(node), 0),
+        gates({node.name + ".W", {1, shape.gates(), shape.inputs}, {}}, {"weight_ih_l0"}),
+        gates({node.name + ".R", {1, shape.gates(), shape.units}, {}}, {"weight_hh_l0"}),
+        gates({node.name + ".B", {1, 2 * shape.gates()}, {}}, {"bias_ih_l0", "bias_hh_l0"}),
+        reads_words ? graph_.cast(lengths(real_words(node)), OnnxGraph::Type::int32) : ""};
+    const std::size_t first = next_states_.size();
+    const std::size_t pieces = node.state_size / shape.units;
+    for (std::size_t i = first; i < first + pieces; ++i) {
+      inputs.push_back(with_axis("Unsqueeze", states_[i], 0));
+    }
+    OnnxGraph::Attributes attributes = {{"hidden_size", shape.units}};
+    if (shape.is_gru()) attributes["linear_before_reset"] = 1;
+    const Names results =
+        graph_.node(shape.is_gru() ? "GRU" : "LSTM", inputs, attributes, 1 + pieces);
+    if (reads_words) return with_axis("Squeeze", results[0], 1);
+    for (std::size_t i = 1; i <= pieces; ++i)
+      next_states_.push_back(with_axis("Squeeze", results[i], 0));
+    return next_states_[first];
+  }
+
+  std::string with_axis(const char* operation, const std::string& x, std::int64_t axis) {
+    return graph_.node(operation, {x, graph_.integers({axis})});
+  }
+
+  /// Splits the input `state` into each h and each c.
+  void take_state() {
+    Integers widths;
+    for (const Node& node : network_.nodes()) {
+      widths.insert(widths.end(), node.state_size / node.shape.size(), node.shape.size());
+    }
+    states_ = graph_.split(graph_.input("state", OnnxGraph::Type::float32, {network_.state_size()}),
+                           widths);
   }
 
   /// ONNX does not say what h is past a sentence's end, so padding is given a weight of zero.
@@ -275,6 +305,8 @@ class OnnxLayers {
   bool int8_;
   std::map<std::string, Shaped> inputs_;
   Names values_;
+  Names states_;
+  Names next_states_;
 };
 
 }  // namespace

@@ -1,0 +1,354 @@
+// Sequences are ranked from the longest down, so those that reach step t are always the first few.
+// The tape holds step 0 of each, then step 1 of those that have one, and so on. A step's products
+// then have no padding in them, and nor does the whole gradient of the weights.
+//
+// Sequences never meet, so each thread takes some ranks through all of time without waiting.
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <numeric>
+#include <span>
+
+#include "kernels/simd/kernels.h"
+#include "kernels/simd/product.h"
+#include "kernels/simd/recurrent_gates.h"
+#include "kernels/simd/single_row.h"
+
+namespace qflint::kernels::simd {
+namespace {
+
+/// Hands out the workspace in turn. With none, it only adds up what would be needed.
+struct Arena {
+  std::byte* workspace = nullptr;
+  std::size_t bytes = 0;
+
+  template <class T>
+  T* take(std::size_t count) {
+    T* data = workspace != nullptr ? reinterpret_cast<T*>(workspace + bytes) : nullptr;
+    bytes += Cores::whole_lines(count * sizeof(T));
+    return data;
+  }
+};
+
+/// What all the threads share.
+class Plan {
+ public:
+  Plan(Arena& arena, const Sentences& sentences, const RecurrentLayer& layer)
+      : sentences_(sentences),
+        layer_(layer),
+        lengths_(arena.take<int>(sentences.rows)),
+        rows_(arena.take<int>(sentences.rows)),
+        starts_(arena.take<int>(sentences.steps + 1)) {}
+
+  void rank_sentences() {
+    const std::span rows(rows_, sentences_.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    for (const int row : rows) lengths_[row] = sentences_.length(row);
+    std::ranges::sort(rows, {}, [&](int row) { return std::pair(-lengths_[row], row); });
+    starts_[0] = 0;
+    for (int t = 0, reached = sentences_.rows; t < sentences_.steps; ++t) {
+      while (reached > 0 && lengths_[rows[reached - 1]] <= t) --reached;
+      starts_[t + 1] = starts_[t] + reached;
+    }
+  }
+
+  [[nodiscard]] int tokens() const { return starts_[sentences_.steps]; }
+  [[nodiscard]] int row(int rank) const { return rows_[rank]; }
+  [[nodiscard]] std::ptrdiff_t slot(int rank, int t) const { return starts_[t] + rank; }
+  [[nodiscard]] std::ptrdiff_t position(int rank, int t) const {
+    return sentences_.position(rows_[rank], t);
+  }
+
+  /// Calls step(t, first rank, ranks) for each step of each thread's sentences. Threads get about
+  /// equal numbers of tokens.
+  template <class Step>
+  void for_each_step(const Cores& cores, bool backwards, const Step& step) const {
+    const int tasks =
+        cores.tasks_for(1.0 * tokens() * layer_.shape.joined() * layer_.shape.gates());
+    cores.pool.run(tasks, [&](int task, int /*thread*/) {
+      const int first = ranks_that_hold(std::int64_t{tokens()} * task / tasks);
+      const int end = ranks_that_hold(std::int64_t{tokens()} * (task + 1) / tasks);
+      const int steps = first < end ? lengths_[rows_[first]] : 0;
+      for (int i = 0; i < steps; ++i) {
+        const int t = backwards ? steps - 1 - i : i;
+        step(t, first, std::min(end, starts_[t + 1] - starts_[t]) - first);
+      }
+    });
+  }
+
+ private:
+  [[nodiscard]] int ranks_that_hold(std::int64_t count) const {
+    int ranks = 0;
+    while (count > 0) count -= lengths_[rows_[ranks++]];
+    return ranks;
+  }
+
+  Sentences sentences_;
+  RecurrentLayer layer_;
+  int* lengths_;  ///< By row.
+  int* rows_;     ///< By rank.
+  int* starts_;   ///< Each step's first slot.
+};
+
+/// Some of z = v W, for some slots.
+Product gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot = 0, int slots = 1) {
+  const RecurrentShape shape = layer.shape;
+  const auto [first, rows, sums] = shape.part(part);
+  return {.rows = slots,
+          .columns = shape.gates(),
+          .depth = rows,
+          .a = layer.tape.joined + slot * shape.joined() + first,
+          .a_rows = {shape.joined()},
+          .a_depth = {1},
+          .b = layer.weights + std::ptrdiff_t{first} * shape.gates(),
+          .b_stride = shape.gates(),
+          .c = layer.tape.gates + slot * shape.sums() + sums,
+          .c_rows = {shape.sums()}};
+}
+
+/// The same for a lone sequence, whose time goes on reading W at every step. Its inputs' part of z
+/// does not wait for h, so that is one product for many steps, and only h's rows are read again.
+class LoneSums {
+ public:
+  LoneSums(Arena& arena, const RecurrentForward& op)
+      : op_(op),
+        bias_(arena.take<float>(op.sentences.rows == 1 ? gates_ : 0)),
+        of_inputs_(arena.take<float>(op.sentences.rows == 1 ? steps_at_once * gates_ : 0)),
+        packed_(arena.take<float>(op.sentences.rows == 1 ? packed_bytes / sizeof(float) : 0)) {}
+
+  /// For each t in turn.
+  void find(int t, int length, const float* h, float* z) const {
+    if (t % steps_at_once == 0) take_inputs(t, std::min(steps_at_once, length - t));
+    const float* start = of_inputs_ + t % steps_at_once * gates_;
+    if (shape_.is_gru()) {
+      z = std::copy_n(start, gates_, z);
+      start = weights(shape_.joined() - 1);
+    }
+    multiply_row(h, shape_.units, weights(shape_.hidden_at()), start, z);
+  }
+
+ private:
+  static constexpr int steps_at_once = 32;
+
+  [[nodiscard]] const float* weights(int row) const { return op_.layer.weights + row * gates_; }
+
+  void multiply_row(const float* x, int size, const float* w, const float* start, float* z) const {
+    const DenseLayer layer = {size, shape_.gates(), Activation::identity, w, start, {z, 0}};
+    forward_single_row({{&layer, 1}, {const_cast<float*>(x), 0}, 1});
+  }
+
+  void take_inputs(std::ptrdiff_t first, int count) const {
+    const float* bias = weights(shape_.bias_at());
+    if (!shape_.is_gru()) {
+      std::transform(bias, bias + gates_, bias + gates_, bias_, std::plus());
+      bias = bias_;
+    }
+    const float* x = op_.input + first * shape_.inputs;
+    if (count == 1) return multiply_row(x, shape_.inputs, weights(0), bias, of_inputs_);
+    multiply({.rows = count,
+              .columns = shape_.gates(),
+              .depth = shape_.inputs,
+              .a = x,
+              .a_rows = {shape_.inputs},
+              .a_depth = {1},
+              .b = weights(0),
+              .b_stride = gates_,
+              .c = of_inputs_,
+              .c_rows = {gates_},
+              .start = Product::Start::bias,
+              .bias = bias},
+             packed_);
+  }
+
+  const RecurrentForward& op_;
+  RecurrentShape shape_ = op_.layer.shape;
+  std::ptrdiff_t gates_ = shape_.gates();
+  float* bias_;
+  float* of_inputs_;  ///< [steps_at_once][gates]
+  float* packed_;
+};
+
+/// Some of dv = dz W^T, for some slots. It leaves out the biases, and dx if that is not wanted.
+Product passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot = 0, int slots = 1,
+                    float* dv = nullptr) {
+  const RecurrentShape shape = op.layer.shape;
+  const int first = part == 0 && op.input_grad != nullptr ? 0 : shape.hidden_at();
+  const int end = part + 1 < shape.parts() ? shape.inputs : shape.hidden_at() + shape.units;
+  return {.rows = slots,
+          .columns = std::max(end - first, 0),
+          .depth = shape.gates(),
+          .a = op.layer.tape.gates + slot * shape.sums() + shape.part(part).sums,
+          .a_rows = {shape.sums()},
+          .a_depth = {1},
+          .b = op.layer.weights + std::ptrdiff_t{first} * shape.gates(),
+          .b_stride = shape.gates(),
+          .b_transposed = true,
+          .c = dv != nullptr ? dv + first : nullptr,
+          .c_rows = {shape.joined()}};
+}
+
+/// Some of dW = v^T dz, over some slots.
+Product weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots) {
+  const RecurrentShape shape = op.layer.shape;
+  const auto [first, rows, sums] = shape.part(part);
+  return {.rows = rows,
+          .columns = shape.gates(),
+          .depth = slots,
+          .a = op.layer.tape.joined + slot * shape.joined() + first,
+          .a_rows = {1},
+          .a_depth = {shape.joined()},
+          .b = op.layer.tape.gates + slot * shape.sums() + sums,
+          .b_stride = shape.sums(),
+          .c = op.weight_gradient + std::ptrdiff_t{first} * shape.gates(),
+          .c_rows = {shape.gates()}};
+}
+
+/// Room to pack each part's weights once, for all the steps.
+template <class ProductOf>
+std::array<float*, 2> take_panels(Arena& arena, int parts, const ProductOf& product_of) {
+  std::array<float*, 2> panels = {};
+  for (int i = 0; i < parts; ++i) panels[i] = arena.take<float>(panel_floats(product_of(i)));
+  return panels;
+}
+
+struct ForwardScratch {
+  const RecurrentForward& op;
+  Arena arena = {};
+  Plan plan{arena, op.sentences, op.layer};
+  int packed_parts = op.sentences.rows > 1 ? op.layer.shape.parts() : 0;
+  std::array<float*, 2> weights =
+      take_panels(arena, packed_parts, [this](int part) { return gate_sums(op.layer, part); });
+  LoneSums lone{arena, op};
+  std::size_t rows = op.sentences.rows;
+  Matrix states = {arena.take<float>(rows * op.layer.shape.state()), op.layer.shape.state()};
+};
+
+struct BackwardScratch {
+  const RecurrentBackward& op;
+  Arena arena = {};
+  Plan plan{arena, op.sentences, op.layer};
+  std::array<float*, 2> weights = take_panels(arena, op.layer.shape.parts(),
+                                              [this](int part) { return passed_back(op, part); });
+  std::size_t rows = op.sentences.rows;
+  Matrix dv = {arena.take<float>(rows * op.layer.shape.joined()), op.layer.shape.joined()};
+  Matrix carry = {arena.take<float>(rows * op.layer.shape.units), op.layer.shape.units};
+};
+
+/// Brings a sequence's state to where step t starts from, and writes that step's v and m'.
+void begin_step(const ForwardScratch& scratch, int rank, int t, std::ptrdiff_t slot) {
+  const RecurrentForward& op = scratch.op;
+  const RecurrentShape shape = op.layer.shape;
+  const std::ptrdiff_t at = scratch.plan.position(rank, t);
+  float* state = scratch.states.row(rank);
+  if (op.memory.starts(at) || (t == 0 && op.memory.first.data == nullptr)) {
+    std::fill_n(state, shape.state(), 0.0F);
+  } else if (t == 0) {
+    std::copy_n(op.memory.first.row(scratch.plan.row(rank)), shape.state(), state);
+  }
+  if (op.sentences.rows == 1 && !op.for_backward) return;
+  float* v = op.layer.tape.joined + slot * shape.joined();
+  std::copy_n(op.input + at * shape.inputs, shape.inputs, v);
+  std::copy_n(state, shape.units, v + shape.hidden_at());
+  v[shape.bias_at()] = v[shape.joined() - 1] = 1;
+  if (!op.for_backward) return;
+  std::copy_n(state + shape.state() - shape.units, shape.units,
+              op.layer.tape.previous + slot * shape.units);
+}
+
+void step_back(const BackwardScratch& scratch, int t, int first, int ranks) {
+  const RecurrentBackward& op = scratch.op;
+  const RecurrentShape shape = op.layer.shape;
+  const Plan& plan = scratch.plan;
+  for (int rank = first; rank < first + ranks; ++rank) {
+    const std::ptrdiff_t slot = plan.slot(rank, t);
+    float* z = op.layer.tape.gates + slot * shape.sums();
+    if (op.memory.skips(plan.position(rank, t))) {
+      std::fill_n(z, shape.sums(), 0.0F);
+      continue;
+    }
+    backward_gates(shape, z, op.layer.tape.previous + slot * shape.units,
+                   op.hidden_grad + plan.position(rank, t) * shape.units,
+                   scratch.dv.row(rank) + shape.hidden_at(), scratch.carry.row(rank));
+  }
+  for (int part = 0; part < shape.parts(); ++part) {
+    const Product dv = passed_back(op, part, plan.slot(first, t), ranks, scratch.dv.row(first));
+    if (dv.columns > 0) multiply_panels(dv, scratch.weights[part]);
+  }
+  for (int rank = first; rank < first + ranks; ++rank) {
+    const std::ptrdiff_t at = plan.position(rank, t);
+    if (op.input_grad != nullptr) {
+      std::copy_n(scratch.dv.row(rank), shape.inputs, op.input_grad + at * shape.inputs);
+    }
+    if (!op.memory.starts(at) && !op.memory.skips(at)) continue;
+    std::fill_n(scratch.dv.row(rank) + shape.hidden_at(), shape.units, 0.0F);
+    std::fill_n(scratch.carry.row(rank), shape.units, 0.0F);
+  }
+}
+
+}  // namespace
+
+std::size_t scratch_bytes(const RecurrentForward& op) { return ForwardScratch{op}.arena.bytes; }
+std::size_t scratch_bytes(const RecurrentBackward& op) {
+  return std::max(BackwardScratch{op}.arena.bytes, packed_bytes);
+}
+
+void run(const Cores& cores, const RecurrentForward& op) {
+  const RecurrentShape shape = op.layer.shape;
+  ForwardScratch scratch{op, {cores.workspace}};
+  Plan& plan = scratch.plan;
+  plan.rank_sentences();
+  for (int part = 0; part < scratch.packed_parts; ++part) {
+    pack_panels(gate_sums(op.layer, part), scratch.weights[part]);
+  }
+
+  plan.for_each_step(cores, /*backwards=*/false, [&](int t, int first, int ranks) {
+    // With no backward pass to come, every step reuses the first one's slots, which stay in cache.
+    const std::ptrdiff_t slot = plan.slot(first, op.for_backward ? t : 0);
+    const Matrix z = {op.layer.tape.gates + slot * shape.sums(), shape.sums()};
+    for (int i = 0; i < ranks; ++i) begin_step(scratch, first + i, t, slot + i);
+    if (op.sentences.rows == 1) scratch.lone.find(t, plan.tokens(), scratch.states.data, z.data);
+    for (int part = 0; part < scratch.packed_parts; ++part) {
+      multiply_panels(gate_sums(op.layer, part, slot, ranks), scratch.weights[part]);
+    }
+    for (int i = 0; i < ranks; ++i) {
+      const std::ptrdiff_t at = plan.position(first + i, t);
+      float* state = scratch.states.row(first + i);
+      if (!op.memory.skips(at)) forward_gates(shape, z.row(i), state);
+      std::copy_n(state, shape.units, op.hidden + at * shape.units);
+      if (op.memory.after.data == nullptr) continue;
+      std::copy_n(state, shape.state(), op.memory.after.row(static_cast<int>(at)));
+    }
+  });
+}
+
+void run(const Cores& cores, const RecurrentBackward& op) {
+  const RecurrentShape shape = op.layer.shape;
+  BackwardScratch scratch{op, {cores.workspace}};
+  Plan& plan = scratch.plan;
+  plan.rank_sentences();
+  for (int part = 0; part < shape.parts(); ++part) {
+    const Product dv = passed_back(op, part);
+    if (dv.columns > 0) pack_panels(dv, scratch.weights[part]);
+  }
+  std::fill_n(scratch.dv.data, scratch.rows * shape.joined(), 0.0F);
+  std::fill_n(scratch.carry.data, scratch.rows * shape.units, 0.0F);
+
+  plan.for_each_step(cores, /*backwards=*/true, [&](int t, int first, int ranks) {
+    if (t >= op.memory.burn_in) return step_back(scratch, t, first, ranks);
+    for (int rank = first; rank < first + ranks && op.input_grad != nullptr; ++rank) {
+      std::fill_n(op.input_grad + plan.position(rank, t) * shape.inputs, shape.inputs, 0.0F);
+    }
+  });
+
+  const std::ptrdiff_t first = plan.slot(0, op.memory.burn_in);
+  const auto slots = static_cast<int>(plan.tokens() - first);
+  if (slots == 0) {
+    std::fill_n(op.weight_gradient, std::ptrdiff_t{shape.joined()} * shape.gates(), 0.0F);
+    return;
+  }
+  for (int part = 0; part < shape.parts(); ++part) {
+    multiply(cores, weight_gradient(op, part, first, slots));
+  }
+}
+
+}  // namespace qflint::kernels::simd
