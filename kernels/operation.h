@@ -21,6 +21,7 @@
 #include "kernels/ops/explore.h"
 #include "kernels/ops/factored.h"
 #include "kernels/ops/gather.h"
+#include "kernels/ops/gumbel.h"
 #include "kernels/ops/lambda_returns.h"
 #include "kernels/ops/layer_norm.h"
 #include "kernels/ops/max_pool.h"
@@ -50,6 +51,7 @@
 #include "kernels/ops/truncated_targets.h"
 #include "kernels/ops/unpack.h"
 #include "kernels/ops/update_target.h"
+#include "kernels/ops/vdn_loss.h"
 #include "kernels/ops/weight_noise.h"
 
 namespace qflint::kernels {
@@ -72,6 +74,8 @@ using Operation = std::variant<
     // Actors and critics
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
     TruncatedTargets, CloneActions,
+    // Teams
+    GumbelSample, GumbelBackward, GumbelChoice, OneHot, VdnLoss,
     // Collecting
     EpsilonGreedy, NoisyActions, Normalise, UpdateMoments, StepEnvironments, TallyEpisodes,
     // Learning on policy

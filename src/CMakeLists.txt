@@ -13,8 +13,10 @@ if(NOT QFLINT_SANITIZE)
     io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/frames.cpp nn/graph.cpp
     nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/quantised_network.cpp
     nn/settings.cpp nn/value_shape.cpp nn/weights.cpp
-    policy/channel.cpp policy/file.cpp policy/model.cpp policy/team.cpp
+    policy/channel.cpp policy/file.cpp policy/groups.cpp policy/model.cpp policy/team.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(policy/c_interface.cpp policy/context.cpp policy/context_groups.cpp
+                              policy/policy.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)
 # So that a resized frame rounds to the same bytes on every machine, and in an export.

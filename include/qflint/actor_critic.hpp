@@ -109,6 +109,7 @@ struct ActorCriticSettings {
   DemonstrationSettings demonstrations = {};
   AnchorSettings anchor = {};
   SequenceSettings sequence = {};
+  TeamSettings team = {};
 };
 
 /// Any of the five agents below, chosen at run time.

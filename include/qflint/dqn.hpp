@@ -41,6 +41,7 @@ struct DqnSettings {
   /// If not 0, `policy` has a running average of the weights, in which each update has this share.
   double policy_average = 0;
   SequenceSettings sequence = {};
+  TeamSettings team = {};
 };
 
 /// Deep Q-learning (Mnih et al., 2015) and its family.

@@ -53,6 +53,7 @@ struct PpoSettings {
   ComputeSettings compute = {};
   double normalise_limit = 5;  ///< Normalised values are held within this of 0.
   SequenceSettings sequence = {};
+  TeamSettings team = {};
 };
 
 /// Proximal policy optimisation (Schulman et al., 2017), for choices and for real values.
@@ -78,6 +79,7 @@ struct PqnSettings {
   Schedule epsilon = {};
   ComputeSettings compute = {};
   SequenceSettings sequence = {};
+  TeamSettings team = {};
 };
 
 /// Q-learning with no replay and no target network (Gallici et al., 2024).

@@ -47,7 +47,8 @@ enum class Stream : std::uint32_t {
   ensemble,
   online_noise,
   target_noise,
-  acting_noise
+  acting_noise,
+  choices
 };
 
 /// The bits for element `index` of the `draw`th draw from a stream.

@@ -85,6 +85,19 @@ struct SequenceSettings {
   int burn_in = 8;  ///< From a replay: the steps before those, which only warm the state up.
 };
 
+/// How an agent other than Maddpg learns for a team. See docs/teams.md.
+struct TeamSettings {
+  enum class Networks {
+    joint,      ///< One network makes one choice for the whole team.
+    per_agent,  ///< In the other three, each agent acts on its own observation.
+    per_group,
+    shared
+  };
+
+  Networks networks = Networks::joint;
+  bool vdn = false;  ///< For Dqn: those that share a network learn the sum of their Q-values.
+};
+
 /// What happens to an observation before a network sees it.
 struct FrameSettings {
   bool grey = false;

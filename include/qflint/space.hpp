@@ -68,6 +68,10 @@ struct QFLINT_API ObservationSpace {
   /// The parts, if that is its type. A space of float32 may have them too, as names for some runs
   /// of its values, among which a network's `inputs` can then choose.
   std::vector<PartSpace> parts = {};
+  /// With several agents: the values after theirs, which only critics see.
+  int state = 0;
+  /// The agents' own, if they have any. Names that differ only in a last number are of one group.
+  std::vector<std::string> names = {};
 
   /// Values in one observation.
   [[nodiscard]] std::size_t size() const;
@@ -84,6 +88,12 @@ struct ActionSpace {
   /// If a choice has parts, such as a verb and an object, how many there are of each. They multiply
   /// to `count`, and the last varies fastest: the choice is verb * objects + object.
   std::vector<int> factors = {};
+  /// With several agents that choose for themselves: how many choices each has, or 0 for one whose
+  /// values are real. A choice is one value, from a `low` of 0 to a `high` of its last.
+  ///
+  /// A mask then has a byte for each choice of each agent, and one for an agent that has none. An
+  /// agent whose bytes are all 0 is absent, and its action means nothing.
+  std::vector<int> choices = {};
 
   [[nodiscard]] bool continuous() const { return !low.empty(); }
 };

@@ -81,6 +81,10 @@ struct Action {
 
 /// One step of one environment.
 struct Transition {
+  /// Among `terminations`: the agent took no part in this step, so nothing is learnt from its
+  /// share.
+  static constexpr std::uint8_t absent = 128;
+
   Observation observation;
   Action action;
   float reward = 0;

@@ -77,7 +77,9 @@ std::vector<Case> all_cases(Precision precision) {
                                add_truncated_targets,
                                add_weight_noise,
                                add_rollout,
-                               add_sequences}) {
+                               add_sequences,
+                               add_gumbel,
+                               add_vdn_loss}) {
     add_cases(table);
   }
   return std::move(table.cases);

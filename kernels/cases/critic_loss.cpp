@@ -18,6 +18,7 @@ struct CriticCase {
   bool statistics = true;
   float limit = std::numeric_limits<float>::infinity();  ///< Of the target, either way.
   int subset = 0;
+  bool absences = false;
 
   [[nodiscard]] int critics() const { return teams * twins; }
   [[nodiscard]] int at(int critic, int row) const { return critic * (rows + gap) + row; }
@@ -42,10 +43,17 @@ struct CriticBatch {
       for (int i = 0; i < c.agents; ++i) {
         if (ended || trial.chance(0.15)) discounts[row * c.agents + i] = 0;
       }
+      for (int i = 0; i < c.agents; ++i)
+        presence.push_back(c.absences && trial.chance(0.4) ? 0 : 1);
       for (int i = 0; ended && i < c.critics(); ++i) {
         next_q[c.at(i, row)] = std::numeric_limits<float>::infinity();
       }
     }
+  }
+
+  [[nodiscard]] int present(const CriticCase& c, int team, int row) const {
+    const auto all = presence.begin() + std::ptrdiff_t{row} * c.agents;
+    return static_cast<int>(c.teams > 1 ? all[team] : std::count(all, all + c.agents, 1));
   }
 
   [[nodiscard]] Expected target(const CriticCase& c, int team, int row) const {
@@ -59,16 +67,18 @@ struct CriticBatch {
     for (int agent = 0; agent < c.agents; ++agent) {
       if (c.teams > 1 && agent != team) continue;
       const int i = row * c.agents + agent;
+      if (presence[i] == 0) continue;
       sum.add(returns[i]);
       if (discounts[i] != 0) sum.add(scaled(value.total(), discounts[i]));
     }
-    const Expected y = scaled(sum.total(), 1.0 * c.teams / c.agents);
+    const Expected y = scaled(sum.total(), 1.0 / std::max(present(c, team, row), 1));
     return {std::clamp<double>(y.value, -c.limit, c.limit), y.tolerance};
   }
 
   std::vector<float> q, next_q, returns, discounts, weights, log_probabilities;
   float log_temperature;
   std::vector<int> chosen;
+  std::vector<float> presence;
 };
 
 void check_critic_loss(Trial& trial, const CriticCase& c) {
@@ -99,7 +109,8 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
       .grad = grad.data(),
       .statistics = c.statistics ? statistics.data() : nullptr,
       .subset = c.subset,
-      .draw = trial.draw()});
+      .draw = trial.draw(),
+      .presence = given(c.absences, "presence", batch.presence)});
 
   std::vector<Expected> grads(gaps.size());
   std::ranges::transform(gaps, grads.begin(), [](float gap) { return Expected{gap}; });
@@ -114,7 +125,7 @@ void check_critic_loss(Trial& trial, const CriticCase& c) {
       Sum error;
       error.add(value);
       error.add(scaled(batch.target(c, critic / c.twins, row), -1));
-      const Expected e = error.total();
+      const Expected e = batch.present(c, critic / c.twins, row) > 0 ? error.total() : Expected{};
       std::vector<double> at = {e.value};
       const double slope = finite_differences(at, [&] { return at[0] * at[0]; })[0].value;
       grads[c.at(critic, row)] = scaled({slope, 2 * e.tolerance}, share);
@@ -143,6 +154,8 @@ void add_critic_loss(Table& table) {
     add("five critics", {.rows = rows, .twins = 5});
     add("two of ten critics", {.rows = rows, .twins = 10, .entropy = true, .subset = 2});
     add("one critic of three agents", {.rows = rows, .agents = 3});
+    add("one critic, absences", {.rows = rows, .agents = 3, .absences = true});
+    add("own critics, absences", {.rows = rows, .agents = 3, .teams = 3, .absences = true});
     add("twins for each of three agents, weighted",
         {.rows = rows, .agents = 3, .teams = 3, .twins = 2, .gap = 1, .weighted = true});
   }

@@ -56,6 +56,7 @@ void add_expected_values(Table& table);
 void add_explore(Table& table);
 void add_factored(Table& table);
 void add_gather(Table& table);
+void add_gumbel(Table& table);
 void add_lambda_returns(Table& table);
 void add_layer_norm(Table& table);
 void add_recurrent(Table& table);
@@ -85,6 +86,7 @@ void add_tick(Table& table);
 void add_truncated_targets(Table& table);
 void add_unpack(Table& table);
 void add_update_target(Table& table);
+void add_vdn_loss(Table& table);
 void add_weight_noise(Table& table);
 
 }  // namespace qflint::kernels::cases

@@ -63,6 +63,12 @@ void run(Queue& queue, const SquashedBackward& op);
 void run(Queue& queue, const TruncatedTargets& op);
 void run(Queue& queue, const CloneActions& op);
 
+void run(Queue& queue, const GumbelSample& op);
+void run(Queue& queue, const GumbelBackward& op);
+void run(Queue& queue, const GumbelChoice& op);
+void run(Queue& queue, const OneHot& op);
+void run(Queue& queue, const VdnLoss& op);
+
 void run(Queue& queue, const EpsilonGreedy& op);
 void run(Queue& queue, const NoisyActions& op);
 void run(Queue& queue, const Normalise& op);

@@ -62,6 +62,12 @@ void run(const SquashedBackward& op);
 void run(const TruncatedTargets& op);
 void run(const CloneActions& op);
 
+void run(const GumbelSample& op);
+void run(const GumbelBackward& op);
+void run(const GumbelChoice& op);
+void run(const OneHot& op);
+void run(const VdnLoss& op);
+
 void run(const EpsilonGreedy& op);
 void run(const NoisyActions& op);
 void run(const Normalise& op);

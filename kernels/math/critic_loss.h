@@ -25,8 +25,14 @@ struct CriticTargets {
   std::uint64_t chosen;  ///< A bit for each twin.
 };
 
-/// y for one row of one team.
-QFLINT_HOST_DEVICE float critic_target(const CriticLoss& op, int team, int row, CriticTargets all) {
+/// y for one row of one team, and how many of its agents are present.
+struct TeamTarget {
+  float y;
+  int present;
+};
+
+QFLINT_HOST_DEVICE TeamTarget critic_target(const CriticLoss& op, int team, int row,
+                                            CriticTargets all) {
   const float* next_q = op.next_q + std::ptrdiff_t{team} * op.twins * op.stride + row;
   float value = INFINITY;
   for (std::ptrdiff_t twin = 0; twin < op.twins; ++twin) {
@@ -39,11 +45,14 @@ QFLINT_HOST_DEVICE float critic_target(const CriticLoss& op, int team, int row, 
   const int members = op.agents / op.teams;
   const std::ptrdiff_t first = std::ptrdiff_t{row} * op.agents + std::ptrdiff_t{team} * members;
   float y = 0;
+  int present = 0;
   for (std::ptrdiff_t i = first; i < first + members; ++i) {
+    if (op.presence != nullptr && op.presence[i] == 0) continue;
+    ++present;
     y += op.returns[i] + (op.discounts[i] == 0 ? 0 : op.discounts[i] * value);
   }
-  y /= static_cast<float>(members);
-  return y < op.target_min ? op.target_min : y > op.target_max ? op.target_max : y;
+  y /= static_cast<float>(present > 0 ? present : 1);
+  return {y < op.target_min ? op.target_min : y > op.target_max ? op.target_max : y, present};
 }
 
 /// What one row adds to the batch's statistics.
@@ -59,10 +68,10 @@ QFLINT_HOST_DEVICE RowLoss critic_row_loss(const CriticLoss& op, int row, Critic
   const float per_critic = 1 / static_cast<float>(op.teams * op.twins);
   RowLoss sums = {0, 0, 0};
   for (int team = 0; team < op.teams; ++team) {
-    const float y = critic_target(op, team, row, all);
+    const TeamTarget target = critic_target(op, team, row, all);
     for (int twin = 0; twin < op.twins; ++twin) {
       const std::ptrdiff_t at = std::ptrdiff_t{team * op.twins + twin} * op.stride + row;
-      const float error = op.q[at] - y;
+      const float error = target.present > 0 ? op.q[at] - target.y : 0;
       op.grad[at] = 2 * weight * error / static_cast<float>(op.rows);
       sums.loss += weight * error * error;
       sums.q += per_critic * op.q[at];

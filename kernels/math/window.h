@@ -156,7 +156,12 @@ QFLINT_HOST_DEVICE Window settle_window(const Gather& op, int row) {
   } else {
     window.length = sum_relabelled_rewards(op, window, row);
   }
-  op.tickets[row] = op.selection.replay.info[window.slot].ticket;
+  const ReplayView& replay = op.selection.replay;
+  for (std::ptrdiff_t agent = 0; op.presence != nullptr && agent < replay.agents; ++agent) {
+    const int ending = replay.terminated[std::ptrdiff_t{window.slot} * replay.agents + agent];
+    op.presence[std::ptrdiff_t{row} * replay.agents + agent] = ending == absent_agent ? 0 : 1;
+  }
+  op.tickets[row] = replay.info[window.slot].ticket;
   return window;
 }
 

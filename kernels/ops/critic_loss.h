@@ -1,11 +1,13 @@
 // The target, the loss and its gradient, for every critic of an actor-critic learner.
 //
 // A team is the agents that one critic values: all of them, or each by itself. A team has one
-// critic, or several twins. For each team, with the mean over its agents i:
+// critic, or several twins. For each team, with the mean over its agents i that are present:
 //
 //   V    = min over the chosen twins of next_q  -  exp(log_temperature) * next_log_probability
 //   y    = clamp(mean_i(R_i + (discount_i = 0 ? 0 : discount_i * V)), target_min, target_max)
 //   loss = sum over all critics of mean(weight * (q - y)^2)
+//
+// A team that has none present has no loss.
 //
 // All the twins are chosen, or else a random subset for the whole batch (Chen et al., 2021). Twin i
 // is in it if uniform_index(random_bits(draw, ensemble, i), twins - i) is below the places left.
@@ -42,6 +44,7 @@ struct CriticLoss {
 
   int subset = 0;  ///< Its size, or 0 for all.
   Draw draw = {};
+  const float* presence = nullptr;  ///< [rows][agents], optional: 1 or 0.
 };
 
 }  // namespace qflint::kernels

@@ -70,6 +70,7 @@ struct Gather {
   std::uint8_t* next_masks;       ///< [rows][mask_size]
   std::uint32_t* tickets;         ///< [rows]
   std::uint8_t* masks = nullptr;  ///< Like `next_masks`, and optional.
+  float* presence = nullptr;  ///< [rows][agents], optional: 0 for one that was absent, or else 1.
 };
 
 /// Lists the pairs that a user's own reward function must judge before Gather runs with the same

@@ -10,6 +10,9 @@
 
 namespace qflint::kernels {
 
+/// In place of `terminated`, for an agent that took no part in a step.
+inline constexpr std::uint8_t absent_agent = 2;
+
 struct SlotInfo {
   /// 0 while the slot cannot be sampled. Otherwise it differs from the slot's earlier tickets,
   /// which keeps a late priority from landing on a newer transition.

@@ -161,7 +161,8 @@ HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row
 
 template <class Operands, int Vectors, bool DepthTable>
 void sweep_rows(const Product& p, const Panels& panels) {
-  constexpr int tall = tallest(Vectors);
+  // Scalar code is the last resort, and its tall tiles would be 4% of the policy library.
+  constexpr int tall = lanes == 1 ? 4 : tallest(Vectors);
   int row = 0;
   // 4 + 4 rows keep the FMA units busier than 6 + 2.
   for (; row + tall <= p.rows && (tall == 8 || row + 8 != p.rows); row += tall)

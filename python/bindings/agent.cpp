@@ -7,7 +7,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "agents/checkpoint.h"
-#include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "bindings/steps.h"
 #include "core/declarations.h"
 #include "core/require.h"
@@ -33,8 +33,8 @@ AgentSettings with_preset(const std::string& preset, const AgentSettings& chosen
   return read_config(document).agent;
 }
 
-void construct_agent(BoundAgent* place, const std::string& kind, nb::handle tables,
-                     nb::handle judge, nb::handle given, const std::optional<std::string>& preset) {
+AgentSettings settings_of(const std::string& kind, nb::handle given,
+                          const std::optional<std::string>& preset) {
   AgentSettings settings;
   declare_kind(settings).read({Value::Table{{"agent", {kind}}}});
   if (preset) {
@@ -43,6 +43,17 @@ void construct_agent(BoundAgent* place, const std::string& kind, nb::handle tabl
   } else {
     read_settings(given, declare_agent(settings));
   }
+  return settings;
+}
+
+bool has_team_networks(const std::string& kind, nb::handle given,
+                       const std::optional<std::string>& preset) {
+  return team_of(settings_of(kind, given, preset)).networks != TeamSettings::Networks::joint;
+}
+
+void construct_agent(BoundAgent* place, const std::string& kind, nb::handle tables,
+                     nb::handle judge, nb::handle given, const std::optional<std::string>& preset) {
+  const AgentSettings settings = settings_of(kind, given, preset);
   const Spaces spaces = read_spaces(tables, judge);
   const WithoutGil released;
   new (place) BoundAgent(make_agent({settings, spaces.observations, spaces.actions}));
@@ -75,7 +86,7 @@ nb::list agent_step(BoundAgent& bound, const nb::tuple& parts, nb::handle skip,
       own_rewards.is_none() ? Array<float>() : read_floats(own_rewards, "the rewards");
   return to_python(bound.run([&](Agent& agent) {
     agent.step(transitions.all());
-    Learner::of(agent).watch_rewards(0, rewards.values);
+    SingleLearner::of(agent).watch_rewards(0, rewards.values);
     return Learner::of(agent).noticed();
   }));
 }
@@ -123,6 +134,7 @@ void save_agent(BoundAgent& bound, const std::filesystem::path& path, bool repla
 
 void bind_agent(nb::module_& module) {
   using namespace nb::literals;
+  module.def("has_team_networks", has_team_networks, "kind"_a, "settings"_a, "preset"_a.none());
   nb::class_<BoundAgent>(module, "Agent")
       .def("__init__", construct_agent, "kind"_a, "spaces"_a, "judge"_a, "settings"_a,
            "preset"_a = nb::none())

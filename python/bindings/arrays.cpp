@@ -104,6 +104,11 @@ Array<std::uint8_t> read_flags(nb::handle object, const char* what) {
   return view_of<std::uint8_t>(convert(object, NPY_BOOL, "biuf", what));
 }
 
+Array<std::uint8_t> read_bits(nb::handle object, const char* what) {
+  const bool has_bytes = PyArray_Check(object.ptr()) && PyArray_TYPE(as_numpy(object)) == NPY_UINT8;
+  return has_bytes ? read_bytes(object, what) : read_flags(object, what);
+}
+
 template <class T>
 nb::object make_array(std::span<const T> values, std::span<const std::intptr_t> shape) {
   nb::object array = checked_result(

@@ -38,6 +38,8 @@ Array<std::int64_t> read_choices(nb::handle object, const char* what);
 Array<std::uint8_t> read_bytes(nb::handle object, const char* what);
 /// Nonzero where the values are.
 Array<std::uint8_t> read_flags(nb::handle object, const char* what);
+/// The same, but an array of bytes is left as it is.
+Array<std::uint8_t> read_bits(nb::handle object, const char* what);
 
 /// A new array with a copy of the values: float, std::uint8_t or a 32 or 64-bit integer.
 template <class T>

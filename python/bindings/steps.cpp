@@ -140,19 +140,27 @@ void Observations::add_masks(nb::handle masks) {
 Outcomes::Outcomes(nb::handle rewards, nb::handle terminated, nb::handle truncated,
                    std::size_t steps, const ActionSpace& space)
     : rewards_(one_or_each(read_floats(rewards, "the reward"), steps, space, "rewards")),
-      terminated_(one_or_each(read_flags(terminated, "terminated"), steps, space, "terminated")),
+      terminated_(one_or_each(read_bits(terminated, "terminated"), steps, space, "terminated")),
       truncated_(one_or_each(read_flags(truncated, "truncated"), steps, space, "truncated")),
-      steps_(steps) {}
+      steps_(steps) {
+  if (terminated_.values.size() == steps) return;
+  for (const std::uint8_t end : terminated_.values) {
+    terminations_.push_back(end == Transition::absent + 1 ? Transition::absent : end);
+  }
+}
 
 Transition Outcomes::of(std::size_t step) const {
   const std::span<const float> rewards = row_of(rewards_, step, steps_);
   const std::span<const std::uint8_t> ends = row_of(terminated_, step, steps_);
   Transition outcome;
   outcome.reward = std::reduce(rewards.begin(), rewards.end()) / static_cast<float>(rewards.size());
-  outcome.terminated = std::ranges::all_of(ends, std::identity());
+  outcome.terminated = std::ranges::all_of(ends, [&](std::uint8_t end) {
+    return end != 0 && (end != Transition::absent || ends.size() == 1);
+  });
   outcome.truncated = std::ranges::any_of(row_of(truncated_, step, steps_), std::identity());
   if (rewards.size() > 1) outcome.rewards = rewards;
-  if (ends.size() > 1) outcome.terminations = ends;
+  if (ends.size() > 1)
+    outcome.terminations = std::span(terminations_).subspan(step * ends.size(), ends.size());
   return outcome;
 }
 

@@ -39,6 +39,7 @@ class Observations {
 };
 
 /// The rewards and the endings of some steps. With several agents, each may have its own.
+/// An absent agent has Transition::absent, plus 1 if it has left for good.
 class Outcomes {
  public:
   Outcomes(nb::handle rewards, nb::handle terminated, nb::handle truncated, std::size_t steps,
@@ -62,6 +63,7 @@ class Outcomes {
   Array<std::uint8_t> terminated_;
   Array<std::uint8_t> truncated_;
   std::size_t steps_;
+  std::vector<std::uint8_t> terminations_;
 };
 
 class Actions {

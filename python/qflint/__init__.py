@@ -15,6 +15,7 @@ from qflint._environments import Env, make_env, spaces_of
 from qflint._errors import Error, InputError
 from qflint._policy import Policy
 from qflint._replay import Batch, Replay
+from qflint._teams import WithState
 from qflint._train import Progress, Score, TrainResult, evaluate, train
 from qflint._warnings import QflintWarning
 from qflint._weights.from_keras import import_keras
@@ -48,6 +49,7 @@ __all__ = [
     "Td3",
     "Tqc",
     "TrainResult",
+    "WithState",
     "__version__",
     "evaluate",
     "import_keras",

@@ -10,12 +10,19 @@ from qflint import _core, _import_command
 from qflint._environments import make_env, spaces_of
 from qflint._errors import InputError
 from qflint._spaces import Spaces
-from qflint._tasks import Task
+from qflint._tasks import Task, task_of
+from qflint._teams import PETTINGZOO
 
 
 def _refuse_unasked_import(name: str, arguments: list[str]) -> None:
     """A policy file may come from anyone, and names its environment: it must not choose code."""
-    if name.count(":") > 1 and "eval" in arguments and not any(name in text for text in arguments):
+    known = (f"{PETTINGZOO}pettingzoo.", f"{PETTINGZOO}mpe2.")
+    imports = name.count(":") > 1 or (name.startswith(PETTINGZOO) and not name.startswith(known))
+    if (
+        imports
+        and {"eval", "export"} & set(arguments)
+        and not any(name in text for text in arguments)
+    ):
         raise InputError(f"the policy's environment imports a module: add --set env.name={name}")
 
 
@@ -38,10 +45,12 @@ def main() -> int:
             _refuse_unasked_import(name, sys.argv)
             env = make_env(name, **(kwargs | {"render_mode": "rgb_array"} if pictures else kwargs))
             closing.callback(env.close)
-            vocabulary = getattr(env.unwrapped, "vocabulary", None)
-            spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary)
+            vocabulary = getattr(getattr(env, "unwrapped", env), "vocabulary", None)
+            spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary, per_agent=True)
             spaces.judge.consult(env)
-            task = Task(env, spaces.with_masks() if Task(env, spaces).gives_masks() else spaces)
+            task = task_of(
+                env, spaces.with_masks() if task_of(env, spaces).gives_masks() else spaces
+            )
             task.watch_training()
             task.watch_scores()
             return task

@@ -1,12 +1,14 @@
 """The learners."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from qflint import _core, _demonstrations
-from qflint._engine_spaces import Channels, Vocabulary
+from qflint._engine_spaces import Channels, Vocabulary, counts_of
 from qflint._errors import InputError
+from qflint._layouts import layout_of
 from qflint._pickling import loaded_by, saved_by
 from qflint._policy import Policy
 from qflint._spaces import HasSpaces, Spaces
@@ -101,8 +103,20 @@ class Agent(HasSpaces):
             channels=channels,
             masked=masked,
             goal_env=goal_env,
+            per_agent=self._acts_per_agent(action_space, preset, settings),
         )
         self._begin(spaces, preset, settings)
+
+    def _acts_per_agent(
+        self, actions: Any, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
+    ) -> bool:
+        """Whether the agents of a team that may have choices make one each."""
+        if not isinstance(actions, Mapping) or hasattr(actions, "spaces"):
+            return False
+        if self._kind == "maddpg":
+            return bool(counts_of(layout_of(actions, "the action space", action=True)))
+        name = None if preset is None else os.fspath(preset)
+        return _core.has_team_networks(self._kind, settings, name)
 
     def _begin(
         self, spaces: Spaces, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
@@ -122,6 +136,8 @@ class Agent(HasSpaces):
         docs/demonstrations.md. `settings` can change that. Dqn's epsilon starts where they say.
         """
         spaces, shape = policy._spaces.for_learning(), policy.settings
+        if "groups" in shape:
+            raise InputError("for this team's policy, make its agent and call `set_weights`")
         inherited: dict[str, Any] = {"frames": shape["frames"]}
         if spaces.action.count and cls._kind != "ppo":
             inherited["network"] = shape["network"]
@@ -197,6 +213,7 @@ class Agent(HasSpaces):
 
         It explores on its schedule, or takes a random action with the chance `epsilon`.
         """
+        self._spaces.expect_state(observation)
         action = self._engine.act(*self._spaces.encode(observation, mask), explore, epsilon)
         return self._spaces.decode_action(action)
 

@@ -56,6 +56,7 @@ class ObservationSpace:
     any text that holds the words to be known. `agents` says how many of the values each one sees.
     `compact` promises floats that are whole numbers from 0 to 255, which a replay keeps as bytes.
     An observation of the type "parts" has no shape, and is a dictionary of its `parts`.
+    A team's last `state` values are for its critics, and its `names` say which agents are a group.
     """
 
     shape: Sequence[int] = ()
@@ -66,6 +67,8 @@ class ObservationSpace:
     goal: Goal | None = None
     compact: bool = field(default=False, compare=False)
     parts: Sequence[PartSpace] = ()
+    state: int = 0
+    names: Sequence[str] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class ActionSpace:
 
     `factors` multiply to `count`, and the last varies fastest. `agents` says how many of the real
     values each one gives. `masked` lets observations come with masks of the legal choices.
+    Where agents choose for themselves, `choices` has how many each has, or 0 for real values.
     """
 
     count: int = 0
@@ -82,6 +86,7 @@ class ActionSpace:
     masked: bool = False
     agents: Sequence[int] = ()
     factors: Sequence[int] = ()
+    choices: Sequence[int] = ()
 
 
 def only_part(layout: Layout) -> Layout:

@@ -11,6 +11,7 @@ from qflint._engine_spaces import ActionSpace, ObservationSpace, has_text
 from qflint._errors import InputError
 from qflint._layouts import Array, layout_of
 from qflint._spaces import Spaces
+from qflint._teams import PETTINGZOO, STATE_KEY, WithState, make_team, name_of_team
 from qflint._vectors import is_vector
 
 GYMNASIUM, ATARI, CUSTOM = "gym:", "atari:", "python:"
@@ -60,7 +61,10 @@ def make_env(name: str, **settings: Any) -> Any:
 
     For "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is a game
     of ale-py under the standard protocol, which they can change: `sticky_actions=0.25`.
+    "pettingzoo:MODULE" is that module's `parallel_env`, and `state=True` wraps it in `WithState`.
     """
+    if name.startswith(PETTINGZOO):
+        return make_team(name, settings)
     if name.startswith(ATARI):
         return _make_atari(name, settings)
     if name.startswith(CUSTOM):
@@ -122,8 +126,9 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
     if hasattr(env, "agent_iter"):
         raise InputError("PettingZoo's turn-based AEC API is not supported: use a parallel_env")
     if hasattr(env, "possible_agents"):
+        state = {STATE_KEY: env.state_space} if isinstance(env, WithState) else {}
         return (
-            {agent: env.observation_space(agent) for agent in env.possible_agents},
+            {agent: env.observation_space(agent) for agent in env.possible_agents} | state,
             {agent: env.action_space(agent) for agent in env.possible_agents},
         )
     if hasattr(env, "num_envs") or not hasattr(env, "observation_space"):
@@ -141,7 +146,13 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
         # A policy that reads no text has no words, and those of the environment do not matter.
         reads = has_text(layout_of(observation, "the observation space", action=False))
         words = (theirs.vocabulary or "any") if reads else None
-        spaces = Spaces.of(observation, action, vocabulary=words, channels=theirs.channels)
+        spaces = Spaces.of(
+            observation,
+            action,
+            vocabulary=words,
+            channels=theirs.channels,
+            per_agent=bool(learnt.action.choices),
+        )
 
     def essentials(of: Spaces) -> dict[str, Any]:
         shape = "any" if of.observation.type == "text" else tuple(of.observation.shape)
@@ -165,6 +176,10 @@ def settings_of(env: Any) -> dict[str, Any]:
     """The table [env] of a run's config.toml: how to make it again, if a name can say that."""
     if isinstance(env, Env):
         return env.settings
+    if made_from := name_of_team(env):
+        name, kwargs = made_from
+        if all(_is_toml(value) for value in kwargs.values()):
+            return {"name": name, "kwargs": kwargs}
     if hasattr(env, "atari_protocol"):  # A wrapper around it has no such attribute.
         return {"name": ATARI + env.game, "kwargs": env.atari_protocol}
     spec: Any = getattr(env, "spec", None)

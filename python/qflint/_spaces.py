@@ -30,6 +30,8 @@ from qflint._engine_spaces import (
 from qflint._errors import InputError
 from qflint._goals import Judge
 from qflint._layouts import MASK_KEY, Array, Choice, Group, Layout, Real, Text
+from qflint._team_spaces import ABSENT, agents_of, own_actions, team_mask, with_shares
+from qflint._teams import STATE_KEY
 
 
 def _mask_within(layout: Layout | None, observation: Any) -> Any:
@@ -70,9 +72,9 @@ class Spaces:
         channels: Channels | None = None,
     ) -> None:
         self.observation, self.action, self.seen, self.done = observation, action, seen, done
-        self.team = seen.keys if isinstance(seen, Group) and seen.kind == "Team" else ()
+        self.team = agents_of(done)
         self.judge = Judge(seen)
-        self._counts, self._channels = counts_of(done), channels
+        self._counts, self._channels = () if action.choices else counts_of(done), channels
         self._by_name = self._paths_to_parts() if observation.type == "parts" else []
         self._raw_observations = (
             seen is None
@@ -96,8 +98,12 @@ class Spaces:
         channels: Channels | None = None,
         masked: bool = False,
         goal_env: Any = None,
+        per_agent: bool = False,
     ) -> Self:
-        """From Gymnasium's spaces, dictionaries of them by agent, or the engine's own."""
+        """From Gymnasium's spaces, dictionaries of them by agent, or the engine's own.
+
+        A team's choices are one joint choice, unless it has a state or they are to be `per_agent`.
+        """
         seen = done = None
         if not isinstance(observation, ObservationSpace):
             seen = _layouts.layout_of(observation, "the observation space", action=False)
@@ -109,18 +115,25 @@ class Spaces:
             raise InputError(f"only text has a vocabulary, but observations are {observation.type}")
         if not isinstance(action, ActionSpace):
             done = _layouts.layout_of(action, "the action space", action=True)
-            action = action_space_of(done)
+            has_state = agents_of(seen) == (*agents_of(done), STATE_KEY)
+            per_agent = (per_agent or has_state) and len(agents_of(done)) > 1
+            action = (
+                own_actions(done)
+                if per_agent and isinstance(done, Group)
+                else action_space_of(done)
+            )
         if masked or (action.count and getattr(seen, "has_mask", False)):
             action = replace(action, masked=True)
 
         teams = [part for part in (seen, done) if isinstance(part, Group) and part.kind == "Team"]
-        if teams and (len(teams) < 2 or teams[0].keys != teams[1].keys):
+        if teams and (
+            len(teams) < 2 or teams[0].keys not in (teams[1].keys, (*teams[1].keys, STATE_KEY))
+        ):
             raise InputError(
                 "the observation and action spaces must name the same agents, in order"
             )
         if teams and not action.count:
-            observation = replace(observation, agents=tuple(p.features for p in teams[0].parts))
-            action = replace(action, agents=tuple(part.width for part in teams[1].parts))
+            observation, action = with_shares(observation, action, teams[0], teams[1])
         spaces = cls(observation, action, seen, done, channels)
         spaces.judge.consult(goal_env)
         return spaces
@@ -200,20 +213,33 @@ class Spaces:
         return masked
 
     def of_agent(self, agent: int) -> "Spaces":
-        """One agent's share of a team's continuous actions."""
+        """One agent's share of a team."""
         start = sum(self.action.agents[:agent])
         own = slice(start, start + self.action.agents[agent])
         observation = ObservationSpace((self.observation.agents[agent],))
         action = ActionSpace(low=self.action.low[own], high=self.action.high[own])
+        if self.action.choices and self.action.choices[agent]:
+            action = ActionSpace(self.action.choices[agent], masked=self.action.masked)
         if isinstance(self.seen, Group) and isinstance(self.done, Group):
             return Spaces(observation, action, self.seen.parts[agent], self.done.parts[agent])
         return Spaces(observation, action)
 
-    def encode(self, observation: Any, mask: Any = None) -> tuple[Any, Any]:
-        """An observation and its mask, as the engine takes them."""
+    def encode(self, observation: Any, mask: Any = None, present: Any = None) -> tuple[Any, Any]:
+        """An observation and its mask, as the engine takes them.
+
+        A team's agents that are `present` are by default those that have an observation.
+        """
         if not self._raw_observations:
             values = self._flatten(observation)
             mask = _mask_within(self.seen, observation) if mask is None else mask
+            if self.action.choices and isinstance(self.done, Group):
+                present, mask = (
+                    observation if present is None else present,
+                    {} if mask is None else mask,
+                )
+                return values, team_mask(
+                    self.done, self.action.choices, present, mask, values.shape[:-1]
+                )
             observation = values
         return observation, None if mask is None else self.encode_mask(mask)
 
@@ -253,15 +279,36 @@ class Spaces:
             action = np.stack(np.unravel_index(action, self._counts), axis=-1)
         return self.done.unpack(action)
 
-    def encode_outcome(self, reward: Any, terminated: Any, truncated: Any) -> tuple[Any, Any, Any]:
-        """PettingZoo's dictionaries as arrays. An agent that is not in them has left for good."""
+    def expect_state(self, *observations: Any) -> None:
+        """A policy needs none, but whatever is learnt from does."""
+        if (
+            self.observation.state
+            and self.team
+            and not all(STATE_KEY in one for one in observations)
+        ):
+            raise InputError(
+                f"the observations have no {STATE_KEY!r}: wrap the environment in qflint.WithState"
+            )
+
+    def encode_outcome(
+        self, reward: Any, terminated: Any, truncated: Any, acted: Any = None
+    ) -> tuple[Any, Any, Any]:
+        """PettingZoo's dictionaries as arrays. An agent that is not in them has left for good.
+
+        One that is not among those that `acted` is marked as absent.
+        """
         if not self.team or not isinstance(reward, Mapping):
             return reward, terminated, truncated
         rewards = self._rewards(reward)
         ends: Array = np.array([terminated.get(agent, True) for agent in self.team], bool)
         cuts: Array = np.array([truncated.get(agent, False) for agent in self.team], bool)
         cut = bool(cuts.any() and (ends | cuts).all())
-        return (rewards.mean(), ends.all(), cut) if self._counts else (rewards, ends, cut)
+        if self._counts:
+            return rewards.mean(), ends.all(), cut
+        if acted is not None and len(self.team) > 1:
+            away = [ABSENT * (agent not in acted or agent not in terminated) for agent in self.team]
+            ends = np.array(away, np.uint8) + ends
+        return rewards, ends, cut
 
     def own_rewards(self, reward: Any) -> Array | None:
         """Each agent's, where `encode_outcome` gives only their mean."""
@@ -275,11 +322,12 @@ class Spaces:
     ) -> tuple[Any, ...]:
         """Transitions, in the order that the engine takes them."""
         observation, action, reward, next_observation, terminated, truncated = step
+        self.expect_state(observation, next_observation)
         return (
             *self.encode(observation, mask),
             self.encode_action(action),
             *self.encode(next_observation, next_mask),
-            *self.encode_outcome(reward, terminated, truncated),
+            *self.encode_outcome(reward, terminated, truncated, observation),
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from qflint._errors import InputError
 from qflint._layouts import MASK_KEY
 from qflint._spaces import Spaces
+from qflint._team_spaces import ABSENT
 from qflint._wrappers import changing_wrappers, describe_task, method_of, warnings_about
 
 SUCCESS_KEYS = ("is_success", "success")
@@ -138,9 +139,9 @@ class Task:
         return self.env.render() if getattr(self.env, "render_mode", None) == "rgb_array" else None
 
     def _has_ended(self, terminated: Any, truncated: Any) -> bool:
-        return bool(
-            (terminated.all() if isinstance(terminated, np.ndarray) else terminated) or truncated
-        )
+        if isinstance(terminated, np.ndarray):
+            terminated = ((terminated != 0) & (terminated != ABSENT)).all()
+        return bool(terminated or truncated)
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
         return self._see(*reset_with_seed(self.env, seed))
@@ -162,23 +163,24 @@ class TeamTask(Task):
         return super()._reset(seed)
 
     def _step(self, action: Any) -> tuple[Any, ...]:
-        actions = self.spaces.decode_action(action)
+        actions, acted = self.spaces.decode_action(action), set(self.env.agents)
         result = self.env.step({agent: actions[agent] for agent in self.env.agents})
         observations, rewards, terminations, truncations, infos = _results(result, 5, "step")
         self._terminated.update(terminations)
         over = not self.env.agents
         ended = over and not any(truncations.values())
         ends = dict.fromkeys(self.spaces.team, True) if ended else self._terminated
-        reward, terminated, _ = self.spaces.encode_outcome(rewards, ends, {})
-        if not over and np.all(terminated):  # Others are about to join.
-            terminated = False
+        if not over and all(ends.values()):  # Some are about to come back.
+            ends = {agent: agent in acted and agent not in self.env.agents for agent in ends}
+        reward, terminated, _ = self.spaces.encode_outcome(rewards, ends, {}, acted)
         step = *self._see(observations, infos), reward, terminated, over and not ended, None
         return (*step, self.spaces.own_rewards(rewards)) if self.spaces.action.count else step
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
-        present = [agent for agent in self.env.agents if MASK_KEY in info.get(agent, ())]
-        masks = {agent: info[agent][MASK_KEY] for agent in present}
-        return self.spaces.encode(observation, masks or None)
+        # An episode's last masks matter where it was only cut short.
+        present = self.env.agents or (observation if self.spaces.action.choices else ())
+        masks = {a: info[a][MASK_KEY] for a in present if MASK_KEY in info.get(a, ())}
+        return self.spaces.encode(observation, masks or None, set(present))
 
 
 def task_of(env: Any, spaces: Spaces, lender: Seeds | None = None) -> Task:

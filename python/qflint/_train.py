@@ -14,6 +14,7 @@ from qflint._errors import InputError
 from qflint._policy import Policy
 from qflint._spaces import Spaces
 from qflint._tasks import Seeds, Task, task_of
+from qflint._teams import WithState
 from qflint._vectors import Vector, is_vector
 from qflint._warnings import QflintWarning, Warner
 from qflint._wrappers import sharing_statistics
@@ -86,8 +87,14 @@ def _says_stop(answer: Any) -> bool:
     return answer is False or (str(getattr(answer, "dtype", "")).endswith("bool") and not answer)
 
 
+def _as_learnt(env: Any, learnt: Spaces) -> Any:
+    lacks_state = learnt.observation.state and learnt.team and not isinstance(env, WithState)
+    return WithState(env) if lacks_state else env
+
+
 def _task(env: Any, learnt: Spaces, lender: Seeds | None = None) -> Task | dict[str, Any]:
     """A built-in environment is made afresh in C++, from its settings."""
+    env = _as_learnt(env, learnt)
     spaces = fitted_spaces(env, learnt)
     if isinstance(env, Env):
         return env.settings
@@ -190,7 +197,9 @@ def train(
             [exam],
             defaults,
             settings,
-            settings_of(examiner if makers and not is_vector(examiner) else first),
+            settings_of(
+                examiner if makers and not is_vector(examiner) else _as_learnt(first, agent._spaces)
+            ),
             os.fspath(folder) if folder is not None else None,
             resume,
             on_row,

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from qflint._teams import name_of_team
+
 # Gymnasium's, and Stable-Baselines3's Monitor.
 WATCHING_ONLY = {
     *("PassiveEnvChecker", "OrderEnforcing", "RecordEpisodeStatistics", "RecordVideo", "Monitor"),
@@ -114,6 +116,10 @@ def _arguments(env: Any) -> dict[str, inspect.Parameter]:
 
 def describe_task(env: Any) -> dict[str, str]:
     """In the form of src/train/task.h."""
+    if team := name_of_team(env):
+        return {"env.name": _text(team[0])} | {
+            _text(f"env.kwargs.{k}"): _text(v) for k, v in team[1].items()
+        }
     *wrappers, core = layers_of(env)
     spec = getattr(core, "spec", None)
     known = _arguments(core)

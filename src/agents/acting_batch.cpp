@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/space.h"
+
 namespace qflint {
 
 using kernels::StepFlag;
@@ -15,7 +17,7 @@ ActingBatch::ActingBatch(kernels::Device& device, const Frames& frames, const Ac
       flags_(message_.add<std::uint8_t>(rows)),
       starts_(message_.add<std::uint8_t>(rows)),
       observations_(message_.add<std::byte>(frames.batch_bytes(rows))),
-      masks_(message_.add<std::uint8_t>(flags_.size * actions.count)),
+      masks_(message_.add<std::uint8_t>(flags_.size * mask_size(actions))),
       choices_on_host_(actions.continuous() ? 0 : rows),
       values_on_host_(rows * actions.low.size()),
       choices_(device, choices_on_host_.size()),

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "core/require.h"
 
 namespace qflint {
@@ -24,34 +24,31 @@ void Agent::act(std::span<const Observation> observations, std::span<Action> act
   learner_->act(observations, actions, exploration);
 }
 
-void Agent::step(const Transition& transition) { learner_->step({&transition, 1}); }
-void Agent::step(std::span<const Transition> transitions) { learner_->step(transitions); }
+void Agent::step(const Transition& transition) { learner_->step({&transition, 1}, {}); }
+void Agent::step(std::span<const Transition> transitions) { learner_->step(transitions, {}); }
 void Agent::learn() { learner_->learn(1); }
 
 void Agent::add_demonstrations(std::span<const Transition> transitions) {
   learner_->add_demonstrations(transitions);
 }
-std::int64_t Agent::demonstrations() const { return learner_->loop().demonstrations(); }
+std::int64_t Agent::demonstrations() const { return learner_->first().loop().demonstrations(); }
 
-void Agent::set_weights(const Policy& policy) {
-  learner_->loop().catch_up();
-  learner_->algorithm().set_weights(policy);
-}
+void Agent::set_weights(const Policy& policy) { learner_->set_weights(policy); }
 
 void Agent::update_target(double tau) {
   require(tau >= 0 && tau <= 1, "tau must be from 0 to 1, not {}", tau);
-  learner_->loop().update_target(static_cast<float>(tau));
+  learner_->update_target(static_cast<float>(tau));
 }
 
 Statistics Agent::stats() { return learner_->stats(); }
 std::vector<Warning> Agent::warnings() { return learner_->examine({}); }
-std::map<std::string, double> Agent::diagnostics() { return learner_->algorithm().diagnostics(); }
-Counts Agent::counts() const { return learner_->counts(); }
-double Agent::exploration() const { return learner_->exploration(); }
-Policy Agent::policy() { return learner_->algorithm().policy(); }
+std::map<std::string, double> Agent::diagnostics() { return learner_->diagnostics(); }
+Counts Agent::counts() const { return learner_->first().counts(); }
+double Agent::exploration() const { return learner_->first().exploration(); }
+Policy Agent::policy() { return learner_->policy(); }
 ObservationSpace Agent::observation_space() const { return learner_->config().observations; }
 ActionSpace Agent::action_space() const { return learner_->config().actions; }
 int Agent::environments() const { return learner_->environments(); }
-std::string Agent::device() const { return learner_->describe_device(); }
+std::string Agent::device() const { return learner_->first().describe_device(); }
 
 }  // namespace qflint

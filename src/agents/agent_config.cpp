@@ -138,6 +138,7 @@ std::vector<Difference> differences(const AgentConfig& before, const AgentConfig
   if (now.actions.factors.size() > 4 && before.actions.factors.empty()) {
     earlier.actions.factors = now.actions.factors;
   }
+  if (before.observations.names.empty()) earlier.observations.names = now.observations.names;
   const Value::Table old_values = flat_description(earlier);
   const Value::Table new_values = flat_description(now);
   std::vector<Difference> found;

@@ -35,6 +35,11 @@ inline ComputeSettings& compute_of(AgentSettings& agent) {
   return std::visit([](auto& settings) -> ComputeSettings& { return settings.compute; }, agent);
 }
 
+inline const TeamSettings& team_of(const AgentSettings& agent) {
+  return std::visit([](const auto& settings) -> const TeamSettings& { return settings.team; },
+                    agent);
+}
+
 /// What the key `agent` takes.
 std::vector<std::string> agent_names();
 std::string agent_name(const AgentSettings& agent);
@@ -50,6 +55,9 @@ struct AgentConfig {
   AgentSettings settings;
   ObservationSpace observations;
   ActionSpace actions;
+  /// If it learns for a group of a team's agents: how many. So many of its environments in a row
+  /// are then the agents of one.
+  int members = 0;
 };
 
 std::unique_ptr<Agent> make_agent(const AgentConfig& config);

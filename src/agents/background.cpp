@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "agents/transition_queue.h"
 #include "core/declarations.h"
 #include "core/process.h"
@@ -26,9 +26,13 @@ constexpr std::chrono::microseconds idle_nap{200};
 BackgroundSettings suited_to(const Agent& agent, BackgroundSettings settings) {
   require(agent.environments() == 1, "a background learner's agent has one environment, not {}",
           agent.environments());
-  require(!Learner::of(agent).algorithm().actor().is_on_policy(),
+  require(!SingleLearner::of(agent).algorithm().actor().is_on_policy(),
           "a background learner acts with weights that lag, and Ppo must learn from its own "
           "latest policy's samples: use Pqn, or an agent that has a replay");
+  require(
+      agent.action_space().choices.empty() &&
+          team_of(Learner::of(agent).config().settings).networks == TeamSettings::Networks::joint,
+      "a background learner cannot act for a team whose agents have choices or share weights");
   Settings list;
   list.add("queue", settings.queue, {1, 1 << 20}, "");
   list.add("publish_every", settings.publish_every, {1, max_count}, "");

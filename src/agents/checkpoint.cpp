@@ -110,7 +110,7 @@ std::unique_ptr<Agent> Checkpoint::load(const LoadOptions& options,
     compute_of(config.settings) = options.compute;
     check_networks(config);
     agent = make_agent(config);
-    Learner::of(*agent).visit(archive);
+    Learner::of(*agent).visit(archive, true);
   });
   return agent;
 }
@@ -163,8 +163,8 @@ std::vector<std::string> Checkpoint::restore(Agent& agent) const {
       inexact.push_back(fmt::format("its precision and kernels were ({:.200}), and are now ({})",
                                     printable(*arithmetic), arithmetic_of(learner)));
     }
-    const bool has_replay = learner.visit(archive);
-    if (!has_replay && learner.counts().steps > 0) {
+    const bool has_replay = learner.visit(archive, true);
+    if (!has_replay && agent.counts().steps > 0) {
       inexact.push_back(fmt::format("the {} was not saved", buffer_name()));
     }
   });

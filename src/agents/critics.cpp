@@ -46,6 +46,7 @@ Critics::Critics(kernels::Device& device, const ActorCriticPlan& plan, DeviceBat
       ascent_(device, batch.slots.size() * plan.critic_shape.outputs),
       quantile_targets_(device, plan.critic_shape.outputs > 1 ? q_.size() : 0),
       anchor_(device, plan.settings.anchor.weight > 0 ? 1 : 0),
+      expanded_actions_(device, plan.team.chooses ? batch.slots.size() * plan.team.action_size : 0),
       on_replay_(device, network_, batch.rows,
                  {views(batch.observations, rows(0)), columns(q_, q_grad_), batch.unrolling},
                  parameters_.online(), parameters_.gradients()),
@@ -101,7 +102,25 @@ InputViews Critics::next_observations() const {
   return all;
 }
 
+const float* Critics::expand_choices(int count) {
+  const kernels::Matrix stored = {reinterpret_cast<float*>(batch_.actions.data()),
+                                  static_cast<int>(plan_.policy.action.low.size())};
+  for (const Share& share : plan_.team.shares) {
+    const kernels::Matrix own = {expanded_actions_.data() + share.action_start,
+                                 plan_.team.action_size};
+    if (share.chooses) {
+      device_.run(kernels::OneHot{count, share.action_size, stored.from(share.value_start), own});
+    } else {
+      device_.run(
+          kernels::Rearrange{stored.from(share.value_start), own, count, 1, share.action_size});
+    }
+  }
+  return expanded_actions_.data();
+}
+
 void Critics::read_batch(int count, kernels::Normalisation normalisation) {
+  const float* actions = plan_.team.chooses ? expand_choices(count)
+                                            : reinterpret_cast<const float*>(batch_.actions.data());
   device_.run(kernels::CriticInputs{
       .rows = count,
       .observation_size = plan_.team.observation_size,
@@ -110,7 +129,7 @@ void Critics::read_batch(int count, kernels::Normalisation normalisation) {
       .copies = count == batch_.rows ? 1 + plan_.critic_shape.teams : 1,
       .observations = reinterpret_cast<const float*>(batch_.observations.data()),
       .next_observations = reinterpret_cast<const float*>(batch_.next_observations.data()),
-      .actions = reinterpret_cast<const float*>(batch_.actions.data()),
+      .actions = actions,
       .normalisation = normalisation,
       .inputs = rows_.data(),
       .next_inputs = next_rows_.data()});
@@ -143,7 +162,8 @@ void Critics::value_loss(int count, EntropyBonus bonus, kernels::LossStatistics*
                                   .grad = q_grad_.data(),
                                   .statistics = statistics,
                                   .subset = plan_.settings.ensemble.subset,
-                                  .draw = draw_});
+                                  .draw = draw_,
+                                  .presence = batch_.presence.data()});
 }
 
 /// Every quantile of every critic moves towards the pooled targets, less the highest of them.

@@ -75,6 +75,8 @@ class Critics {
   [[nodiscard]] kernels::Matrix next_rows() const { return {next_rows_.data(), width_}; }
   [[nodiscard]] InputViews views(const kernels::Buffer<std::byte>& frames,
                                  kernels::Matrix vectors) const;
+  /// The batch's actions, with each choice one-hot.
+  const float* expand_choices(int count);
   void value_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
   void quantile_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
   /// One critic's outputs, among [critics][rows][outputs].
@@ -103,6 +105,7 @@ class Critics {
   kernels::Buffer<float> ascent_;  ///< d(-mean Q)/dQ = -1 / (rows * outputs).
   kernels::Buffer<float> quantile_targets_;
   kernels::Buffer<float> anchor_;
+  kernels::Buffer<float> expanded_actions_;
   Pass on_replay_;
   /// The online encoder serves the targets too, as in DrQ-v2 (Yarats et al., 2022).
   std::optional<Pass> next_encoder_;

@@ -59,6 +59,14 @@ Settings declare_munchausen(MunchausenSettings& settings) {
 
 }  // namespace
 
+Settings declare(TeamSettings& settings) {
+  Settings list;
+  list.add_choice("networks", settings.networks, {"joint", "per_agent", "per_group", "shared"},
+                  "For a [team](teams.md): one network that chooses for all at once; or one for "
+                  "each agent, for each group, or that all share.");
+  return list;
+}
+
 void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,
                       const std::string& table, const std::function<bool()>& is_recurrent) {
   list.add("sequence.length", settings.length, {1, 4096},
@@ -108,7 +116,10 @@ Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm
   if (algorithm == maddpg) {
     list.add("maddpg.shared_critic", settings.maddpg.shared_critic,
              "One critic of the mean reward, or else one for each agent's own.");
-  } else if (algorithm == td3) {
+  } else {
+    list.nest("team", declare(settings.team));
+  }
+  if (algorithm == td3) {
     list.add("td3.delay", settings.td3.delay, {1, 16},
              "Updates to each of the actor's. A target interval in updates counts the actor's.");
     list.add("td3.target_noise", settings.td3.target_noise, {0, 100},
@@ -150,6 +161,13 @@ Settings declare(DqnSettings& settings) {
            "Dense layers have learnt noise, which explores beside epsilon. A policy has none.");
   declare_sequence(list, settings.sequence, true, "network",
                    [&settings] { return BodySettings::of(settings.network).is_recurrent(); });
+  list.nest("team", declare(settings.team));
+  list.add("team.vdn", settings.team.vdn,
+           "Agents that share a network learn the sum of their Q-values, from the sum of their "
+           "rewards.");
+  list.only_if({"team.vdn"}, {"team.networks", "is per_group or shared", [&team = settings.team] {
+                                return team.networks >= TeamSettings::Networks::per_group;
+                              }});
   list.nest("munchausen", declare_munchausen(settings.munchausen));
   list.nest("optimizer", declare(settings.optimizer));
   list.add("policy_average", settings.policy_average, unit_interval,

@@ -17,4 +17,6 @@ inline Settings declare(ActorCriticChoice& choice) { return declare(choice, choi
 void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,
                       const std::string& table, const std::function<bool()>& is_recurrent);
 
+Settings declare(TeamSettings& settings);
+
 }  // namespace qflint

@@ -50,6 +50,7 @@ Settings declare_on_policy(AgentSettings& settings) {
   list.nest("rollout", declare_rollout(settings.rollout));
   declare_sequence(list, settings.sequence, false, "network",
                    [&settings] { return BodySettings::of(settings.network).is_recurrent(); });
+  list.nest("team", declare(settings.team));
   list.nest("optimizer", declare(settings.optimizer));
   return list;
 }

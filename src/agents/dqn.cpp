@@ -155,9 +155,10 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn(const AgentConfig& config) {
-  return off_policy<DqnAlgorithm>(
-      DqnPlan(config.observations, config.actions, std::get<DqnSettings>(config.settings)));
+std::unique_ptr<SingleLearner> make_dqn(const AgentConfig& config) {
+  return off_policy<DqnAlgorithm>(DqnPlan(config.observations, config.actions,
+                                          std::get<DqnSettings>(config.settings), config.members),
+                                  config.members);
 }
 
 }  // namespace qflint

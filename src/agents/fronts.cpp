@@ -1,6 +1,7 @@
 // The public classes, each of which chooses an algorithm for its Agent.
 #include "agents/off_policy_loop.h"
 #include "agents/self_check.h"
+#include "core/require.h"
 #include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
 
@@ -11,7 +12,9 @@ Dqn::Dqn(const ObservationSpace& observations, const ActionSpace& actions,
     : Agent(make_checked_learner({settings, observations, actions})) {}
 
 float Dqn::td_error(const Transition& transition) {
-  Learner& learner = Learner::of(*this);
+  require(settings().team.networks == TeamSettings::Networks::joint,
+          "a team with several networks has no one TD error");
+  SingleLearner& learner = SingleLearner::of(*this);
   learner.recorder().check(transition);
   return dynamic_cast<OffPolicyLoop&>(learner.loop()).td_error(transition, learner.recorder());
 }

@@ -1,101 +1,67 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "agents/loop.h"
-#include "agents/rivalry.h"
 #include "qflint/agent.hpp"
 
 namespace qflint {
 
 void visit_counts(const Archive& archive, Counts& counts);
 
-/// What is behind an Agent: a loop, with its algorithm and its buffer, and the way in to those for
-/// observations and transitions that are on the host.
+class SingleLearner;
+
+/// What is behind an Agent: one algorithm, or one for each group of a team.
 class Learner {
  public:
-  Learner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop);
+  Learner() = default;
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
+  virtual ~Learner() = default;
 
   static Learner& of(const Agent& agent) { return *agent.learner_; }
   /// For what must outlast the agent's being given another.
   static std::shared_ptr<Learner> share(const Agent& agent) { return agent.learner_; }
 
-  [[nodiscard]] AgentCore& core() const { return *core_; }
-  [[nodiscard]] const AgentConfig& config() const { return core_->config; }
-  [[nodiscard]] kernels::Device& device() const { return core_->device; }
-  [[nodiscard]] Loop& loop() const { return *loop_; }
-  [[nodiscard]] Algorithm& algorithm() const { return loop_->algorithm(); }
-  [[nodiscard]] int environments() const { return actor_.batch().rows(); }
+  /// Itself, or its first group's. The others have the same settings, and the same counts.
+  [[nodiscard]] virtual SingleLearner& first() = 0;
+  [[nodiscard]] virtual const AgentConfig& config() const = 0;
+  [[nodiscard]] virtual kernels::Device& device() const = 0;
+  [[nodiscard]] virtual int environments() const = 0;
 
   /// These are Agent's.
-  void act(std::span<const Observation> observations, std::span<Action> actions,
-           Exploration exploration);
-  void step(std::span<const Transition> transitions, const Lap& lap = {});
-  void learn(std::int64_t updates);
-  void add_demonstrations(std::span<const Transition> transitions);
-  [[nodiscard]] Statistics stats();
-  [[nodiscard]] const Counts& counts();
-  [[nodiscard]] double exploration();
-  [[nodiscard]] std::string describe_device() const;
-  [[nodiscard]] Recorder& recorder();
+  virtual void act(std::span<const Observation> observations, std::span<Action> actions,
+                   Exploration exploration) = 0;
+  virtual void step(std::span<const Transition> transitions, const Lap& lap) = 0;
+  virtual void learn(std::int64_t updates) = 0;
+  virtual void add_demonstrations(std::span<const Transition> transitions) = 0;
+  virtual void update_target(float tau) = 0;
+  [[nodiscard]] virtual Policy policy() = 0;
+  virtual void set_weights(const Policy& policy) = 0;
+  [[nodiscard]] virtual Statistics stats() = 0;
+  [[nodiscard]] virtual std::map<std::string, double> diagnostics() const = 0;
+
+  /// About how much its buffers hold after this many steps.
+  [[nodiscard]] virtual double bytes_for(std::int64_t steps) const = 0;
 
   /// Saves or loads all that decides what the agent does next, and gives whether that included the
   /// replay. After a load that failed part-way, the agent refuses all work.
-  bool visit(const Archive& archive, bool with_replay = true);
+  virtual bool visit(const Archive& archive, bool with_replay) = 0;
 
   /// What has shown itself in the transitions so far. It is cheap, and leaves the device alone.
-  [[nodiscard]] std::vector<Warning> noticed() const;
+  [[nodiscard]] virtual std::vector<Warning> noticed() const = 0;
 
   /// Those, and what is amiss with the learning since `start`, taken as finished.
-  [[nodiscard]] std::vector<Warning> examine(const Counts& start);
+  [[nodiscard]] virtual std::vector<Warning> examine(const Counts& start) = 0;
 
-  /// Looks for something to warn of in a checked transition, as `step` does.
-  void watch(int environment, const Transition& transition);
-
-  /// For a team that has one choice, and so one reward: each agent's own.
-  void watch_rewards(int environment, std::span<const float> rewards) {
-    rivalry_.add(environment, rewards);
-  }
-
-  /// Lets environments on the device take steps with no word to the host. `latest` has a row for
-  /// each, and its flag says whether its episode has ended. One that is not where this agent left
-  /// off is flagged as unrelated, and it gives how many open episodes are cut so. Before the host
-  /// next needs to know where they are, it calls `recall`, which must call `take_back`.
-  int lend(std::span<const float> latest, std::span<std::uint8_t> flags,
-           std::function<void()> recall);
-  void take_back(std::span<const float> latest, std::span<const std::uint8_t> flags);
-  void recall();
-
- private:
-  /// Before exploring with noise that lasts: an observation that starts a new episode, though the
-  /// last was never said to have ended, must not inherit that one's noise.
-  void notice_restarts(std::span<const Observation> observations);
-
+ protected:
   /// Refuses any other number of things than one per environment.
   void expect_one_each(std::size_t count, const char* things) const;
-  void expect_whole() const;
-  [[nodiscard]] std::optional<Warning> warning_of_rivals() const;
-
-  std::unique_ptr<AgentCore> core_;
-  std::unique_ptr<Loop> loop_;
-  Actor& actor_;
-  Counts& counts_;
-  Recorder recorder_;
-  Rivalry rivalry_;
-  /// For each environment, whether `notice_restarts` has ended its episode since its last step.
-  std::vector<std::uint8_t> restarted_;
-  /// Likewise, whether an actor that is on policy drew its latest action under a mask.
-  std::vector<std::uint8_t> drew_masked_;
-  std::unique_ptr<kernels::Recording> choice_;
-  std::unique_ptr<kernels::Recording> random_choice_;  ///< It needs no network.
-  std::unique_ptr<Round> round_;
-  std::function<void()> recall_;
-  bool half_loaded_ = false;
 };
 
 }  // namespace qflint

@@ -14,7 +14,8 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
       normaliser_(normaliser),
       settings_(plan.settings.noise),
       squashed_(is_soft(plan.algorithm)),
-      size_(plan.team.action_size),
+      team_(plan.team),
+      size_(static_cast<int>(plan.policy.action.low.size())),
       noise_(core.device, static_cast<std::size_t>(batch_.rows()) * size_),
       heads_(core.device, noise_.size() * (squashed_ ? 2 : 1)),
       normalised_(core.device, static_cast<std::size_t>(batch_.rows()) * normaliser.size()) {
@@ -25,7 +26,10 @@ NoisyActor::NoisyActor(AgentCore& core, const ActorCriticPlan& plan, Normaliser&
     passes_.emplace_back(core.device, plan.shared.in_critics, rows, ends, critics)
         .offer_outputs(plan.shared.features, ends.inputs);
   }
-  ends.outputs = outputs_of(plan.team, {heads_.data(), size_ * (squashed_ ? 2 : 1)});
+  const kernels::Matrix heads = {heads_.data(), size_ * (squashed_ ? 2 : 1)};
+  for (const Share& share : team_.shares) {
+    ends.outputs.push_back({share.chooses ? kernels::Matrix{} : heads.from(share.value_start)});
+  }
   passes_.emplace_back(core.device, plan.actors, rows, ends, actors);
 }
 
@@ -40,6 +44,16 @@ void NoisyActor::choose(const std::uint8_t* flags, const kernels::ExplorationRat
                                          settings_.sigma, has_lasting_noise() ? settings_.theta : 1,
                                          heads_.data(), batch_.bounds(), noise_.data(),
                                          batch_.values(), batch_.unit_values()});
+  for (int agent = 0; agent < team_.agents(); ++agent) {
+    const Share& share = team_.shares[agent];
+    if (!share.chooses) continue;
+    core_.device.run(kernels::GumbelChoice{
+        exploring(flags, rates),
+        {batch_.rows(), share.action_size, passes_.back().output(agent).matrix(), batch_.masks(),
+         team_.mask_size, share.mask_start},
+        {batch_.values() + share.value_start, size_},
+        {batch_.unit_values() + share.value_start, size_}});
+  }
 }
 
 void NoisyActor::visit(const Archive& archive) {

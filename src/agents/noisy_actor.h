@@ -10,6 +10,7 @@
 namespace qflint {
 
 /// Real values with noise on them. SAC's actor is a squashed Gaussian, and explores by sampling.
+/// An agent of a team that has choices explores with Gumbel noise on its logits.
 class NoisyActor final : public Actor {
  public:
   /// A shared encoder's parameters are among the critics'.
@@ -31,6 +32,7 @@ class NoisyActor final : public Actor {
   Normaliser& normaliser_;
   NoiseSettings settings_;
   bool squashed_;
+  const Team& team_;
   int size_;
   kernels::Buffer<double> noise_;
   kernels::Buffer<float> heads_;

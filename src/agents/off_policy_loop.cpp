@@ -44,7 +44,7 @@ class OffPolicyLoop::Recorded final : public Round {
 
   void run(int steps, const Lap& lap) override {
     const BufferSettings& settings = loop_.cadence_.buffer;
-    loop_.least_steps_ += steps == settings.environments ? 1 : 0;
+    loop_.least_steps_ += steps == settings.environments && loop_.core_.config.members == 0 ? 1 : 0;
     const std::int64_t due = loop_.updates_due(steps);
     const bool decided = due == 0 || loop_.surely_holds_more_than(settings.batch_size, time_limit_);
     const auto whole = whole_.find(due);
@@ -256,7 +256,8 @@ void OffPolicyLoop::update_target(float tau) {
 }
 
 std::array<std::int64_t, 2> OffPolicyLoop::usual_updates() const {
-  const std::int64_t environments = cadence_.buffer.environments;
+  const std::int64_t environments =
+      cadence_.buffer.environments / std::max(core_.config.members, 1);
   return {cadence_.updates * (environments / cadence_.learn_every),
           cadence_.updates * kernels::divide_up(environments, cadence_.learn_every)};
 }

@@ -49,7 +49,8 @@ void OnPolicyLoop::estimate() {
   buffer_.find_returns();
   // The rate is that of the rollout's first step, so the last rollout of a run still counts.
   for (const Learnt& some : algorithm_->learnt()) {
-    some.parameters->follow_schedule(core_.counters.view(), rollout_.size());
+    some.parameters->follow_schedule(core_.counters.view(),
+                                     rollout_.size() / std::max(core_.config.members, 1));
   }
 }
 

@@ -1,9 +1,11 @@
 #include "agents/plans.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "agents/declare.h"
+#include "agents/group_configs.h"
 #include "core/declarations.h"
 #include "core/schedule.h"
 #include "nn/graph.h"
@@ -100,19 +102,28 @@ NetworkCost cost_on_policy(const Network& network, const RolloutShape& rollout) 
 
 /// The next observations of a window are n_step ahead, so its burn-in is at least that long.
 template <class Settings>
-WindowShape window_for(const Settings& settings, int state_size) {
-  if (state_size == 0) return {};
+WindowShape window_for(const Settings& settings, int state_size, int members = 1) {
   const ReplaySettings& replay = settings.replay;
-  const WindowShape window = {std::max(settings.sequence.burn_in, replay.n_step),
-                              settings.sequence.length};
-  require(replay.hindsight == Hindsight::none && replay.first_priority == FirstPriority::largest &&
-              settings.demonstrations.cloning == 0,
-          "a recurrent network learns from sequences, so it cannot have replay.hindsight, "
-          "replay.first_priority = td_error or demonstrations");
-  require(1.0 * settings.batch_size * window.steps() <= max_batch_size,
-          "a batch_size of {} sequences of {} steps is more than {} rows", settings.batch_size,
-          window.steps(), max_batch_size);
+  WindowShape window = {.members = members};
+  if (state_size > 0)
+    window = {std::max(settings.sequence.burn_in, replay.n_step), settings.sequence.length,
+              members};
+  require(window.rows() == 1 || (replay.hindsight == Hindsight::none &&
+                                 replay.first_priority == FirstPriority::largest &&
+                                 settings.demonstrations.cloning == 0),
+          "{} learns from several rows at once, so it cannot have replay.hindsight, "
+          "replay.first_priority = td_error or demonstrations",
+          state_size > 0 ? "a recurrent network" : "team.vdn");
+  require(1.0 * settings.batch_size * window.rows() <= max_batch_size,
+          "a batch_size of {}, with {} rows for each, is more than {} rows", settings.batch_size,
+          window.rows(), max_batch_size);
   return window;
+}
+
+void require_one_choice(const ActionSpace& actions) {
+  require(std::ranges::none_of(actions.choices, std::identity()),
+          "each of this task's {} agents chooses for itself: set team.networks, or use maddpg",
+          actions.choices.size());
 }
 
 /// A list of layers has its own LayerNorm, or none.
@@ -125,8 +136,9 @@ PqnSettings with_own_layers(PqnSettings settings) {
 }  // namespace
 
 DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
-                 const DqnSettings& wanted)
+                 const DqnSettings& wanted, int members)
     : settings(checked(wanted)), observations(as_seen_by(given, {settings.network})) {
+  require_one_choice(actions);
   require(!actions.continuous(),
           "dqn needs a choice among actions, but the task's are continuous: use sac, td3, ddpg, "
           "maddpg or ppo");
@@ -137,7 +149,9 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
   if (settings.network.noisy) add_deviations(network);
   refuse_idle_reader(settings.network, network, "network");
   policy = narrowed({observations, actions, settings.frames, settings.network});
-  window = window_for(settings, network.state_size());
+  require(!settings.team.vdn || settings.network.distribution == Distribution::none,
+          "team.vdn sums Q-values, so it cannot have a network.distribution");
+  window = window_for(settings, network.state_size(), settings.team.vdn ? std::max(members, 1) : 1);
 }
 
 NetworkCost DqnPlan::network_cost() const {
@@ -166,7 +180,9 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
             : is_soft(chosen)                     ? settings.sac.delay
                                                   : 1) {
   require(chosen == ActorCritic::Algorithm::maddpg || team.agents() == 1,
-          "this task has {} agents: use maddpg", team.agents());
+          "this task has {} agents: use maddpg, or set team.networks", team.agents());
+  require(!team.chooses || (settings.demonstrations.cloning == 0 && settings.anchor.weight == 0),
+          "cloning and an anchor are for real values, and some of these agents have choices");
   require(!settings.normalise || frames.vector_size() > 0,
           "normalise is for vectors of floats, and the observations have none");
   const NetworkSettings given_actor = network_settings(settings.actor);
@@ -190,6 +206,10 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
 
   policy = narrowed({observations, actions, settings.frames, actor, settings.normalise});
   policy.normalise_limit = settings.normalise_limit;
+  if (team.chooses || observations.state > 0) {
+    policy.groups.resize(team.agents());
+    std::iota(policy.groups.begin(), policy.groups.end(), 0);
+  }
   policy_network = whole.network;
   std::vector<Cut> borrowed;
   shared = find_shared(whole, critics, borrowed);
@@ -216,7 +236,8 @@ PpoPlan::PpoPlan(const AgentConfig& config)
   const ActionSpace& actions = config.actions;
   const NetworkSettings& body = settings.network;
   check(observations, actions);
-  require(agent_count(actions) == 1, "this task has {} agents: use maddpg", agent_count(actions));
+  require(agent_count(actions) == 1, "this task has {} agents: use maddpg, or set team.networks",
+          agent_count(actions));
   require(!body.dueling && !body.factored && body.dueling_hidden == 0,
           "ppo's network has no dueling or factored head");
   refuse_dqn_options(body, "ppo");
@@ -249,6 +270,7 @@ PqnPlan::PqnPlan(const AgentConfig& config)
     : settings(with_own_layers(checked(std::get<PqnSettings>(config.settings)))),
       rollout(RolloutShape::of(settings)),
       observations(as_seen_by(config.observations, {settings.network})) {
+  require_one_choice(config.actions);
   require(!config.actions.continuous(),
           "pqn needs a choice among actions, but the task's are continuous: use ppo, sac or td3");
   check(settings.epsilon, "epsilon");
@@ -264,7 +286,16 @@ PqnPlan::PqnPlan(const AgentConfig& config)
 NetworkCost PqnPlan::network_cost() const { return cost_on_policy(network, rollout); }
 
 std::map<std::string, Network> networks_of(const AgentConfig& config) {
-  const auto& [settings, observations, actions] = config;
+  const auto& [settings, observations, actions, members] = config;
+  if (is_in_groups(config)) {
+    std::map<std::string, Network> all;
+    const std::vector<AgentConfig> groups = GroupConfigs(config).configs;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      for (auto& [name, network] : networks_of(groups[i]))
+        all[fmt::format("groups.{}.{}", i, name)] = std::move(network);
+    }
+    return all;
+  }
   if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
     const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
     return {{"actor", plan.actors}, {"critic", plan.critics.network}};

@@ -15,7 +15,8 @@
 namespace qflint {
 
 struct DqnPlan {
-  DqnPlan(const ObservationSpace& given, const ActionSpace& actions, const DqnSettings& wanted);
+  DqnPlan(const ObservationSpace& given, const ActionSpace& actions, const DqnSettings& wanted,
+          int members = 0);
 
   [[nodiscard]] AgentConfig config() const { return {settings, observations, policy.action}; }
   [[nodiscard]] NetworkCost network_cost() const;

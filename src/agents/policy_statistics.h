@@ -11,7 +11,7 @@ namespace qflint {
 inline std::vector<float> statistics_for(const PolicySettings& policy, const Frames& frames,
                                          const Normaliser& normaliser) {
   if (!policy.normalise) return {};
-  const Frames seen(policy.observation, policy.frames);
+  const Frames seen = policy.network_frames();
   std::vector<float> statistics(std::size_t{2} * seen.vector_size());
   copy_statistics(frames, normaliser.statistics(), seen, statistics);
   return statistics;
@@ -23,7 +23,7 @@ inline void take_statistics(const PolicySettings& policy, std::span<const float>
                             const Frames& frames, Normaliser& normaliser) {
   if (!policy.normalise) return;
   std::vector<float> statistics = normaliser.statistics();
-  copy_statistics({policy.observation, policy.frames}, given, frames, statistics);
+  copy_statistics(policy.network_frames(), given, frames, statistics);
   if (statistics != normaliser.statistics()) normaliser.assign(statistics, 10'000);
 }
 

@@ -172,8 +172,8 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo(const AgentConfig& config) {
-  return on_policy<PpoAlgorithm>(PpoPlan(config));
+std::unique_ptr<SingleLearner> make_ppo(const AgentConfig& config) {
+  return on_policy<PpoAlgorithm>(PpoPlan(config), config.members);
 }
 
 }  // namespace qflint

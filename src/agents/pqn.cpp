@@ -91,8 +91,8 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_pqn(const AgentConfig& config) {
-  return on_policy<PqnAlgorithm>(PqnPlan(config));
+std::unique_ptr<SingleLearner> make_pqn(const AgentConfig& config) {
+  return on_policy<PqnAlgorithm>(PqnPlan(config), config.members);
 }
 
 }  // namespace qflint

@@ -12,6 +12,7 @@ QLoss::QLoss(kernels::Device& device, const DqnPlan& plan, DeviceBatch& batch)
       settings_(plan.settings),
       batch_(batch),
       actions_(plan.policy.action.count),
+      window_(plan.window),
       atoms_(atoms_of(plan.network)) {}
 
 void QLoss::run(int rows, const Outputs& outputs, kernels::LossStatistics* statistics) {
@@ -39,7 +40,11 @@ void QLoss::of_values(int rows, const Outputs& outputs, kernels::LossStatistics*
                               .target_max = target_max_,
                               .td_errors = batch_.td_errors.data(),
                               .grad = outputs.grad,
-                              .statistics = statistics});
+                              .statistics = window_.members == 1 ? statistics : nullptr});
+  if (window_.members == 1) return;
+  device_.run(kernels::VdnLoss{rows, window_.members, window_.steps(), actions_, outputs.head,
+                               batch_.choices(), batch_.weights.data(), batch_.presence.data(),
+                               settings_.loss, batch_.td_errors.data(), outputs.grad, statistics});
 }
 
 /// Z(s, a) moves towards the distribution of R + discount * Ztarget(s', a*).

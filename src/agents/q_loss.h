@@ -40,6 +40,7 @@ class QLoss {
   const DqnSettings& settings_;
   DeviceBatch& batch_;
   int actions_;
+  WindowShape window_;
   std::optional<kernels::Atoms> atoms_;
   float target_min_ = static_cast<float>(settings_.target.min);
   float target_max_ = static_cast<float>(settings_.target.max);

@@ -4,16 +4,16 @@
 #include <memory>
 #include <span>
 
-#include "agents/learner.h"
 #include "agents/off_policy_loop.h"
 #include "agents/on_policy_loop.h"
+#include "agents/single_learner.h"
 
 namespace qflint {
 
 struct AlgorithmEntry {
   const char* name;  ///< What the key `agent` takes.
   AgentSettings defaults;
-  std::unique_ptr<Learner> (*make)(const AgentConfig&);
+  std::unique_ptr<SingleLearner> (*make)(const AgentConfig&);
   std::unique_ptr<Agent> (*front)(const AgentConfig&);  ///< Makes its public class.
 };
 
@@ -23,35 +23,37 @@ std::span<const AlgorithmEntry> algorithms();
 const AlgorithmEntry& algorithm_of(const AgentSettings& settings);
 
 /// On a device that has not been checked: see self_check.h.
-inline std::unique_ptr<Learner> make_learner(const AgentConfig& config) {
+inline std::unique_ptr<SingleLearner> make_learner(const AgentConfig& config) {
   return algorithm_of(config.settings).make(config);
 }
 
 /// Each is in its algorithm's file.
-std::unique_ptr<Learner> make_dqn(const AgentConfig& config);
-std::unique_ptr<Learner> make_maddpg(const AgentConfig& config);
-std::unique_ptr<Learner> make_sac(const AgentConfig& config);
-std::unique_ptr<Learner> make_ppo(const AgentConfig& config);
-std::unique_ptr<Learner> make_pqn(const AgentConfig& config);
+std::unique_ptr<SingleLearner> make_dqn(const AgentConfig& config);
+std::unique_ptr<SingleLearner> make_maddpg(const AgentConfig& config);
+std::unique_ptr<SingleLearner> make_sac(const AgentConfig& config);
+std::unique_ptr<SingleLearner> make_ppo(const AgentConfig& config);
+std::unique_ptr<SingleLearner> make_pqn(const AgentConfig& config);
 
 /// Puts an algorithm together with a replay buffer and the off-policy loop.
 template <class Chosen, class Plan>
-std::unique_ptr<Learner> off_policy(const Plan& plan) {
+std::unique_ptr<SingleLearner> off_policy(const Plan& plan, int members) {
   auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
+  core->config.members = members;
   auto loop = std::make_unique<OffPolicyLoop>(*core, plan.window, [&](DeviceBatch& batch) {
     return std::make_unique<Chosen>(plan, *core, batch);
   });
-  return std::make_unique<Learner>(std::move(core), std::move(loop));
+  return std::make_unique<SingleLearner>(std::move(core), std::move(loop));
 }
 
 /// The same with a rollout and the on-policy loop.
 template <class Chosen, class Plan>
-std::unique_ptr<Learner> on_policy(const Plan& plan) {
+std::unique_ptr<SingleLearner> on_policy(const Plan& plan, int members) {
   auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
+  core->config.members = members;
   auto loop = std::make_unique<OnPolicyLoop>(*core, plan.rollout, [&](RolloutBuffer& rollout) {
     return std::make_unique<Chosen>(plan, *core, rollout);
   });
-  return std::make_unique<Learner>(std::move(core), std::move(loop));
+  return std::make_unique<SingleLearner>(std::move(core), std::move(loop));
 }
 
 }  // namespace qflint

@@ -2,7 +2,16 @@
 
 #include <cmath>
 
+#include <fmt/core.h>
+
 namespace qflint {
+
+Warning warning_of_rival(int agent, const char* cure) {
+  return {"rivals",
+          fmt::format("the reward of agent {} tends to rise when the others' falls, but they all "
+                      "learn from the mean, so it will not learn to play for itself. {}",
+                      agent, cure)};
+}
 
 void Rivalry::resize(std::size_t agents) {
   if (agents < 2) return;

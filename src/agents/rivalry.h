@@ -5,7 +5,11 @@
 #include <span>
 #include <vector>
 
+#include "qflint/warning.hpp"
+
 namespace qflint {
+
+Warning warning_of_rival(int agent, const char* cure);
 
 /// Finds an agent whose reward tends to rise when the others' falls. It looks at changes from step
 /// to step and not at the rewards themselves, which rise together or apart as the agents learn.

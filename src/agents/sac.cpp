@@ -122,8 +122,8 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_sac(const AgentConfig& config) {
-  return off_policy<SacAlgorithm>(ActorCriticPlan(config));
+std::unique_ptr<SingleLearner> make_sac(const AgentConfig& config) {
+  return off_policy<SacAlgorithm>(ActorCriticPlan(config), config.members);
 }
 
 }  // namespace qflint

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "agents/group_learner.h"
 #include "agents/noise_env.h"
 #include "agents/plans.h"
 #include "agents/registry.h"
@@ -73,13 +74,20 @@ int shrink(Settings& settings, bool clip) {
 
 std::vector<Tensor> weights_of(const Policy& policy) { return model_of(policy)->tensors(); }
 
-Actor& actor_of(const Agent& agent) { return Learner::of(agent).algorithm().actor(); }
+Actor& actor_of(const Agent& agent) { return SingleLearner::of(agent).algorithm().actor(); }
 
 /// Of an agent that has one block. Ppo's has V, which its policy lacks.
 std::vector<Tensor> learnt_by(const Agent& agent) {
-  const Learner& learner = Learner::of(agent);
+  const SingleLearner& learner = SingleLearner::of(agent);
   return export_weights(networks_of(learner.config()).begin()->second,
                         learner.algorithm().learnt()[0].parameters->download());
+}
+
+bool is_choice(const ActionSpace& space, std::size_t value) {
+  std::size_t agent = 0;
+  for (std::size_t end = 0; agent < space.choices.size() && (end += space.agents[agent]) <= value;)
+    ++agent;
+  return agent < space.choices.size() && space.choices[agent] > 0;
 }
 
 /// Relative errors.
@@ -226,6 +234,7 @@ void compare_actions(Agent& reference, Agent& candidate, Precision precision) {
       if (space.continuous()) {
         const std::span<const float> expected = policy.act(seen[i]).values;
         for (std::size_t j = 0; j < expected.size(); ++j) {
+          if (is_choice(space, j)) continue;  // Rounding may break a near tie the other way.
           const double gap =
               to_unit(space, j, actions[i].values[j]) - to_unit(space, j, expected[j]);
           if (!(std::abs(gap) <= error)) error = std::abs(gap);
@@ -272,7 +281,12 @@ void check_against_cpu(const AgentConfig& config) {
 }
 
 std::unique_ptr<Learner> make_checked_learner(const AgentConfig& config) {
-  std::unique_ptr<Learner> learner = make_learner(config);
+  if (is_in_groups(config)) return std::make_unique<GroupLearner>(config, make_checked_single);
+  return make_checked_single(config);
+}
+
+std::unique_ptr<SingleLearner> make_checked_single(const AgentConfig& config) {
+  std::unique_ptr<SingleLearner> learner = make_learner(config);
   if (!learner->device().needs_self_check()) return learner;
   AgentConfig same = config;
   compute_of(same.settings).device = learner->device().name();

@@ -3,12 +3,14 @@
 
 #include <memory>
 
-#include "agents/learner.h"
+#include "agents/single_learner.h"
 
 namespace qflint {
 
 /// What every public constructor calls. It runs `check_against_cpu` if the device needs that.
 std::unique_ptr<Learner> make_checked_learner(const AgentConfig& config);
+/// The same for an agent that is not a team in groups.
+std::unique_ptr<SingleLearner> make_checked_single(const AgentConfig& config);
 
 /// Acts and makes one update on the config's device and on the CPU, from the same weights and
 /// the same random steps, and throws if they disagree. It does so again with clipping if the agent

@@ -94,11 +94,12 @@ bool accepts_mask(const ActionSpace& space, const Observation& observation, Comp
   constexpr auto subject = Complaint::Subject::mask;
   const std::span<const std::uint8_t> mask = observation.mask();
   if (mask.empty()) return true;
-  if (mask.size() != static_cast<std::size_t>(space.count)) {
-    return complaint.about(subject, "expected a mask of {} actions, but got {}", space.count,
+  if (mask.size() != static_cast<std::size_t>(mask_size(space))) {
+    return complaint.about(subject, "expected a mask of {} actions, but got {}", mask_size(space),
                            mask.size());
   }
-  return last || std::ranges::any_of(mask, [](std::uint8_t legal) { return legal != 0; }) ||
+  return last || !space.choices.empty() ||
+         std::ranges::any_of(mask, [](std::uint8_t legal) { return legal != 0; }) ||
          complaint.about(subject, "the mask leaves no legal action");
 }
 

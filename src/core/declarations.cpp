@@ -141,6 +141,8 @@ Settings declare(ObservationSpace& space) {
   list.add("vocabulary", space.vocabulary, "Of text: the words that are known, in order.");
   list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
   list.add_records<PartSpace>("parts", space.parts, max_parts, declare_part, "By name.");
+  list.add("state", space.state, {0, max_observation_size}, "Values that only critics see.");
+  list.add("names", space.names, max_agents, "Of the agents.");
   return list;
 }
 
@@ -151,6 +153,7 @@ Settings declare(ActionSpace& space) {
   list.add("high", space.high, max_action_size, "The greatest of each real value.");
   list.add("agents", space.agents, {1, max_action_size}, max_agents, "Values that each gives.");
   list.add("factors", space.factors, {1, max_action_count}, max_action_factors, "Of a choice.");
+  list.add("choices", space.choices, {0, max_action_count}, max_agents, "That each agent has.");
   list.add("masked", space.masked, "Whether observations say which choices are legal.");
   return list;
 }

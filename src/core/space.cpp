@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/complaint.h"
 #include "core/parts.h"
@@ -25,7 +26,8 @@ void check_shares(const std::vector<int>& agents, std::size_t size, const char* 
 }
 
 void check_bounds(const ActionSpace& space) {
-  require(space.count == 0 && !space.masked, "actions with bounds have no count and no mask");
+  require(space.count == 0 && (!space.masked || !space.choices.empty()),
+          "actions with bounds have no count and no mask");
   require(space.low.size() == space.high.size(), "there are {} low bounds but {} high ones",
           space.low.size(), space.high.size());
   require(space.low.size() <= max_action_size, "an action has at most {} values", max_action_size);
@@ -34,6 +36,35 @@ void check_bounds(const ActionSpace& space) {
                 space.low[i] <= space.high[i],
             "action value {} needs finite bounds in order, not {} to {}", i, space.low[i],
             space.high[i]);
+  }
+}
+
+void check_choices(const ActionSpace& space) {
+  require(space.agents.size() > 1 && space.choices.size() == space.agents.size(),
+          "`choices` has a count for each of several agents");
+  require(space.low.size() == space.high.size(), "there are {} low bounds but {} high ones",
+          space.low.size(), space.high.size());
+  for (std::size_t agent = 0, value = 0; agent < space.agents.size();
+       value += space.agents[agent++]) {
+    const int count = space.choices[agent];
+    require(
+        count == 0 || (count > 0 && count <= max_action_count && space.agents[agent] == 1 &&
+                       space.low[value] == 0 && space.high[value] == static_cast<float>(count - 1)),
+        "agent {} has {} choices, so its action is one value from 0 to {}", agent, count,
+        count - 1.0);
+  }
+}
+
+/// One that took part in a step had something to choose.
+void check_team_masks(const Transition& transition, const ActionSpace& space) {
+  std::span<const std::uint8_t> mask = transition.observation.mask();
+  for (std::size_t agent = 0; agent < space.choices.size() && !mask.empty(); ++agent) {
+    const std::size_t size = std::max(space.choices[agent], 1);
+    require(std::ranges::any_of(mask.first(size), std::identity()) ||
+                (!transition.terminations.empty() &&
+                 transition.terminations[agent] == Transition::absent),
+            "the mask leaves agent {} no legal action", agent);
+    mask = mask.subspan(size);
   }
 }
 
@@ -116,7 +147,12 @@ std::size_t ObservationSpace::size() const {
 void check(const ObservationSpace& space) {
   if (space.type != ElementType::parts) check_shape(space);
   if (space.type == ElementType::parts || !space.parts.empty()) check_parts(space);
-  check_shares(space.agents, space.size(), "observation");
+  require(space.state == 0 || (space.agents.size() > 1 && space.state > 0 &&
+                               std::cmp_less(space.state, space.size())),
+          "a state is the last values that several agents' environment shows");
+  check_shares(space.agents, space.size() - space.state, "observation");
+  require(space.names.empty() || space.names.size() == space.agents.size(),
+          "there are {} names for {} agents", space.names.size(), space.agents.size());
   require(!space.compact || space.type == ElementType::float32,
           "only floats can be compact, but observations are {}", name(space.type));
   if (space.goal) check(*space.goal, space);
@@ -135,9 +171,16 @@ void check(const ObservationSpace& observations, const ActionSpace& actions) {
 void check(const ActionSpace& space) {
   if (!space.factors.empty()) check_factors(space);
   check_shares(space.agents, space.low.size(), "continuous action");
+  if (!space.choices.empty()) check_choices(space);
   if (!space.low.empty() || !space.high.empty()) return check_bounds(space);
   require(space.count > 0 && space.count <= max_action_count, "there are 1 to {} actions, not {}",
           max_action_count, space.count);
+}
+
+int mask_size(const ActionSpace& space) {
+  int size = space.count;
+  for (const int count : space.choices) size += std::max(count, 1);
+  return size;
 }
 
 void check(const Observation& observation, const ObservationSpace& space) {
@@ -154,6 +197,12 @@ void check(Action action, const ActionSpace& space) {
           "expected an action of {} real values, but got {}", space.low.size(),
           action.values.size());
   require(all_finite(action.values), "the action is not finite");
+  for (std::size_t agent = 0, at = 0; agent < space.choices.size(); at += space.agents[agent++]) {
+    const float value = action.values[at];
+    require(space.choices[agent] == 0 ||
+                (value >= 0 && value <= space.high[at] && value == std::trunc(value)),
+            "the choice of agent {}, {}, is not among 0 to {}", agent, value, space.high[at]);
+  }
   if (space.continuous()) return;
   require(action.index >= 0 && action.index < space.count, "action {} is not among 0 to {}",
           action.index, space.count - 1);
@@ -183,6 +232,7 @@ void check(const Transition& transition, const ObservationSpace& observations,
   }
   check_mask(transition.observation, actions);
   check_mask(transition.next_observation, actions, transition.terminated || transition.truncated);
+  check_team_masks(transition, actions);
 }
 
 }  // namespace qflint

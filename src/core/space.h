@@ -39,6 +39,9 @@ inline int agent_count(const ActionSpace& space) {
   return space.agents.empty() ? 1 : static_cast<int>(space.agents.size());
 }
 
+/// Bytes in a mask.
+int mask_size(const ActionSpace& space);
+
 /// Refuses the wrong type, size or shape, values that are not finite and text that is not UTF-8.
 void check(const Observation& observation, const ObservationSpace& space);
 void check(Action action, const ActionSpace& space);

@@ -105,15 +105,17 @@ std::vector<std::string> env_names() {
 
 bool is_hosted(const EnvSettings& settings) {
   return is_atari(settings) || settings.name.starts_with("gym:") ||
-         settings.name.starts_with("python:");
+         settings.name.starts_with("pettingzoo:") || settings.name.starts_with("python:");
 }
 
 Settings declare(EnvSettings& settings) {
   Settings declared;
-  declared.add("name", settings.name,
-               fmt::format("The environment: {}. With the Python package, also `gym:ID` and "
-                           "`atari:GAME`, which take the table `env.kwargs`.",
-                           format_choices(env_names())));
+  declared.add(
+      "name", settings.name,
+      fmt::format(
+          "The environment: {}. With the Python package, also `gym:ID`, `pettingzoo:MODULE` and "
+          "`atari:GAME`, which take the table `env.kwargs`.",
+          format_choices(env_names())));
   if (!is_hosted(settings)) find(settings.name).declare(declared, settings);
   return declared;
 }

@@ -15,6 +15,7 @@ struct ObservationBatch::State {
   ActionSpace actions;
   int rows;
   std::size_t size = space.size();
+  std::size_t mask_size = qflint::mask_size(actions);
   std::vector<float> floats = {};
   std::vector<std::uint8_t> pixels = {};
   std::vector<ObservationCopy> copies = {};
@@ -24,7 +25,7 @@ struct ObservationBatch::State {
   void expect_row(int row) const {
     require(row >= 0 && row < rows, "row {} is not among 0 to {}", row, rows - 1);
   }
-  void make_masks() { masks.resize(static_cast<std::size_t>(rows) * actions.count, 1); }
+  void make_masks() { masks.resize(static_cast<std::size_t>(rows) * mask_size, 1); }
 };
 
 ObservationBatch::ObservationBatch(const ObservationSpace& observations, const ActionSpace& actions,
@@ -86,7 +87,7 @@ void ObservationBatch::set(int row, const Observation& observation) {
     state.views[row] = state.copies[row].keep(observation.with_mask({}), state.space);
   }
 
-  const std::size_t count = state.actions.count;
+  const std::size_t count = state.mask_size;
   if (!observation.mask().empty()) {
     check_mask(observation, state.actions, /*last=*/true);
     state.make_masks();  // A policy takes masks that its space does not declare.
@@ -105,7 +106,7 @@ Observation ObservationBatch::operator[](int row) const {
   const Observation values = !state.floats.empty()   ? Observation(row_of(state.floats, state.size))
                              : !state.pixels.empty() ? Observation(row_of(state.pixels, state.size))
                                                      : state.views[row];
-  return state.masks.empty() ? values : values.with_mask(row_of(state.masks, state.actions.count));
+  return state.masks.empty() ? values : values.with_mask(row_of(state.masks, state.mask_size));
 }
 
 VectorStep::VectorStep(const ObservationSpace& seen, const ActionSpace& actions, int size)

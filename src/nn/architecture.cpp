@@ -303,16 +303,17 @@ Architecture actor_network(const ObservationSpace& space, const Frames& frames,
   require(!settings.dueling && !settings.factored, "an actor has no dueling or factored head");
   const std::vector<Port> seen = ports_seen(space, frames, settings, table);
   Builder builder(settings, table);
-  const auto add_actor = [&](std::span<const Port> ports, int size) {
+  const auto add_actor = [&](std::span<const Port> ports, int size, int choices = 0) {
     ValueId x = builder.trunk(builder.join(builder.encode(ports, frames.has_parts())));
-    x = builder.head(x, gaussian ? 2 * size : size);
-    if (!gaussian) x = builder.add(layers::Activate{{}, Activation::tanh}, {x});
+    x = builder.head(x, choices > 0 ? choices : gaussian ? 2 * size : size);
+    if (!gaussian && choices == 0) x = builder.add(layers::Activate{{}, Activation::tanh}, {x});
     builder.network().add_output(x);
   };
   if (frames.shares().empty()) add_actor(seen, static_cast<int>(actions.low.size()));
   for (std::size_t agent = 0; agent < frames.shares().size(); ++agent) {
     builder.enter(fmt::format("actors.{}.", agent));
-    add_actor({&frames.shares()[agent], 1}, actions.agents[agent]);
+    add_actor({&frames.shares()[agent], 1}, actions.agents[agent],
+              actions.choices.empty() ? 0 : actions.choices[agent]);
   }
   return builder.finish();
 }

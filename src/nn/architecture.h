@@ -37,8 +37,8 @@ Network q_network(const ObservationSpace& space, const Frames& frames,
 /// Those of the distributions that its last layer takes the means of, if it has them.
 std::optional<kernels::Atoms> atoms_of(const Network& network);
 
-/// Each agent's actor, which ends in tanh; or if it is `gaussian`, in the means and then the log
-/// deviations. `table` is what a refusal calls its settings.
+/// Each agent's actor, which ends in tanh, or in the logits of its choices; or if it is `gaussian`,
+/// in the means and then the log deviations. `table` is what a refusal calls its settings.
 Architecture actor_network(const ObservationSpace& space, const Frames& frames,
                            const NetworkSettings& settings, const ActionSpace& actions,
                            const std::string& table, bool gaussian = false);

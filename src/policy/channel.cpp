@@ -13,6 +13,7 @@ void require_same(PolicySettings ours, PolicySettings theirs) {
   // The first release kept no more than four factors, and only a factored head reads them.
   for (PolicySettings* some : {&ours, &theirs}) {
     if (!some->network.factored && some->action.factors.size() > 4) some->action.factors.clear();
+    some->observation.names.clear();  // It kept none of these.
   }
   const Settings expected = declare(ours);
   const Settings given = declare(theirs);

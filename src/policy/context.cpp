@@ -21,11 +21,13 @@ namespace {
 constexpr std::int64_t max_rows = 1 << 16;
 constexpr double max_context_bytes = 4e9;
 
-std::size_t rows_that_fit(const Network& network, const Frames& frames, std::int64_t rows) {
+std::size_t rows_that_fit(const Network& network, const Frames& frames, std::int64_t rows,
+                          std::size_t lanes) {
   require(rows >= 1 && rows <= max_rows, "a batch has 1 to {} rows, not {}", max_rows, rows);
   const double bytes =
-      sizeof(float) * network.activation_count() +
-      static_cast<double>(frames.batch_bytes(1) + frames.stack() * frames.frame().bytes());
+      static_cast<double>(lanes) *
+      (sizeof(float) * (network.activation_count() + network.state_size()) +
+       static_cast<double>(frames.batch_bytes(1) + frames.stack() * frames.frame().bytes()));
   require(rows * bytes <= max_context_bytes, "a batch of {} rows needs {}, and the limit is {}",
           rows, format_bytes(rows * bytes), format_bytes(max_context_bytes));
   return rows;
@@ -43,21 +45,32 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
       settings_(reader_.channel()->settings()),
       width_(settings_.action.count + settings_.action.low.size()),
       device_(kernels::open_inference_device()),
-      frames_(settings_.observation, settings_.frames),
+      groups_(settings_.grouped()),
+      lanes_(groups_ ? groups_->most_members : 1),
+      frames_(settings_.network_frames()),
       maker_(frames_),
-      stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows),
+      stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows, lanes_),
               FrameStack(frames_)),
-      batch_(*device_, frames_.batch_bytes(rows())),
-      states_(stacks_.size() * reader_.current().model->network.state_size()),
-      pass_(pass_of(*reader_.current().model, *device_, rows(),
-                    {frames_.views(batch_.data(), rows())})),
+      batch_(*device_, frames_.batch_bytes(network_rows())),
+      states_(stacks_.size() * lanes_ * reader_.current().model->network.state_size()),
+      pass_(pass_of(*reader_.current().model, *device_, network_rows(),
+                    {frames_.views(batch_.data(), network_rows())})),
       actions_(rows() * settings_.action.low.size()) {
-  for (int i = 0; i < agent_count(settings_.action); ++i) {
-    results_.push_back(pass_.output(i).matrix());
+  const Network& network = reader_.current().model->network;
+  for (const ValueId output : network.outputs()) {
+    results_.push_back(pass_.output(results_.size()).matrix());
+    if (!settings_.own_episodes) continue;
+    const Network actor = network.part({&output, 1});
+    auto& [start, end] = group_states_.emplace_back(network.state_size(), 0);
+    for (const Node& node : actor.nodes()) {
+      if (node.state_size == 0) continue;
+      start = std::min(start, node.state_start);
+      end = node.state_start + node.state_size;
+    }
   }
   outputs_ = actions_.empty() ? results_[0].data : actions_.data();
 
-  const kernels::Matrix states = {states_.data(), static_cast<int>(state_size())};
+  const kernels::Matrix states = {states_.data(), network.state_size()};
   pass_.unroll({.memory = {.first = states, .after = states}});
 
   std::memset(batch_.data(), 0, batch_.size());
@@ -100,6 +113,8 @@ bool PolicyContext::see(std::span<const Observation> observations, Complaint& co
   }
   if (actions_.empty()) {
     forbid_choices(observations);
+  } else if (groups_) {
+    for (std::size_t row = 0; row < seen_; ++row) act_for_groups(row, observations[row].mask());
   } else {
     bound_actions();
   }
@@ -119,12 +134,16 @@ bool PolicyContext::reset(std::int64_t row, Complaint& complaint) {
 Action PolicyContext::action(std::size_t row) {
   const std::span<const float> values(outputs_ + row * width_, width_);
   if (!actions_.empty()) return values;
-  const int count = settings_.action.count;
-  if (!random_) return kernels::best_action(values.data(), nullptr, count);
   // A factored head gives the mean of an action's logits, where pi has their sum.
-  const auto factors =
-      static_cast<float>(std::max<std::size_t>(settings_.action.factors.size(), 1));
-  const auto logit = [&](int action) { return factors * values[action]; };
+  return choose(values,
+                static_cast<float>(std::max<std::size_t>(settings_.action.factors.size(), 1)));
+}
+
+/// `scale` times the values are logits.
+int PolicyContext::choose(std::span<const float> values, float scale) {
+  const auto count = static_cast<int>(values.size());
+  if (!random_) return kernels::best_action(values.data(), nullptr, count);
+  const auto logit = [&](int action) { return scale * values[action]; };
   return kernels::Softmax(count, logit)
       .sample(count, logit, kernels::uniform_unit(random_->next().x));
 }
@@ -154,6 +173,7 @@ void PolicyContext::use_current_weights() {
 }
 
 void PolicyContext::feed(std::size_t row, const Observation& observation) {
+  if (groups_) return feed_groups(row, observation);
   if (frames_.stack() == 1 && !frames_.has_parts()) {
     maker_.apply(observation, batch_.data() + frames_.batch_bytes(row));
   } else {
@@ -166,11 +186,19 @@ void PolicyContext::feed(std::size_t row, const Observation& observation) {
 }
 
 /// Says whether every output is finite.
-bool PolicyContext::forward(std::size_t rows) {
+bool PolicyContext::forward(std::size_t observations) {
+  const std::size_t rows = observations * lanes_;
   pass_.forward(static_cast<int>(rows));
   return std::ranges::all_of(results_, [rows](kernels::Matrix result) {
     return all_finite({result.data, rows * result.stride});
   });
+}
+
+float PolicyContext::bound(float unit, std::size_t value, std::size_t deviation) {
+  const double noise = random_ ? std::exp(double{reader_.current().model->log_std[deviation]}) *
+                                     kernels::standard_normal(random_->next())
+                               : 0;
+  return from_unit(settings_.action, value, unit + noise);
 }
 
 void PolicyContext::bound_actions() {
@@ -178,10 +206,7 @@ void PolicyContext::bound_actions() {
     std::size_t column = 0;
     for (const kernels::Matrix actor : results_) {
       for (const float unit : std::span(actor.row(static_cast<int>(row)), actor.stride)) {
-        const double noise = random_ ? std::exp(double{reader_.current().model->log_std[column]}) *
-                                           kernels::standard_normal(random_->next())
-                                     : 0;
-        actions_[row * width_ + column] = from_unit(settings_.action, column, unit + noise);
+        actions_[row * width_ + column] = bound(unit, column, column);
         ++column;
       }
     }

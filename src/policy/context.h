@@ -51,16 +51,25 @@ class PolicyContext {
 
  private:
   [[nodiscard]] std::size_t state_size() const { return states_.size() / stacks_.size(); }
+  [[nodiscard]] int network_rows() const { return static_cast<int>(stacks_.size() * lanes_); }
   void use_current_weights();
   void feed(std::size_t row, const Observation& observation);
-  bool forward(std::size_t rows);
+  bool forward(std::size_t observations);
   void bound_actions();
+  [[nodiscard]] int choose(std::span<const float> values, float scale);
+  [[nodiscard]] float bound(float unit, std::size_t value, std::size_t deviation);
+
+  /// These two are in context_groups.cpp.
+  void feed_groups(std::size_t row, const Observation& observation);
+  void act_for_groups(std::size_t row, std::span<const std::uint8_t> mask);
   void forbid_choices(std::span<const Observation> observations);
 
   Channel::Reader reader_;
   const PolicySettings& settings_;
   std::size_t width_;
   std::unique_ptr<kernels::Device> device_;
+  std::optional<Groups> groups_;
+  std::size_t lanes_;  ///< The network's rows for each observation.
   Frames frames_;
   FrameMaker maker_;
   std::vector<FrameStack> stacks_;
@@ -69,6 +78,7 @@ class PolicyContext {
   Pass pass_;
   std::vector<kernels::Matrix> results_;  ///< The Q-values, or each actor's output.
   std::vector<float> actions_;
+  std::vector<std::pair<int, int>> group_states_;  ///< The columns that each would forget.
   float* outputs_ = nullptr;
   std::size_t seen_ = 0;
   std::optional<kernels::Random> random_;

@@ -157,12 +157,12 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
                               : network_of(settings, parse_json(take(file.metadata, graph_key)));
   std::vector<float> normalisation;
   if (settings.normalise) {
-    const int size = Frames(settings.observation, settings.frames).vector_size();
+    const int size = settings.network_frames().vector_size();
     normalisation = take_floats(file, normalisation_tensor, {2, size});
   }
   std::vector<float> log_std;
-  if (settings.stochastic && settings.action.continuous()) {
-    log_std = take_floats(file, log_std_tensor, {std::ssize(settings.action.low)});
+  if (const auto size = static_cast<std::int64_t>(settings.log_std_size()); size > 0) {
+    log_std = take_floats(file, log_std_tensor, {size});
   }
   std::vector<Tensor> tensors = settings.int8 ? take_levels(file, network) : std::vector<Tensor>();
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));

@@ -25,17 +25,36 @@ Frames checked_frames(const PolicySettings& settings) {
   check(settings.observation, settings.action);
   Frames frames(settings.observation, settings.frames);
   if (settings.action.continuous()) Team(settings.observation, settings.action, frames);
-  require(!settings.stochastic || agent_count(settings.action) == 1,
-          "a stochastic policy has one agent");
+  require(!settings.stochastic || agent_count(settings.action) == 1 || !settings.groups.empty(),
+          "a stochastic policy has one agent, or groups");
+  require(!settings.groups.empty() ||
+              (settings.observation.state == 0 && std::ranges::count(settings.action.choices, 0) ==
+                                                      std::ssize(settings.action.choices)),
+          "the policy of a team with choices or a state needs groups");
   require(!settings.normalise || frames.vector_size() > 0,
           "normalise is for vectors of floats, and the observations have none");
-  return frames;
+  return settings.network_frames();
 }
 
 /// No float is held back by the largest one, and unlike infinity it can be written as JSON.
 double storable(double limit) { return std::min<double>(limit, FLT_MAX); }
 
 }  // namespace
+
+std::optional<Groups> PolicySettings::grouped() const {
+  if (groups.empty()) return {};
+  return Groups(observation, action, groups);
+}
+
+Frames PolicySettings::network_frames() const {
+  const std::optional<Groups> team = grouped();
+  return {team ? team->seen : observation, frames};
+}
+
+std::size_t PolicySettings::log_std_size() const {
+  const std::optional<Groups> team = grouped();
+  return !stochastic ? 0 : team ? team->real_starts.back() : action.low.size();
+}
 
 Settings declare(PolicySettings& settings) {
   Settings list;
@@ -51,6 +70,10 @@ Settings declare(PolicySettings& settings) {
   list.add("int8", settings.int8, "Whether weights have 8 bits.");
   list.add("stochastic", settings.stochastic, "Whether its outputs stand for a distribution.");
   list.only_if({"stochastic"}, {"stochastic", "is true", equals(settings.stochastic, true)});
+  list.add("groups", settings.groups, {0, max_agents}, max_agents, "Which actor each agent has.");
+  list.add("own_episodes", settings.own_episodes, "Whether an absent agent forgets its state.");
+  list.only_if({"groups", "own_episodes"},
+               {"groups", "is not empty", [&settings] { return !settings.groups.empty(); }});
   return list;
 }
 
@@ -70,6 +93,7 @@ PolicySettings narrowed(PolicySettings settings) {
 
 Network network_of(const PolicySettings& settings) {
   const Frames frames = checked_frames(settings);
+  require(settings.groups.empty(), "a policy that has groups needs its graph");
   const auto& [space, actions] = std::tie(settings.observation, settings.action);
   return actions.continuous()
              ? actor_network(space, frames, settings.network, actions, "network").network
@@ -87,6 +111,10 @@ Network network_of(const PolicySettings& settings, const Value& graph) {
   const ActionSpace& actions = settings.action;
   std::vector<int> sizes = actions.agents;
   if (sizes.empty()) sizes = {actions.count + static_cast<int>(actions.low.size())};
+  if (const std::optional<Groups> groups = settings.grouped()) {
+    sizes.resize(groups->members.size());
+    for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = groups->share_of(i).action_size;
+  }
   const auto size_of_output = [&](ValueId output) { return network[output].shape.size(); };
   require(std::ranges::equal(network.outputs(), sizes, {}, size_of_output),
           "its graph's outputs are not of the size of its actions");
@@ -100,9 +128,9 @@ PolicyModel::PolicyModel(PolicySettings policy_settings, Network graph,
       network(std::move(graph)),
       normalisation(statistics.begin(), statistics.end()),
       log_std(log_deviations.begin(), log_deviations.end()) {
-  require(log_std.size() == (settings.stochastic ? settings.action.low.size() : 0),
+  require(log_std.size() == settings.log_std_size(),
           "a stochastic policy has a log_std for each real value");
-  const int vectors = Frames(settings.observation, settings.frames).vector_size();
+  const int vectors = settings.network_frames().vector_size();
   require(std::ssize(normalisation) == (settings.normalise ? 2 * vectors : 0),
           "a policy that normalises has a mean and a scale for each value");
   settings.normalise_limit = storable(settings.normalise_limit);
@@ -125,6 +153,8 @@ std::vector<float> PolicyModel::block() const {
 std::vector<float> PolicyModel::block_for(const PolicySettings& agent, const Network& other) const {
   require(settings.observation.vocabulary == known_words(agent.observation),
           "the policy's vocabulary is not the agent's");
+  require(settings.groups == agent.groups,
+          "the policy's agents share weights otherwise than the agent's");
   require(settings.normalise == agent.normalise,
           "the policy has normalise = {}, and the agent has not", settings.normalise);
   require(!settings.normalise || settings.normalise_limit == storable(agent.normalise_limit),
@@ -166,22 +196,31 @@ std::shared_ptr<const PolicyModel> PolicyModel::actor(std::int64_t agent) const 
   const Share& share = team.shares[agent];
   PolicySettings own = settings;
   own.observation = {.shape = {share.observation_size}};
-  own.action = {.low = slice(settings.action.low, share.action_start, share.action_size),
-                .high = slice(settings.action.high, share.action_start, share.action_size)};
+  own.action = team.actions_of(static_cast<int>(agent), settings.action);
+  own.groups.clear();
+  own.own_episodes = false;
+
+  const std::optional<Groups> groups = settings.grouped();
+  const std::int64_t actor = groups ? settings.groups[agent] : agent;
+  const Frames frames = settings.network_frames();
+  const int start =
+      frames.shares().empty() ? 0 : static_cast<int>(frames.shares()[actor].start / sizeof(float));
   std::vector<float> statistics;
   for (int row = 0; settings.normalise && row < 2; ++row) {
     const std::vector<float> part =
-        slice(normalisation, row * team.observation_size + share.observation_start,
-              share.observation_size);
+        slice(normalisation, row * frames.vector_size() + start, share.observation_size);
     statistics.insert(statistics.end(), part.begin(), part.end());
   }
+  const std::vector<float> deviations =
+      slice(log_std, groups && settings.stochastic ? groups->real_starts[actor] : 0,
+            static_cast<int>(own.log_std_size()));
 
-  const Network within = network.part({&network.outputs()[agent], 1});
+  const Network within = network.part({&network.outputs()[actor], 1});
   const Network alone =
-      network_of(own, write_graph(within.compacted(fmt::format("actors.{}.", agent))));
+      network_of(own, write_graph(within.compacted(fmt::format("actors.{}.", actor))));
   std::vector<float> weights(alone.size());
   copy_in_order(within, block(), alone, weights);
-  return std::make_shared<PolicyModel>(own, alone, weights, statistics);
+  return std::make_shared<PolicyModel>(own, alone, weights, statistics, deviations);
 }
 
 }  // namespace qflint

@@ -13,6 +13,7 @@
 #include "nn/frames.h"
 #include "nn/network.h"
 #include "nn/quantised_network.h"
+#include "policy/groups.h"
 #include "qflint/policy.hpp"
 
 namespace qflint {
@@ -27,6 +28,14 @@ struct PolicySettings {
   bool int8 = false;
   bool stochastic = false;  ///< Its outputs are logits, or the means of Gaussians.
   double normalise_limit = 5;
+  /// Each agent's, if a team shares actors, has choices or has a state. See Groups.
+  std::vector<int> groups = {};
+  bool own_episodes = false;  ///< Whether an agent forgets its recurrent state while it is absent.
+
+  [[nodiscard]] std::optional<Groups> grouped() const;
+  /// The layout of what its network sees.
+  [[nodiscard]] Frames network_frames() const;
+  [[nodiscard]] std::size_t log_std_size() const;
 };
 
 Settings declare(PolicySettings& settings);

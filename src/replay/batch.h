@@ -71,8 +71,10 @@ struct DeviceBatch {
   kernels::Buffer<std::uint8_t> masks;
   kernels::Buffer<std::uint8_t> next_masks;
   kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
-  Unrolling unrolling;               ///< For a recurrent network, on the observations...
-  Unrolling next_unrolling;          ///< ...and on the next ones.
+  /// [rows][agents]: 0 for one that was absent, or else 1. It is empty if none can be.
+  kernels::Buffer<float> presence;
+  Unrolling unrolling;       ///< For a recurrent network, on the observations...
+  Unrolling next_unrolling;  ///< ...and on the next ones.
 
  private:
   kernels::Buffer<std::byte> half(kernels::Device& device, int index, std::size_t bytes) const {

@@ -147,10 +147,12 @@ void Recorder::write_outcome(const Transition& transition, std::size_t row) {
   }
   for (int agent = 0; agent < shape_.agents; ++agent) {
     const std::size_t at = row * shape_.agents + agent;
-    const bool own_end = !transition.terminations.empty() && transition.terminations[agent] != 0;
+    const std::uint8_t own = transition.terminations.empty() ? 0 : transition.terminations[agent];
     message_.on_host(rewards_)[at] =
         transition.rewards.empty() ? transition.reward : transition.rewards[agent];
-    message_.on_host(terminated_)[at] = transition.terminated || own_end ? 1 : 0;
+    message_.on_host(terminated_)[at] = own == Transition::absent           ? kernels::absent_agent
+                                        : transition.terminated || own != 0 ? 1
+                                                                            : 0;
   }
 }
 

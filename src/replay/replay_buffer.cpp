@@ -83,6 +83,8 @@ ReplayBuffer::ReplayBuffer(kernels::Device& device, const ObservationSpace& obse
       selection_{store_.view(), batch_.slots.data(), batch_.rows, settings.replay.n_step} {
   if (first_priority_is_td_error_) newcomers_.reserve(shape().slots());
   const ReplaySettings& replay = settings.replay;
+  if (shape().agents > 1 || settings.window.members > 1)
+    batch_.presence = {device, batch_.returns.size()};
   if (settings.window.rows() > 1) {
     selection_.spans =
         windows_.emplace(device, settings.window, batch_, replay.sampler == Sampler::proportional)
@@ -250,7 +252,8 @@ void ReplayBuffer::gather(const kernels::Selection& selection, std::size_t first
                               .discounts = from_first(batch_.discounts),
                               .next_masks = from_first(batch_.next_masks),
                               .tickets = from_first(batch_.tickets),
-                              .masks = from_first(batch_.masks)});
+                              .masks = from_first(batch_.masks),
+                              .presence = from_first(batch_.presence)});
 }
 
 void ReplayBuffer::unpack(int rows) {

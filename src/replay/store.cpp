@@ -21,7 +21,7 @@ StoreShape StoreShape::of(const ObservationSpace& observations, const ActionSpac
           .frame_bytes = compact ? frames.frame().size() : static_cast<int>(frames.frame().bytes()),
           .action_size = actions.continuous() ? static_cast<int>(actions.low.size()) : 1,
           .agents = agent_count(actions),
-          .mask_size = actions.masked ? actions.count : 0,
+          .mask_size = actions.masked ? qflint::mask_size(actions) : 0,
           .stack = frames.stack(),
           .n_step = 1,
           .whole_episodes = false,

@@ -1,5 +1,6 @@
 #include "train/collector.h"
 
+#include "agents/group_configs.h"
 #include "core/require.h"
 #include "envs/hosted_env.h"
 #include "kernels/math/philox.h"
@@ -74,9 +75,10 @@ std::optional<std::string> Collector::restore_state(const CollectorState& state,
 std::unique_ptr<Collector> make_collector(Agent& agent, VectorEnv& envs, std::int64_t seed) {
   require(envs.size() == agent.environments(), "the agent has environments = {}, but was given {}",
           agent.environments(), envs.size());
-  std::vector<envs::DynamicsEnv*> batch = DeviceCollector::batch_of(envs, Learner::of(agent));
+  if (is_in_groups(Learner::of(agent).config())) return std::make_unique<HostCollector>(envs, seed);
+  std::vector<envs::DynamicsEnv*> batch = DeviceCollector::batch_of(envs, SingleLearner::of(agent));
   if (batch.empty()) return std::make_unique<HostCollector>(envs, seed);
-  return std::make_unique<DeviceCollector>(Learner::of(agent), std::move(batch), seed);
+  return std::make_unique<DeviceCollector>(SingleLearner::of(agent), std::move(batch), seed);
 }
 
 std::unique_ptr<VectorEnv> make_envs(const EnvFactory& make_env, int count) {

@@ -12,7 +12,7 @@ namespace qflint {
 using envs::DynamicsEnv;
 using kernels::StepFlag;
 
-std::vector<DynamicsEnv*> DeviceCollector::batch_of(VectorEnv& envs, const Learner& learner) {
+std::vector<DynamicsEnv*> DeviceCollector::batch_of(VectorEnv& envs, const SingleLearner& learner) {
   const auto* list = dynamic_cast<EnvList*>(&envs);
   if (list == nullptr) return {};
   std::vector<DynamicsEnv*> batch;
@@ -21,13 +21,13 @@ std::vector<DynamicsEnv*> DeviceCollector::batch_of(VectorEnv& envs, const Learn
     if (batch[i] == nullptr || !batch[i]->batches_with(*batch[0])) return {};
   }
 
-  const auto& [settings, seen, done] = learner.config();
+  const auto& [settings, seen, done, members] = learner.config();
   const detail::TaskDescription& task = batch[0]->description();
   const StoreShape& stored = learner.loop().shape();
-  const bool same_spaces = seen.type == ElementType::float32 &&
-                           seen.shape == task.observations.shape &&
-                           done.count == task.actions.count && done.low == task.actions.low &&
-                           done.high == task.actions.high && stored.agents == task.agents;
+  const bool same_spaces =
+      seen.type == ElementType::float32 && seen.shape == task.observations.shape &&
+      done.count == task.actions.count && done.low == task.actions.low &&
+      done.high == task.actions.high && stored.agents == task.agents && done.choices.empty();
   const bool as_they_are = stored.stack == 1 && stored.mask_size == 0 && !stored.compact &&
                            std::cmp_equal(stored.frame_bytes, seen.size() * sizeof(float)) &&
                            !learner.core().frames.has_parts();
@@ -37,7 +37,7 @@ std::vector<DynamicsEnv*> DeviceCollector::batch_of(VectorEnv& envs, const Learn
   return batch;
 }
 
-DeviceCollector::DeviceCollector(Learner& learner, std::vector<DynamicsEnv*> hosts,
+DeviceCollector::DeviceCollector(SingleLearner& learner, std::vector<DynamicsEnv*> hosts,
                                  std::int64_t seed)
     : learner_(learner),
       actor_(learner.algorithm().actor()),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "envs/device_envs.h"
 #include "train/collector.h"
 
@@ -15,10 +16,10 @@ class DeviceCollector final : public Collector {
  public:
   /// The environments, if they are all of one such task and the agent sees them as they are.
   /// Otherwise it gives none.
-  static std::vector<envs::DynamicsEnv*> batch_of(VectorEnv& envs, const Learner& learner);
+  static std::vector<envs::DynamicsEnv*> batch_of(VectorEnv& envs, const SingleLearner& learner);
 
   /// `hosts` give the batch its first states, and its form in a checkpoint.
-  DeviceCollector(Learner& learner, std::vector<envs::DynamicsEnv*> hosts, std::int64_t seed);
+  DeviceCollector(SingleLearner& learner, std::vector<envs::DynamicsEnv*> hosts, std::int64_t seed);
   DeviceCollector(const DeviceCollector&) = delete;
   DeviceCollector& operator=(const DeviceCollector&) = delete;
   ~DeviceCollector() override;
@@ -41,7 +42,7 @@ class DeviceCollector final : public Collector {
   int lend();
   void watch_random_play(envs::DynamicsEnv& env);
 
-  Learner& learner_;
+  SingleLearner& learner_;
   Actor& actor_;
   std::vector<envs::DynamicsEnv*> hosts_;
   const detail::TaskDescription& task_;

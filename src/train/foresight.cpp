@@ -30,8 +30,8 @@ std::optional<Warning> foresee_last_checkpoint(const Agent& agent, const TrainSe
   const auto now = static_cast<double>(std::filesystem::file_size(path, unknown));
   if (unknown || !settings.checkpoint.replay) return {};
   const Learner& learner = Learner::of(agent);
-  const double last = now + learner.loop().bytes_for(settings.steps) -
-                      learner.loop().bytes_for(agent.counts().steps);
+  const double last =
+      now + learner.bytes_for(settings.steps) - learner.bytes_for(agent.counts().steps);
   // The one before it stays until it is whole.
   const bool many = settings.checkpoint.every > 0 || settings.checkpoint.seconds > 0;
   const auto free = static_cast<double>(std::filesystem::space(path, unknown).available);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "agents/single_learner.h"
 #include "core/observation_copy.h"
 #include "envs/env_list.h"
 
@@ -56,7 +57,7 @@ void HostCollector::read_step(Learner& learner, int i) {
                      step.rewards,     step.terminations, step_.skipped[i] != 0};
   EpisodeTotals& episode = episodes_[i];
   if (transitions_[i].skipped) return episode.clear();
-  if (has_one_choice_) learner.watch_rewards(i, std::exchange(transitions_[i].rewards, {}));
+  if (has_one_choice_) learner.first().watch_rewards(i, std::exchange(transitions_[i].rewards, {}));
   episode.add(step);
   if (step.terminated || step.truncated) tally_.take(episode, envs_.score(i, episode.returns));
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "agents/group_configs.h"
 #include "io/file.h"
 
 namespace qflint {
@@ -21,8 +22,37 @@ struct Cell {
   const char* format = "{:.7g}";
 };
 
+/// A name in the letters that a heading and a tag can hold as they are.
+std::string plain_label(std::string name) {
+  for (char& c : name) {
+    c = c >= 'A' && c <= 'Z'                               ? static_cast<char>(c - 'A' + 'a')
+        : (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c
+                                                           : '_';
+  }
+  return name;
+}
+
+/// Each is the mean of its agents' returns.
+void add_groups(std::vector<Cell>& all, const std::vector<std::string>& names, const char* column,
+                const char* tag, const std::optional<Score>& score) {
+  const std::vector<int> groups = groups_by_name(names);
+  const int count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+  for (int group = 0; count > 1 && group < count; ++group) {
+    std::string label =
+        plain_label(group_name(names[std::ranges::find(groups, group) - groups.begin()]));
+    if (std::ranges::count(all, column + label, &Cell::column) > 0) label += std::to_string(group);
+    Cell& cell = all.emplace_back(Cell{column + label, tag + label, {}});
+    if (!score || score->agent_returns.size() != names.size()) continue;
+    const auto members = static_cast<double>(std::ranges::count(groups, group));
+    for (std::size_t agent = 0; agent < names.size(); ++agent) {
+      if (groups[agent] == group)
+        cell.value = cell.value.value_or(0) + score->agent_returns[agent] / members;
+    }
+  }
+}
+
 /// All the columns after `steps`, in order.
-std::vector<Cell> cells(const Metrics& row, int agents) {
+std::vector<Cell> cells(const Metrics& row, const TeamColumns& team) {
   const auto of = [](const std::optional<Score>& score, auto field) -> std::optional<double> {
     if (!score) return {};
     return (*score).*field;
@@ -44,7 +74,7 @@ std::vector<Cell> cells(const Metrics& row, int agents) {
       {"eval_invalid", "eval/invalid", of(row.evaluation, &Score::invalid_mean)}};
   const auto add_each = [&](const char* column, const char* tag,
                             const std::optional<Score>& score) {
-    for (int agent = 0; agents > 1 && agent < agents; ++agent) {
+    for (int agent = 0; team.agents > 1 && agent < team.agents; ++agent) {
       Cell& cell = all.emplace_back(
           Cell{fmt::format("{}_{}", column, agent), fmt::format("{}_{}", tag, agent), {}});
       if (score && agent < std::ssize(score->agent_returns))
@@ -56,6 +86,8 @@ std::vector<Cell> cells(const Metrics& row, int agents) {
   for (const auto& [name, value] : row.diagnostics) {
     all.push_back({name, "train/" + name, std::isnan(value) ? std::nullopt : std::optional(value)});
   }
+  add_groups(all, team.names, "group_return_", "train/group_return_", row.training);
+  add_groups(all, team.names, "eval_group_return_", "eval/group_return_", row.evaluation);
   return all;
 }
 
@@ -84,13 +116,13 @@ std::uintmax_t size_through(const std::filesystem::path& csv, std::int64_t last_
 
 }  // namespace
 
-MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step, int agents,
-                       const std::map<std::string, double>& diagnostics)
-    : folder_(folder), agents_(agents), events_(folder, last_step) {
+MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_step,
+                       TeamColumns team, const std::map<std::string, double>& diagnostics)
+    : folder_(folder), team_(std::move(team)), events_(folder, last_step) {
   std::string heading = "steps";
   Metrics blank = {};
   blank.diagnostics = diagnostics;
-  for (const Cell& cell : cells(blank, agents)) heading += fmt::format(",{}", cell.column);
+  for (const Cell& cell : cells(blank, team_)) heading += fmt::format(",{}", cell.column);
   if (const std::uintmax_t size = size_through(folder / csv_file, last_step); size > 0) {
     truncate_file(folder / csv_file, size);
     add_new_columns(folder / csv_file, heading);
@@ -102,7 +134,7 @@ MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_st
 void MetricsLog::write(const Metrics& row) const {
   std::string line = std::to_string(row.counts.steps);
   std::vector<EventLog::Scalar> scalars;
-  const std::vector<Cell> all = cells(row, agents_);
+  const std::vector<Cell> all = cells(row, team_);
   for (const Cell& cell : all) {
     line += ',';
     if (!cell.value) continue;

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/tensorboard.h"
 #include "qflint/train.hpp"
@@ -23,6 +24,12 @@ struct Metrics {
   std::map<std::string, double> diagnostics = {};  ///< As Agent gives them.
 };
 
+/// With several agents each has columns, and so does each group if their names make several.
+struct TeamColumns {
+  int agents = 1;
+  std::vector<std::string> names = {};
+};
+
 /// A run's metrics.csv and its TensorBoard events, which hold the same rows.
 class MetricsLog {
  public:
@@ -31,10 +38,9 @@ class MetricsLog {
 
   /// Makes the files that are missing. Of those that are there, it keeps the rows up to and
   /// including `last_step`, and drops later rows and half-written ones: a resumed run gives the
-  /// steps of the last row that its checkpoint covers. With several `agents`, each has columns,
-  /// and so does each of the `diagnostics`.
+  /// steps of the last row that its checkpoint covers. Each of the `diagnostics` has a column.
   explicit MetricsLog(const std::filesystem::path& folder, std::int64_t last_step = 0,
-                      int agents = 1, const std::map<std::string, double>& diagnostics = {});
+                      TeamColumns team = {}, const std::map<std::string, double>& diagnostics = {});
 
   /// Gives the folder another path.
   void follow(const std::filesystem::path& folder) { folder_ = folder; }
@@ -47,7 +53,7 @@ class MetricsLog {
 
  private:
   std::filesystem::path folder_;
-  int agents_;
+  TeamColumns team_;
   EventLog events_;
 };
 

@@ -102,11 +102,11 @@ std::filesystem::path RunFolder::checkpoint_path() const {
   return path_.empty() ? path_ : path_ / checkpoint_file;
 }
 
-void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot, int agents,
+void RunFolder::open_at(std::int64_t last_row, std::int64_t last_snapshot, const TeamColumns& team,
                         const std::map<std::string, double>& diagnostics) {
   if (path_.empty()) return;
   const auto pinned = pin();
-  metrics_.emplace(path_, last_row, agents, diagnostics);
+  metrics_.emplace(path_, last_row, team, diagnostics);
   for (const std::filesystem::path& file : files_in(path_ / "snapshots")) {
     const std::optional<std::int64_t> steps = steps_of_policy(file);
     if (steps && *steps <= last_snapshot) snapshots_.push_back(*steps);

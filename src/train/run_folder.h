@@ -41,7 +41,7 @@ class RunFolder {
   [[nodiscard]] bool has_checkpoint() const { return has_checkpoint_; }
 
   /// Starts the metrics, and drops the rows and snapshots that came after these steps.
-  void open_at(std::int64_t last_row, std::int64_t last_snapshot, int agents,
+  void open_at(std::int64_t last_row, std::int64_t last_snapshot, const TeamColumns& team,
                const std::map<std::string, double>& diagnostics);
 
   /// Waits until the rows so far are on the disk.

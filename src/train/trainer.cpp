@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "agents/checkpoint.h"
+#include "agents/single_learner.h"
 #include "core/declarations.h"
 #include "core/require.h"
 #include "core/schedule.h"
@@ -204,8 +205,10 @@ void Trainer::open_folder() {
   first_counts_ = agent_.counts();
   first_weights_ = model_of(*latest_sound_policy_)->block();
   save_checkpoint();
-  folder_.open_at(state_.logged_steps, state_.settled.steps, team_size(*envs_.training),
-                  agent_.diagnostics());
+  folder_.open_at(
+      state_.logged_steps, state_.settled.steps,
+      TeamColumns{team_size(*envs_.training), envs_.training->observation_space().names},
+      agent_.diagnostics());
   warn(foresee_last_checkpoint(agent_, settings_, folder_.checkpoint_path()));
   if (!folder_.has_checkpoint()) return;
   const std::optional<Policy> found = folder_.read_best();
@@ -231,7 +234,7 @@ void Trainer::follow_agent() {
   if (collector_->runs_ahead()) {
     const CollectorState state = collector_->save_state();
     collector_ = make_collector(agent_, *envs_.training, settings_.seed);
-    collector_->restore_state(state, learner_->counts().steps);
+    collector_->restore_state(state, learner_->first().counts().steps);
   }
   learner_ = Learner::share(agent_);
 }
@@ -246,7 +249,7 @@ void Trainer::step() {
     sound_policy();
     refuse("after step {}: {}", progress.counts.steps, error.what());
   }
-  progress.counts = learner_->core().counters.on_host;
+  progress.counts = learner_->first().core().counters.on_host;
   progress.seconds = seconds();
   // One that runs ahead is looked at for a row or a report, and only then tells its episodes.
   if (collector_->runs_ahead()

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "policy/model.h"
 #include "train/trainer.h"
 
@@ -43,7 +43,7 @@ void Trainer::warn_of_an_idle_call() {
 
 void Trainer::warn_of_still_weights() {
   constexpr float least_move = 1e-6F;
-  Algorithm& algorithm = Learner::of(agent_).algorithm();
+  Algorithm& algorithm = SingleLearner::of(agent_).algorithm();
   const std::int64_t enough_updates = std::max(32, 2 * algorithm.period());
   const OptimizerSettings& optimizer = algorithm.learnt()[0].parameters->optimizer();
   const std::int64_t held = optimizer.frozen_updates + optimizer.warmup_updates;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "agents/learner.h"
+#include "agents/single_learner.h"
 #include "cli/floor.h"
 #include "cli/timing.h"
 #include "core/require.h"
@@ -18,7 +19,7 @@ Measurement time_training(const Workload& workload, double seconds) {
   const std::unique_ptr<Collector> collector =
       make_collector(*agent, *envs, workload.config.train.seed);
   kernels::Device& device = Learner::of(*agent).device();
-  const Counts& counts = Learner::of(*agent).core().counters.on_host;
+  const Counts& counts = SingleLearner::of(*agent).core().counters.on_host;
 
   std::int64_t rounds = 0;
   const auto round = [&](const Lap& lap) {

@@ -17,10 +17,13 @@ int inspect_checkpoint(const Arguments& arguments) {
   Counts counts;
   checkpoint.read([&](const Archive& archive) { visit_counts(archive.in("counts"), counts); });
   const std::string buffer = checkpoint.buffer_name();
-  const auto usable = tensors.find(buffer + (buffer == "replay" ? ".usable" : ".slots"));
-  const bool has_replay = usable != tensors.end();
-  const auto transitions =
-      static_cast<std::int64_t>(has_replay ? usable->second.size / sizeof(std::int32_t) : 0);
+  bool has_replay = false;
+  std::int64_t transitions = 0;
+  for (const auto& [name, tensor] : tensors) {  // A team may have a buffer for each group.
+    if (!name.ends_with(buffer + (buffer == "replay" ? ".usable" : ".slots"))) continue;
+    has_replay = true;
+    transitions += static_cast<std::int64_t>(tensor.size / sizeof(std::int32_t));
+  }
   const Value description = describe(checkpoint.config());
   const std::map<std::string, Network> networks = checkpoint.networks();
 

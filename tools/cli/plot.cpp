@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <sstream>
 
 #include "cli/chart.h"
 #include "cli/commands.h"
@@ -42,6 +43,24 @@ std::vector<Curve> read_curves(const std::vector<RunGroup>& groups, const std::s
   return curves;
 }
 
+/// `group_return` and `eval_group_return` stand for a column of each group of a team.
+std::vector<Curve> read_each_side(const std::vector<RunGroup>& groups, const std::string& x,
+                                  const std::string& y) {
+  const std::string text = read_file(groups[0].files[0], max_metrics_size);
+  std::istringstream heading(text.substr(0, text.find_first_of("\r\n")));
+  std::vector<Curve> curves;
+  for (std::string column; std::getline(heading, column, ',');) {
+    if (!column.starts_with(y + '_')) continue;
+    for (Curve& curve : read_curves(groups, x, column)) {
+      const std::string side = column.substr(y.size() + 1);
+      curve.label = groups.size() > 1 ? fmt::format("{}, {}", curve.label, side) : side;
+      curves.push_back(std::move(curve));
+    }
+  }
+  require(!curves.empty(), "{} is not of a team with several groups", groups[0].files[0].string());
+  return curves;
+}
+
 Value curve_as_json(const Curve& curve) {
   Value::List samples;
   for (const Curve::Sample& sample : curve.samples) {
@@ -65,7 +84,8 @@ int plot(const Arguments& arguments) {
   require(fold(out.extension().string()) == ".svg", "--out takes FILE.svg, not '{}'", out.string());
   const std::string x = fold(arguments.against.value_or("steps"));
   const std::string y = fold(arguments.column.value_or("return"));
-  const std::vector<Curve> curves = read_curves(group_runs(arguments.runs), x, y);
+  const auto read = y == "group_return" || y == "eval_group_return" ? read_each_side : read_curves;
+  const std::vector<Curve> curves = read(group_runs(arguments.runs), x, y);
   write_file(out, draw_chart(curves, x, y));
 
   if (!arguments.json) {

@@ -40,6 +40,8 @@ void export_policy(const Policy& policy, const std::filesystem::path& path,
           path.string());
   if (settings.format == ExportFormat::int8) return policy.quantised().save(path);
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
+  require(model->settings.groups.empty(),
+          "this team's policy is exported an actor at a time: choose one with --agent, or `actor`");
   if (!model->finite()) fail("cannot export a policy that has diverged: a weight is not finite");
   write_file(path, settings.format == ExportFormat::onnx ? to_onnx(*model)
                                                          : to_c(*model, settings.prefix));

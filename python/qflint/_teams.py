@@ -1,0 +1,64 @@
+"""PettingZoo's environments by name, and with their state."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+from qflint._errors import InputError
+
+PETTINGZOO = "pettingzoo:"
+STATE_KEY = "state"
+
+
+class WithState:
+    """A PettingZoo parallel environment whose observations also hold its `state()`, for critics.
+
+    That is under the key "state", beside the agents' own.
+    """
+
+    def __init__(self, env: Any) -> None:
+        if not hasattr(env, "possible_agents") or not hasattr(env, "state_space"):
+            raise InputError(
+                f"a {type(env).__name__} is no PettingZoo environment with a state_space"
+            )
+        if STATE_KEY in env.possible_agents:
+            raise InputError(f"an agent is named {STATE_KEY!r}, which is the key of the state")
+        self.env = env
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "env":
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        """As the environment's own."""
+        observations, infos = self.env.reset(seed=seed, options=options)
+        return {**observations, STATE_KEY: self.env.state()}, infos
+
+    def step(self, actions: Mapping[Any, Any]) -> tuple[Any, ...]:
+        """As the environment's own."""
+        observations, *outcome = self.env.step(actions)
+        return {**observations, STATE_KEY: self.env.state()}, *outcome
+
+
+def make_team(name: str, settings: dict[str, Any]) -> Any:
+    """`settings` go to the module's `parallel_env`, but for `state`."""
+    kwargs = {key: value for key, value in settings.items() if key != STATE_KEY}
+    try:
+        module = importlib.import_module(name.removeprefix(PETTINGZOO))
+        env = module.parallel_env(**kwargs)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{name} needs the module {error.name}: pip install its package"
+        ) from error
+    except (AssertionError, AttributeError, ImportError, TypeError, ValueError) as error:
+        raise InputError(f"cannot make {name}: {error}") from error
+    env.made_from = name, {key: value for key, value in kwargs.items() if key != "render_mode"}
+    return WithState(env) if settings.get(STATE_KEY) else env
+
+
+def name_of_team(env: Any) -> tuple[str, dict[str, Any]] | None:
+    """What `make_team` would make it from, unless it has been wrapped in anything else."""
+    state = {STATE_KEY: True} if isinstance(env, WithState) else {}
+    made_from = getattr(env.env if state else env, "__dict__", {}).get("made_from")
+    return made_from and (made_from[0], made_from[1] | state)
