@@ -11,6 +11,7 @@ Translation: TypeAlias = tuple[str, list[Any], dict[str, Any]]
 MOVES = {"cat", "stack", "index", "index_select", "gather", "flip", "roll", "repeat", "index_put"}
 MOVES |= {"constant_pad_nd", "slice_scatter", "select_scatter", "split_with_sizes_copy"}
 MOVES |= {"_reshape_copy", "view_copy", "permute_copy", "slice_copy", "select_copy"}
+UNMARKED_VIEWS = ("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes")
 # Their outputs depend on their operands' shapes alone.
 READ_SHAPES = ("_like", "new_zeros", "new_ones", "new_full", "new_empty", "fill", "zero")
 
@@ -91,6 +92,7 @@ TRANSLATIONS: dict[str, Callable[..., Translation]] = {
     "_native_batch_norm_legit_no_training": _batch_norm,
     "native_layer_norm": _layer_norm,
     "relu": _plain("Relu"),
+    "sigmoid": _plain("Sigmoid"),
     "tanh": _plain("Tanh"),
     "gelu": _plain("Gelu"),
     "elu": _elu,

@@ -15,6 +15,7 @@ from qflint._weights.convert.action import Ending, Head, ending_of, head_of
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.graph import Graph
 from qflint._weights.convert.hints import Hints
+from qflint._weights.convert.memory import remember
 from qflint._weights.convert.observation import Observation
 
 Step: TypeAlias = Callable[[Graph, Affine], Affine]
@@ -24,14 +25,23 @@ Step: TypeAlias = Callable[[Graph, Affine], Affine]
 class Layer:
     """Its tensors are in PyTorch's layouts. `geometry` is a convolution's stride and padding.
 
-    `steps` are what follows it, if the source records that.
+    `steps` are what follows it, if the source records that. An "lstm" reads text, and a "memory"
+    is some `cells` that keep their state from step to step.
     """
 
     name: str
-    kind: Literal["dense", "convolution", "embedding", "lstm"]
+    kind: Literal["dense", "convolution", "embedding", "lstm", "memory"]
     tensors: dict[str, Array]
     geometry: dict[str, Any] = field(default_factory=dict)
     steps: list[Step] | None = None
+    cells: list[list[Array]] = field(default_factory=list)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its outputs, its inputs, and then any kernel."""
+        if self.cells:
+            return self.cells[-1][1].shape[1], self.cells[0][0].shape[1]
+        return tuple(self.weight.shape)
 
     @property
     def weight(self) -> Array:
@@ -82,24 +92,36 @@ def _chain(
     layers: list[Layer], width: int, action: ActionSpace, hints: Hints
 ) -> tuple[list[Layer], list[Layer], Head] | None:
     """The hidden layers in the order that their shapes allow, and then the heads."""
-    fitting = [layer for layer in layers if layer.weight.shape[1] == width]
-    widths = [len(layer.weight) for layer in layers]
+    fitting = [layer for layer in layers if layer.shape[1] == width]
+    widths = [layer.shape[0] for layer in layers]
     head = head_of(widths, action, hints.dueling, hints.factored)
-    if head and len(fitting) == len(layers):
+    if head and len(fitting) == len(layers) and not any(layer.cells for layer in layers):
         return [], [layers[i] for i in head.order], head
-    firsts = {layer.weight.shape: layer for layer in reversed(fitting)}
-    for layer in (layer for layer in fitting if firsts[layer.weight.shape] is layer):
+    firsts = {layer.shape: layer for layer in reversed(fitting)}
+    for layer in (layer for layer in fitting if firsts[layer.shape] is layer):
         rest = [other for other in layers if other is not layer]
-        if rest and (found := _chain(rest, len(layer.weight), action, hints)):
+        if rest and (found := _chain(rest, layer.shape[0], action, hints)):
             return [layer, *found[0]], found[1], found[2]
     return None
+
+
+def _refuse_unknown_place(
+    layers: list[Layer], width: int, action: ActionSpace, hints: Hints
+) -> None:
+    """A memory is often declared apart from the other layers, so only shapes say where it goes."""
+    first = sorted(layers, key=lambda layer: not layer.cells)
+    last = sorted(layers, key=lambda layer: bool(layer.cells))
+    chains = [_chain(order, width, action, hints) for order in (first, last)]
+    orders = [[layer.name for layer in found[0]] for found in chains if found]
+    if orders and orders[0] != orders[-1]:
+        raise InputError(f"its layers may come as {orders[0]} or as {orders[-1]}: give `layers`")
 
 
 def _refuse_unknown_order(layers: list[Layer]) -> None:
     """Names that differ only in their numbers are taken to be in the order of those."""
     stems: dict[tuple[int, ...], Layer] = {}
     for layer in layers:
-        other = stems.setdefault(layer.weight.shape, layer)
+        other = stems.setdefault(layer.shape, layer)
         if natural_order(other.name)[::2] != natural_order(layer.name)[::2]:
             raise InputError(
                 f"the file does not record whether {other.name} or {layer.name} comes first: "
@@ -137,8 +159,8 @@ def outputs_of(
     """What the heads give for a batch of one, in the engine's order."""
     graph, spaces = observation.graph, observation.spaces
     words, lstms, convolutions, dense = (
-        [layer for layer in layers if layer.kind == kind]
-        for kind in ("embedding", "lstm", "convolution", "dense")
+        [layer for layer in layers if layer.kind in kinds]
+        for kinds in (["embedding"], ["lstm"], ["convolution"], ["dense", "memory"])
     )
     text = spaces.observation.type == "text"
     if len(words) != text or len(lstms) != text:
@@ -153,8 +175,10 @@ def outputs_of(
     x = x.reshape(1, -1)
 
     action = spaces.action if atoms == 1 else ActionSpace(spaces.action.count * atoms)
+    if not hints.named and any(layer.cells for layer in dense):
+        _refuse_unknown_place(dense, x.size, action, hints)
     if (found := _chain(dense, x.size, action, hints)) is None:
-        shapes = [f"{d.name} ({d.weight.shape[1]} -> {len(d.weight)})" for d in dense]
+        shapes = [f"{d.name} ({d.shape[1]} -> {d.shape[0]})" for d in dense]
         raise InputError(
             f"the dense layers {', '.join(shapes)} do not lead from {x.size} inputs "
             f"to {spaces.action.count or len(spaces.action.low)} actions. Check "
@@ -162,7 +186,11 @@ def outputs_of(
         )
     hidden, heads, head = found
     for layer in hidden:
-        x = layer.follow(graph, engine.dense(graph, x, layer.weight, layer.bias), hints.activation)
+        if layer.cells:
+            x = remember(graph, x, layer.cells)
+        else:
+            x = engine.dense(graph, x, layer.weight, layer.bias)
+            x = layer.follow(graph, x, hints.activation)
     ends = [engine.dense(graph, x, layer.weight, layer.bias) for layer in heads]
     return [layer.follow(graph, y, "identity") for layer, y in zip(heads, ends, strict=True)], head
 

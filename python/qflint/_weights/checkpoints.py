@@ -47,7 +47,7 @@ def _of_rsl_rl(arrays: dict[str, Array]) -> Actor | None:
     spread = next((name for name in deviations if name in own), None)
     if spread is None or not any(name.startswith(("actor.", "mlp.")) for name in own):
         return None
-    own = _without(own, "critic")
+    own = _without(own, "critic", "memory_c.")
     log_std = own.pop(spread) if "log" in spread else np.log(own.pop(spread).clip(min=1e-6))
     statistics = {}
     for scope in ("normalizer.", "obs_normalizer.", "actor_obs_normalizer."):

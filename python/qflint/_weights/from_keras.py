@@ -27,7 +27,6 @@ from qflint._weights.convert.hints import (
 )
 from qflint._weights.convert.observation import Observation
 from qflint._weights.keras_layers import Chain
-from qflint._weights.statistics import statistics_of
 
 
 def _compare(
@@ -139,18 +138,7 @@ def import_keras(
     action to its bounds, with a warning.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
-    hints = Hints(
-        activation or "relu",
-        strides,
-        padding,
-        frames,
-        dueling,
-        factored,
-        flatten,
-        byte_scale,
-        action_scaling,
-        statistics_of(normalise),
-    )
+    hints = Hints.of(locals())
 
     def read(one: Any, own: Spaces) -> Policy:
         model, space = None, observation_space if own is spaces else None

@@ -18,8 +18,8 @@ from qflint._errors import InputError
 from qflint._layouts import Array, Group, Layout
 from qflint._policy import Policy
 from qflint._spaces import Spaces
-from qflint._weights import state_dict
-from qflint._weights.convert import layers, replay
+from qflint._weights import module_state, state_dict
+from qflint._weights.convert import layers, memory, replay
 from qflint._weights.convert.action import ending_of
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.assembly import Assembly
@@ -28,9 +28,9 @@ from qflint._weights.convert.formulas import Value
 from qflint._weights.convert.graph import Graph
 from qflint._weights.convert.hints import Hints
 from qflint._weights.convert.observation import Form, Observation
-from qflint._weights.tracer import Tracer, plainly
+from qflint._weights.tracer import Tracer, plainly, unfused
 
-Forward: TypeAlias = Callable[[dict[str, Any]], Any]  # From a batch of each part.
+Forward: TypeAlias = Callable[..., Any]  # From a batch of each part, and then any state.
 
 ROWS = 2  # A batch of one would be lost to a squeeze.
 
@@ -46,7 +46,7 @@ class _CopyingResults(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
 def prepared(module: Any) -> Any:
     """A copy as it would be deployed. A compiled one stands for the module inside it."""
-    with _CopyingResults():
+    with torch.no_grad(), _CopyingResults():
         return copy.deepcopy(getattr(module, "_orig_mod", module)).cpu().float().eval()
 
 
@@ -60,14 +60,7 @@ def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:
                 for one in found
             ]
             found = [getattr(one, "logits", getattr(one, "loc", one)) for one in found]
-    except (
-        AssertionError,
-        AttributeError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except module_state.FAILURES as error:
         shapes = {name: tuple(batch.shape) for name, batch in batches.items()}
         raise replay.DoesNotRunError(
             f"the module does not run on input of shape {shapes.get('', shapes)}: {error!s:.300}. "
@@ -87,12 +80,16 @@ def _watch(module: Any, tracer: Tracer, hooks: ExitStack) -> None:
             hooks.callback(leave.remove)
 
 
+def _random(given: dict[str, Affine], rows: int) -> dict[str, Any]:
+    random = torch.Generator().manual_seed(0)
+    return {name: torch.rand((rows, *x.shape), generator=random) for name, x in given.items()}
+
+
 def trace(
-    module: Any, forward: Forward, graph: Graph, given: dict[str, Affine]
+    module: Any, forward: Forward, graph: Graph, given: dict[str, Affine], rows: int = ROWS
 ) -> tuple[list[Value], list[int]]:
     """Its outputs, and their widths for one example."""
-    random = torch.Generator().manual_seed(0)
-    batches = {name: torch.rand((ROWS, *x.shape), generator=random) for name, x in given.items()}
+    batches = _random(given, rows)
     _outputs(forward, {name: batch.clone() for name, batch in batches.items()})
     tracer = Tracer(graph)
     for name, batch in batches.items():
@@ -109,7 +106,7 @@ def trace(
     with ExitStack() as hooks:
         _watch(module, tracer, hooks)
         outputs = _outputs(traced, batches)
-    return [tracer.read(one) for one in outputs], [one.numel() // ROWS for one in outputs]
+    return [tracer.read(one) for one in outputs], [one.numel() // rows for one in outputs]
 
 
 def _run(forward: Forward, batches: dict[str, Array]) -> list[Array]:
@@ -118,6 +115,56 @@ def _run(forward: Forward, batches: dict[str, Array]) -> list[Array]:
     return [
         y.numpy() if y.numel() % rows == 0 else np.zeros(rows) for y in _outputs(forward, tensors)
     ]
+
+
+class _Stepping:
+    """Calls a recurrent module for one step of one episode at a time."""
+
+    carrier: module_state.Carrier  # It is found by the trace.
+
+    def __init__(self, module: Any, forward: Forward) -> None:
+        self.module, self.forward = module, forward
+
+    def trace(self, graph: Graph, given: dict[str, Affine]) -> tuple[list[Value], list[int]]:
+        with plainly():
+            carrier = module_state.carrier_of(self.module, self.forward, _random(given, 1))
+        if carrier is None:
+            _outputs(self.forward, _random(given, 1))
+            raise InputError(
+                "the state of the module's GRU or LSTM is not fed back. It must take that after "
+                "the observation and give it as its last result, or keep it in an attribute"
+            )
+        self.carrier = carrier
+        states = {f"\0{i}": memory.state(graph, shape) for i, shape in enumerate(carrier.shapes)}
+
+        def step(batches: dict[str, Any]) -> Any:
+            seen = {name: batches[name] for name in given}
+            return carrier.step(seen, [batches[name][0] for name in states])
+
+        with unfused():
+            outputs, widths = trace(self.module, step, graph, given | states, 1)
+        for before, after in zip(states.values(), outputs[-len(states) :], strict=True):
+            memory.feed_back(graph, before, after)
+        return outputs[: -len(states)], widths[: -len(states)]
+
+    def run(self, batches: dict[str, Array]) -> list[Array]:
+        state = None
+
+        def step(seen: dict[str, Any]) -> Any:
+            nonlocal state
+            outputs, state = self.carrier.step(seen, state)
+            return outputs
+
+        steps = [
+            [y.flatten() for y in _run(step, {name: x[i : i + 1] for name, x in batches.items()})]
+            for i in range(len(next(iter(batches.values()))))
+        ]
+        return [np.stack(output) for output in zip(*steps, strict=True)]
+
+
+def _with_time(forward: Forward, batches: dict[str, Any], *state: Any) -> Any:
+    """As a sequence of one step."""
+    return forward({name: batch[None] for name, batch in batches.items()}, *state)
 
 
 def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
@@ -133,24 +180,28 @@ def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
 def _ways_to_pass_parts(module: Any, layout: Layout | None) -> Iterator[Forward]:
     """As one argument, and as several. A Dict's go by name, since their order is no guide."""
     whole = partial(_nested, layout) if layout else dict
-    yield lambda batches: module(whole(batches))
+    yield lambda batches, *state: module(whole(batches), *state)
     if isinstance(layout, Group) and layout.kind == "Tuple":
-        yield lambda batches: module(*whole(batches))
+        yield lambda batches, *state: module(*whole(batches), *state)
     elif isinstance(module, torch.jit.ScriptModule):
         yield lambda batches: module(**whole(batches))
     else:
         names = inspect.signature(module.forward).parameters
-        yield lambda batches: module(**{k: v for k, v in whole(batches).items() if k in names})
+
+        def by_name(batches: dict[str, Any], *state: Any) -> Any:
+            parts = {key: part for key, part in whole(batches).items() if key in names}
+            rest = [name for name in names if name not in parts][: len(state)]
+            return module(**parts, **dict(zip(rest, state, strict=True)))
+
+        yield by_name
 
 
-def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
+def _ways(module: Any, spaces: Spaces) -> Iterator[tuple[Any, Forward, bool]]:
+    """Each `Call`'s inputs, how the module is given them, and whether parts are apart."""
     convolves = any(tensor.ndim == 4 for tensor in module.state_dict().values())
     pictures: list[Form] = ["channels_first", "channels_last"]
     plain: list[Form] = ["own", "flat"]
     forms = pictures + plain if convolves else plain + pictures
-
-    def call(inputs: Any, forward: Forward, apart: bool = False) -> replay.Call:
-        return replay.Call(inputs, partial(trace, module, forward), partial(_run, forward), apart)
 
     def whole(form: Form, observation: Observation, byte_scale: float) -> dict[str, Affine]:
         return {"": observation.whole(byte_scale).form(form)}
@@ -165,12 +216,23 @@ def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
 
     if spaces.observation.type != "parts":
         for form in forms if len(spaces.observation.shape) > 1 else plain[::-1]:
-            yield call(partial(whole, form), lambda batches: module(batches[""]))
+            yield partial(whole, form), lambda batches, *state: module(batches[""], *state), False
     if isinstance(spaces.seen, Group) or spaces.observation.type == "parts":
         apart = convolves and spaces.observation.type != "parts"
         for forward in _ways_to_pass_parts(module, spaces.seen):
             for form in forms:
-                yield call(partial(parts, form), forward, apart)
+                yield partial(parts, form), forward, apart
+
+
+def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
+    """A module's GRU or LSTM may be its critic's alone, so it is also tried without a state."""
+    ways = list(_ways(module, spaces))
+    for inputs, forward, apart in ways if module_state.recurrent_layers(module) else []:
+        for own in (forward, partial(_with_time, forward)):
+            stepping = _Stepping(module, own)
+            yield replay.Call(inputs, stepping.trace, stepping.run, apart)
+    for inputs, forward, apart in ways:
+        yield replay.Call(inputs, partial(trace, module, forward), partial(_run, forward), apart)
 
 
 def _read_text(module: Any, spaces: Spaces, hints: Hints) -> Policy:

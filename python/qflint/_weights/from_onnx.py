@@ -32,6 +32,9 @@ class _Caller:
     def __init__(self, model: "OnnxModel", names: Mapping[str, str] | None) -> None:
         self.model, self.names = model, names
         self.shapes = {name: model.shape_of(name) for name in model.inputs}
+        for name, shape in self.shapes.items() if model.states else ():
+            if len(shape) == 3 and not shape[1]:  # One step of a batch, or a batch of one step.
+                self.shapes[name] = (shape[0], 1, shape[2])
         self.batched = all(len(shape) > 1 for shape in self.shapes.values())
         self.rows = max(shape[0] for shape in self.shapes.values()) if self.batched else 1
         self.convolves = any(node.op_type == "Conv" for node in model.model.graph.node)
@@ -100,7 +103,7 @@ class _Caller:
     def replay(self, graph: Graph, given: dict[str, Affine]) -> tuple[list[Value], list[int]]:
         rows = (max(self.rows, 1),) * self.batched
         batches = {n: given[k].broadcast((*rows, *given[k].shape)) for n, k in self.parts.items()}
-        outputs, real = self.model.replay(graph, batches)
+        outputs, real = self.model.replay(graph, batches, math.prod(rows))
         for output, value in zip(outputs, real, strict=True):
             if isinstance(output, Opaque) and not isinstance(value, np.ndarray):
                 if len(outputs) == 1:
@@ -112,14 +115,18 @@ class _Caller:
 
     def run(self, given: dict[str, Array]) -> list[Array]:
         count = len(next(iter(given.values())))
-        rows, runs = self.rows or count, []
-        for start in range(0, count, rows):
-            chosen = np.arange(start, start + rows) % count if self.batched else start
-            outputs = self.model.run({n: given[k][chosen] for n, k in self.parts.items()})
+        rows, runs = self.rows or (1 if self.model.states else count), []
+        taken = 1 if self.model.states else rows  # With a state, a whole batch takes the same step.
+        places = [
+            (start + np.arange(rows) % taken) % count if self.batched else start
+            for start in range(0, count, taken)
+        ]
+        batches = ({n: given[k][chosen] for n, k in self.parts.items()} for chosen in places)
+        for outputs in self.model.run(batches, rows):
             fit = [isinstance(one, np.ndarray) and one.size % rows == 0 for one in outputs]
             runs.append(
                 [
-                    np.reshape(y if ok else np.zeros(rows), (rows, -1))
+                    np.reshape(y if ok else np.zeros(rows), (rows, -1))[:taken]
                     for y, ok in zip(outputs, fit, strict=True)
                 ]
             )

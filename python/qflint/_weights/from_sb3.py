@@ -115,6 +115,17 @@ class _Import:
         )
         return assembly, ending
 
+    def _actions(self, batches: dict[str, Array]) -> Array:
+        """For a recurrent model, the rows are the steps of an episode."""
+        if not self.observation.graph.has_memory:
+            return np.asarray(self.model.predict(batches.get("", batches), deterministic=True)[0])
+        actions, state = [], None
+        for i in range(len(next(iter(batches.values())))):
+            step = {name: batch[i : i + 1] for name, batch in batches.items()}
+            action, state = self.model.predict(step.get("", step), state, deterministic=True)
+            actions.append(action)
+        return np.concatenate(actions)
+
     def predict(self, statistics: dict[str, Statistics], batches: dict[str, Array]) -> list[Array]:
         """The model's own actions, as the engine numbers them."""
         for name, batch in batches.items():
@@ -128,13 +139,12 @@ class _Import:
         space = self.model.observation_space
         spaces = space.spaces if self.is_dict else {"": space}
         batches = {name: x.reshape(len(x), *spaces[name].shape) for name, x in batches.items()}
-        actions = self.model.predict(batches.get("", batches), deterministic=True)[0]
+        actions = self._actions(batches)
         rows = actions.reshape(len(actions), -1)
         if not (count := self.spaces.action.count):
             return [rows]
-        return [
-            np.ravel_multi_index(tuple(rows.T.astype(int)), self.spaces.action.factors or [count])
-        ]
+        sizes = self.spaces.action.factors or [count]
+        return [np.asarray(np.ravel_multi_index(tuple(rows.T.astype(int)), sizes))]
 
 
 def _warn_of_statistics(source: Any, data: dict[str, Any]) -> list[tuple[str, str]]:
@@ -158,7 +168,8 @@ def import_sb3(
 ) -> Policy:
     """A policy that acts as `predict(deterministic=True)` does.
 
-    It takes PPO, A2C, DQN, SAC, TD3 and DDPG, and QR-DQN, TQC, TRPO and MaskablePPO from contrib.
+    It takes PPO, A2C, DQN, SAC, TD3 and DDPG; and from contrib, QR-DQN, TQC, TRPO, MaskablePPO and
+    RecurrentPPO.
 
     Args:
         source: A model, which is then run beside the policy, or the path of a saved one. Nothing

@@ -46,7 +46,7 @@ def _assemble(actor: Actor, spaces: Spaces, hints: Hints, names: Sequence[str] |
     elif unknown := [name for name in names if name not in groups]:
         raise InputError(f"there is no layer {unknown[0]!r} among {list(groups)}")
     else:
-        kept, hints = list(names), replace(hints, ordered=True)
+        kept, hints = list(names), replace(hints, ordered=True, named=True)
     text = spaces.observation.type == "text"
     layers = [state_dict.layer_of(name, groups[name], text) for name in kept]
     scale, shift = _take(rest, "action_scale"), _take(rest, "action_bias")

@@ -19,7 +19,6 @@ from qflint._weights.convert.hints import (
     Strides,
 )
 from qflint._weights.from_tensors import read_tensors
-from qflint._weights.statistics import statistics_of
 
 
 def import_torch(
@@ -47,6 +46,7 @@ def import_torch(
 
     A module is traced, and is refused unless the policy gives what it does. Tensors alone cannot be
     checked so: what they leave out is an argument, and the import stops if any is left over.
+    A GRU or an LSTM keeps its state from one action to the next; see docs/importing.md.
 
     Args:
         source: A module, a state dict, a checkpoint such as CleanRL's or rsl_rl's, or the path of
@@ -70,19 +70,7 @@ def import_torch(
         output: The place of the one that is the action, if a module gives several that could be.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
-    hints = Hints(
-        activation or "relu",
-        strides,
-        padding,
-        frames,
-        dueling,
-        factored,
-        flatten,
-        byte_scale,
-        action_scaling,
-        statistics_of(normalise),
-        output,
-    )
+    hints = Hints.of(locals())
 
     def read(one: Any, own: Spaces) -> Policy:
         if hasattr(one, "named_modules"):

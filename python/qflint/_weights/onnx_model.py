@@ -1,7 +1,8 @@
 """Runs an ONNX model node by node, on arrays or on `Affine` tensors."""
 
+import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from qflint._errors import InputError
 from qflint._layouts import Array
-from qflint._weights.convert import formulas, operators
+from qflint._weights import onnx_state
+from qflint._weights.convert import cells, formulas, memory, operators
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.formulas import Choice, Opaque, Value
 from qflint._weights.convert.graph import Graph
@@ -39,7 +41,10 @@ def _is_real(value: Any) -> bool:
 
 
 class OnnxModel:
-    """Nodes that hold graphs of their own, such as Loop, are never run."""
+    """Nodes that hold graphs of their own, such as Loop, are never run.
+
+    `inputs` and `outputs` leave out the state. `states` has the output for each input of that.
+    """
 
     def __init__(self, source: Any) -> None:
         is_path = isinstance(source, str | os.PathLike)
@@ -57,14 +62,35 @@ class OnnxModel:
             name = os.fspath(source) if is_path else f"the {type(source).__name__}"
             raise InputError(f"cannot read {name} as an ONNX model: {error}") from error
         self._evaluators: dict[int, Any] = {}
+        self._declared = dict(self.inputs)
+        self.states = self._find_states() if len(self.inputs) > 1 else {}
+        self.inputs = {name: one for name, one in self.inputs.items() if name not in self.states}
+        self.outputs = [name for name in self.outputs if name not in self.states.values()]
+
+    def _find_states(self) -> dict[str, str]:
+        moves = MOVES | {"Identity", "Cast"}
+        initial, gated = onnx_state.gated_inputs(self.model.graph, self.inputs, moves)
+        if not initial | gated:
+            return {}
+        rows = max(math.prod(self.shape_of(next(iter(self.inputs)))[:1]), 1)
+        zeros = self._zeros(self.inputs, rows)
+        values = self._evaluate(zeros)
+        made: dict[str, Any] = {name: values.get(name) for name in self.outputs}
+        if initial and (failed := [one for one in made.values() if isinstance(one, Opaque)]):
+            raise InputError(failed[0].cause)
+        inputs, outputs = ({n: np.shape(x) for n, x in own.items()} for own in (zeros, made))
+        return onnx_state.paired(inputs, outputs, initial, gated)
+
+    def _zeros(self, names: Iterable[str], rows: int) -> dict[str, Array]:
+        return {name: np.zeros([n or rows for n in self.shape_of(name)]) for name in names}
 
     def shape_of(self, name: str) -> tuple[int, ...]:
         """An input's, with 0 for an extent that is free."""
-        dimensions = self.inputs[name].type.tensor_type.shape.dim
+        dimensions = self._declared[name].type.tensor_type.shape.dim
         return tuple(max(one.dim_value, 0) for one in dimensions)
 
     def type_of(self, name: str) -> Any:
-        element = self.inputs[name].type.tensor_type.elem_type
+        element = self._declared[name].type.tensor_type.elem_type
         kind = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(element) if element else object)
         if kind not in (np.float32, np.float64, np.uint8, bool):
             raise InputError(f"the input {name!r} holds {kind}, and not float32, bytes or flags")
@@ -112,12 +138,26 @@ class OnnxModel:
         node = self.model.graph.node[index]
         return f"the operator {node.op_type!s:.80} of the node {node.name or index!r:.200}"
 
-    def run(self, inputs: dict[str, Array]) -> list[Any]:
-        values = self._evaluate(inputs)
-        return [values.get(name, Opaque(f"nothing makes {name!r}")) for name in self.outputs]
+    def run(self, batches: Iterable[dict[str, Array]], rows: int) -> Iterator[list[Any]]:
+        """Its outputs for each in turn. Any state starts from zeros, and is carried."""
+        state = self._zeros(self.states, rows)
+        for inputs in batches:
+            values = self._evaluate(inputs | state)
+            state = {name: values[output] for name, output in self.states.items()}
+            yield [values.get(name, Opaque(f"nothing makes {name!r}")) for name in self.outputs]
 
-    def replay(self, graph: Graph, inputs: dict[str, Affine]) -> tuple[list[Value], list[Any]]:
+    def _state(self, graph: Graph, shape: tuple[int, ...], rows: int) -> Affine:
+        """The same for each row of a batch, whose axis comes after that of any layers."""
+        axis = int(len(shape) == 3 and shape[1] == rows)
+        one = [1 if (i, n) == (axis, rows) else n for i, n in enumerate(shape)]
+        return memory.state(graph, one).broadcast(shape)
+
+    def replay(
+        self, graph: Graph, inputs: dict[str, Affine], rows: int
+    ) -> tuple[list[Value], list[Any]]:
         """Its outputs, and their values in an ordinary run. That run also folds the constants."""
+        zeros = self._zeros(self.states, rows)
+        inputs = inputs | {name: self._state(graph, x.shape, rows) for name, x in zeros.items()}
         real = self._evaluate({name: np.ones(x.shape) for name, x in inputs.items()})
         values: dict[str, Any] = real | inputs
         for index, node in enumerate(self.model.graph.node):
@@ -130,7 +170,10 @@ class OnnxModel:
                 values |= {name: formulas.opaque(real[name].cause, given) for name in made}
             elif varying and node.op_type not in READS_SHAPE:
                 results = self._convert(graph, index, given, [real[name] for name in node.input])
-                values |= dict(zip(made, results, strict=False))
+                named = node.output if node.op_type in cells.ONNX_ACTIVATIONS else made
+                values |= {name: y for name, y in zip(named, results, strict=False) if name}
+        for name, output in self.states.items():
+            memory.feed_back(graph, inputs[name], values.get(output))
         return [values.get(name, Opaque(f"nothing makes {name!r}")) for name in self.outputs], [
             real.get(name) for name in self.outputs
         ]

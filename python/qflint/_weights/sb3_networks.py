@@ -1,7 +1,7 @@
 """The networks of Stable-Baselines3 and its contrib package, as far as their greedy actions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from qflint._engine_spaces import ActionSpace
 from qflint._errors import InputError
 from qflint._layouts import Array
-from qflint._weights.convert import layers
+from qflint._weights.convert import layers, memory
 from qflint._weights.convert.affine import Affine
 from qflint._weights.convert.graph import Graph
 from qflint._weights.sb3_file import class_name
+from qflint._weights.state_dict import under
 
 ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "Identity": "identity", "ELU": "elu"}
 ACTIVATIONS |= {"LeakyReLU": "leaky_relu", "GELU": "gelu", "SiLU": "silu"}
@@ -20,7 +21,7 @@ NATURE_STRIDES = (4, 2, 1)
 # The tensors of these scopes take no part in a greedy action.
 IDLE = (
     *("critic", "actor_target.", "q_net_target.", "quantile_net_target.", "actor.log_std"),
-    *("value_net.", "mlp_extractor.value_net.", "vf_features_extractor."),
+    *("value_net.", "mlp_extractor.value_net.", "vf_features_extractor.", "lstm_critic."),
 )
 
 
@@ -119,6 +120,12 @@ def _ppo(network: Network, x: Affine, action: ActionSpace) -> list[Affine]:
     return [y[:, a:b] for a, b in zip(ends, ends[1:], strict=False)] if ends[-1] == y.size else [y]
 
 
+def _recurrent_ppo(network: Network, x: Affine, action: ActionSpace) -> list[Affine]:
+    cells = memory.cells_in("lstm_actor", under(network.left, "lstm_actor"))
+    network.drop("lstm_actor.")
+    return _ppo(network, memory.remember(network.graph, x, cells), action)
+
+
 @dataclass(frozen=True)
 class Family:
     extractors: tuple[str, ...]  # The first that a file has is the actor's.
@@ -132,6 +139,7 @@ _SAC = Family(("actor.features_extractor",), _sac)
 FAMILIES = {
     "stable_baselines3.common.policies": _PPO,
     "sb3_contrib.common.maskable.policies": _PPO,
+    "sb3_contrib.common.recurrent.policies": replace(_PPO, outputs=_recurrent_ppo),
     "stable_baselines3.dqn.policies": Family(("q_net.features_extractor",), _dqn),
     "sb3_contrib.qrdqn.policies": Family(("quantile_net.features_extractor",), _qr_dqn),
     "stable_baselines3.td3.policies": Family(("actor.features_extractor",), _td3),

@@ -13,6 +13,7 @@ from qflint import _core
 from qflint._errors import InputError
 from qflint._layouts import Array
 from qflint._weights.chain import Layer, natural_order
+from qflint._weights.convert.memory import cells_in
 
 LSTM_WEIGHTS = ("weight_ih_l0", "weight_hh_l0")
 LSTM_BIASES = ("bias_ih_l0", "bias_hh_l0")
@@ -102,8 +103,14 @@ def grouped(arrays: dict[str, Array]) -> tuple[dict[str, dict[str, Array]], dict
     return layers, {key: one for key, one in arrays.items() if key.rpartition(".")[0] not in layers}
 
 
+def is_recurrent(tensors: dict[str, Array]) -> bool:
+    return "weight_hh" in tensors or "weight_hh_l0" in tensors
+
+
 def layer_of(name: str, tensors: dict[str, Array], reads_text: bool) -> Layer:
     weight = tensors.get("weight", np.zeros(()))
+    if is_recurrent(tensors) and not reads_text:
+        return Layer(name, "memory", {}, cells=cells_in(name, tensors))
     if set(LSTM_WEIGHTS) <= set(tensors) <= {*LSTM_WEIGHTS, *LSTM_BIASES}:
         shape = tensors["weight_hh_l0"].shape
         if len(shape) == 2 and shape[0] == 4 * shape[1]:
@@ -117,5 +124,5 @@ def layer_of(name: str, tensors: dict[str, Array], reads_text: bool) -> Layer:
     shapes = {key: array.shape for key, array in tensors.items()}
     raise InputError(
         f"the layer {name!r} has the tensors {shapes}. Tensors alone say enough only for Linear, "
-        "Conv2d, Embedding and a single LSTM: load them into their module, and import that"
+        "Conv2d, Embedding, GRU and LSTM: load them into their module, and import that"
     )

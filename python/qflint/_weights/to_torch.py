@@ -39,6 +39,8 @@ def _module(node: Node, shapes: dict[str, Any]) -> Any:
             return nn.LayerNorm(shape, device="meta")
         case "embedding":
             return nn.Embedding(*shape, padding_idx=0, device="meta")
+        case "gru":
+            return nn.GRU(shape[1], node["units"], batch_first=True, device="meta")
         case "lstm":
             return nn.LSTM(shape[1], node["units"], batch_first=True, device="meta")
     raise InputError(f"PyTorch has no module here for a layer of the kind {node['kind']}")
@@ -102,7 +104,7 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
             return torch.cat([part.flatten(1) for part in inputs], 1)
         case "embedding":
             return module(x), (x != 0)[:, :, None]
-        case "lstm":
+        case "gru" | "lstm":
             return module(x[0])[0], x[1]
         case "mean_pool":
             return (x[0] * x[1]).sum(1) / x[1].sum(1).clamp(min=1)
@@ -118,17 +120,37 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
     raise InputError(f"PyTorch has no operation here for a layer of the kind {node['kind']}")
 
 
+def _step(module: Any, x: Any, state: list[Any]) -> list[Any]:
+    """Its next h, and an LSTM's c. It takes the present ones off `state`, if that has any."""
+    is_lstm = isinstance(module, nn.LSTM)
+    own = tuple(state.pop(0)[None].contiguous() for _ in range(1 + is_lstm)) if state else None
+    _, after = module(x.flatten(1)[:, None], own[0] if own and not is_lstm else own)
+    return [one[0] for one in (after if is_lstm else [after])]
+
+
 class PolicyModule(nn.Module):  # type: ignore[misc]
-    """Its `state_dict()` has the names and the layouts of the policy file."""
+    """Its `state_dict()` has the names and the layouts of the policy file.
+
+    A recurrent one takes a state, or None at an episode's start, and gives (output, next state).
+    That is batch x `state_size`: each layer's h, and then an LSTM's c, as in an ONNX export.
+    """
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
+        if "groups" in policy.settings:
+            raise InputError("this team's agents share actors: convert each `policy.actor(agent)`")
         self._space, self._action = policy.observation_space, policy.action_space
         self._stack = policy.settings["frames"]["stack"]
         self._limit: Any = policy.settings.get("normalise_limit")
         graph = policy._engine.graph()
         self._nodes = {node["name"]: node for node in graph["nodes"]}
         self._outputs = graph["outputs"]
+        self._memories = {
+            name: [node["units"]] * (1 + (node["kind"] == "lstm"))
+            for name, node in self._nodes.items()
+            if node["kind"] in ("gru", "lstm") and not self._reads_words(node)
+        }
+        self.state_size = sum(map(sum, self._memories.values()))
         tensors = {name: torch.from_numpy(array) for name, array in policy.weights().items()}
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
         self._weighted = set()
@@ -152,19 +174,35 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         tables = Spaces(space, self._action).for_engine()
         return torch.from_numpy(_core.tokenise(tables, list(texts))).long()
 
-    def forward(self, inputs: Any) -> Any:
-        return self.finish(self.head(inputs))
+    def forward(self, inputs: Any, state: Any = None) -> Any:
+        head, after = self._layers(inputs, state)
+        return (self.finish(head), torch.cat(after, 1)) if after else self.finish(head)
 
-    def head(self, inputs: Any) -> Any:
+    def head(self, inputs: Any, state: Any = None) -> Any:
         """What the last layer gives."""
+        return self._layers(inputs, state)[0]
+
+    def _layers(self, inputs: Any, state: Any) -> tuple[Any, list[Any]]:
+        """That, and the pieces of the next state."""
+        widths = [width for own in self._memories.values() for width in own]
+        before, after = [] if state is None else list(state.split(widths, 1)), []
         values = self._named(inputs)
         ends = [self._head_of(output) for output in self._outputs]
         heads = {name for chain in ends for name in chain[1:]}
         for name, node in self._nodes.items():
-            if node["inputs"] and name not in heads:
+            if name in self._memories:
+                pieces = _step(self.get_submodule(name), values[node["inputs"][0]], before)
+                values[name] = pieces[0]
+                after += pieces
+            elif node["inputs"] and name not in heads:
                 module = self.get_submodule(name) if name in self._weighted else None
                 values[name] = _apply(node, module, [values[one] for one in node["inputs"]])
-        return torch.cat([values[chain[0]] for chain in ends], 1)
+        return torch.cat([values[chain[0]] for chain in ends], 1), after
+
+    def _reads_words(self, node: Node) -> bool:
+        if node["kind"] in ("embedding", "mean_pool", "input"):
+            return bool(node["kind"] == "embedding")
+        return self._reads_words(self._nodes[node["inputs"][0]])
 
     def finish(self, head: Any) -> Any:
         """Q-values or actions, from that."""

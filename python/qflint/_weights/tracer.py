@@ -41,6 +41,17 @@ def plainly() -> Iterator[None]:
         torch.distributions.Distribution.set_default_validate_args(checks)
 
 
+@contextmanager
+def unfused() -> Iterator[None]:
+    """An LSTM is then spelt out, as a GRU always is."""
+    enabled = torch.backends.mkldnn.enabled
+    torch.backends.mkldnn.enabled = False
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = enabled
+
+
 def _storage(tensor: Any) -> int:
     return int(tensor.untyped_storage().data_ptr())
 
@@ -99,7 +110,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         tensors = [leaf for leaf in leaves if torch.is_tensor(leaf)]
         name = func.overloadpacket.__name__.removesuffix("_")
         draws = torch.Tag.nondeterministic_seeded in func.tags
-        if func.is_view or torch.Tag.inplace_view in func.tags or name == "_unsafe_view":
+        if func.is_view or torch.Tag.inplace_view in func.tags or name in aten.UNMARKED_VIEWS:
             return func(*args, **kwargs or {})
         if not draws and not any(_storage(tensor) in self._writes for tensor in tensors):
             return func(*args, **kwargs or {})

@@ -297,10 +297,7 @@ def test_a_policy_as_a_module_and_as_onnx(actions, tmp_path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (
-            lambda env: contrib.RecurrentPPO("MlpLstmPolicy", env),
-            "recurrent.policies, which is not",
-        ),
+        (lambda env: contrib.ARS("MlpPolicy", env), "ars.policies, which is not"),
         (lambda env: make(sb3.TD3, env, activation_fn=torch.nn.Mish), "Mish is not supported"),
         (lambda env: __file__, "cannot read"),
     ],

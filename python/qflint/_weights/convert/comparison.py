@@ -17,10 +17,12 @@ from qflint._weights.convert.assembly import Assembly
 from qflint._weights.convert.graph import Node
 from qflint._weights.convert.observation import Observation
 
-Source: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]  # From batches, to batches.
+# From batches, to batches. For a source with a state, their rows are the steps of an episode.
+Source: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]
 
 SPREADS = (0.01, 0.1, 1, 1, 3, 10, 100, 1000)
 TOLERANCE = 1e-4
+STEPS = 12  # Of an episode, or a few more.
 NUDGE = 2e-6  # A few roundings of a float32.
 
 
@@ -122,7 +124,11 @@ def _acting(assembly: Assembly) -> Callable[[Array], Array]:
         batch = given if observation.has_parts else given["observation"]
         return np.asarray(engine.values(batch) if action.count else engine.act(batch), float)
 
-    return act
+    def play(values: Array) -> Array:
+        engine.reset(None)
+        return np.concatenate([act(row[None]) for row in values])
+
+    return play if observation.graph.has_memory else act
 
 
 def require_agreement(ours: Array, expected: Array, allowance: Any = 0) -> None:
@@ -138,6 +144,7 @@ def require_agreement(ours: Array, expected: Array, allowance: Any = 0) -> None:
             f"the source computes something that cannot be imported: for one input it gives "
             f"{np.round(expected[row], 4)!s:.60}, where its layers give {ours[row].round(4)!s:.60}"
             ". It must be a fixed function of one observation, with no state and no branches"
+            ", but for the state of a GRU or an LSTM"
         )
 
 
@@ -145,9 +152,19 @@ def compare(
     assembly: Assembly, ending: Ending, given: dict[str, Affine], source: Source, space: Any
 ) -> None:
     """`given` are the source's inputs, and `space` is Gymnasium's, for its bounds."""
-    values, act = samples_of(assembly, space), _acting(assembly)
-    batches = {name: np.array([x.evaluate(row) for row in values]) for name, x in given.items()}
-    outputs = [np.reshape(output, (len(values), -1)) for output in source(batches)]
+    values, play = samples_of(assembly, space), _acting(assembly)
+    count = max(len(values) // STEPS, 1) if assembly.observation.graph.has_memory else 1
+    episodes = [slice(first, None, count) for first in range(count)]
+
+    def act(rows: Array) -> Array:
+        return np.concatenate([play(rows[episode]) for episode in episodes])
+
+    def run(rows: Array) -> list[Array]:
+        batches = {name: np.array([x.evaluate(row) for row in rows]) for name, x in given.items()}
+        return [np.reshape(output, (len(rows), -1)) for output in source(batches)]
+
+    runs = [run(values[episode]) for episode in episodes]
+    outputs = [np.concatenate(output) for output in zip(*runs, strict=True)]
     # Large inputs cancel, so each row is allowed what rounding its inputs would change.
     nudges = 1 + NUDGE * np.random.default_rng(1).choice([-1, 1], (4, *values.shape))
     try:

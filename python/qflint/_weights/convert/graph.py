@@ -11,6 +11,15 @@ from qflint._layouts import Array
 from qflint._weights.convert.affine import MAX_TERMS, Affine, require
 
 
+@dataclass(frozen=True)
+class Loop:
+    """What a traced GRU or LSTM read of the state, until that is known to be its own."""
+
+    slots: Array  # Of the columns of its recurrent weight.
+    kept: Affine  # What a gate multiplied: a GRU's h, or an LSTM's c.
+    keeper: "Node"  # Which gives the next of that.
+
+
 @dataclass(eq=False)
 class Node:
     """Its shape is (width,) or (channels, height, width), and its slots are in that order.
@@ -29,6 +38,8 @@ class Node:
     channels: int = 1  # That lie together in memory.
     of_bytes: bool = False
     bytes_read: float = 0  # Of a layer with weights: the `Graph.byte_reach` of its input.
+    loop: Loop | None = None
+    gates: tuple[Affine, ...] = ()  # Of an LSTM's new c: what went into i, f and g, and the old c.
 
     @property
     def size(self) -> int:
@@ -78,6 +89,11 @@ class Graph:
         self.nodes: list[Node] = []
         self.slots = 1
         self.warnings: list[tuple[str, str]] = []
+        self.fed: dict[int, int] = {}  # The slot of the state that a slot is fed back to.
+
+    @property
+    def has_memory(self) -> bool:
+        return any(node.kind in ("state", "gru", "lstm") for node in self.nodes)
 
     def add(self, node: Node) -> Node:
         """A join or a rescaling that is there already is used again."""
@@ -131,7 +147,9 @@ class Graph:
     def compute(self, x: Affine) -> Node:
         """A dense layer that gives any x. Where x mixes dense layers of one input, it is those."""
         nodes = self.read_by(x)
-        weight, bias = self.matrix(x, nodes), x.offset.ravel()
+        return self.mix(nodes, self.matrix(x, nodes), x.offset.ravel())
+
+    def mix(self, nodes: Sequence[Node], weight: Array, bias: Array) -> Node:
         if any((node.kind, node.inputs) != ("dense", nodes[0].inputs) for node in nodes):
             return self.dense(nodes, weight, bias)
         weights, biases = (

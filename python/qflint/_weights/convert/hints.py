@@ -1,11 +1,11 @@
 """What the user says of a source, beyond what it records."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias, get_args
 
 from qflint._errors import InputError
-from qflint._weights.statistics import Statistics
+from qflint._weights.statistics import Statistics, statistics_of
 
 Activation: TypeAlias = Literal["identity", "relu", "tanh", "elu", "leaky_relu", "gelu", "silu"]
 ActionScaling: TypeAlias = Literal["none", "bounds", "tanh"]
@@ -30,8 +30,16 @@ class Hints:
     statistics: Mapping[str, Statistics] = field(default_factory=dict)
     output: int | None = None
     ordered: bool = True  # Whether the layers are in an order that their author chose.
+    named: bool = False  # Whether the user gave that order.
     tanh_spans_bounds: bool = True  # Whether that may be taken for granted.
     squashes_means: bool = False  # Whether a linear output is to be taken for SAC's mean.
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Hints":
+        """From an importer's arguments, which have these names, and its `normalise`."""
+        given = {own.name: arguments[own.name] for own in fields(cls) if own.name in arguments}
+        given["activation"] = given.get("activation") or cls.activation
+        return cls(**given, statistics=statistics_of(arguments["normalise"]))
 
     def __post_init__(self) -> None:
         choices = {"activation": Activation, "flatten": Flatten, "action_scaling": ActionScaling}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qflint._layouts import Array
-from qflint._weights.convert import formulas, layers
+from qflint._weights.convert import cells, formulas, layers
 from qflint._weights.convert.affine import Affine, UnsupportedError, require
 from qflint._weights.convert.formulas import Choice, Opaque, Value
 from qflint._weights.convert.graph import Graph
@@ -196,6 +196,10 @@ def move(graph: Graph, parts: Sequence[Value], shapes: Sequence[Any], places: Ar
     if len(taken) == 1 and isinstance(taken[0], Affine):
         if places.shape == taken[0].shape and (places.ravel() == np.arange(places.size)).all():
             return taken[0]
+    elif len(taken) == 1 and isinstance(gated := taken[0], cells.Gated):
+        whole = np.array_equal(places.ravel(), np.arange(sizes[used].sum()))
+        if whole and places.shape[-1:] == gated.shape[-1:]:
+            return replace(gated, shape=places.shape)
     elif len(taken) > 1:
         taken = [formulas.resolved(graph, part) for part in taken]
 
@@ -235,7 +239,8 @@ def _by_rule(graph: Graph, operation: Operation) -> Value | None:
 
 
 def _by_probes(graph: Graph, operation: Operation, cause: str) -> list[Value]:
-    given = [formulas.probes_of(one) for one in operation.operands if operation.kind not in LAYERS]
+    probed = operation.kind not in (*LAYERS, *cells.ONNX_ACTIVATIONS)
+    given = [formulas.probes_of(one) for one in operation.operands if probed]
     results: Sequence[Array | None] = [None] * operation.outputs
     if given and all(one is not None for one in given):
         try:
@@ -256,6 +261,9 @@ def apply(graph: Graph, operation: Operation) -> list[Value]:
     """Its outputs. At least one of its operands depends on the observation."""
     cause = f"{operation.label} is not supported"
     try:
+        given = (operation.label, operation.kind, operation.inputs, operation.attributes)
+        if outputs := cells.follow(graph, *given):
+            return outputs
         if (y := _by_rule(graph, operation)) is not None:
             rest = Opaque(f"{operation.label} is supported only for its first output")
             return [y, *[rest] * (operation.outputs - 1)]

@@ -17,6 +17,7 @@ from qflint._weights.convert.comparison import Source, compare
 from qflint._weights.convert.formulas import Value
 from qflint._weights.convert.graph import Graph
 from qflint._weights.convert.hints import Hints
+from qflint._weights.convert.memory import close_loops
 from qflint._weights.convert.observation import Observation
 
 # A network that scales its own bytes leaves them below this, at most 4 or so. Others reach 255.
@@ -43,6 +44,7 @@ def _convert(call: Call, spaces: Spaces, space: Any, hints: Hints, byte_scale: f
     given, graph = call.inputs(observation, byte_scale), observation.graph
     seen = observation.normalise(given, hints.statistics, running=not spaces.action.count)
     ending = ending_of(graph, *call.replay(graph, seen), spaces.action, hints)
+    close_loops(graph, forward_order(ending.node))
     raw = byte_scale == 1 != hints.byte_scale and not call.takes_bytes and not hints.statistics
     if raw and any(node.bytes_read > SCALED_BYTES for node in forward_order(ending.node)):
         if hints.byte_scale is None:
