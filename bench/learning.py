@@ -42,6 +42,9 @@ def recipe_goal(random_play: float, pass_mark: float) -> float:
 
 
 NO_HINDSIGHT = ("replay.hindsight=none",)
+NO_MEMORY = ("network.recurrent=none",)
+NO_GRU_LAYER = ("network.layers=[{kind='dense', units=64}, {kind='layer_norm'}, {kind='relu'}]",)
+NO_MEMORIES = ("actor.recurrent=none", "critic.recurrent=none")
 
 TASKS = {
     "cartpole": Task("cartpole", 475, seeds=10),
@@ -69,6 +72,12 @@ TASKS = {
     "pendulum-tqc": Task("pendulum", -175, settings=("agent=tqc",)),
     "pendulum-ppo": Task("pendulum-ppo", -175),
     "pendulum-pixels": Task("pendulum-pixels", -175),
+    "cartpole-memory": Task("cartpole-memory", 475),
+    "cartpole-no-memory": Task("cartpole-memory", 475, settings=NO_GRU_LAYER, must_fail=True),
+    "cartpole-memory-ppo": Task("cartpole-memory-ppo", 475),
+    "cartpole-no-memory-ppo": Task("cartpole-memory-ppo", 475, settings=NO_MEMORY, must_fail=True),
+    "pendulum-memory": Task("pendulum-memory", -250),
+    "pendulum-no-memory": Task("pendulum-memory", -250, settings=NO_MEMORIES, must_fail=True),
     "reach": Task("reach", 0.95, "success_rate"),
     "spread": Task("spread", (-25.5 - 6.1) / 2),  # Halfway from random play to the script.
     "tennis": Task("tennis", 0.5),

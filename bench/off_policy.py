@@ -131,7 +131,10 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="seeds at once")
     options = parser.parse_args()
     with ProcessPoolExecutor(options.jobs) as pool:
-        runs = list(pool.map(tables[options.table], options.seeds))
+        print_by_seed(list(pool.map(tables[options.table], options.seeds)))
+
+
+def print_by_seed(runs: list[dict[str, float]]) -> None:
     print("| | each seed | mean |", "|---|---|--:|", sep="\n")
     for name in runs[0]:
         values = [run[name] for run in runs]

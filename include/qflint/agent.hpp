@@ -66,8 +66,8 @@ class QFLINT_API Agent {
   /// diverged.
   void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
 
-  /// Stacked frames are those that `step` was given. An action's real values are valid until the
-  /// next `act`.
+  /// Stacked frames and a recurrent state are of the observations that `step` was given, so use a
+  /// Policy to play without learning. An action's real values are valid until the next `act`.
   Action act(const Observation& observation, Exploration exploration = {});
   void act(std::span<const Observation> observations, std::span<Action> actions,
            Exploration exploration = {});

@@ -20,6 +20,8 @@ struct GatherCase {
   int agents = 1;
   int mask_size = 0;
   Relabelling relabelling = {};
+  bool absences = false;
+  bool spans = false;
 
   [[nodiscard]] bool hindsight() const { return relabelling.strategy != Hindsight::none; }
 };
@@ -64,7 +66,9 @@ std::vector<Moment> random_history(Trial& trial, const GatherCase& c) {
                        steps - age,
                        trial.bytes(c.frame_bytes),
                        trial.bytes(c.mask_size, 2),
-                       trial.bytes(c.agents, age == steps - 1 || c.agents > 1 ? 2 : 1),
+                       trial.bytes(c.agents, c.absences                         ? 3
+                                             : age == steps - 1 || c.agents > 1 ? 2
+                                                                                : 1),
                        {action.begin(), action.end()},
                        trial.floats(c.agents)};
       if (c.hindsight()) {
@@ -87,8 +91,14 @@ struct Row {
   const Moment* now;  ///< Within a history, so now[k] is k steps later.
   std::int32_t slot;
   std::uint32_t ticket;
-  int kept;                      ///< Earlier observations of the episode that the ring still holds.
+  int kept;  ///< Earlier observations of the episode that the ring still holds.
+  int span;
   std::vector<float> goal = {};  ///< Empty unless the row is relabelled.
+
+  [[nodiscard]] bool one_leaves_at(int k) const {
+    return !std::ranges::equal(now[k - 1].terminated, now[k].terminated,
+                               [](int was, int is) { return was != 0 || is != absent_agent; });
+  }
 };
 
 /// A replay on the device, and a batch drawn from it.
@@ -97,13 +107,15 @@ struct Batch {
     for (std::vector<Moment>& history : histories) history = random_history(trial, c);
     std::vector<Row> usable;
     const ReplayView replay = fill_rings(trial, c, usable);
-    std::vector<std::int32_t> slots;
+    std::vector<std::int32_t> slots, spans;
     for (int i = 0; i < c.rows; ++i) {
       Row& row = rows.emplace_back(usable[trial.index(static_cast<int>(usable.size()))]);
       slots.push_back(row.slot);
+      if (c.spans) spans.push_back(row.span = trial.index(c.n_step + 1));
       if (c.hindsight()) relabel(row, c.relabelling, trial.drawn_bits(Stream::hindsight, i));
     }
     selection = {replay, trial.input("slots", slots).data(), c.rows, c.n_step, c.relabelling};
+    if (c.spans) selection.spans = trial.input("spans", spans).data();
     if (c.hindsight()) selection.relabelling.draw = trial.draw();
   }
 
@@ -120,7 +132,7 @@ struct Batch {
         const auto slot = static_cast<std::int32_t>(info.size());
         const bool whole = now.remaining > 0 && std::min(now.age, c.stack - 1) <= earlier;
         const std::uint32_t ticket = whole ? 1 + trial.index(1 << 30) : 0;
-        if (whole) usable.push_back({&now, slot, ticket, std::min(now.age, earlier)});
+        if (whole) usable.push_back({&now, slot, ticket, std::min(now.age, earlier), c.n_step});
         info.push_back(
             {ticket, now.age, c.hindsight() ? now.remaining : std::min(now.remaining, c.n_step)});
         append(all.frame, now.frame);
@@ -214,18 +226,23 @@ struct Gathered {
       return relabelled && c.relabelling.success_terminates &&
              verdicts.successes[pairs + pair] != 0;
     };
-    int m = 1;
-    while (m < std::min(c.n_step, row.now->remaining) && !ends_in_success(m - 1)) ++m;
+    int m = std::min(1, row.span);
+    while (m < std::min(row.span, row.now->remaining) && !ends_in_success(m - 1) &&
+           !row.one_leaves_at(m)) {
+      ++m;
+    }
     for (int agent = 0; agent < c.agents; ++agent) {
       int last = 0;  // Of the agent's own steps.
       while (last < m - 1 && row.now[last].terminated[agent] == 0) ++last;
       Sum sum;
-      for (int k = 0; k <= last; ++k) {
+      for (int k = 0; k <= last && k < m; ++k) {
         const double reward = relabelled ? verdicts.rewards[pairs + k] : row.now[k].rewards[agent];
         sum.add(within(k, std::pow(gamma, k) * reward));
       }
-      const bool terminated = ends_in_success(m - 1) ||
-                              (row.now[last].terminated[agent] != 0 && !ends_in_success(c.n_step));
+      const bool terminated =
+          m > 0 && (ends_in_success(m - 1) ||
+                    (row.now[last].terminated[agent] != 0 && !ends_in_success(c.n_step)));
+      presence.push_back(row.now->terminated[agent] == absent_agent ? 0 : 1);
       returns.push_back(sum.total());
       discounts.push_back(within(m, terminated ? 0 : std::pow(gamma, m)));
     }
@@ -240,6 +257,7 @@ struct Gathered {
   Bytes observations, next_observations, masks, next_masks;
   std::vector<std::uint32_t> actions, tickets;
   std::vector<Expected> returns, discounts;
+  std::vector<float> presence;
 };
 
 void check_gather(Trial& trial, const GatherCase& c) {
@@ -263,10 +281,13 @@ void check_gather(Trial& trial, const GatherCase& c) {
   const auto masks = trial.output<std::uint8_t>("next_masks", expected.next_masks.size());
   const auto own_masks = trial.output<std::uint8_t>("masks", expected.masks.size());
   const auto tickets = trial.output<std::uint32_t>("tickets", c.rows);
+  const auto presence = trial.output("presence", expected.presence.size());
   trial.run(Gather{batch.selection, c.stack, gamma, reinterpret_cast<std::byte*>(frames.data()),
                    reinterpret_cast<std::byte*>(next.data()), actions.data(), returns.data(),
-                   discounts.data(), masks.data(), tickets.data(), own_masks.data()});
+                   discounts.data(), masks.data(), tickets.data(), own_masks.data(),
+                   c.absences ? presence.data() : nullptr});
 
+  if (c.absences) expect_equal(presence, expected.presence);
   expect_equal(tickets, expected.tickets);
   expect_equal(actions, expected.actions);
   expect(returns, expected.returns);
@@ -314,6 +335,8 @@ void add_gather_case(Table& table, const GatherCase& c) {
                     matches[static_cast<int>(relabelling.match)],
                     relabelling.success_terminates ? " that terminates" : "");
   }
+  if (c.absences) name += ", absences";
+  if (c.spans) name += ", spans";
   table.add(Gather::name, name, [=](Trial& trial) { check_gather(trial, c); });
   if (relabelling.match != Goal::Match::custom) return;
   table.add(GatherGoals::name, name, [=](Trial& trial) { check_gather_goals(trial, c); });
@@ -355,6 +378,9 @@ void add_gather(Table& table) {
   add_gather_case(table,
                   {.rows = 3, .frame_bytes = 2051, .stack = 2, .rings = 1, .mask_size = 300});
   add_gather_case(table, {.n_step = 2, .action_size = 4, .agents = 2});
+  add_gather_case(table, {.n_step = 4, .mask_size = 3, .absences = true, .spans = true});
+  add_gather_case(table, {.n_step = 3, .action_size = 3, .agents = 3, .absences = true});
+  add_gather_case(table, {.stack = 2, .n_step = 3, .spans = true});
   add_gather_case(table, {.rows = 3, .action_size = 65, .agents = 35});
   for (const Hindsight strategy : {Hindsight::final, Hindsight::future, Hindsight::episode}) {
     for (const auto match : {Goal::Match::exact, Goal::Match::distance, Goal::Match::custom}) {

@@ -96,7 +96,7 @@ void check_gumbel_backward(Trial& trial, int rows, int count) {
   expect(grad, expected);
 }
 
-void check_gumbel_choice(Trial& trial, int rows, int count, ExplorationRates rates) {
+void check_gumbel_choice(Trial& trial, int rows, int count, ExplorationRates rates, bool and_back) {
   const RandomLogits given(trial, rows, count, rows % 2 != 0);
   const Exploring exploring = {
       trial.input<ExplorationRates>("rates", {rates}).data(),
@@ -112,7 +112,7 @@ void check_gumbel_choice(Trial& trial, int rows, int count, ExplorationRates rat
   const auto units = trial.output("unit_choices", rows, {.columns = 1});
   const auto one_hot = trial.output("actions", given.values.size(), {.columns = count});
   trial.run(GumbelChoice{exploring, given.agent, choices.matrix(), units.matrix()});
-  trial.run(OneHot{rows, count, units.matrix(), one_hot.matrix()});
+  if (and_back) trial.run(OneHot{rows, count, units.matrix(), one_hot.matrix()});
 
   const auto bits = [](int i) { return random_bits(~std::uint64_t{77}, Stream::choices, 5, i); };
   std::vector<float> expected;
@@ -134,7 +134,7 @@ void check_gumbel_choice(Trial& trial, int rows, int count, ExplorationRates rat
   }
   expect_equal(choices, expected);
   expect(units, unit);
-  expect_equal(one_hot, actions);
+  if (and_back) expect_equal(one_hot, actions);
 }
 
 }  // namespace
@@ -149,10 +149,10 @@ void add_gumbel(Table& table) {
     table.add(GumbelBackward::name, name,
               [=](Trial& trial) { check_gumbel_backward(trial, size[0], size[1]); });
     table.add(GumbelChoice::name, name, [=](Trial& trial) {
-      check_gumbel_choice(trial, size[0], size[1], {0.3, 0.5});
+      check_gumbel_choice(trial, size[0], size[1], {0.3, 0.5}, false);
     });
     table.add(OneHot::name, name,
-              [=](Trial& trial) { check_gumbel_choice(trial, size[0], size[1], {}); });
+              [=](Trial& trial) { check_gumbel_choice(trial, size[0], size[1], {}, true); });
   }
 }
 

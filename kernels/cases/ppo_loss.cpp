@@ -10,7 +10,7 @@ struct PpoBatch {
   static constexpr float value_weight = 0.75F;
   static constexpr float entropy_weight = 0.125F;
 
-  PpoBatch(Trial& trial, const PolicyShape& shape, bool with_options)
+  PpoBatch(Trial& trial, const PolicyShape& shape, bool with_options, bool with_gaps)
       : pi(trial, shape),
         taken(pi.take_actions(trial)),
         advantages(trial.floats(shape.rows, -2, 2)),
@@ -25,6 +25,7 @@ struct PpoBatch {
       old_log_probabilities.push_back(now + either_way({0.1F, 0.5F}));
       old_values.push_back(values[row] + either_way({0.2F, 1}));
       targets.push_back(values[row] + either_way({0.1F, 1.5F}));
+      weights.push_back(with_gaps && row > 0 && trial.chance(0.3) ? 0 : 1);
     }
   }
 
@@ -41,7 +42,8 @@ struct PpoBatch {
         std::clamp<double>(value, old_values[row] - value_clip, old_values[row] + value_clip);
     const double square = std::max(std::pow(value - targets[row], 2),
                                    value_clip > 0 ? std::pow(held - targets[row], 2) : 0);
-    return (value_weight * square / 2 - entropy_weight * entropy -
+    return weights[row] *
+           (value_weight * square / 2 - entropy_weight * entropy -
             std::min(ratio * advantage(row),
                      std::clamp(ratio, 1.0 - clip, 1.0 + clip) * advantage(row))) /
            pi.shape.rows;
@@ -49,7 +51,7 @@ struct PpoBatch {
 
   RandomPolicy pi;
   TakenActions taken;
-  std::vector<float> advantages, values, old_log_probabilities, old_values, targets;
+  std::vector<float> advantages, values, old_log_probabilities, old_values, targets, weights;
   float value_clip;
   bool normalises;
 };
@@ -58,17 +60,20 @@ void expect_sums(const PpoBatch& batch, const ReportedLoss& reported, const PpoS
                  double before) {
   const RandomPolicy& pi = batch.pi;
   const int rows = pi.shape.rows;
+  const auto counted = static_cast<double>(std::ranges::count(batch.weights, 1));
   Sum loss;
   Sum value;
   Sum error;
   std::vector<Sum> sums(4);
   for (Sum& sum : sums) sum.add(before);
   for (int row = 0; row < rows; ++row) {
+    if (batch.weights[row] == 0) continue;
     const auto [log_probability, entropy] = pi.likelihood(row, pi.row_of(row));
     const double log_ratio = log_probability - batch.old_log_probabilities[row];
-    loss.add({batch.loss(row, pi.row_of(row), batch.values[row]), 4 * pi.tolerance() / rows});
-    value.add(1.0 * batch.values[row] / rows);
-    error.add(std::abs(1.0 * batch.values[row] - batch.targets[row]) / rows);
+    loss.add({batch.loss(row, pi.row_of(row), batch.values[row]) * rows / counted,
+              4 * pi.tolerance() / counted});
+    value.add(batch.values[row] / counted);
+    error.add(std::abs(1.0 * batch.values[row] - batch.targets[row]) / counted);
     sums[0].add(1);
     sums[1].add({entropy, pi.tolerance()});
     sums[2].add({std::expm1(log_ratio) - log_ratio, pi.tolerance()});
@@ -80,8 +85,8 @@ void expect_sums(const PpoBatch& batch, const ReportedLoss& reported, const PpoS
 }
 
 /// The gradients are held to differences of the loss.
-void check_ppo_loss(Trial& trial, const PolicyShape& shape, bool with_options) {
-  PpoBatch batch(trial, shape, with_options);
+void check_ppo_loss(Trial& trial, const PolicyShape& shape, bool with_options, bool with_gaps) {
+  PpoBatch batch(trial, shape, with_options, with_gaps);
   RandomPolicy& pi = batch.pi;
   const int rows = shape.rows;
   const int width = pi.head.width;
@@ -111,7 +116,8 @@ void check_ppo_loss(Trial& trial, const PolicyShape& shape, bool with_options) {
                     log_std_grad.data(),
                     reported.data(),
                     epoch.data(),
-                    with_options});
+                    with_options,
+                    with_gaps ? trial.input("weights", batch.weights).data() : nullptr});
 
   // A gradient has the ratio's relative error, and |ratio A| < 4.
   const auto inexact = [&](Expected slope) {
@@ -146,8 +152,10 @@ void add_ppo_loss(Table& table) {
   for (const PolicyShape& shape : policy_shapes()) {
     for (const bool options : {false, true}) {
       table.add(PpoLoss::name, shape.name() + (options ? ", normalised and V clipped" : ""),
-                [=](Trial& trial) { check_ppo_loss(trial, shape, options); });
+                [=](Trial& trial) { check_ppo_loss(trial, shape, options, false); });
     }
+    table.add(PpoLoss::name, shape.name() + ", with rows of no weight",
+              [=](Trial& trial) { check_ppo_loss(trial, shape, true, true); });
   }
 }
 

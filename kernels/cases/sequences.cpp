@@ -97,7 +97,8 @@ void check_select_windows(Trial& trial, SelectWindows op, bool weighted) {
       weighted ? trial.floats(op.count, 0.1, 1) : std::vector(op.count, 1.0F);
   std::vector<std::int32_t> drawn, slots, spans;
   std::vector<std::uint32_t> tickets;
-  std::vector<std::uint8_t> flags, next_flags;
+  std::vector<std::uint8_t> flags, next_flags, endings(episodes.info.size());
+  for (std::uint8_t& ending : endings) ending = trial.chance(0.1) ? absent_agent : 0;
   std::vector<Expected> weights;
   for (int i = 0; i < op.count; ++i) {
     const int slot =
@@ -109,11 +110,16 @@ void check_select_windows(Trial& trial, SelectWindows op, bool weighted) {
       const int time = age - op.burn_in + row % op.steps();  // Within the episode.
       const int real = std::clamp(time, 0, length - 1);
       const int ring = slot / ring_size / op.members * op.members + row / op.steps();
-      slots.push_back(ring * ring_size + (slot + real - age + ring_size) % ring_size);
+      const auto slot_of = [&](int step) {
+        return ring * ring_size + (slot + step - age + ring_size) % ring_size;
+      };
+      int end = real + 1;  // Of the episode, or of the agent's stay.
+      while (end < length && endings[slot_of(end)] <= endings[slot_of(end - 1)]) ++end;
+      slots.push_back(slot_of(real));
       spans.push_back(std::clamp(time + op.n_step - real, 0, op.n_step));
       flags.push_back(time == real ? 0 : StepFlag::skipped);
-      next_flags.push_back(time + op.n_step >= 0 && time + op.n_step <= length ? 0
-                                                                               : StepFlag::skipped);
+      next_flags.push_back(time + op.n_step >= 0 && time + op.n_step <= end ? 0
+                                                                            : StepFlag::skipped);
       const double weight =
           time == real && time >= age ? 1.0 * importance[i] * op.steps() / op.length : 0;
       weights.push_back({weight, 2 * ulp * weight});
@@ -127,6 +133,8 @@ void check_select_windows(Trial& trial, SelectWindows op, bool weighted) {
   const auto got_flags = trial.output<std::uint8_t>("flags", slots.size());
   const auto got_next_flags = trial.output<std::uint8_t>("next_flags", slots.size());
   op.replay.ring_size = ring_size;
+  op.replay.agents = 1;
+  op.replay.terminated = trial.input("terminated", endings).data();
   op.replay.info = trial.input("info", episodes.info).data();
   trial.run(SelectWindows{op.replay, op.count, op.members, op.burn_in, op.length, op.n_step,
                           trial.input("drawn", drawn).data(),

@@ -77,6 +77,8 @@ void check_squashed_backward(Trial& trial, int rows, int size, int twins, bool m
   const std::vector<float> slopes = trial.floats(q.size() * size, -1.0 / rows, 1.0 / rows);
   const float log_temperature = trial.uniform(-2, 0);
   const auto target_entropy = static_cast<float>(-size);
+  const std::vector<float> weights =
+      mean_of_all ? trial.floats(rows, 0, 2) : std::vector(rows, 1.0F);
   const auto head_grad = trial.output("head_grad", batch.head.size());
   const auto temperature_gradient = trial.output("temperature_gradient", 1);
   trial.run(SquashedBackward{
@@ -90,14 +92,15 @@ void check_squashed_backward(Trial& trial, int rows, int size, int twins, bool m
       .target_entropy = target_entropy,
       .head_grad = head_grad.data(),
       .temperature_gradient = temperature_gradient.data(),
-      .twins = twins});
+      .twins = twins,
+      .weights = mean_of_all ? trial.input("weights", weights).data() : nullptr});
 
   const double alpha = std::exp(double{log_temperature}) / rows;
   std::vector<Expected> expected(batch.head.size());
   Sum entropy_gap;
-  entropy_gap.add(-target_entropy);
   for (int row = 0; row < rows; ++row) {
-    entropy_gap.add(-batch.log_probabilities[row].value / rows);
+    entropy_gap.add(-1.0 * weights[row] * target_entropy / rows);
+    entropy_gap.add(-weights[row] * batch.log_probabilities[row].value / rows);
     int least = 0;
     for (int twin = 0; twin < twins; ++twin) {
       if (q[twin * rows + row] < q[least * rows + row]) least = twin;
@@ -134,7 +137,8 @@ void add_squashed_gaussian(Table& table) {
     table.add(SquashedBackward::name, name,
               [=](Trial& trial) { check_squashed_backward(trial, size[0], size[1], 2, false); });
     for (const bool mean : {false, true}) {
-      table.add(SquashedBackward::name, name + (mean ? ", the mean of 5" : ", the least of 5"),
+      table.add(SquashedBackward::name,
+                name + (mean ? ", the mean of 5, weighted" : ", the least of 5"),
                 [=](Trial& trial) { check_squashed_backward(trial, size[0], size[1], 5, mean); });
     }
   }

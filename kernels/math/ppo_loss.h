@@ -60,9 +60,11 @@ QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, S
 }
 
 /// A row's share of the gradient by one log_std, as dlog pi / dlog_std = z^2 - 1. The entropy adds
-/// -entropy_weight to their sum.
+/// -entropy_weight to their sum, so a row of no weight takes its part of that back.
 QFLINT_HOST_DEVICE float log_std_term(const PpoLoss& op, int row, int column) {
   const float z = RowPolicy(op.head, op.taken, row).standardised(column);
+  if (op.weights != nullptr && op.weights[row] == 0)
+    return op.entropy_weight / static_cast<float>(op.rows);
   return op.log_probability_grad[row] * (z * z - 1);
 }
 

@@ -66,7 +66,9 @@ QFLINT_HOST_DEVICE void select_window(const SelectWindows& op, int index) {
     op.spans[row] = span < 0 ? 0 : span > op.n_step ? op.n_step : span;
     op.weights[row] = t >= 0 && t <= last ? weight : 0;
     op.flags[row] = t == nearest ? 0 : StepFlag::skipped;
-    op.next_flags[row] = span >= 0 && span <= replay.info[slot].ahead ? 0 : StepFlag::skipped;
+    const Window own = {ring_start, op.slots[row], 0, 0, nullptr};
+    op.next_flags[row] =
+        span >= 0 && span <= steps_ahead(replay, own, op.n_step) ? 0 : StepFlag::skipped;
   }
 }
 

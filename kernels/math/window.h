@@ -37,6 +37,20 @@ QFLINT_HOST_DEVICE const float* values_at(const ReplayView& replay, const Window
   return reinterpret_cast<const float*>(frame_at(replay, window, offset));
 }
 
+/// How many steps may be read from a window's first on. If an agent leaves without having
+/// terminated, they stop at its last observation, from which its return is bootstrapped.
+QFLINT_HOST_DEVICE int steps_ahead(const ReplayView& replay, const Window& window, int most) {
+  const int ahead = replay.info[window.slot].ahead < most ? replay.info[window.slot].ahead : most;
+  for (int k = 1; k < ahead; ++k) {
+    const std::uint8_t* before = replay.terminated + slot_at(replay, window, k - 1) * replay.agents;
+    const std::uint8_t* now = replay.terminated + slot_at(replay, window, k) * replay.agents;
+    for (int agent = 0; agent < replay.agents; ++agent) {
+      if (now[agent] == absent_agent && before[agent] == 0) return k;
+    }
+  }
+  return ahead;
+}
+
 /// The window of a row at its full length, with its hindsight goal if it gets one.
 QFLINT_HOST_DEVICE Window open_window(const Selection& selection, int row) {
   const ReplayView& replay = selection.replay;
@@ -45,8 +59,8 @@ QFLINT_HOST_DEVICE Window open_window(const Selection& selection, int row) {
   const int ring = slot / replay.ring_size;
   const SlotInfo info = replay.info[slot];
   const int span = selection.spans != nullptr ? selection.spans[row] : selection.n_step;
-  Window window = {ring * replay.ring_size, slot, info.age, info.ahead < span ? info.ahead : span,
-                   nullptr};
+  Window window = {ring * replay.ring_size, slot, info.age, 0, nullptr};
+  window.length = steps_ahead(replay, window, span);
   if (relabelling.strategy == Hindsight::none) return window;
 
   const RandomBits bits = random_bits(relabelling.draw, Stream::hindsight, row);

@@ -7,6 +7,7 @@
 //   discount           terminated[t + m - 1] ? 0 : gamma^m
 //
 // With several agents each has a return and a discount, which stop at its own termination.
+// If one goes absent without having terminated, m stops short of its absence.
 //
 // Hindsight (Andrychowicz et al., 2017) relabels a share of the rows: every frame's desired goal
 // becomes a goal that the episode achieved, and the rewards are those of that goal. Where success

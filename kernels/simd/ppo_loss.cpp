@@ -75,7 +75,9 @@ HWY_FLATTEN void find_ppo_loss(const PpoLoss& op, double* log_std_grad) {
   for (int first = 0; first < op.rows; first += lanes) {
     ppo_rows(op, scale, first, totals, log_std_grad);
   }
-  for (int i = 0; i < deviations; ++i) op.log_std_grad[i] = static_cast<float>(log_std_grad[i]);
+  const double unearned = op.entropy_weight * (1 - totals[PpoTotal::rows] / op.rows);
+  for (int i = 0; i < deviations; ++i)
+    op.log_std_grad[i] = static_cast<float>(log_std_grad[i] + unearned);
   report_totals(op, totals);
 }
 

@@ -139,7 +139,7 @@ int run_command_line(const nb::list& arguments, nb::handle make_task) {
   for (const nb::handle argument : arguments) argv.push_back(PyBytes_AsString(argument.ptr()));
   const cli::Host host = [&](const EnvChoice& env, bool pictures) {
     const WithGil gil;
-    return env_of(call(make_task, env.name, to_python(env.kwargs), pictures));
+    return env_of(call(make_task, env.name, to_python(env.kwargs), env.per_agent, pictures));
   };
   const nb::object input_error = nb::module_::import_("qflint._errors").attr("InputError");
   const WithoutGil released;

@@ -16,8 +16,7 @@ from qflint._teams import PETTINGZOO
 
 def _refuse_unasked_import(name: str, arguments: list[str]) -> None:
     """A policy file may come from anyone, and names its environment: it must not choose code."""
-    known = (f"{PETTINGZOO}pettingzoo.", f"{PETTINGZOO}mpe2.")
-    imports = name.count(":") > 1 or (name.startswith(PETTINGZOO) and not name.startswith(known))
+    imports = name.count(":") > 1 or (name.startswith(PETTINGZOO) and "/" not in name)
     if (
         imports
         and {"eval", "export"} & set(arguments)
@@ -41,12 +40,12 @@ def main() -> int:
 
     with ExitStack() as closing:
 
-        def make_task(name: str, kwargs: dict[str, Any], pictures: bool) -> Task:
+        def make_task(name: str, kwargs: dict[str, Any], per_agent: bool, pictures: bool) -> Task:
             _refuse_unasked_import(name, sys.argv)
             env = make_env(name, **(kwargs | {"render_mode": "rgb_array"} if pictures else kwargs))
             closing.callback(env.close)
             vocabulary = getattr(getattr(env, "unwrapped", env), "vocabulary", None)
-            spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary, per_agent=True)
+            spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary, per_agent=per_agent)
             spaces.judge.consult(env)
             task = task_of(
                 env, spaces.with_masks() if task_of(env, spaces).gives_masks() else spaces

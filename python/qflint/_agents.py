@@ -211,7 +211,8 @@ class Agent(HasSpaces):
     ) -> Any:
         """The action as the environment takes it. `mask` is nonzero where an action is legal.
 
-        It explores on its schedule, or takes a random action with the chance `epsilon`.
+        It explores on its schedule, or takes a random action with the chance `epsilon`. Stacked
+        frames and a recurrent state advance in `step`: to play without learning, use `policy()`.
         """
         self._spaces.expect_state(observation)
         action = self._engine.act(*self._spaces.encode(observation, mask), explore, epsilon)

@@ -61,7 +61,8 @@ def make_env(name: str, **settings: Any) -> Any:
 
     For "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is a game
     of ale-py under the standard protocol, which they can change: `sticky_actions=0.25`.
-    "pettingzoo:MODULE" is that module's `parallel_env`, and `state=True` wraps it in `WithState`.
+    "pettingzoo:ID" is a parallel environment of its registry, and "pettingzoo:MODULE" is that
+    module's `parallel_env`. For those, `state=True` wraps it in `WithState`.
     """
     if name.startswith(PETTINGZOO):
         return make_team(name, settings)

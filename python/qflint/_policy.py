@@ -146,6 +146,9 @@ class Policy(HasSpaces):
         It takes a batch of what the first layer sees: rows of floats; for convolutions, stacked
         pictures as channels x height x width, with bytes divided by 255; for text, the ids that its
         method `tokenise` gives. If the policy takes parts, it takes a dictionary of those.
+
+        A recurrent network's `forward(observation, state=None)` gives its next state too. A team
+        whose agents have networks of their own is refused: convert each `actor`.
         """
         from qflint._weights.to_torch import PolicyModule
 

@@ -160,6 +160,7 @@ class TeamTask(Task):
 
     def _reset(self, seed: int | None) -> tuple[Any, ...]:
         self._terminated = dict.fromkeys(self.spaces.team, False)
+        self._cut_short: list[Any] = []
         return super()._reset(seed)
 
     def _step(self, action: Any) -> tuple[Any, ...]:
@@ -167,6 +168,7 @@ class TeamTask(Task):
         result = self.env.step({agent: actions[agent] for agent in self.env.agents})
         observations, rewards, terminations, truncations, infos = _results(result, 5, "step")
         self._terminated.update(terminations)
+        self._cut_short = [agent for agent in acted if truncations.get(agent)]
         over = not self.env.agents
         ended = over and not any(truncations.values())
         ends = dict.fromkeys(self.spaces.team, True) if ended else self._terminated
@@ -177,8 +179,9 @@ class TeamTask(Task):
         return (*step, self.spaces.own_rewards(rewards)) if self.spaces.action.count else step
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
-        # An episode's last masks matter where it was only cut short.
-        present = self.env.agents or (observation if self.spaces.action.choices else ())
+        present = list(self.env.agents)
+        if self.spaces.action.choices:  # An agent's last mask matters if it was only cut short.
+            present += [a for a in observation if a in self._cut_short or not self.env.agents]
         masks = {a: info[a][MASK_KEY] for a in present if MASK_KEY in info.get(a, ())}
         return self.spaces.encode(observation, masks or None, set(present))
 

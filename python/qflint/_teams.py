@@ -41,15 +41,31 @@ class WithState:
         return {**observations, STATE_KEY: self.env.state()}, *outcome
 
 
+def _maker(name: str) -> Any:
+    """By an ID in PettingZoo's registry, which has a slash, or else by its module."""
+    if "/" not in name:
+        return importlib.import_module(name).parallel_env
+    if name.startswith("mpe/"):
+        importlib.import_module("mpe2")  # It registers its tasks.
+    errors = importlib.import_module("pettingzoo.env_registry.exceptions")
+
+    def make(**kwargs: Any) -> Any:
+        try:
+            return importlib.import_module("pettingzoo").make("parallel", name, **kwargs)
+        except errors.PettingZooRegistryError as error:
+            raise ValueError(error) from error
+
+    return make
+
+
 def make_team(name: str, settings: dict[str, Any]) -> Any:
-    """`settings` go to the module's `parallel_env`, but for `state`."""
+    """`settings` are the environment's arguments, but for `state`."""
     kwargs = {key: value for key, value in settings.items() if key != STATE_KEY}
     try:
-        module = importlib.import_module(name.removeprefix(PETTINGZOO))
-        env = module.parallel_env(**kwargs)
+        env = _maker(name.removeprefix(PETTINGZOO))(**kwargs)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{name} needs the module {error.name}: pip install its package"
+            f"{name} needs the module {error.name}: check the name, or pip install its package"
         ) from error
     except (AssertionError, AttributeError, ImportError, TypeError, ValueError) as error:
         raise InputError(f"cannot make {name}: {error}") from error

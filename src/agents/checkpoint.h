@@ -43,7 +43,10 @@ class Checkpoint {
 
   /// What its agent keeps its steps in, which starts the names of those tensors.
   [[nodiscard]] std::string buffer_name() const {
-    return header().tensors.contains("rollout.saved") ? "rollout" : "replay";
+    const auto& tensors = header().tensors;
+    return tensors.contains("rollout.saved") || tensors.contains("groups.0.rollout.saved")
+               ? "rollout"
+               : "replay";
   }
 
   void read(const std::function<void(const Archive&)>& visit) const;

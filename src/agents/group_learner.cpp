@@ -125,8 +125,12 @@ void GroupLearner::step(std::span<const Transition> transitions, const Lap& lap)
   for (const Group& group : groups_) group.learner->check(group.transitions);
   for (Group& group : groups_) {
     group.learner->take(group.transitions, lap, &added);
+    for (std::size_t lane = 0; lane < group.transitions.size(); ++lane) {
+      if (group.transitions[lane].skipped && !transitions[lane / group.members.size()].skipped)
+        group.learner->recorder().interrupt(static_cast<int>(lane));
+    }
     for (int i = 0; vdn_ && i < environments_; ++i) {
-      if (transitions[i].skipped) continue;
+      if (transitions[i].skipped || !all_took_part(transitions[i])) continue;
       const auto own =
           std::span(group.transitions).subspan(i * group.rewards.size(), group.rewards.size());
       std::ranges::transform(own, group.rewards.begin(), &Transition::reward);

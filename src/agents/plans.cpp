@@ -85,6 +85,16 @@ SharedEncoder find_shared(const Architecture& actor, const Architecture& critics
   return {features, critics.network.part(theirs), actor.network.part(ours)};
 }
 
+/// Critics read their encoder's features at several actions, with no state of the encoder's own.
+void refuse_recurrent_encoder(const Architecture& critics) {
+  for (const Cut& feature : critics.features) {
+    const Network encoder = critics.network.part({&feature.value, 1});
+    require(std::ranges::none_of(encoder.nodes(), &Node::state_size),
+            "a critic cannot have a recurrent layer in the encoder of one input: put it after the "
+            "inputs are joined, or set critic.recurrent");
+  }
+}
+
 NetworkSettings value_settings(const PpoSettings& settings) {
   NetworkSettings critic = settings.network;
   require(settings.critic.hidden.empty() || critic.layers.empty(),
@@ -203,6 +213,7 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
   if (!actor_borrows) build_critics();
   refuse_idle_reader(actor, whole.network, "actor");
   refuse_idle_reader(critic, critics.network, "critic");
+  refuse_recurrent_encoder(critics);
 
   policy = narrowed({observations, actions, settings.frames, actor, settings.normalise});
   policy.normalise_limit = settings.normalise_limit;

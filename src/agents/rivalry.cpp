@@ -6,6 +6,10 @@
 
 namespace qflint {
 
+bool all_took_part(const Transition& transition) {
+  return std::ranges::count(transition.terminations, Transition::absent) == 0;
+}
+
 Warning warning_of_rival(int agent, const char* cure) {
   return {"rivals",
           fmt::format("the reward of agent {} tends to rise when the others' falls, but they all "

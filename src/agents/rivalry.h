@@ -5,11 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "qflint/transition.hpp"
 #include "qflint/warning.hpp"
 
 namespace qflint {
 
 Warning warning_of_rival(int agent, const char* cure);
+
+/// An absent agent's reward of 0 says nothing of rivalry.
+bool all_took_part(const Transition& transition);
 
 /// Finds an agent whose reward tends to rise when the others' falls. It looks at changes from step
 /// to step and not at the rewards themselves, which rise together or apart as the agents learn.

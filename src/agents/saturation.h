@@ -26,7 +26,7 @@ class Saturation {
   }
 
   [[nodiscard]] std::optional<Warning> warning() const {
-    if (at_a_bound_ < 0.7 * all_ || inwards_ < 0.15 * all_) return {};
+    if (all_ == 0 || at_a_bound_ < 0.7 * all_ || inwards_ < 0.15 * all_) return {};
     return Warning{"saturated_actor",
                    fmt::format("the actor is saturated: {:.0f}% of its action values are at their "
                                "bounds, where tanh passes no gradient. Set saturation_penalty to "

@@ -125,7 +125,7 @@ void SingleLearner::take(std::span<const Transition> transitions, const Lap& lap
 }
 
 void SingleLearner::watch(int environment, const Transition& transition) {
-  watch_rewards(environment, transition.rewards);
+  if (all_took_part(transition)) watch_rewards(environment, transition.rewards);
   loop_->watch(transition);
 }
 

@@ -113,7 +113,7 @@ Settings declare(EnvSettings& settings) {
   declared.add(
       "name", settings.name,
       fmt::format(
-          "The environment: {}. With the Python package, also `gym:ID`, `pettingzoo:MODULE` and "
+          "The environment: {}. With the Python package, also `gym:ID`, `pettingzoo:ID` and "
           "`atari:GAME`, which take the table `env.kwargs`.",
           format_choices(env_names())));
   if (!is_hosted(settings)) find(settings.name).declare(declared, settings);

@@ -12,11 +12,14 @@ namespace qflint {
 /// A built-in environment, or one that Python makes.
 struct EnvChoice : EnvSettings {
   Value kwargs = {};  ///< For Python's.
+  bool per_agent =
+      false;  ///< Whether a team's agents make a choice each, and not one joint choice.
 };
 
 std::vector<std::string> env_names();
 
-/// Whether only Python can make it: "gym:ID", "atari:GAME", or "python:CLASS" if it has no name.
+/// Whether only Python can make it: "gym:ID", "atari:GAME", "pettingzoo:ID", or "python:CLASS" if
+/// it has no name.
 bool is_hosted(const EnvSettings& settings);
 
 /// Declares `name`, and the settings of the environment that `settings.name` now names, so that a

@@ -101,6 +101,10 @@ bool Recorder::abandons(int environment, const Observation& observation) {
   return episodes_[environment].open && !is_at(episodes_[environment], observation);
 }
 
+void Recorder::interrupt(int environment) {
+  std::ranges::fill(episodes_[environment].latest, std::byte{0xFF});  // NaN, which none may hold.
+}
+
 void Recorder::visit(const Archive& archive, const SavedBooks& books) {
   archive.column("open", episodes_, &Episode::open);
   const std::int64_t count = std::ssize(episodes_);

@@ -44,6 +44,9 @@ class Recorder {
   /// ...or is not.
   bool abandons(int environment, const Observation& observation);
 
+  /// Whatever observation of floats comes next, it is not where the episode stands.
+  void interrupt(int environment);
+
   void visit(const Archive& archive, const SavedBooks& books);
 
   /// For a store that has been cleared.

@@ -1,7 +1,10 @@
 #include "train/task.h"
 
+#include <algorithm>
+
 #include "core/require.h"
 #include "core/text.h"
+#include "envs/registry.h"
 #include "io/json.h"
 
 namespace qflint {
@@ -50,6 +53,14 @@ std::string value_in(const Task& task, const std::string& key) {
   return "nothing";
 }
 
+/// A built-in task may have gained settings since it was noted. Their defaults are what it was.
+Task with_defaults(Task task) {
+  EnvSettings env = {.name = value_in(task, "env.name")};
+  if (std::ranges::count(env_names(), env.name) > 0)
+    task.merge(task_in_table(to_json(declare(env).write())));
+  return task;
+}
+
 }  // namespace
 
 Task task_of(const Hosted* host, const TrainSettings& settings) {
@@ -66,9 +77,9 @@ std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Hosted*
                                      const TrainSettings& settings) {
   // The first release noted only the table [env].
   const std::optional<std::string> note = checkpoint.note(task_note_key);
-  const Task before =
-      note ? task_in_note(*note) : task_in_table(checkpoint.note("env").value_or(""));
-  const Task now = note ? task_of(host, settings) : task_in_settings(settings);
+  const Task before = with_defaults(note ? task_in_note(*note)
+                                         : task_in_table(checkpoint.note("env").value_or("")));
+  const Task now = with_defaults(note ? task_of(host, settings) : task_in_settings(settings));
   if (before.empty() || now.empty()) return {};
 
   const auto is_named = [](const Task& task) {

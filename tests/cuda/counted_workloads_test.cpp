@@ -21,7 +21,7 @@ INSTANTIATE_TEST_SUITE_P(Standard, CudaWorkload,
                          testing::Values(Most{"mlp", 6, 6, 0.08, 1.1},
                                          Most{"nature", 19, 14, 0.05, 1.1},
                                          Most{"text", 24, 18, 0.03, 1.1},
-                                         Most{"maddpg", 15, 15, 0.06, 1.1},
+                                         Most{"maddpg", 16, 16, 0.06, 1.1},
                                          Most{"sac256", 19, 19, 0.05, 1.1}),
                          [](const auto& test) { return test.param.workload; });
 

@@ -63,7 +63,7 @@ TEST(CudaCost, ActorsAndCriticsRunSideBySide) {
     return calls_of_first_round(agent, {zeros, action, 1, zeros}, 1).graph_nodes;
   };
   EXPECT_EQ(nodes(ActorCritic::Algorithm::ddpg, 1), 15);
-  EXPECT_EQ(nodes(ActorCritic::Algorithm::maddpg, 2), 15);
+  EXPECT_EQ(nodes(ActorCritic::Algorithm::maddpg, 2), 16);  // One leaves out absent agents.
   EXPECT_EQ(nodes(ActorCritic::Algorithm::sac, 1), 19);
 }
 

@@ -120,7 +120,7 @@ TEST(GraphInAFile, IsNeverTrusted) {
       {R"({"name":"action","kind":"input"})", "which its spaces do not give"},
       {R"({"name":"q","kind":"add","inputs":["observation"]})", "cannot have 1 inputs"},
       {R"({"name":"q","kind":"concat"})", "cannot have 0 inputs"},
-      {R"({"name":"q","kind":"lstm","inputs":["observation"]})", "a sequence goes to"},
+      {R"({"name":"q","kind":"mean_pool","inputs":["observation"]})", "a sequence goes to"},
       {R"({"name":"q","kind":"embedding","inputs":["observation"]})", "text goes to"},
       {R"({"name":"q","kind":"factored","inputs":["observation"],"sizes":[65536,65536]})", "up to"},
       {R"({"name":"q","kind":"warp"})", "which this qflint lacks"}};

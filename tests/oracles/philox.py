@@ -21,6 +21,7 @@ class Stream(IntEnum):
     ENSEMBLE = 10
     ONLINE_NOISE = 11
     TARGET_NOISE = 12
+    CHOICES = 14
 
 
 def random_bits(seed: int, stream: Stream, draw: int, count: int) -> tuple[Words, Words, Words]:

@@ -55,6 +55,24 @@ std::map<std::string, PolicySettings> distributional_kinds() {
   };
 }
 
+std::map<std::string, PolicySettings> recurrent_kinds() {
+  const NetworkSettings gru = {.hidden = {8}, .recurrent = RecurrentCell::gru, .recurrent_size = 7};
+  const NetworkSettings lstm = {.convolutions = {{3, {3}}},
+                                .hidden = {},
+                                .recurrent = RecurrentCell::lstm,
+                                .recurrent_size = 5};
+  const NetworkSettings both = {
+      .layers = {{"dense", 6}, {"lstm", 4}, {.kind = "residual", .layers = {{"gru", 4}}}}};
+  const ActionSpace bounds = {.low = {-2, 0}, .high = {2, 1}};
+  ActionSpace team_bounds = bounds;
+  team_bounds.agents = {1, 1};
+  return {{"gru_masked", {{{3}}, {4, true}, {}, gru}},
+          {"int8_gru", {{{3}}, bounds, {}, gru, true, true}},
+          {"lstm_pixels", {{{6, 5, 2}, ElementType::uint8}, {3}, {.stack = 2}, lstm}},
+          {"two_memories", {{{3}}, bounds, {}, both}},
+          {"team_memories", {{.shape = {5}, .agents = {2, 3}}, team_bounds, {}, gru}}};
+}
+
 std::map<std::string, PolicySettings> plain_kinds() {
   constexpr auto bytes = ElementType::uint8;
   const ObservationSpace last = {{21, 16, 3}, bytes, Channels::last};
@@ -297,6 +315,7 @@ int main(int argc, char** argv) try {
   qflint::test::Cases cases(argv[1]);
   auto kinds = qflint::test::plain_kinds();
   kinds.merge(qflint::test::distributional_kinds());
+  kinds.merge(qflint::test::recurrent_kinds());
   for (const auto& [name, settings] : kinds) {
     cases.write(name, cases.random_policy(settings));
   }

@@ -14,9 +14,10 @@
 namespace qflint::test {
 
 inline const std::vector<std::string> small_runs = {
-    "dqn_cartpole", "dqn_bitflip",   "dqn_paddle",   "dqn_home",    "ddpg_pendulum", "td3_reach",
-    "sac_pendulum", "maddpg_tennis", "dqn_residual", "dqn_batch",   "ppo_cartpole",  "ppo_pendulum",
-    "ppo_paddle",   "pqn_cartpole",  "dqn_rainbow",  "tqc_pendulum"};
+    "dqn_cartpole", "dqn_bitflip",  "dqn_paddle",    "dqn_home",     "ddpg_pendulum",
+    "td3_reach",    "sac_pendulum", "maddpg_tennis", "dqn_residual", "dqn_batch",
+    "ppo_cartpole", "ppo_pendulum", "ppo_paddle",    "pqn_cartpole", "dqn_rainbow",
+    "tqc_pendulum", "dqn_memory",   "ppo_memory",    "sac_memory",   "ppo_team"};
 
 /// A new agent for one of them, with `changes` as --set takes them.
 struct SmallRun {

@@ -84,7 +84,7 @@ TEST_F(MetricsFiles, GetPastTheZerosThatAPowerCutLeaves) {
 TEST_F(MetricsFiles, GiveEachAgentColumnsEvenIfTheyBeganWithout) {
   log(0, 100);
   const Score score = {.agent_returns = {1.5, -2}};
-  MetricsLog(folder.path(), 100, 2).write({{200}, 0, score, {}, {}, 1, {}});
+  MetricsLog(folder.path(), 100, {2}).write({{200}, 0, score, {}, {}, 1, {}});
   EXPECT_TRUE(read(MetricsLog::csv_file)
                   .ends_with("eval_invalid,return_0,return_1,eval_return_0,eval_return_1\n"
                              "100,0,0,0.250,-1.5,0,,1e-09,,1,,,,,,,,,\n"

@@ -22,15 +22,24 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
   Value flags;
   apply_flags(arguments, flags);
   Value document;
-  if (flags.find("env.name") == nullptr) {
-    const auto note = model_of(policy)->notes.find("env");
-    require(note != model_of(policy)->notes.end(),
-            "the policy does not say what it was trained on; add --set env.name=NAME");
-    document.put("env", parse_json(note->second));
+  const std::shared_ptr<const PolicyModel> model = model_of(policy);
+  const auto note = model->notes.find("env");
+  const Value* name = flags.find("env.name");
+  require(name != nullptr || note != model->notes.end(),
+          "the policy does not say what it was trained on; add --set env.name=NAME");
+  // A PettingZoo module is imported only if it is named again, and then keeps its arguments.
+  const std::string* given = name != nullptr ? name->as<std::string>() : nullptr;
+  if (name == nullptr ||
+      (given != nullptr && given->starts_with("pettingzoo:") && note != model->notes.end())) {
+    const Value env = parse_json(note->second);
+    const Value* own = env.find("name");
+    if (name == nullptr || (own != nullptr && to_string(*own) == to_string(*name)))
+      document.put("env", env);
   }
   override_settings(document, flags);
 
   EvalSettings settings = {read_env(document)};
+  settings.env.per_agent = policy.action_space().continuous();
   if (arguments.render || arguments.record) settings.episodes = 1;
   std::string device = "cpu";
   int threads = 1;

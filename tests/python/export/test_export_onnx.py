@@ -31,6 +31,17 @@ def stacked(case, observations):
     return np.stack([padded[:, step : step + stack] for step in range(steps)], axis=1)
 
 
+def states_before(session, case, inputs):
+    """Each step's, from feeding `next_state` back through every episode at once."""
+    episodes, steps = case.actions.shape[:2]
+    size = next(given.shape[1] for given in session.get_inputs() if given.name == "state")
+    states = [np.zeros((episodes, size), np.float32)]
+    for step in range(steps - 1):
+        now = {key: array[step::steps] for key, array in inputs.items()}
+        states += session.run(["next_state"], now | {"state": states[-1]})
+    return rows(np.stack(states, axis=1))
+
+
 def test_every_kind_matches_in_a_batch_and_singly(cases, tmp_path, subtests):
     for name, case in cases.items():
         with subtests.test(name):
@@ -43,9 +54,13 @@ def test_every_kind_matches_in_a_batch_and_singly(cases, tmp_path, subtests):
             expected = {"action": rows(case.actions)}
             if case.values is not None:
                 expected["values"] = rows(case.values)
-            assert [output.name for output in session.get_outputs()] == list(expected)
+            outputs = [output.name for output in session.get_outputs()]
+            if outputs[-1] == "next_state":
+                inputs["state"] = states_before(session, case, inputs)
+                outputs.pop()
+            assert outputs == list(expected)
             for batch in slice(None), slice(0, 1), slice(5, 6):
-                got = session.run(None, {key: array[batch] for key, array in inputs.items()})
+                got = session.run(outputs, {key: array[batch] for key, array in inputs.items()})
                 for output, array in zip(got, expected.values(), strict=True):
                     assert output.shape == array[batch].shape
                     assert_allclose(output, array[batch], rtol=0, atol=1e-5, equal_nan=False)
