@@ -57,7 +57,7 @@ def play(
 
 def minatar(seed: int) -> dict[str, float]:
     scores = {}
-    for game in ("Asterix", "SpaceInvaders"):
+    for game in ("Asterix", "Breakout", "SpaceInvaders"):
         env = f"gym:MinAtar/{game}-v1"
         for preset in ("minatar", "rainbow"):
             agent = qflint.Dqn(*qflint.spaces_of(env), preset=preset, seed=seed)
@@ -93,7 +93,7 @@ def mountaincar(seed: int) -> dict[str, float]:
     teacher = qflint.Dqn(*spaces, preset="mountaincar", seed=FRESH + seed)
     data, logged = play(qflint.train(teacher, "mountaincar").policy.act, "mountaincar", 20, seed)
     steps = {"none": steps_to_solve(qflint.Dqn(*spaces, preset="mountaincar", seed=seed))}
-    for cloning, updates in ((0, 0), (100, 0), (100, 2000)):
+    for cloning, updates in ((0, 0), (100, 0), (100, 10_000)):
         agent = qflint.Dqn(
             *spaces, preset="mountaincar", seed=seed, demonstrations={"cloning": cloning}
         )

@@ -22,6 +22,8 @@ target_link_libraries(qflint_forward PUBLIC qflint_device PRIVATE Eigen3::Eigen 
 set(left_out "HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 if(QFLINT_SANITIZE STREQUAL "thread")  # Threads share out work alike under every instruction set.
   string(APPEND left_out "|HWY_AVX3|HWY_SSE4")
+elseif(QFLINT_SANITIZE)  # It has AVX2's source, with shorter vectors.
+  string(APPEND left_out "|HWY_SSE4")
 endif()
 target_compile_definitions(qflint_forward PUBLIC "HWY_DISABLED_TARGETS=(${left_out})")
 

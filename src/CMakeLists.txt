@@ -45,3 +45,9 @@ target_link_libraries(qflint_toml PUBLIC qflint_io PRIVATE tomlplusplus::tomlplu
 add_library(qflint_gif STATIC io/gif.cpp)
 qflint_expose(qflint_gif src/io)
 target_link_libraries(qflint_gif PUBLIC qflint_core PRIVATE GIF::GIF)
+
+if(QFLINT_SANITIZE AND NOT QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented code is slow to optimise.
+  foreach(layer_that_is_not_hot export toml train)
+    target_compile_options(qflint_${layer_that_is_not_hot} PRIVATE -O0)
+  endforeach()
+endif()

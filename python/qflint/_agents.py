@@ -22,6 +22,7 @@ NORMALISER_KEYS = ("normalise", "normalise_limit")
 # What `from_policy` lays over a preset, so that the policy keeps its skill.
 _WARM_ACTOR = {
     "random_steps": 0,
+    "replay": {"n_step": 3},
     "actor": {"optimizer": {"frozen_updates": 10_000, "warmup_updates": 20_000}},
     "anchor": {"weight": 100, "half_life": 60_000},
 }
@@ -152,6 +153,8 @@ class Agent(HasSpaces):
         preset, warm = settings.pop("preset", None), dict(WARM_STARTS.get(cls._kind, {}))
         if settings.get("anchor") == {"weight": 0}:  # Its half-life would be refused as idle.
             warm.pop("anchor", None)
+        if warm and preset is None and not {"layers", "hidden"} & set(settings.get("critic", ())):
+            warm["critic"] = {"layer_norm": True}
         agent._begin(spaces, preset, _laid_over(warm, settings))
         try:
             agent.set_weights(without_last_clamp(policy))

@@ -90,8 +90,8 @@ TEST_F(Program, ReportsInJson) {
        {"median_us", "p99_us", "p999_us", "floor_us"});
 #ifdef __x86_64__
   const Value narrow =
-      json({"bench", "learn", "mlp", "--seconds", "0.01", "--instructions", "SSE4"});
-  EXPECT_TRUE(mentions(to_string(*narrow.find("device")), "SSE4"));
+      json({"bench", "learn", "mlp", "--seconds", "0.01", "--instructions", "SCALAR"});
+  EXPECT_TRUE(mentions(to_string(*narrow.find("device")), "SCALAR"));
 #endif
   json({"presets"}, {"cartpole", "recipe-per"});
   EXPECT_TRUE(mentions(run({"settings", "--json"}).out, R"("replay":{"capacity":100000,)"));

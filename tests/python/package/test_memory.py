@@ -123,7 +123,8 @@ def test_what_needs_a_step_by_itself_is_refused():
 
 
 def test_a_critic_has_no_memory_within_the_encoder_of_a_picture():
-    seen = gymnasium.spaces.Box(0, 255, (6, 6, 1), np.uint8)
-    layers = [{"kind": "conv", "filters": 2, "kernel": 3}, {"kind": "gru", "units": 3}]
+    seen = Box(0, 255, (6, 6, 1), np.uint8)
+    layers = [{"kind": "conv", "filters": 2, "kernel": 3}]
+    layers += [{"kind": kind, "units": 3} for kind in ("dense", "gru")]
     with pytest.raises(qflint.InputError, match="put it after the inputs are joined"):
-        qflint.Sac(seen, qflint.spaces_of("pendulum")[1], critic={"layers": [*layers, {"kind": "concat"}]})
+        qflint.Sac(seen, Box(-1, 1, (1,)), critic={"layers": [*layers, {"kind": "concat"}]})
