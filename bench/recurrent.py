@@ -33,7 +33,7 @@ def built_in() -> Any:
 
 def with_sb3(seed: int) -> Callable[[int], object]:
     network = {"lstm_hidden_size": UNITS, "net_arch": [UNITS], "activation_fn": torch.nn.ReLU}
-    return RecurrentPPO(
+    model = RecurrentPPO(
         "MlpLstmPolicy",
         VecNormalize(DummyVecEnv([in_gymnasium] * ENVIRONMENTS), gamma=GAMMA),
         learning_rate=RATE,
@@ -45,7 +45,8 @@ def with_sb3(seed: int) -> Callable[[int], object]:
         policy_kwargs=network,
         seed=seed,
         device="cpu",
-    ).learn
+    )
+    return lambda steps: model.learn(steps)
 
 
 def with_qflint(make: Callable[[], Any], seed: int) -> Callable[[int], object]:

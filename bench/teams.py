@@ -121,7 +121,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="seeds at once")
     options = parser.parse_args()
     if options.table == "scaling":
-        return scaling()
+        scaling()
+        return
     with ProcessPoolExecutor(options.jobs) as pool:
         print_by_seed(list(pool.map(tables[options.table], options.seeds)))
 

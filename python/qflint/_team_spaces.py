@@ -36,7 +36,8 @@ def own_actions(team: Group) -> ActionSpace:
     for name, part in zip(team.keys, team.parts, strict=True):
         if part.width > 1 and any(isinstance(leaf, Choice) for leaf in leaves(part)):
             raise InputError(
-                f"the action of {name!r} has several parts: in a team, an agent has one Discrete, or real values"
+                f"the action of {name!r} has several parts: "
+                "in a team, an agent has one Discrete, or real values"
             )
         own = action_space_of(part)
         low += own.low or [0]

@@ -176,7 +176,7 @@ class Episodes(Saved):
                 self.slots.append((t, torch.tensor(seen).double(), done, rewards, terminates))
 
     def steps(self, update):
-        """Of each step that is learnt from: h(weights, layer) at s and at s', a, R, and the discount."""
+        """Of each step that counts: h(weights, layer) at s and s', a, R, and the discount."""
         for slot in indices(SEED, STREAM.SAMPLING, update, [len(self.slots)] * WINDOWS):
             start, seen, done, rewards, terminates = self.slots[slot]
 
