@@ -117,7 +117,7 @@ def test_a_warm_start_acts_at_once_and_holds_its_actor_still(kind):
     noise = np.array([agent.act(row) for row in rows]) - policy.act(rows)
     assert 0.15 < noise.std() < 0.25  # A tenth of half the range.
     short = {"evaluation": {"episodes": 1}}
-    qflint.train(agent, "pendulum", steps=150, **short)
+    qflint.train(agent, "pendulum", steps=152, **short)  # A batch of 100 three-step returns.
     np.testing.assert_equal(agent.policy().weights(), policy.weights())
     assert agent.counts().updates == 50
     qflint.train(agent, "pendulum", steps=250, **short)
