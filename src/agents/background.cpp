@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "agents/group_configs.h"
 #include "agents/single_learner.h"
 #include "agents/transition_queue.h"
 #include "core/declarations.h"
@@ -29,10 +30,8 @@ BackgroundSettings suited_to(const Agent& agent, BackgroundSettings settings) {
   require(!SingleLearner::of(agent).algorithm().actor().is_on_policy(),
           "a background learner acts with weights that lag, and Ppo must learn from its own "
           "latest policy's samples: use Pqn, or an agent that has a replay");
-  require(
-      agent.action_space().choices.empty() &&
-          team_of(Learner::of(agent).config().settings).networks == TeamSettings::Networks::joint,
-      "a background learner cannot act for a team whose agents have choices or share weights");
+  require(agent.action_space().choices.empty() && !is_in_groups(Learner::of(agent).config()),
+          "a background learner cannot act for a team whose agents have choices or share weights");
   Settings list;
   list.add("queue", settings.queue, {1, 1 << 20}, "");
   list.add("publish_every", settings.publish_every, {1, max_count}, "");

@@ -5,7 +5,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from safetensors.torch import load_file
-from test_off_policy_parity import GAMMA, OPTIMIZER, SEED, STREAM, TAU, Learnt, indices
+from test_off_policy_parity import BY_HAND, GAMMA, OPTIMIZER, SEED, STREAM, Learnt, indices
 from torch.distributions import Categorical
 from torch.nn import functional
 
@@ -151,12 +151,9 @@ class Episodes(Saved):
         agent = kind(
             SEEN,
             actions,
-            seed=SEED,
             device=device,
-            gamma=GAMMA,
             batch_size=WINDOWS,
-            learning_starts=1000,
-            target={"tau": TAU, "every": 1, "unit": "updates"},
+            **BY_HAND,
             replay={"n_step": N_STEP},
             sequence={"length": LENGTH, "burn_in": BURN_IN},
             **settings,

@@ -18,6 +18,9 @@ STREAM = PHILOX["Stream"]
 SEED, STEPS, ROWS, UPDATES, GAMMA, RATE, TAU = 7, 30, 12, 4, 0.9, 0.01, 0.3
 SEEN, ACTIONS, SIZE, ATOMS = spaces.Box(-9, 9, (4,)), 3, 2, 5
 OPTIMIZER = {"learning_rate": RATE, "epsilon": 1e-3}
+# Updates come only from `learn`, and each moves the targets.
+BY_HAND = {"seed": SEED, "gamma": GAMMA, "learning_starts": 1000}
+BY_HAND["target"] = {"tau": TAU, "every": 1, "unit": "updates"}
 Z = torch.linspace(-2, 3, ATOMS).double()
 
 
@@ -41,12 +44,9 @@ class Run:
         self.agent = kind(
             SEEN,
             spaces.Discrete(ACTIONS) if choices else spaces.Box(-1, 1, (SIZE,)),
-            seed=SEED,
             device=device,
-            gamma=GAMMA,
             batch_size=ROWS,
-            learning_starts=1000,
-            target={"tau": TAU, "every": 1, "unit": "updates"},
+            **BY_HAND,
             demonstrations={"cloning": cloning},
             masked=choices,
             **settings,

@@ -5,7 +5,16 @@ import pytest
 import torch
 from gymnasium import spaces
 from test_memory_parity import Saved, dense, each_device
-from test_off_policy_parity import GAMMA, OPTIMIZER, PHILOX, SEED, STREAM, TAU, Learnt, indices
+from test_off_policy_parity import (
+    BY_HAND,
+    GAMMA,
+    OPTIMIZER,
+    PHILOX,
+    SEED,
+    STREAM,
+    Learnt,
+    indices,
+)
 from torch.nn import functional
 
 import qflint
@@ -26,12 +35,9 @@ class Steps(Saved):
         agent = kind(
             dict.fromkeys(NAMES, spaces.Box(-9, 9, (2,))),
             done,
-            seed=SEED,
             device=device,
-            gamma=GAMMA,
             batch_size=ROWS,
-            learning_starts=1000,
-            target={"tau": TAU, "every": 1, "unit": "updates"},
+            **BY_HAND,
             **settings,
         )
         super().__init__(agent, folder)
