@@ -40,7 +40,9 @@ def main() -> int:
 
     with ExitStack() as closing:
 
-        def make_task(name: str, kwargs: dict[str, Any], per_agent: bool, pictures: bool) -> Task:
+        def make_task(
+            name: str, kwargs: dict[str, Any], per_agent: bool | None, pictures: bool
+        ) -> Task:
             _refuse_unasked_import(name, sys.argv)
             env = make_env(name, **(kwargs | {"render_mode": "rgb_array"} if pictures else kwargs))
             closing.callback(env.close)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from qflint import _core, _demonstrations
-from qflint._engine_spaces import Channels, Vocabulary, counts_of
+from qflint._engine_spaces import Channels, Vocabulary
 from qflint._errors import InputError
-from qflint._layouts import layout_of
 from qflint._pickling import loaded_by, saved_by
 from qflint._policy import Policy
 from qflint._spaces import HasSpaces, Spaces
@@ -110,12 +109,12 @@ class Agent(HasSpaces):
 
     def _acts_per_agent(
         self, actions: Any, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
-    ) -> bool:
-        """Whether the agents of a team that may have choices make one each."""
+    ) -> bool | None:
+        """As `Spaces.of` takes it."""
         if not isinstance(actions, Mapping) or hasattr(actions, "spaces"):
             return False
         if self._kind == "maddpg":
-            return bool(counts_of(layout_of(actions, "the action space", action=True)))
+            return None
         name = None if preset is None else os.fspath(preset)
         return _core.has_team_networks(self._kind, settings, name)
 

@@ -117,7 +117,7 @@ def evaluate(
     policy: Policy, tasks: list[Any], seed: int, settings: _Table, /
 ) -> tuple[_Table, _Warnings]: ...
 def run_command(
-    arguments: list[bytes], make_task: Callable[[str, _Table, bool, bool], Any], /
+    arguments: list[bytes], make_task: Callable[[str, _Table, bool | None, bool], Any], /
 ) -> int: ...
 def input_ports(
     spaces: _Table, settings: _Table, /

@@ -98,11 +98,12 @@ class Spaces:
         channels: Channels | None = None,
         masked: bool = False,
         goal_env: Any = None,
-        per_agent: bool = False,
+        per_agent: bool | None = False,
     ) -> Self:
         """From Gymnasium's spaces, dictionaries of them by agent, or the engine's own.
 
         A team's choices are one joint choice, unless it has a state or they are to be `per_agent`.
+        None is MADDPG's rule: they are if any agent has choices.
         """
         seen = done = None
         if not isinstance(observation, ObservationSpace):
@@ -116,6 +117,7 @@ class Spaces:
         if not isinstance(action, ActionSpace):
             done = _layouts.layout_of(action, "the action space", action=True)
             has_state = agents_of(seen) == (*agents_of(done), STATE_KEY)
+            per_agent = bool(counts_of(done)) if per_agent is None else per_agent
             per_agent = (per_agent or has_state) and len(agents_of(done)) > 1
             action = (
                 own_actions(done)

@@ -1,6 +1,7 @@
 // The built-in environments by name.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,8 @@ namespace qflint {
 /// A built-in environment, or one that Python makes.
 struct EnvChoice : EnvSettings {
   Value kwargs = {};  ///< For Python's.
-  bool per_agent =
-      false;  ///< Whether a team's agents make a choice each, and not one joint choice.
+  /// Whether a team's agents act each for itself. With no value, they do if any has choices.
+  std::optional<bool> per_agent = false;
 };
 
 std::vector<std::string> env_names();

@@ -88,8 +88,8 @@ Value without_unused(const Value& document,
 
 void complete_train_settings(RunConfig& config) {
   config.train.seed = std::visit([](const auto& settings) { return settings.seed; }, config.agent);
-  config.env.per_agent = agent_name(config.agent) == "maddpg" ||
-                         team_of(config.agent).networks != TeamSettings::Networks::joint;
+  config.env.per_agent = team_of(config.agent).networks != TeamSettings::Networks::joint;
+  if (agent_name(config.agent) == "maddpg") config.env.per_agent.reset();
   config.train.notes["env"] = to_json(*declare_env(config.env).write().find("env"));
 }
 

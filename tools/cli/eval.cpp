@@ -39,7 +39,7 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
   override_settings(document, flags);
 
   EvalSettings settings = {read_env(document)};
-  settings.env.per_agent = policy.action_space().continuous();
+  settings.env.per_agent = !policy.action_space().choices.empty();
   if (arguments.render || arguments.record) settings.episodes = 1;
   std::string device = "cpu";
   int threads = 1;

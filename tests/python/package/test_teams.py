@@ -231,3 +231,19 @@ def test_the_command_scores_a_policy_of_joint_choices(command, tmp_path):
     command("train", "cartpole", "--set", name, "--steps", 200, "--out", tmp_path / "run")
     assert qflint.Policy.load(tmp_path / "run/policy.safetensors").action_space.count > 0
     command("eval", tmp_path / "run", "--set", name, "--episodes", 1)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_the_command_resumes_and_scores_a_team_of_real_values(by_command, command, tmp_path):
+    name, run = "pettingzoo:mpe/simple_spread-v4", tmp_path / "run"
+    if by_command:
+        command(
+            "train", "mpe", "--set=env.kwargs.continuous_actions=true", "--steps=8", "--out", run
+        )
+    else:
+        env = qflint.make_env(name, continuous_actions=True)
+        agent = qflint.Maddpg(*qflint.spaces_of(env), batch_size=8, learning_starts=0)
+        qflint.train(agent, env, steps=50, evaluation={"episodes": 1}, folder=run)
+    command("train", "--resume", run, "--steps", 64)
+    scored = json.loads(command("eval", run, "--episodes", 1, "--json").stdout)
+    assert len(scored["agent_returns"]) == 3
