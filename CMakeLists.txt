@@ -6,6 +6,7 @@ set(QFLINT_CUDA OFF CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for 
 option(QFLINT_PYTHON "Build the Python package" OFF)
 option(QFLINT_TESTS "Build the tests" OFF)
 option(QFLINT_EMULATOR "In the tests, run the CUDA sources on the CPU" ON)
+option(QFLINT_PROPERTY_TESTS "Build the tests that need RapidCheck" ON)
 option(QFLINT_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(QFLINT_INSTALL "Build the program and every library, and install them" ${PROJECT_IS_TOP_LEVEL})
 option(QFLINT_WERROR "Treat warnings as errors" OFF)
@@ -19,6 +20,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(MINGW)
+  enable_language(RC)
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
@@ -39,6 +44,7 @@ if(QFLINT_PYTHON)
 endif()
 
 if(QFLINT_TESTS)
+  enable_language(C)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples EXCLUDE_FROM_ALL)  # For the linter. tests/install builds and runs them.

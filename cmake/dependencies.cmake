@@ -93,6 +93,15 @@ else()
   qflint_header_library(qflint_protozero ${source_dir}/include)
 endif()
 
+# Clang's standard library has no std::from_chars for a double before version 20.
+find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h)
+if(FAST_FLOAT_INCLUDE_DIR)
+  qflint_header_library(qflint_fast_float ${FAST_FLOAT_INCLUDE_DIR})
+else()
+  qflint_fetch(fast_float https://github.com/fastfloat/fast_float.git v3.9.0 SOURCES_ONLY)
+  qflint_header_library(qflint_fast_float ${source_dir}/include)
+endif()
+
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
 find_library(UTF8PROC_LIBRARY utf8proc)
 if(UTF8PROC_INCLUDE_DIR AND UTF8PROC_LIBRARY)
@@ -103,6 +112,7 @@ else()
   enable_language(C)
   add_library(utf8proc STATIC EXCLUDE_FROM_ALL ${source_dir}/utf8proc.c)
   target_include_directories(utf8proc SYSTEM PUBLIC ${source_dir})
+  target_compile_definitions(utf8proc PUBLIC UTF8PROC_STATIC)
 endif()
 
 find_package(GIF 5.1 QUIET)
@@ -122,7 +132,9 @@ if(QFLINT_TESTS)
     qflint_fetch(googletest https://github.com/google/googletest.git release-1.12.1
                  OPTIONS INSTALL_GTEST=OFF)
   endif()
+endif()
 
+if(QFLINT_TESTS AND QFLINT_PROPERTY_TESTS)
   # RapidCheck has no releases, so this is a commit of December 2023.
   find_package(rapidcheck QUIET)
   if(NOT rapidcheck_FOUND)

@@ -1,12 +1,24 @@
 # Compiler options, and the function that makes includes point one way.
 
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno;-fno-semantic-interposition>"
-  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${QFLINT_WERROR}>>:-Werror>")
+if(MSVC)
+  set(options /utf-8 /bigobj /permissive- /Zc:__cplusplus)
+else()
+  set(options -Wall -Wextra -Wshadow -fno-math-errno -ffunction-sections -fdata-sections
+              $<$<BOOL:${QFLINT_WERROR}>:-Werror>)
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND options -fno-semantic-interposition)
+elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC cannot align Windows' stack to more than 16 bytes, and yet spills AVX vectors as if it had.
+  list(APPEND options -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 # A shared library exports only what is marked QFLINT_API, and keeps only what that reaches.
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections>")
+if(WIN32)
+  add_compile_definitions(QFLINT_BUILDING)
+endif()
 if(QFLINT_SANITIZE)
   add_compile_options(-fsanitize=${QFLINT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${QFLINT_SANITIZE})
@@ -17,8 +29,12 @@ endif()
 function(qflint_expose target folder)
   cmake_path(GET folder FILENAME name)
   set(root ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${root})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${name} SYMBOLIC)
+  if(CMAKE_HOST_WIN32)  # A link needs a privilege there, so the rule goes unenforced.
+    get_filename_component(root ${PROJECT_SOURCE_DIR}/${folder} DIRECTORY)
+  else()
+    file(MAKE_DIRECTORY ${root})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${name} SYMBOLIC)
+  endif()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 

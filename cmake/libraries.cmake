@@ -73,6 +73,10 @@ function(qflint_public_library name file)
     target_link_libraries(${file}_static INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
   endforeach()
 
+  if(MSVC)  # Its name would be that of the DLL's import library.
+    set_property(TARGET ${file}_static PROPERTY OUTPUT_NAME ${file}_static)
+  endif()
+
   # Settings are plain structs, so a minor version that adds one changes the binary interface.
   set_target_properties(${file}_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -93,4 +97,4 @@ function(qflint_public_library name file)
 endfunction()
 
 qflint_public_library(policy qflint_policy qflint_policy)
-qflint_public_library(qflint qflint qflint_train qflint_export qflint_cuda)
+qflint_public_library(qflint qflint qflint_c_api qflint_export qflint_cuda)

@@ -11,6 +11,16 @@ endif()
 add_executable(control_loop control_loop.c)
 target_link_libraries(control_loop PRIVATE qflint::policy)
 
+add_executable(train_from_c train_from_c.c)
+target_link_libraries(train_from_c PRIVATE qflint::qflint)
+
+# An environment's library needs qflint's headers, and links nothing of it.
+add_library(cartpole_library MODULE cartpole_library.c)
+set_target_properties(cartpole_library PROPERTIES OUTPUT_NAME cartpole)
+target_include_directories(cartpole_library PRIVATE
+                           $<TARGET_PROPERTY:qflint::policy,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(cartpole_library PRIVATE $<$<PLATFORM_ID:Linux>:m>)
+
 set(learners cartpole learn_while_acting own_environment own_task text_game)
 foreach(name IN LISTS learners)
   add_executable(${name} ${name}.cpp)
@@ -27,7 +37,7 @@ endif()
 # Each exits with 0 if it works. The control loop runs the policy that own_environment saves.
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()
-  foreach(name IN LISTS learners)
+  foreach(name IN LISTS learners ITEMS train_from_c)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
   add_test(NAME control_loop COMMAND control_loop servo.safetensors)

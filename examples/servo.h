@@ -1,4 +1,4 @@
-/* The machine that three of the examples control, in place of real sensors and a real motor: a mass
+/* The machine that four of the examples control, in place of real sensors and a real motor: a mass
  * on a rail from -2 to 2, which is to be brought to rest at 0. This is both C and C++. */
 #ifndef SERVO_H
 #define SERVO_H

@@ -16,8 +16,8 @@ std::optional<int> gpu_index(std::string_view name) {
   if (!name.starts_with("cuda:")) return {};
   name.remove_prefix(5);
   int index = 0;
-  const auto [end, error] = std::from_chars(name.begin(), name.end(), index);
-  if (error != std::errc() || end != name.end() || index < 0) return {};
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), index);
+  if (error != std::errc() || end != name.data() + name.size() || index < 0) return {};
   return index;
 }
 

@@ -36,9 +36,6 @@ std::unique_ptr<Device> open_cpu_device(int threads, Precision precision = Preci
 /// The tuned forward kernels alone, on one thread. A program that uses no other links no other.
 std::unique_ptr<Device> open_inference_device();
 
-/// The cores that this process may use.
-int usable_cores();
-
 /// Measures what one core can do, in floating-point operations a second, with nothing but FMAs.
 double measure_peak_flops(Precision precision = Precision::fp32);
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #endif
 
@@ -18,7 +18,7 @@ class FlushDenormals {
   ~FlushDenormals() { set_mode(saved_); }
 
  private:
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
   static constexpr std::uint64_t flush = 0x8040;  // MXCSR: flush to zero, denormals are zero.
   static std::uint64_t mode() { return _mm_getcsr(); }
   static void set_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }

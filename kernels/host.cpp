@@ -1,8 +1,5 @@
 #include "kernels/host.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -13,6 +10,7 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "kernels/math/round.h"
+#include "os/machine.h"
 
 namespace qflint::kernels {
 namespace {
@@ -24,12 +22,9 @@ constexpr std::size_t huge_page = std::size_t{2} << 20;
 /// Huge pages spare a random gather most of its TLB misses.
 std::shared_ptr<void> map_pages(std::size_t bytes) {
   bytes = round_up(bytes, huge_page);  // Whole ones are also aligned.
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
-#ifdef MADV_HUGEPAGE
-  madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-  return {memory, [bytes](void* pages) { munmap(pages, bytes); }};
+  void* memory = os::map_pages(bytes);
+  if (memory == nullptr) return nullptr;
+  return {memory, [bytes](void* pages) { os::unmap_pages(pages, bytes); }};
 }
 
 std::shared_ptr<void> take_from_heap(std::size_t bytes) {
@@ -60,7 +55,7 @@ std::shared_ptr<void> allocate_on_host(std::size_t bytes) {
 std::shared_ptr<void> HostDevice::allocate(std::size_t bytes) { return allocate_on_host(bytes); }
 
 std::size_t HostDevice::available_memory() const {
-  const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::size_t installed = os::installed_memory();
   const std::size_t bytes =
       read_number("/proc/meminfo", "MemAvailable:").value_or(installed / 1024) * 1024;
   return std::min(bytes, control_group_memory_limit());

@@ -1,7 +1,8 @@
-qflint_layer(core PUBLIC fmt::fmt PRIVATE utf8proc)
+add_subdirectory(os)
+qflint_layer(core PUBLIC qflint_os fmt::fmt PRIVATE utf8proc)
 target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 qflint_layer(io EXCEPT io/gif.cpp io/toml.cpp PUBLIC qflint_core
-             PRIVATE nlohmann_json::nlohmann_json qflint_xxhash qflint_protozero)
+             PRIVATE nlohmann_json::nlohmann_json qflint_xxhash qflint_protozero qflint_fast_float)
 # The policy library is kept under 1 MB, and much of it runs once: it reads a file, checks it and
 # builds a network. That part is compiled for size, and the rest of core and io with -O2. It does
 # without fmt/format.h, whose templates would add 50 kB.
@@ -15,8 +16,9 @@ if(NOT QFLINT_SANITIZE)
     nn/settings.cpp nn/value_shape.cpp nn/weights.cpp
     policy/channel.cpp policy/file.cpp policy/groups.cpp policy/model.cpp policy/team.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  set_source_files_properties(policy/c_interface.cpp policy/context.cpp policy/context_groups.cpp
-                              policy/policy.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(policy/c_interface.cpp policy/c_support.cpp policy/context.cpp
+                              policy/context_groups.cpp policy/policy.cpp
+                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)
 # So that a resized frame rounds to the same bytes on every machine, and in an export.
@@ -25,10 +27,11 @@ qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_forward)
 qflint_layer(replay PUBLIC qflint_nn qflint_kernels)
 qflint_layer(agents PUBLIC qflint_policy qflint_replay)
 target_compile_definitions(qflint_agents PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
-qflint_layer(envs PUBLIC qflint_kernels)
+qflint_layer(envs PUBLIC qflint_kernels qflint_toml)
 target_compile_options(qflint_envs PRIVATE -ffp-contract=off)  # As the tasks' kernels are.
 qflint_layer(train PUBLIC qflint_agents qflint_envs qflint_toml)
 qflint_embed_presets(qflint_train)
+qflint_layer(c_api PUBLIC qflint_train)
 
 # Apart from the rest of policy, so that a program that only acts does not carry it.
 file(GLOB export_sources CONFIGURE_DEPENDS policy/export/*.cpp)

@@ -17,7 +17,7 @@ endif()
 
 add_library(qflint_test_objects OBJECT ${test_sources})
 qflint_expose(qflint_test_objects tests/support)
-foreach(layer core io device kernels cases nn policy export replay agents envs train)
+foreach(layer core io device kernels cases nn policy export replay agents envs train c_api)
   if(TARGET qflint_${layer})
     target_link_libraries(qflint_test_objects PUBLIC qflint_${layer})
   endif()

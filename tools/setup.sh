@@ -11,7 +11,7 @@ build_needs=(
   libeigen3-dev=eigen3/Eigen/Core libhwy-dev=hwy/highway.h libfmt-dev=fmt/format.h
   libcli11-dev=CLI/CLI.hpp libtomlplusplus-dev=toml++/toml.h nlohmann-json3-dev=nlohmann/json.hpp
   libxxhash-dev=xxhash.h libgif-dev=gif_lib.h libutf8proc-dev=utf8proc.h
-  libprotozero-dev=protozero/pbf_writer.hpp
+  libprotozero-dev=protozero/pbf_writer.hpp libfast-float-dev=fast_float/fast_float.h
 )
 # shellcheck disable=SC2034
 test_needs=(
@@ -178,4 +178,41 @@ python_environment() {
 ensure_python_headers() {
   [[ -f $("$1" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
     install_packages python3-dev
+}
+
+# A cross-compiler cannot link Debian's libraries, so it builds them from Debian's sources. Those that
+# are only headers are taken as they are installed.
+unpack_sources() {
+  local folder=$root/build/sources name
+  [[ -f $folder/unpacked ]] && return
+  say "unpacking the dependencies' sources in build/sources"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/apt/list" -o "Dir::Cache=$folder/apt"
+    -o "Dir::Etc::SourceParts=$folder/apt/parts" -o "Dir::State::Lists=$folder/apt/lists"
+    -o APT::Sandbox::User=root)
+  rm -rf "$folder"
+  mkdir -p "$folder"/apt/{lists/partial,parts} "$folder/headers/include"
+  cd "$folder/apt" || return
+  # shellcheck disable=SC2016
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' | sort -u >list
+  "${apt[@]}" update >&2 || return
+  for name in highway fmtlib utf8proc giflib googletest; do
+    mkdir "../$name" && "${apt[@]}" source --tar-only "$name" >&2 &&
+      tar --extract --file "$name"_*.orig.tar.?z --directory "../$name" --strip-components 1 || return
+  done
+  ln -s /usr/include/{CLI,toml++,nlohmann,protozero,fast_float,xxhash.h} ../headers/include &&
+    touch ../unpacked
+}
+
+# Sets `source_options` to the options that have CMake build those.
+use_debian_sources() {
+  local folder=$root/build/sources name
+  ensure "${build_needs[@]}"
+  locked sources unpack_sources || die "could not get the dependencies' sources"
+  source_options=("HIGHWAY=$folder/highway" "FMT=$folder/fmtlib" "UTF8PROC=$folder/utf8proc"
+    "GIFLIB=$folder/giflib" "GOOGLETEST=$folder/googletest" "XXHASH=$folder/headers/include"
+    EIGEN=/usr/include/eigen3)
+  for name in CLI11 TOMLPLUSPLUS JSON PROTOZERO FAST_FLOAT; do
+    source_options+=("$name=$folder/headers")
+  done
+  source_options=("${source_options[@]/#/FETCHCONTENT_SOURCE_DIR_}")
 }

@@ -68,7 +68,8 @@ class QFLINT_API Env {
   }
 };
 
-/// Chooses a built-in environment. Each reads only its own settings.
+/// Chooses a built-in environment, or with "lib:PATH" one in a shared library. Each reads only its
+/// own settings.
 struct EnvSettings {
   std::string name = "cartpole";
   int bits = 12;                 ///< bitflip
@@ -76,6 +77,7 @@ struct EnvSettings {
   int width = 84;                ///< paddle
   bool colour = false;           ///< paddle
   bool hide_velocities = false;  ///< cartpole, pendulum, acrobot and mountaincar
+  std::string options = {};      ///< A library's: see qflint/env.h.
 };
 
 [[nodiscard]] QFLINT_API std::unique_ptr<Env> make_env(const EnvSettings& settings);

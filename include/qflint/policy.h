@@ -25,7 +25,9 @@ typedef enum qflint_status {
   QFLINT_BAD_MASK = 4,        /* Of the wrong length, or with no legal action. */
   QFLINT_BAD_FILE = 5,
   QFLINT_OVERFLOW = 6, /* The observation was finite, but the network's output is not. */
-  QFLINT_OUT_OF_MEMORY = 7
+  QFLINT_OUT_OF_MEMORY = 7,
+  QFLINT_BAD_SETTINGS = 8, /* An agent's settings, or its spaces. */
+  QFLINT_FAILED = 9 /* Through no fault of this call: learning diverged, or a disk is full. */
 } qflint_status;
 
 /* A call that fails names the cause here. The pointer to it may always be null. */
@@ -89,7 +91,7 @@ typedef struct qflint_part {
  * for are ignored. It points to `parts`, and takes a mask like any other. */
 QFLINT_API qflint_observation qflint_join_parts(const qflint_part* parts, size_t count);
 
-/* Each of these three sets *policy, to null if it fails. */
+/* Each of these three sets *policy, to null if it fails. Paths are UTF-8. */
 QFLINT_API qflint_status qflint_policy_load(const char* path, qflint_policy** policy,
                                             qflint_error* error);
 /* From the contents of a file, which are not needed afterwards. */
@@ -98,6 +100,9 @@ QFLINT_API qflint_status qflint_policy_from_bytes(const void* bytes, size_t size
 /* One agent's actor as it is now: a policy that takes just that agent's observation. */
 QFLINT_API qflint_status qflint_policy_actor(const qflint_policy* team, size_t agent,
                                              qflint_policy** policy, qflint_error* error);
+/* Writes a file that qflint_policy_load reads, whole or not at all. */
+QFLINT_API qflint_status qflint_policy_save(const qflint_policy* policy, const char* path,
+                                            qflint_error* error);
 /* Takes null too. The policy's contexts go on working. */
 QFLINT_API void qflint_policy_free(qflint_policy* policy);
 

@@ -84,7 +84,7 @@ class QFLINT_API VectorEnv {
   virtual void restore_state(int index, std::string_view state);
 };
 
-/// Steps each of some environments in turn.
+/// Steps each of some environments in turn. New ones from one library become a single batch.
 [[nodiscard]] QFLINT_API std::unique_ptr<VectorEnv> make_vector_env(
     std::vector<std::unique_ptr<Env>> envs);
 

@@ -20,7 +20,8 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || \
+// MSVC has no inline assembly.
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !HWY_COMPILER_MSVC) || \
     (HWY_ARCH_ARM_A64 && HWY_OS_LINUX && HWY_TARGET == HWY_NEON)
 
 #if HWY_TARGET == HWY_AVX2

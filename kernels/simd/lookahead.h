@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "kernels/simd/prefetch.h"
 #include "kernels/simd/product.h"
 
 namespace qflint::kernels::simd {
@@ -54,7 +55,7 @@ class Lookahead {
     /// Says how many of the lines it had no use for.
     [[gnu::always_inline]] int fetch(int count) {
       for (; count > 0 && rows > 0; --count) {
-        __builtin_prefetch(row + column, 0, 2);  // To the second level.
+        prefetch_to_l2(row + column);
         if ((column += 16) < columns) continue;
         column = 0;
         if (--rows > 0) row += stride;

@@ -26,10 +26,12 @@ constexpr int tile_vectors = registers / 8;
 template <bool Vnni>
 HWY_INLINE Words add_dots(Words sums, Words inputs, Words weights) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#if !HWY_COMPILER_MSVC
   if constexpr (Vnni) {  // In assembly, since the compiler's target is plain AVX-512.
     asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(inputs.raw), "v"(weights.raw));
     return sums;
   }
+#endif
   const __m512i pairs = _mm512_maddubs_epi16(inputs.raw, weights.raw);
   return sums + Words{_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))};
 #elif HWY_TARGET == HWY_AVX2
@@ -194,7 +196,7 @@ void convolve(const QuantisedConvolution& op, std::byte* scratch) {
   }
 
   const Staged staged = {picture, pixels, quads, levels};
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_COMPILER_MSVC
   if (__builtin_cpu_supports("avx512vnni")) return convolve_from<true>(op, staged, 0);
 #endif
   convolve_from<false>(op, staged, 0);

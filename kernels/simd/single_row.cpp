@@ -2,6 +2,8 @@
 // half of the inputs are zero, and their rows of weights are not read at all.
 #include "kernels/simd/single_row.h"
 
+#include "kernels/simd/prefetch.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -72,8 +74,7 @@ void add_rows(const RowProduct<Weight>& p, const Span& inputs, int column) {
     for (std::uint64_t live = inputs.live, ahead = inputs.ahead; live != 0; live &= live - 1) {
       if (ahead != 0) {
         const Weight* later = weights + (span + std::countr_zero(ahead)) * stride;
-        for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight))
-          __builtin_prefetch(later + i, 0, 2);
+        for (int i = 0; i < Vectors * lanes; i += 64 / sizeof(Weight)) prefetch_to_l2(later + i);
         ahead &= ahead - 1;
       }
       const std::ptrdiff_t row = std::countr_zero(live);

@@ -1,30 +1,14 @@
 #include "kernels/simd/thread_pool.h"
 
-#include <sched.h>
-
-#include <algorithm>
 #include <chrono>
 #include <tuple>
 
 #include "core/require.h"
-#include "kernels/devices.h"
 #include "kernels/flush_denormals.h"
-
-namespace qflint::kernels {
-
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-}
-
-}  // namespace qflint::kernels
 
 namespace qflint::kernels::simd {
 
-ThreadPool::ThreadPool(int threads) : threads_(threads == 0 ? usable_cores() : threads) {
+ThreadPool::ThreadPool(int threads) : threads_(threads == 0 ? os::usable_cores() : threads) {
   try {
     for (int thread = 1; thread < threads_; ++thread)
       crew_->workers.emplace_back([this, thread] { serve(thread); });

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/process.h"
+#include "os/machine.h"
 
 namespace qflint::kernels::simd {
 
@@ -67,7 +67,7 @@ class ThreadPool {
   };
 
   int threads_;
-  Process process_;
+  os::Process process_;
   std::unique_ptr<Crew> crew_ = std::make_unique<Crew>();
 };
 

@@ -43,7 +43,7 @@ struct Panels {
 };
 
 /// Finishes sums that have been spilled: the slow way, for a costly activation or a ragged edge.
-#if __has_attribute(noclone)
+#if HWY_COMPILER_GCC_ACTUAL
 __attribute__((noclone))  // GCC would copy it for each width of tile.
 #endif
 HWY_NOINLINE inline void
@@ -161,14 +161,16 @@ HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row
 
 template <class Operands, int Vectors, bool DepthTable>
 void sweep_rows(const Product& p, const Panels& panels) {
-  // Scalar code is the last resort, and its tall tiles would be 4% of the policy library.
-  constexpr int tall = lanes == 1 ? 4 : tallest(Vectors);
+  // Scalar code is the last resort, and its tall tiles would be 5% of the policy library.
+  constexpr int tall = lanes == 1 ? 2 : tallest(Vectors);
   int row = 0;
   // 4 + 4 rows keep the FMA units busier than 6 + 2.
   for (; row + tall <= p.rows && (tall == 8 || row + 8 != p.rows); row += tall)
     multiply_tiles<Operands, tall, Vectors, DepthTable>(p, panels, row);
-  for (; row + 4 <= p.rows; row += 4)
-    multiply_tiles<Operands, 4, Vectors, DepthTable>(p, panels, row);
+  if constexpr (tall > 4) {
+    for (; row + 4 <= p.rows; row += 4)
+      multiply_tiles<Operands, 4, Vectors, DepthTable>(p, panels, row);
+  }
   for (; row + 2 <= p.rows; row += 2)
     multiply_tiles<Operands, 2, Vectors, DepthTable>(p, panels, row);
   if (row < p.rows) multiply_tiles<Operands, 1, Vectors, DepthTable>(p, panels, row);

@@ -1,13 +1,13 @@
 #include "agents/agent_config.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <limits>
 
 #include "agents/declare.h"
 #include "agents/registry.h"
 #include "core/declarations.h"
+#include "core/goal_settings.h"
 #include "core/require.h"
 #include "core/space.h"
 
@@ -18,34 +18,23 @@ std::size_t kind_of(const AgentSettings& agent) {
   return &algorithm_of(agent) - algorithms().data();
 }
 
-/// An AgentConfig in the types that settings have. A goal of size 0 is none.
+/// An AgentConfig in the types that settings have.
 struct StoredConfig {
   explicit StoredConfig(AgentConfig given)
-      : config(std::move(given)), goal(config.observations.goal.value_or(Goal{})) {}
+      : config(std::move(given)), goal(config.observations.goal) {}
 
   [[nodiscard]] Settings declared() {
-    constexpr Range position = {0, max_observation_size};
     Settings list = declare_kind(config.settings);
     list.nest("observation", declare(config.observations));
     list.add("observation.compact", config.observations.compact, "");
     list.nest("action", declare(config.actions));
-    list.add("goal.size", goal.size, position, "");
-    list.add("goal.achieved", goal.achieved, position, "");
-    list.add("goal.desired", goal.desired, position, "");
-    list.add_choice("goal.match", goal.match, {"exact", "distance", "custom"}, "");
-    list.add("goal.threshold", threshold, {0, FLT_MAX}, "");
-    list.add("goal.success_reward", success_reward, {-FLT_MAX, FLT_MAX}, "");
-    list.add("goal.failure_reward", failure_reward, {-FLT_MAX, FLT_MAX}, "");
-    list.add("goal.success_terminates", goal.success_terminates, "");
+    list.nest("goal", goal.declared());
     list.nest("", declare_agent(config.settings));
     return list;
   }
 
   AgentConfig config;
-  Goal goal;
-  double threshold = std::min(goal.threshold, FLT_MAX);
-  double success_reward = goal.success_reward;
-  double failure_reward = goal.failure_reward;
+  GoalSettings goal;
 };
 
 /// Each dotted key with its value, in order.
@@ -117,10 +106,7 @@ AgentConfig read_agent_config(Value description) {
     }
   }
   list.read(description);
-  stored.goal.threshold = static_cast<float>(stored.threshold);
-  stored.goal.success_reward = static_cast<float>(stored.success_reward);
-  stored.goal.failure_reward = static_cast<float>(stored.failure_reward);
-  if (stored.goal.size > 0) stored.config.observations.goal = stored.goal;
+  stored.config.observations.goal = stored.goal.goal();
   return stored.config;
 }
 

@@ -7,16 +7,17 @@
 #include <tuple>
 #include <utility>
 
+#include "agents/declare.h"
 #include "agents/group_configs.h"
 #include "agents/single_learner.h"
 #include "agents/transition_queue.h"
 #include "core/declarations.h"
-#include "core/process.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "kernels/math/explore.h"
 #include "kernels/math/philox.h"
 #include "nn/bounds.h"
+#include "os/machine.h"
 
 namespace qflint {
 namespace {
@@ -32,16 +33,20 @@ BackgroundSettings suited_to(const Agent& agent, BackgroundSettings settings) {
           "latest policy's samples: use Pqn, or an agent that has a replay");
   require(agent.action_space().choices.empty() && !is_in_groups(Learner::of(agent).config()),
           "a background learner cannot act for a team whose agents have choices or share weights");
+  return checked(settings);
+}
+
+}  // namespace
+
+Settings declare(BackgroundSettings& settings) {
   Settings list;
   list.add("queue", settings.queue, {1, 1 << 20}, "");
   list.add("publish_every", settings.publish_every, {1, max_count}, "");
   list.add("text_bytes", settings.text_bytes, {1, 1 << 24}, "");
   list.add("noise", settings.noise, {0, 100}, "");
-  list.check();
-  return settings;
+  list.add("seed", settings.seed, {}, "");
+  return list;
 }
-
-}  // namespace
 
 struct BackgroundLearner::State {
   enum class Order { learn, finish, abandon };
@@ -113,7 +118,7 @@ struct BackgroundLearner::State {
 
   Agent& agent;
   const BackgroundSettings settings;
-  const Process process;
+  const os::Process process;
   Policy policy = agent.policy();
   const ObservationSpace observations = agent.observation_space();
   const ActionSpace& actions = policy.action_space();

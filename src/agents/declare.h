@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agents/agent_config.h"
+#include "qflint/background.hpp"
 
 namespace qflint {
 
@@ -18,5 +19,7 @@ void declare_sequence(Settings& list, SequenceSettings& settings, bool from_repl
                       const std::string& table, const std::function<bool()>& is_recurrent);
 
 Settings declare(TeamSettings& settings);
+
+Settings declare(BackgroundSettings& settings);
 
 }  // namespace qflint

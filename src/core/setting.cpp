@@ -33,7 +33,8 @@ std::string describe(Range range) {
 
 /// For text where a number belongs.
 std::string hint_for_number(const std::string& text) {
-  if (parse_number(text)) return " (remove the quotes)";
+  if (!text.empty() && text.find_first_not_of("0123456789+-.eE") == std::string::npos)
+    return " (remove the quotes)";
   if (text.find(',') != std::string::npos) return " (write 0.5, 100_000 or [64, 64])";
   return "";
 }

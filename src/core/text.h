@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,9 +30,6 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
 
 /// `text` without the white space at its ends.
 std::string_view trim(std::string_view text);
-
-/// The number that the whole of `text` spells, whatever the locale: 12, +1.5, .5, 1E5 or inf.
-std::optional<double> parse_number(std::string_view text);
 
 /// `text` as valid UTF-8 with its control characters escaped, so that it cannot drive a terminal.
 std::string printable(std::string_view text);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/require.h"
+#include "envs/library_env.h"
 
 namespace qflint {
 namespace {
@@ -110,6 +111,7 @@ const Hosted* host_of(const VectorEnv& envs) {
 }
 
 std::unique_ptr<VectorEnv> make_vector_env(std::vector<std::unique_ptr<Env>> envs) {
+  if (std::unique_ptr<VectorEnv> batch = envs::join_library_envs(envs)) return batch;
   return std::make_unique<EnvList>(std::move(envs));
 }
 

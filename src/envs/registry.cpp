@@ -12,6 +12,7 @@
 #include "envs/bitflip.h"
 #include "envs/cartpole.h"
 #include "envs/home.h"
+#include "envs/library_env.h"
 #include "envs/mountaincar.h"
 #include "envs/paddle.h"
 #include "envs/pendulum.h"
@@ -113,10 +114,15 @@ Settings declare(EnvSettings& settings) {
   declared.add(
       "name", settings.name,
       fmt::format(
-          "The environment: {}. With the Python package, also `gym:ID`, `pettingzoo:ID` and "
+          "The environment: {}; or `lib:PATH`, a [shared library](library-environments.md). With "
+          "the Python package, also `gym:ID`, `pettingzoo:ID` and "
           "`atari:GAME`, which take the table `env.kwargs`.",
           format_choices(env_names())));
-  if (!is_hosted(settings)) find(settings.name).declare(declared, settings);
+  if (is_library(settings)) {
+    declared.add("options", settings.options, "Any text, which the library is given.");
+  } else if (!is_hosted(settings)) {
+    find(settings.name).declare(declared, settings);
+  }
   return declared;
 }
 
@@ -126,7 +132,8 @@ std::unique_ptr<Env> make_env(const EnvSettings& settings) {
           printable(settings.name), is_atari(settings) ? ", with the extra qflint[atari]" : "");
   EnvSettings checked = settings;
   declare(checked).check();
-  return find(settings.name).make(settings);
+  return is_library(settings) ? envs::make_library_env(settings)
+                              : find(settings.name).make(settings);
 }
 
 }  // namespace qflint

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/setting.h"
@@ -18,6 +19,14 @@ struct EnvChoice : EnvSettings {
 };
 
 std::vector<std::string> env_names();
+
+inline constexpr std::string_view library_prefix = "lib:";
+
+/// Making one runs the library's code. So its name must come from the user, and never from a file
+/// that only stores it.
+inline bool is_library(const EnvSettings& settings) {
+  return settings.name.starts_with(library_prefix);
+}
 
 /// Whether only Python can make it: "gym:ID", "atari:GAME", "pettingzoo:ID", or "python:CLASS" if
 /// it has no name.

@@ -6,6 +6,7 @@
 
 #include "core/require.h"
 #include "core/text.h"
+#include "io/number.h"
 #include "io/unicode.h"
 
 namespace qflint {

@@ -8,19 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "core/process.h"
+#include "os/files.h"
+#include "os/machine.h"
 
 namespace qflint {
-
-/// An open file, or -1.
-struct Descriptor {
-  Descriptor(const std::filesystem::path& path, int flags);
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
-
-  int number;
-};
 
 /// A file that is read a piece at a time. Its errors are InputErrors that leave its name out.
 class InputFile {
@@ -32,7 +23,7 @@ class InputFile {
   [[nodiscard]] std::string read(std::uint64_t offset, std::size_t size) const;
 
  private:
-  Descriptor file_;
+  os::File file_;
   std::uint64_t size_ = 0;
 };
 
@@ -57,26 +48,23 @@ class FolderLock {
     Pin& operator=(const Pin&) = delete;
     ~Pin();
 
-    /// A path as `openat` and its like take it.
+    /// A path from the pinned folder, if it is under that, or else from the working directory.
     struct Place {
-      int folder;
+      const os::Folder& folder;
       std::filesystem::path name;
     };
     static Place place_of(const std::filesystem::path& path);
 
    private:
-    int folder_;
+    const os::Folder& folder_;
     std::filesystem::path name_;
     const Pin* outer_;
   };
 
  private:
-  Descriptor folder_;
-  Process process_;
+  os::Folder folder_;
+  os::Process process_;
 };
-
-/// The limit that `ulimit -f` sets, in bytes.
-std::uint64_t largest_file_allowed();
 
 /// A whole file. One that is missing, unreadable or larger than `limit` is an InputError.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
@@ -100,9 +88,9 @@ class AtomicFile {
 
  private:
   std::filesystem::path path_;
-  Descriptor folder_;
-  std::string draft_;
-  int descriptor_ = -1;
+  os::Folder folder_;
+  std::filesystem::path draft_;
+  std::optional<os::File> file_;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);

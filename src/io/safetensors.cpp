@@ -46,8 +46,9 @@ std::vector<std::int64_t> sizes(const Value* list, std::string_view what) {
 std::uint64_t tensor_bytes(const std::string& name, const SafetensorsHeader::Entry& tensor) {
   std::uint64_t bytes = type_bytes(tensor.type);
   for (const std::int64_t extent : tensor.shape) {
-    require(!__builtin_mul_overflow(bytes, extent, &bytes),
+    require(extent == 0 || bytes <= UINT64_MAX / extent,
             "the shape of '{:.80}' does not match its bytes", name);
+    bytes *= extent;
   }
   return bytes;
 }

@@ -10,6 +10,7 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "io/file.h"
+#include "io/number.h"
 #include "io/unicode.h"
 
 namespace qflint {

@@ -72,4 +72,7 @@ class Channel {
   std::vector<Reader*> readers_;
 };
 
+/// The one that a policy and its copies follow.
+std::shared_ptr<Channel> channel_of(const Policy& policy);
+
 }  // namespace qflint

@@ -19,8 +19,12 @@ Policy policy_of(std::shared_ptr<const PolicyModel> model) {
   return PolicyAccess::reading(std::make_shared<Channel>(std::move(model)));
 }
 
+std::shared_ptr<Channel> channel_of(const Policy& policy) {
+  return PolicyAccess::context(policy).reader().channel();
+}
+
 std::shared_ptr<const PolicyModel> model_of(const Policy& policy) {
-  return PolicyAccess::context(policy).reader().channel()->latest();
+  return channel_of(policy)->latest();
 }
 
 std::span<std::byte> frames_of(Policy& policy, int row) {

@@ -46,8 +46,10 @@ bool may_give_text(const EnvChoice& env) {
 
 /// For a key that some agents or environments have, which they are.
 std::optional<Condition> owners_of(const std::string& key) {
+  std::vector<std::string> environments = env_names();
+  environments.push_back(std::string(library_prefix) + "PATH");
   for (const auto& [chooser, names] :
-       {std::pair{"agent", agent_names()}, {"env.name", env_names()}}) {
+       {std::pair{"agent", agent_names()}, {"env.name", environments}}) {
     std::vector<std::string> owners;
     for (const std::string& name : names) {
       Value choice;
@@ -170,6 +172,24 @@ RunConfig read_config(const Value& document) {
   declare(config).read(without_unused(own, switched_off, config.remarks));
   complete_train_settings(config);
   return config;
+}
+
+AgentSettings read_agent_settings(const Value& document) {
+  std::string preset;
+  Settings list;
+  list.add("preset", preset, "");
+  read_first(document, "preset", list);
+  const auto only_settings = [](Value table) {
+    std::erase_if(std::get<Value::Table>(table.data), [](const Value::Member& member) {
+      return fold(member.key) == "env" || fold(member.key) == "preset";
+    });
+    return table;
+  };
+  const bool builds_on_one = document.find("preset") != nullptr;
+  Value merged = only_settings(builds_on_one ? load_document(preset) : document);
+  if (builds_on_one) override_settings(merged, only_settings(document));
+  merged.put("env.name", {std::string(library_prefix) + "caller"});  // Nothing is known of it.
+  return read_config(merged).agent;
 }
 
 std::string to_toml(RunConfig config) { return to_toml(declare(config).write_used()); }

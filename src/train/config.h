@@ -40,6 +40,10 @@ void override_setting(Value& document, std::string_view assignment,
 /// a preset's replay.alpha under another sampler, it is left out with a remark.
 RunConfig read_config(const Value& document);
 
+/// For an environment of the caller's own. The document may start from another, which its key
+/// `preset` names. The settings of a run are checked, and have no part in the result.
+AgentSettings read_agent_settings(const Value& document);
+
 /// Every setting that has an effect, so that it repeats the run whatever the defaults become.
 std::string to_toml(RunConfig config);
 

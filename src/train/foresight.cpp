@@ -36,7 +36,7 @@ std::optional<Warning> foresee_last_checkpoint(const Agent& agent, const TrainSe
   const bool many = settings.checkpoint.every > 0 || settings.checkpoint.seconds > 0;
   const auto free = static_cast<double>(std::filesystem::space(path, unknown).available);
   const double room =
-      std::min(many ? (free + now) / 2 : free, static_cast<double>(largest_file_allowed()));
+      std::min(many ? (free + now) / 2 : free, static_cast<double>(os::largest_file_allowed()));
   if (unknown || last <= std::max(room, now)) return {};
   return Warning{
       "no_room",

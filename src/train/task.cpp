@@ -92,9 +92,11 @@ std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Hosted*
   std::optional<Warning> doubt;
   for (const std::string& key : keys) {
     if (key.starts_with("default ") || value_in(before, key) == value_in(now, key)) continue;
-    const bool certain = !key.starts_with("maybe ");
+    const bool moved = key == "env.name" && is_library({value_in(before, key)}) &&
+                       is_library({value_in(now, key)});
+    const bool certain = !key.starts_with("maybe ") && !moved;
     const std::string change =
-        fmt::format("{:.80} = {:.200}, not {:.200}", certain ? key : key.substr(6),
+        fmt::format("{:.80} = {:.200}, not {:.200}", certain || moved ? key : key.substr(6),
                     value_in(before, key), value_in(now, key));
     require(!certain || !is_named(before) || !is_named(now),
             "it has {}. A resumed run keeps its task, so train the new one in a folder of its own",

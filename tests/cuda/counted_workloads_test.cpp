@@ -51,7 +51,7 @@ TEST(CudaSeeds, ShareAGpuAsFarAsItsMemoryGoes) {
     return cli::default_jobs({}, "cuda:0 (Emulated GPU)");
   };
   EXPECT_EQ(jobs(1'500'000'000), 1);
-  EXPECT_EQ(jobs(std::size_t{2} << 30), std::min(2, kernels::usable_cores()));
+  EXPECT_EQ(jobs(std::size_t{2} << 30), std::min(2, os::usable_cores()));
 }
 
 /// Past the stacks each layer takes a launch, which the networks still share.

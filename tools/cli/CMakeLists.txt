@@ -3,7 +3,8 @@ list(FILTER sources EXCLUDE REGEX "/entry.cpp$")
 add_library(qflint_cli OBJECT ${sources})
 qflint_expose(qflint_cli tools/cli)
 qflint_compile_together(qflint_cli)
-target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export qflint_gif PRIVATE CLI11::CLI11)
+target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export qflint_gif qflint_console
+                      PRIVATE CLI11::CLI11)
 target_compile_definitions(qflint_cli PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
 if(QFLINT_SANITIZE)  # Nothing here is hot, and instrumented code is slow to optimise.
   target_compile_options(qflint_cli PRIVATE -O0)
@@ -12,4 +13,4 @@ else()
 endif()
 
 add_executable(qflint entry.cpp)
-target_link_libraries(qflint PRIVATE qflint_cli qflint_cuda)
+target_link_libraries(qflint PRIVATE qflint_cli qflint_cuda qflint_manifest)

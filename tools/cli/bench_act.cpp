@@ -1,5 +1,4 @@
 // Times single actions through the C interface, from raw observations.
-#include <unistd.h>
 
 #include <atomic>
 #include <deque>
@@ -142,9 +141,9 @@ Policy policy_to_time(const Arguments& arguments) {
 
 /// The policy's file, which stays on the disk only if --out asks for it.
 std::string file_of(const Policy& policy, const std::optional<std::string>& out) {
-  const std::filesystem::path path =
-      out ? std::filesystem::path(*out)
-          : std::filesystem::temp_directory_path() / fmt::format("qflint-bench-{}", getpid());
+  const std::filesystem::path path = out ? std::filesystem::path(*out)
+                                         : std::filesystem::temp_directory_path() /
+                                               fmt::format("qflint-bench-{}", os::process_id());
   require(!out || !exists(path), "{} already exists", path.string());
   policy.save(path);
   std::string bytes = read_file(path, file_size(path));

@@ -33,6 +33,9 @@ struct Arguments {
 /// another.
 void apply_flags(const Arguments& arguments, Value& document);
 
+/// Refuses a library that only a stored file, `source`, has named.
+void refuse_unasked_library(const EnvSettings& env, const Arguments& arguments, const char* source);
+
 /// Reads a document, and prints the remarks on it.
 RunConfig read_config_aloud(const Value& document);
 

@@ -27,18 +27,22 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
   const Value* name = flags.find("env.name");
   require(name != nullptr || note != model->notes.end(),
           "the policy does not say what it was trained on; add --set env.name=NAME");
-  // A PettingZoo module is imported only if it is named again, and then keeps its arguments.
+  // A library or a PettingZoo module is loaded only if it is named again, and then keeps its
+  // arguments. A library may have moved.
   const std::string* given = name != nullptr ? name->as<std::string>() : nullptr;
-  if (name == nullptr ||
-      (given != nullptr && given->starts_with("pettingzoo:") && note != model->notes.end())) {
+  const bool library = given != nullptr && is_library({*given});
+  const bool named_again = library || (given != nullptr && given->starts_with("pettingzoo:"));
+  if (name == nullptr || (named_again && note != model->notes.end())) {
     const Value env = parse_json(note->second);
-    const Value* own = env.find("name");
-    if (name == nullptr || (own != nullptr && to_string(*own) == to_string(*name)))
+    const std::string* own =
+        env.find("name") != nullptr ? env.find("name")->as<std::string>() : nullptr;
+    if (name == nullptr || (own != nullptr && (*own == *given || (library && is_library({*own})))))
       document.put("env", env);
   }
   override_settings(document, flags);
 
   EvalSettings settings = {read_env(document)};
+  refuse_unasked_library(settings.env, arguments, "the policy");
   settings.env.per_agent = !policy.action_space().choices.empty();
   if (arguments.render || arguments.record) settings.episodes = 1;
   std::string device = "cpu";

@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "core/require.h"
 #include "core/text.h"
+#include "policy/export/formats.h"
 #include "train/run_folder.h"
 
 namespace qflint::cli {
@@ -42,7 +43,7 @@ int export_file(const Arguments& arguments) {
     settings.format = ExportFormat::int8;
     agreement = compare(policy, policy.quantised(), arguments);
   }
-  export_policy(policy, from_first_directory(out), settings);
+  const auto [flash, ram] = write_export(policy, from_first_directory(out), settings);
 
   const auto bytes =
       static_cast<std::int64_t>(std::filesystem::file_size(from_first_directory(out)));
@@ -51,10 +52,19 @@ int export_file(const Arguments& arguments) {
     object.put("file", {out});
     object.put("format", {arguments.format});
     object.put("bytes", {bytes});
+    if (settings.format == ExportFormat::c) {
+      object.put("flash_bytes", {static_cast<std::int64_t>(flash)});
+      object.put("ram_bytes", {static_cast<std::int64_t>(ram)});
+    }
     if (agreement) put_agreement(object, *agreement);
     print_json(object);
   } else {
     fmt::print("Wrote {} ({}).\n", printable(out), format_bytes(static_cast<double>(bytes)));
+    if (settings.format == ExportFormat::c) {
+      fmt::print("Flash: {} bytes of constants, and the code.\nRAM:   {} bytes for each state.\n",
+                 with_commas(static_cast<std::int64_t>(flash)),
+                 with_commas(static_cast<std::int64_t>(ram)));
+    }
     if (agreement) fmt::print("{}\n", describe(*agreement));
   }
   return 0;

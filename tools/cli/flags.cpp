@@ -1,8 +1,11 @@
 // Flags as settings.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "core/require.h"
 #include "core/text.h"
 #include "train/config.h"
 
@@ -51,6 +54,17 @@ void apply_flags(const Arguments& arguments, Value& document) {
   if (!arguments.precision.empty() && arguments.mode != "act")
     apply("precision", arguments.precision);
   remark_on_idle_threads(document);
+}
+
+void refuse_unasked_library(const EnvSettings& env, const Arguments& arguments,
+                            const char* source) {
+  const bool asked = std::ranges::any_of(arguments.assignments, [](const std::string& assignment) {
+    return parse_assignment(assignment).find("env.name") != nullptr;
+  });
+  require(asked || !is_library(env),
+          "{} names the library {:.300}, and loading one runs its code. If you trust it, name it "
+          "with --set env.name=lib:PATH",
+          source, printable(env.name));
 }
 
 RunConfig read_config_aloud(const Value& document) {

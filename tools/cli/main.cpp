@@ -185,7 +185,7 @@ std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures) {
 }
 
 int exit_code_of(const std::function<int()>& command) {
-  hold_standard_streams();
+  os::prepare_standard_streams();
   try {
     const int exit_code = command();
     return finish_output() ? exit_code

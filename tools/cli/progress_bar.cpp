@@ -1,7 +1,6 @@
 #include "cli/progress_bar.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +8,6 @@
 
 #include "cli/report.h"
 #include "cli/streams.h"
-#include "cli/terminal.h"
 
 namespace qflint::cli {
 namespace {
@@ -26,7 +24,7 @@ std::string duration(double seconds) {
 
 ProgressBar::ProgressBar(std::int64_t total_steps, std::int64_t steps_between_evaluations)
     : total_steps_(total_steps),
-      terminal_(isatty(STDERR_FILENO) != 0),
+      terminal_(os::error_stream_is_a_terminal()),
       pace_(steps_between_evaluations) {}
 
 ProgressBar::~ProgressBar() { erase(); }
@@ -37,7 +35,7 @@ void ProgressBar::erase() const {
 
 void ProgressBar::show(const Progress& progress) {
   const double rate = pace_.steps_per_second(progress.counts.steps, progress.seconds);
-  if (error_stream_is_blocked()) return;
+  if (os::error_stream_is_blocked()) return;
   const auto steps = static_cast<double>(std::min(progress.counts.steps, total_steps_));
   const double done = steps / static_cast<double>(total_steps_);
   std::string text = fmt::format("{:3.0f}%", 100 * done);
@@ -48,7 +46,7 @@ void ProgressBar::show(const Progress& progress) {
                    : "  evaluating";
 
   if (terminal_) {
-    const int columns = terminal_size().columns;
+    const int columns = os::terminal_size().columns;
     const int width = std::clamp(columns - 66, 0, 30);
     std::string bar;
     for (int cell = 0; cell < width; ++cell) bar += cell < std::lround(done * width) ? "█" : "░";

@@ -22,15 +22,26 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, unreachable);
 }
 
+/// A name with zeros before each of its numbers, so that those sort by their values.
+std::string with_numbers_aligned(const fs::path& path) {
+  constexpr const char* digits = "0123456789";
+  const std::string name = path.filename().string();
+  std::string aligned;
+  for (std::size_t at = 0; at < name.size();) {
+    const std::size_t length = std::min(name.find_first_not_of(digits, at), name.size()) - at;
+    aligned += length > 0 ? fmt::format("{:0>20}", name.substr(at, length)) : name.substr(at, 1);
+    at += std::max<std::size_t>(length, 1);
+  }
+  return aligned;
+}
+
 /// The runs' folders at or below `folder`, with run-9 before run-10.
 std::vector<fs::path> find_runs(const fs::path& folder, int depth) {
   if (is_there(folder / MetricsLog::csv_file)) return {folder};
   if (depth == 0) return {};
   std::error_code not_a_folder;
   std::vector<fs::path> inside(fs::directory_iterator(folder, not_a_folder), {});
-  std::ranges::sort(inside, [](const fs::path& a, const fs::path& b) {
-    return strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+  std::ranges::sort(inside, {}, with_numbers_aligned);
   std::vector<fs::path> runs;
   for (const fs::path& path : inside) {
     for (fs::path& run : find_runs(path, depth - 1)) runs.push_back(std::move(run));

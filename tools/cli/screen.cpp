@@ -1,26 +1,24 @@
 #include "cli/screen.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
 #include "cli/streams.h"
-#include "cli/terminal.h"
 #include "nn/preprocessor.h"
 
 namespace qflint::cli {
 
 void Screen::show(const Picture& picture) {
   // A character is twice as tall as it is wide, so it shows two pixels, one above the other.
-  const TerminalSize room = terminal_size();
+  const os::TerminalSize room = os::terminal_size();
   const double scale = std::min((std::min(room.columns, 80) - 2.0) / picture.width,
                                 2 * (std::min(room.lines, 24) - 2.0) / picture.height);
   const int width = std::max(1, static_cast<int>(picture.width * scale));
   const int lines = std::max(1, static_cast<int>(picture.height * scale / 2));
-  const bool terminal = isatty(STDERR_FILENO) != 0;
+  const bool terminal = os::error_stream_is_a_terminal();
   const ObservationSpace space = {{picture.height, picture.width, 3}, ElementType::uint8};
   const FrameSettings shrink = {.grey = !terminal, .resize = {terminal ? 2 * lines : lines, width}};
   std::vector<std::uint8_t> pixels(frame_shape(space, shrink).size());

@@ -24,8 +24,8 @@ Seeds parse_seeds(const Value& value) {
   const auto whole = [&](std::string_view text) {
     text = trim(text);
     std::int64_t seed = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), seed);
-    insist(error == std::errc() && end == text.end() && seed >= 0);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+    insist(error == std::errc() && end == text.data() + text.size() && seed >= 0);
     return seed;
   };
   insist(value.as<std::string>() != nullptr || value.as<Value::List>() != nullptr);

@@ -54,7 +54,9 @@ int list_settings(const Arguments& arguments) {
 
   Convolution convolution;
   print_table("Each of `convolutions`", declare(convolution), printed);
-  for (const std::string& name : env_names()) {
+  std::vector<std::string> environments = env_names();
+  environments.push_back(std::string(library_prefix) + "PATH");
+  for (const std::string& name : environments) {
     config.env.name = name;
     print_table(fmt::format("The environment `{}`", name), declare(config), printed);
   }

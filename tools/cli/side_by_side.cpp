@@ -26,7 +26,7 @@ class SideBySide {
   SideBySide(std::span<const RunConfig> configs, int jobs, const FolderLock& lock)
       : configs_(configs),
         lock_(lock),
-        cores_(std::max(1, kernels::usable_cores() / jobs)),
+        cores_(std::max(1, os::usable_cores() / jobs)),
         outcomes_(configs.size()),
         bar_(configs.front().train.steps * std::ssize(configs),
              configs.front().train.evaluation.every * jobs) {}
@@ -153,8 +153,7 @@ int default_jobs(const RunConfig& config, const std::string& device) {
     // A GPU's memory is all taken at the start, and the networks and their batches need some too.
     constexpr double bytes_beside_a_replay = 1e9;
     const double by_memory = memory / (on_gpu ? replay + bytes_beside_a_replay : replay);
-    const int by_cores =
-        kernels::usable_cores() / (on_gpu ? 1 : std::max(settings.compute.threads, 1));
+    const int by_cores = os::usable_cores() / (on_gpu ? 1 : std::max(settings.compute.threads, 1));
     return std::max(1, static_cast<int>(std::min<double>(by_cores, by_memory)));
   };
   return std::visit(for_agent, config.agent);

@@ -2,9 +2,6 @@
 
 namespace qflint::cli {
 
-/// From now on a write that cannot be made is an error, and not the end of the process.
-void survive_failed_writes();
-
 /// From now on Ctrl-C, SIGTERM and the loss of the terminal ask for an orderly stop.
 void catch_signals();
 

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "os/console.h"
+
 namespace qflint::cli {
 
 /// Prints to standard error. A line that is lost ends nothing.
@@ -20,14 +22,9 @@ void print_result(fmt::format_string<Args...> text, Args&&... args) {
   std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stdout);
 }
 
-/// Fills the place of each standard stream that is closed, or else the next file to be opened would
-/// take it, and be printed into.
-void hold_standard_streams();
-
-/// Whether a line to standard error would have to wait, as for a pipe that nobody reads.
-bool error_stream_is_blocked();
-
 /// False if a result was lost, unless its reader had chosen to leave, as `head` does.
-bool finish_output();
+inline bool finish_output() {
+  return (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) || os::output_has_no_reader();
+}
 
 }  // namespace qflint::cli

@@ -80,13 +80,14 @@ int read_jobs(const Arguments& arguments) {
 }  // namespace
 
 int train(const Arguments& arguments) {
-  survive_failed_writes();
+  os::survive_failed_writes();
   Value document = document_to_train(arguments);
   Value earlier = document;
   apply_flags(arguments, document);
   const Seeds seeds = take_seeds(document);
   if (arguments.resume) check_resumed_seeds(take_seeds(earlier), seeds);
   RunConfig config = read_config_aloud(document);
+  if (arguments.resume) refuse_unasked_library(config.env, arguments, "the run");
   require(arguments.out != "", "--out needs the name of a folder");
   require(!arguments.jobs || !seeds.empty(), "--jobs has no effect without --seeds");
 

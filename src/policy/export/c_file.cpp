@@ -41,13 +41,15 @@ std::string comment_notes(const std::map<std::string, std::string>& notes) {
 
 }  // namespace
 
-std::string to_c(const PolicyModel& model, const std::string& prefix) {
+std::string to_c(const PolicyModel& model, const std::string& prefix, Footprint& footprint) {
   const ActionSpace& actions = model.settings.action;
   CSource source;
   source.define(c_routines::all_finite);
   const CInputs input = add_inputs(source, model);
   add_layers(source, model, input);
   const CInterface output = give_actions(source, actions);
+
+  footprint = {source.constant_bytes, source.state_bytes()};
 
   const bool needs_math = std::ranges::any_of(
       std::array{"tanhf(", "sqrtf(", "expf(", "expm1f(", "erfcf(", "rintf("},
@@ -57,8 +59,8 @@ std::string to_c(const PolicyModel& model, const std::string& prefix) {
                   input.lengths.empty() ? "" : "#include <stdlib.h>\n");
   const std::string code =
       fill_in(c_interface::outline, {{"version", QFLINT_VERSION},
-                                     {"flash", source.constant_bytes},
-                                     {"ram", source.state_bytes()},
+                                     {"flash", footprint.flash},
+                                     {"ram", footprint.ram},
                                      {"members", source.state_members()},
                                      {"declarations", input.declarations + output.declarations},
                                      {"includes", includes},

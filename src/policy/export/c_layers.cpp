@@ -1,4 +1,5 @@
-// Each kind of layer in C: its routine, and then what calls it. Tensors have PyTorch's layouts.
+// Each kind of layer in C: its routine, and then what calls it. Weights are inputs x outputs,
+// and other tensors have PyTorch's layouts.
 #include "policy/export/c_layers.h"
 
 #include "policy/export/c_writer.h"
@@ -9,13 +10,12 @@ namespace {
 void write(CWriter& /*c*/, const layers::Input& /*layer*/, const Node& /*node*/) {}
 
 constexpr std::string_view dense_routine = R"(
-// y = weight x<scale> + bias
+// y = x weight<scale> + bias
 static void $_dense<suffix>(<weights>, const float* bias,
     long inputs, long outputs, const <type>* x, float* y) {
+  <matmul>(weight, inputs, outputs, x, y);
   for (long output = 0; output < outputs; ++output) {
-    float sum = 0;
-    for (long input = 0; input < inputs; ++input) sum += <widen>*weight++ * <cast>x[input];
-    y[output] = sum<scale><times_scale> + bias[output];
+    y[output] = y[output]<scale><times_scale> + bias[output];
   }
 }
 )";
@@ -23,33 +23,37 @@ static void $_dense<suffix>(<weights>, const float* bias,
 void write(CWriter& c, const layers::Dense& layer, const Node& node) {
   const std::string weight = c.weights(node);
   const std::string bias = c.tensor(node, "bias");
+  c.define_matmul(c.int8, c.raw(node).bytes);
   c.source.statement(
       "$_dense{}({}, {}, {}, {},\n      {}, {});", c.define_for(c.raw(node), dense_routine), weight,
       bias, c.network[node.inputs[0]].shape.size(), layer.units, c.raw(node).name, c.output(node));
 }
 
 constexpr std::string_view convolution_routine = R"(
+// For each pixel of the output: copies the patch that it sees, and multiplies that by the weights.
 static void $_convolve<suffix>(<weights>, const float* bias,
-    const $_window* shape, const <type>* x, float* y) {
+    const $_window* shape, const <type>* x, <type>* patch, float* sums, float* y) {
   const long depth = shape->planes * shape->channels;
   const long pixels = shape->output_height * shape->output_width;
-  for (long i = 0; i < shape->filters * pixels; ++i) {
-    const long output = i / pixels, pixel = i % pixels;
+  for (long pixel = 0; pixel < pixels; ++pixel) {
     const long top = pixel / shape->output_width * shape->stride_y - shape->pad_top;
     const long left = pixel % shape->output_width * shape->stride_x - shape->pad_left;
-    long tap = output * depth * shape->kernel_height * shape->kernel_width;
-    float sum = 0;
+    long taps = 0;
     for (long d = 0; d < depth; ++d) {
       const long plane = d / shape->channels, channel = d % shape->channels;
       for (long row = top; row < top + shape->kernel_height; ++row) {
-        for (long column = left; column < left + shape->kernel_width; ++column, ++tap) {
-          if (row < 0 || row >= shape->height || column < 0 || column >= shape->width) continue;
+        for (long column = left; column < left + shape->kernel_width; ++column, ++taps) {
           const long at = (plane * shape->height + row) * shape->width + column;
-          sum += <widen>weight[tap] * <cast>x[at * shape->channels + channel];
+          patch[taps] = 0;
+          if (row < 0 || row >= shape->height || column < 0 || column >= shape->width) continue;
+          patch[taps] = x[at * shape->channels + channel];
         }
       }
     }
-    y[i] = sum<scale><times_scale> + bias[output];
+    <matmul>(weight, taps, shape->filters, patch, sums);
+    for (long output = 0; output < shape->filters; ++output) {
+      y[output * pixels + pixel] = sums[output]<scale><times_scale> + bias[output];
+    }
   }
 }
 )";
@@ -94,9 +98,15 @@ void write(CWriter& c, const layers::Conv2d& layer, const Node& node) {
   const std::string weight = c.weights(node);
   const std::string bias = c.tensor(node, "bias");
   const std::string window = c.define_window(node, layer.shape);
-  c.source.statement("$_convolve{}({}, {}, &{},\n      {}, {});",
-                     c.define_for(x, convolution_routine), weight, bias, window, x.name,
-                     c.output(node));
+  const kernels::ConvolutionShape& shape = layer.shape;
+  const int taps = shape.depth() * shape.kernel_height * shape.kernel_width;
+  const std::string patch =
+      x.bytes ? c.source.bytes("patch_bytes", taps) : c.source.floats("patch", taps);
+  const std::string sums = c.source.floats("sums", shape.filters);
+  c.define_matmul(c.int8, x.bytes);
+  c.source.statement("$_convolve{}({}, {}, &{},\n      {}, {}, {}, {});",
+                     c.define_for(x, convolution_routine), weight, bias, window, x.name, patch,
+                     sums, c.output(node));
 }
 
 constexpr std::string_view max_pool_routine = R"(
@@ -233,11 +243,8 @@ void write(CWriter& c, const layers::Embedding& layer, const Node& node) {
 constexpr std::string_view affine_routine = R"(
 static void $_affine(const float* weight, const float* bias, long inputs, long outputs,
     const float* x, float* y) {
-  for (long output = 0; output < outputs; ++output) {
-    float sum = 0;
-    for (long input = 0; input < inputs; ++input) sum += *weight++ * x[input];
-    y[output] = sum + bias[output];
-  }
+  $_matmul(weight, inputs, outputs, x, y);
+  for (long output = 0; output < outputs; ++output) y[output] += bias[output];
 }
 )";
 
@@ -276,6 +283,7 @@ void write(CWriter& c, const layers::Recurrent& layer, const Node& node) {
   const std::string recurrent = c.source.floats("recurrent", shape.gates());
   const std::string memory =
       c.source.floats(fmt::format("memory_{}", c.id_of(node)), shape.state());
+  c.define_matmul(false, false);
   c.source.define(affine_routine);
   c.source.define(sigmoid_routine);
   c.source.define(shape.is_gru() ? gru_routine : lstm_routine);
@@ -285,7 +293,7 @@ void write(CWriter& c, const layers::Recurrent& layer, const Node& node) {
       reads_words ? c.sequence(node.inputs[0]) : CWriter::Sequence{{}, {}, c.floats(node)};
   const auto add_product = [&](const char* weight, const char* bias, int inputs,
                                const std::string& x, const std::string& y) {
-    const std::string weights = c.tensor(node, weight);
+    const std::string weights = c.matrix(node, weight);
     own.each_word.push_back(fmt::format("$_affine({}, {}, {}, {},\n        {}, {});", weights,
                                         c.tensor(node, bias), inputs, shape.gates(), x, y));
   };

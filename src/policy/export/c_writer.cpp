@@ -22,6 +22,50 @@ static void $_to_planes<suffix>(long planes, long pixels, long channels, const <
 }
 )";
 
+/// An input that is 0, as half are after a ReLU, costs nothing. The rest are taken four at a time,
+/// so y is loaded and stored a quarter as often. A block's sums are all made before any is stored,
+/// which lets a compiler use vectors with no proof that y and the weights lie apart.
+constexpr std::string_view matmul_routine = R"(
+// y = x weight. It adds four rows of the weights at a time, and skips those whose input is 0.
+static void <matmul>(const <weight>* weight, long inputs, long outputs, const <type>* x, float* y) {
+  memset(y, 0, (size_t)outputs * sizeof *y);
+  for (long input = 0; input < inputs;) {
+    const <weight>* rows[4] = {weight, weight, weight, weight};
+    float factors[4] = {0, 0, 0, 0};
+    for (int n = 0; n < 4 && input < inputs; ++input) {
+      rows[n] = weight + input * outputs;
+      factors[n] = <cast>x[input];
+      n += x[input] != 0;
+    }
+    const <weight> *p = rows[0], *q = rows[1], *r = rows[2], *s = rows[3];
+    const float a = factors[0], b = factors[1], c = factors[2], d = factors[3];
+    long i = 0;
+    for (; i + 16 <= outputs; i += 16) {
+      float block[16];
+      for (long k = 0; k < 16; ++k) {
+        block[k] = y[i + k] + ((a * <widen>p[i + k] + b * <widen>q[i + k]) +
+                               (c * <widen>r[i + k] + d * <widen>s[i + k]));
+      }
+      for (long k = 0; k < 16; ++k) y[i + k] = block[k];
+    }
+    for (; i < outputs; ++i) y[i] += (a * <widen>p[i] + b * <widen>q[i]) + (c * <widen>r[i] + d * <widen>s[i]);
+  }
+}
+)";
+
+std::string matmul_name(bool int8, bool bytes) {
+  return fmt::format("$_matmul{}{}", int8 ? "_int8" : "", bytes ? "_bytes" : "");
+}
+
+template <class T>
+std::vector<T> transposed(const std::vector<T>& values, std::size_t rows) {
+  const std::size_t columns = values.size() / rows;
+  std::vector<T> result(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    result[i % columns * rows + i / columns] = values[i];
+  return result;
+}
+
 }  // namespace
 
 CWriter::CWriter(CSource& file, const PolicyModel& model, const CInputs& inputs)
@@ -81,11 +125,28 @@ std::string CWriter::output(const Node& node, bool in_place) {
   return arrays_[id].name;
 }
 
+std::string CWriter::matrix(const Node& node, const char* name) {
+  const Tensor& tensor = tensors_.of(node, name);
+  const std::int64_t outputs = tensor.shape[0];
+  return source.constant({tensor.name,
+                          {std::ssize(tensor.values) / outputs, outputs},
+                          transposed(tensor.values, outputs)});
+}
+
 std::string CWriter::weights(const Node& node) {
   const std::optional<QuantisedTensor> rounded = tensors_.quantised(node);
-  if (!rounded) return tensor(node, "weight");
-  const std::string levels = source.constant(node.name + ".weight", rounded->levels);
+  if (!rounded) return matrix(node, "weight");
+  const std::string levels = source.constant(
+      node.name + ".weight", transposed(rounded->levels, rounded->scales.values.size()));
   return fmt::format("{}, {}", levels, source.constant(rounded->scales));
+}
+
+void CWriter::define_matmul(bool of_int8, bool of_bytes) {
+  source.define(matmul_routine, {{"matmul", matmul_name(of_int8, of_bytes)},
+                                 {"weight", of_int8 ? "int8_t" : "float"},
+                                 {"widen", of_int8 ? "(float)" : ""},
+                                 {"type", of_bytes ? "uint8_t" : "float"},
+                                 {"cast", of_bytes ? "(float)" : ""}});
 }
 
 const char* CWriter::define_for(const CArray& x, std::string_view routine) {
@@ -96,7 +157,7 @@ const char* CWriter::define_for(const CArray& x, std::string_view routine) {
                           {"scale", x.bytes ? " / 255" : ""},
                           {"weights", int8 ? "const int8_t* weight, const float* scales"
                                            : "const float* weight"},
-                          {"widen", int8 ? "(float)" : ""},
+                          {"matmul", matmul_name(int8, x.bytes)},
                           {"times_scale", int8 ? " * scales[output]" : ""}});
   return suffix;
 }

@@ -39,6 +39,12 @@ class CWriter {
     return source.constant(tensors_.of(node, name));
   }
 
+  /// A tensor of weights as inputs x outputs.
+  std::string matrix(const Node& node, const char* name);
+
+  /// Defines the matrix multiplication for these types of weights and of input.
+  void define_matmul(bool of_int8, bool of_bytes);
+
   /// The arguments that stand for a node's weights: floats, or int8 levels and then their scales.
   std::string weights(const Node& node);
 

@@ -34,17 +34,28 @@ PartStatistics statistics_of(const PolicyModel& model, const Frames& frames,
   return {statistics, normalisation(statistics, model.settings.normalise_limit).limit};
 }
 
-void export_policy(const Policy& policy, const std::filesystem::path& path,
-                   const ExportSettings& settings) {
+Footprint write_export(const Policy& policy, const std::filesystem::path& path,
+                       const ExportSettings& settings) {
   require(!is_safetensors(path), "{} holds a policy or a checkpoint, which an export would destroy",
           path.string());
-  if (settings.format == ExportFormat::int8) return policy.quantised().save(path);
+  if (settings.format == ExportFormat::int8) {
+    policy.quantised().save(path);
+    return {};
+  }
   const std::shared_ptr<const PolicyModel> model = model_of(policy);
   require(model->settings.groups.empty(),
           "this team's policy is exported an actor at a time: choose one with --agent, or `actor`");
   if (!model->finite()) fail("cannot export a policy that has diverged: a weight is not finite");
-  write_file(path, settings.format == ExportFormat::onnx ? to_onnx(*model)
-                                                         : to_c(*model, settings.prefix));
+  Footprint footprint;
+  write_file(path, settings.format == ExportFormat::onnx
+                       ? to_onnx(*model)
+                       : to_c(*model, settings.prefix, footprint));
+  return footprint;
+}
+
+void export_policy(const Policy& policy, const std::filesystem::path& path,
+                   const ExportSettings& settings) {
+  write_export(policy, path, settings);
 }
 
 }  // namespace qflint

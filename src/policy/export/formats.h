@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/model.h"
+#include "qflint/export.hpp"
 
 namespace qflint {
 
@@ -41,6 +42,16 @@ struct PartStatistics {
 PartStatistics statistics_of(const PolicyModel& model, const Frames& frames, const FramePart& part);
 
 std::string to_onnx(const PolicyModel& model);
-std::string to_c(const PolicyModel& model, const std::string& prefix);
+
+/// What a C file takes on a microcontroller, besides its code and a little stack.
+struct Footprint {
+  std::size_t flash = 0;  ///< Bytes of constants.
+  std::size_t ram = 0;    ///< Bytes of each state.
+};
+std::string to_c(const PolicyModel& model, const std::string& prefix, Footprint& footprint);
+
+/// As `export_policy`. It gives zeros for a format other than C.
+Footprint write_export(const Policy& policy, const std::filesystem::path& path,
+                       const ExportSettings& settings);
 
 }  // namespace qflint

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <hwy/cache_control.h>
+
+namespace qflint::kernels::simd {
+
+/// Highway's own prefetch is to the first level, where a long stream would push a tile's rows out.
+HWY_INLINE void prefetch_to_l2(const void* line) {
+#if HWY_COMPILER_MSVC
+  hwy::Prefetch(static_cast<const char*>(line));
+#else
+  __builtin_prefetch(line, 0, 2);
+#endif
+}
+
+}  // namespace qflint::kernels::simd

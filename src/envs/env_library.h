@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "envs/space_text.h"
+#include "qflint/env.h"
+#include "qflint/env.hpp"
+
+namespace qflint::envs {
+
+/// The functions of qflint/env.h in a loaded library, and the spaces that it has for some options.
+struct EnvLibrary {
+  /// Refuses a library that cannot be loaded, is of another version or lacks a function.
+  explicit EnvLibrary(const EnvSettings& settings);
+
+  /// Calls one that reports errors, and refuses with its message if it fails.
+  template <class Function, class... Args>
+  void call(Function function, const char* function_name, Args... args) const {
+    qflint_error error;
+    error.message[0] = 0;
+    if (const int code = function(args..., &error); code != 0) failed(function_name, code, error);
+  }
+
+  std::string name;  ///< As messages give it: "lib:PATH".
+  std::string options;
+  SpacePair spaces;
+
+  decltype(&qflint_env_create) create;
+  decltype(&qflint_env_destroy) destroy;
+  decltype(&qflint_env_reset) reset;
+  decltype(&qflint_env_step) step;
+  decltype(&qflint_env_save) save;  ///< These three may be null.
+  decltype(&qflint_env_restore) restore;
+  decltype(&qflint_env_render) render;
+
+ private:
+  [[noreturn]] void failed(const char* function, int code, qflint_error& error) const;
+};
+
+}  // namespace qflint::envs

@@ -1,0 +1,26 @@
+#include "envs/space_text.h"
+
+#include "core/declarations.h"
+#include "core/goal_settings.h"
+#include "core/require.h"
+#include "io/toml.h"
+
+namespace qflint {
+
+SpacePair parse_spaces(std::string_view observations, std::string_view actions) {
+  SpacePair spaces;
+  GoalSettings goal;
+  Settings list = declare(spaces.observations);
+  list.add("compact", spaces.observations.compact, "");
+  list.nest("goal", goal.declared());
+  const Value table = parse_toml(observations, "the observation space");
+  list.read(table);
+  spaces.observations.goal = goal.goal();
+  require(spaces.observations.goal || table.find("goal") == nullptr,
+          "the observation space has a goal, so it needs goal.size");
+  declare(spaces.actions).read(parse_toml(actions, "the action space"));
+  check(spaces.observations, spaces.actions);
+  return spaces;
+}
+
+}  // namespace qflint

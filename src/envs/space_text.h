@@ -1,0 +1,18 @@
+// Spaces in TOML, which is how the C interfaces take them.
+#pragma once
+
+#include <string_view>
+
+#include "qflint/space.hpp"
+
+namespace qflint {
+
+struct SpacePair {
+  ObservationSpace observations;
+  ActionSpace actions;
+};
+
+/// Such as "shape = [4]" and "count = 2". The keys are the members of the two structs.
+SpacePair parse_spaces(std::string_view observations, std::string_view actions);
+
+}  // namespace qflint

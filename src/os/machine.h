@@ -1,0 +1,31 @@
+// This process, and the cores and memory that it has.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace qflint::os {
+
+std::int64_t process_id();
+
+/// The process that an object was made in. A forked child has a copy of the object, but none of its
+/// threads, so it must not wait for them or touch what they may have held.
+class Process {
+ public:
+  [[nodiscard]] bool is_forked() const { return process_id() != id_; }
+
+ private:
+  std::int64_t id_ = process_id();
+};
+
+/// Those that this process may run on.
+int usable_cores();
+
+/// The most bytes that it could have, if no other process had any.
+std::size_t installed_memory();
+
+/// Pages that the system zeroes as they are first touched, or null. They are huge ones if it can.
+void* map_pages(std::size_t bytes);
+void unmap_pages(void* pages, std::size_t bytes);
+
+}  // namespace qflint::os

@@ -1,0 +1,63 @@
+#include "os/console.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <initializer_list>
+
+namespace qflint::os {
+namespace {
+
+std::atomic<SignalHandler> chosen_handler = nullptr;
+
+/// Windows calls this on a thread of its own.
+BOOL WINAPI on_event(DWORD event) {
+  const bool from_the_keyboard = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
+  if (!chosen_handler.load()(from_the_keyboard ? SIGINT : SIGTERM, from_the_keyboard)) return FALSE;
+  // A closed window ends the process as soon as this returns, or else after five seconds.
+  if (!from_the_keyboard) Sleep(INFINITE);
+  return TRUE;
+}
+
+}  // namespace
+
+// The bytes are the same as on other systems, with no carriage returns.
+void prepare_standard_streams() {
+  for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
+  SetConsoleOutputCP(CP_UTF8);
+  const HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+  if (DWORD mode = 0; GetConsoleMode(console, &mode) != 0) {
+    SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  }
+}
+
+bool error_stream_is_blocked() { return false; }  // Windows has no call that tells.
+
+bool output_has_no_reader() {
+  return GetFileType(GetStdHandle(STD_OUTPUT_HANDLE)) == FILE_TYPE_PIPE;  // Only so can one fail.
+}
+
+bool error_stream_is_a_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
+}
+
+TerminalSize terminal_size() {
+  CONSOLE_SCREEN_BUFFER_INFO screen = {};
+  if (GetConsoleScreenBufferInfo(GetStdHandle(STD_ERROR_HANDLE), &screen) == 0) return {};
+  return {screen.srWindow.Right - screen.srWindow.Left + 1,
+          screen.srWindow.Bottom - screen.srWindow.Top + 1};
+}
+
+void survive_failed_writes() {}  // They never end a process here.
+
+void handle_signals(SignalHandler handler) {
+  chosen_handler = handler;
+  SetConsoleCtrlHandler(on_event, TRUE);
+}
+
+}  // namespace qflint::os
