@@ -5,6 +5,9 @@ set(QFLINT_TEST_FILES "" CACHE STRING "Builds only the test files whose paths ma
 if(QFLINT_TEST_FILES)
   list(FILTER test_sources INCLUDE REGEX "/support/[^/]*$|${QFLINT_TEST_FILES}")
 endif()
+if(NOT QFLINT_PROPERTY_TESTS)
+  list(FILTER test_sources EXCLUDE REGEX "/properties_test.cpp$")
+endif()
 # The thread sanitizer runs only the cases with "Thread" in their names, so the rest are not built.
 if(QFLINT_SANITIZE STREQUAL "thread")
   foreach(source ${test_sources})
@@ -22,7 +25,8 @@ foreach(layer core io device kernels cases nn policy export replay agents envs t
     target_link_libraries(qflint_test_objects PUBLIC qflint_${layer})
   endif()
 endforeach()
-target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main rapidcheck hwy::hwy ${CMAKE_DL_LIBS})
+target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main hwy::hwy ${CMAKE_DL_LIBS}
+                      $<$<BOOL:${QFLINT_PROPERTY_TESTS}>:rapidcheck>)
 target_link_libraries(qflint_test_objects PUBLIC qflint_gif GIF::GIF)
 target_compile_definitions(qflint_test_objects
                            PUBLIC QFLINT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
@@ -35,14 +39,15 @@ target_precompile_headers(qflint_test_objects PRIVATE <gtest/gtest.h> <fmt/forma
 qflint_compile_together(qflint_test_objects)
 set_target_properties(qflint_test_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${test_sources})
-  string(REGEX MATCH "/([a-z]+)/[^/]*_test.cpp$" matched ${source})
+  string(REGEX MATCH "/([a-z_]+)/[^/]*_test.cpp$" matched ${source})
   if(matched)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
   endif()
 endforeach()
 
 add_executable(qflint_tests)
-target_link_libraries(qflint_tests PRIVATE qflint_test_objects)
+target_link_libraries(qflint_tests PRIVATE qflint_test_objects qflint_manifest)
+add_subdirectory(libraries)
 
 add_dependencies(qflint_tests qflint)
 set_source_files_properties(cli/cli_test.cpp PROPERTIES
@@ -51,6 +56,10 @@ if(QFLINT_SANITIZE)
   set_source_files_properties(support/allocations.cpp support/realtime.cpp
                               PROPERTIES COMPILE_DEFINITIONS QFLINT_SANITIZED)
 endif()
+
+add_executable(qflint_train_from_c ../examples/train_from_c.c)
+target_link_libraries(qflint_train_from_c PRIVATE qflint_c_api qflint_cuda)
+add_test(NAME train_from_c COMMAND qflint_train_from_c)
 
 add_executable(qflint_export_cases policy/export_cases.cpp)
 target_link_libraries(qflint_export_cases PRIVATE qflint_policy)
@@ -71,7 +80,7 @@ else()
 endif()
 add_subdirectory(cuda)
 # A program with no sanitizer cannot link a library with one.
-if(QFLINT_INSTALL AND NOT QFLINT_SANITIZE)
+if(QFLINT_INSTALL AND NOT QFLINT_SANITIZE AND NOT WIN32)
   add_subdirectory(install)
   add_subdirectory(frozen)
 endif()

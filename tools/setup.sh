@@ -122,8 +122,8 @@ configure() {
   cmake -E capabilities | grep -q '"tls"' ||
     die "CMake 3.25 or later is needed, as in Debian 12, Ubuntu 24.04 or 'pip install cmake'"
   say "configuring build/$preset"
-  cmake -S "$root" --preset "$preset" "${fresh[@]}" --log-level=WARNING "${@/#/-D}" \
-    >/dev/null </dev/null || die "CMake could not configure build/$preset"
+  cmake -S "$root" --preset "$preset" "${fresh[@]}" --log-level=WARNING --no-warn-unused-cli \
+    "${@/#/-D}" >/dev/null </dev/null || die "CMake could not configure build/$preset"
 }
 
 # Ninja's output without its idle remarks, and at a terminal with its progress on one line.
@@ -215,4 +215,11 @@ use_debian_sources() {
     source_options+=("$name=$folder/headers")
   done
   source_options=("${source_options[@]/#/FETCHCONTENT_SOURCE_DIR_}")
+}
+
+# test_port FILE ARGUMENT...: runs a file of tests that the usual ones leave out.
+test_port() {
+  python_environment ports-venv "$root/tests/ports/requirements.txt"
+  QFLINT_PROGRAM=$root/build/release/qflint "$root/build/ports-venv/bin/python" -m pytest \
+    "$root/$1" "${@:2}"
 }

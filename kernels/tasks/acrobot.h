@@ -46,8 +46,8 @@ struct Acrobot {
     observation[1] = static_cast<float>(upper.sin);
     observation[2] = static_cast<float>(lower.cos);
     observation[3] = static_cast<float>(lower.sin);
-    observation[4] = hides_velocities ? 0 : static_cast<float>(state.velocity1);
-    observation[5] = hides_velocities ? 0 : static_cast<float>(state.velocity2);
+    observation[4] = unless_hidden(state.velocity1, hides_velocities);
+    observation[5] = unless_hidden(state.velocity2, hides_velocities);
   }
 
   /// state + scale * rate.

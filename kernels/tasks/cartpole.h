@@ -59,9 +59,9 @@ struct CartPole {
 
   QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     observation[0] = static_cast<float>(state.position);
-    observation[1] = hides_velocities ? 0 : static_cast<float>(state.velocity);
+    observation[1] = unless_hidden(state.velocity, hides_velocities);
     observation[2] = static_cast<float>(state.angle);
-    observation[3] = hides_velocities ? 0 : static_cast<float>(state.angular_velocity);
+    observation[3] = unless_hidden(state.angular_velocity, hides_velocities);
   }
 };
 

@@ -42,7 +42,7 @@ struct MountainCar {
 
   QFLINT_HOST_DEVICE void observe(const State& state, float* observation) const {
     observation[0] = static_cast<float>(state.position);
-    observation[1] = hides_velocities ? 0 : static_cast<float>(state.velocity);
+    observation[1] = unless_hidden(state.velocity, hides_velocities);
   }
 };
 

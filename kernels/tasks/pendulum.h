@@ -46,7 +46,7 @@ struct Pendulum {
     const SinCos rod = sin_cos(state.angle);
     observation[0] = static_cast<float>(rod.cos);
     observation[1] = static_cast<float>(rod.sin);
-    observation[2] = hides_velocities ? 0 : static_cast<float>(state.velocity);
+    observation[2] = unless_hidden(state.velocity, hides_velocities);
   }
 };
 

@@ -61,4 +61,14 @@ QFLINT_HOST_DEVICE SinCos sin_cos(double angle) {
   return {sin * along + cos * across, cos * along - sin * across};
 }
 
+/// A velocity, or 0. It masks the bits, since a choice would keep a step from being vectorised.
+QFLINT_HOST_DEVICE float unless_hidden(double velocity, bool hidden) {
+  auto shown = static_cast<float>(velocity);
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &shown, sizeof bits);
+  bits &= static_cast<std::uint32_t>(hidden) - 1;
+  std::memcpy(&shown, &bits, sizeof bits);
+  return shown;
+}
+
 }  // namespace qflint::kernels::tasks

@@ -20,9 +20,11 @@ using qflint::c::report;
 
 namespace {
 
-const qflint::c::Statuses bad_argument = {QFLINT_BAD_ARGUMENT, QFLINT_FAILED};
-const qflint::c::Statuses bad_settings = {QFLINT_BAD_SETTINGS, QFLINT_FAILED};
-const qflint::c::Statuses bad_file = {QFLINT_BAD_FILE, QFLINT_FAILED};
+constexpr std::size_t max_demonstrations = 1'000'000'000;
+
+constexpr qflint::c::Statuses bad_argument = {QFLINT_BAD_ARGUMENT, QFLINT_FAILED};
+constexpr qflint::c::Statuses bad_settings = {QFLINT_BAD_SETTINGS, QFLINT_FAILED};
+constexpr qflint::c::Statuses bad_file = {QFLINT_BAD_FILE, QFLINT_FAILED};
 
 qflint::Value table_of(const char* settings) {
   return qflint::parse_toml(settings != nullptr ? settings : "", "settings");
@@ -126,10 +128,9 @@ qflint_status qflint_agent_create(const char* settings, const char* observation_
   if (any_null(error, {{"observation_space", observation_space}, {"action_space", action_space}}))
     return QFLINT_NULL_POINTER;
   return create({"settings", settings}, "agent", agent, error, bad_settings, [&] {
-    auto [observations, actions] = qflint::parse_spaces(observation_space, action_space);
     const auto judge = std::make_shared<qflint::c::Judge>();
-    if (needs_a_judge(observations))
-      observations.goal->judge = qflint::c::Judge::forwarding_to(judge);
+    const auto [observations, actions] = qflint::parse_spaces(
+        observation_space, action_space, qflint::c::Judge::forwarding_to(judge));
     return new qflint_agent{judge, qflint::make_agent({read_agent_settings(table_of(settings)),
                                                        observations, actions})};
   });
@@ -231,7 +232,9 @@ qflint_status qflint_agent_add_demonstrations(qflint_agent* agent,
   std::optional<qflint::c::Transitions> logged;
   qflint_status status = with_agent(agent, error, bad_argument, [&](qflint::Agent& /*own*/) {
     expect_a_judge(*agent);
-    logged.emplace(agent->observation_space, agent->action_space, qflint::c::saturated(count));
+    require(count <= max_demonstrations, "`count` is {}, and the limit is {}", count,
+            max_demonstrations);
+    logged.emplace(agent->observation_space, agent->action_space, count);
   });
   if (status == QFLINT_OK) status = logged->read(transitions, error);
   if (status != QFLINT_OK) return status;

@@ -184,6 +184,13 @@ int mask_size(const ActionSpace& space) {
 }
 
 void check(const Observation& observation, const ObservationSpace& space) {
+  // A step checks each environment three times, and most give a plain array of floats.
+  const std::span<const std::byte> bytes = observation.bytes();
+  if (space.type == ElementType::float32 && observation.type() == space.type &&
+      observation.shape().empty() && bytes.size() == size_of(space.shape) * sizeof(float) &&
+      all_finite({reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)})) {
+    return;
+  }
   if (Complaint complaint; !accepts(space, observation, complaint)) complaint.raise();
 }
 
@@ -209,6 +216,7 @@ void check(Action action, const ActionSpace& space) {
 }
 
 void check_mask(const Observation& observation, const ActionSpace& space, bool last) {
+  if (observation.mask().empty()) return;
   if (Complaint complaint; !accepts_mask(space, observation, complaint, last)) complaint.raise();
 }
 

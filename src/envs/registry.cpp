@@ -86,7 +86,7 @@ constexpr std::array entries = {
 bool is_atari(const EnvSettings& settings) { return settings.name.starts_with("atari:"); }
 
 const Entry& find(const std::string& name) {
-  const auto* entry = std::ranges::find(entries, fold(name), &Entry::name);
+  const auto entry = std::ranges::find(entries, fold(name), &Entry::name);
   if (entry == entries.end()) {
     const std::vector<std::string> names = env_names();
     refuse("unknown environment '{}'{}: choose {}", printable(name), suggestion(name, names),

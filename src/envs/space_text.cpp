@@ -7,7 +7,8 @@
 
 namespace qflint {
 
-SpacePair parse_spaces(std::string_view observations, std::string_view actions) {
+SpacePair parse_spaces(std::string_view observations, std::string_view actions,
+                       const Goal::Judge& judge) {
   SpacePair spaces;
   GoalSettings goal;
   Settings list = declare(spaces.observations);
@@ -18,6 +19,11 @@ SpacePair parse_spaces(std::string_view observations, std::string_view actions) 
   spaces.observations.goal = goal.goal();
   require(spaces.observations.goal || table.find("goal") == nullptr,
           "the observation space has a goal, so it needs goal.size");
+  if (spaces.observations.goal && spaces.observations.goal->match == Goal::Match::custom) {
+    require(judge != nullptr,
+            "a goal's match must be exact or distance here, since there is no judge");
+    spaces.observations.goal->judge = judge;
+  }
   declare(spaces.actions).read(parse_toml(actions, "the action space"));
   check(spaces.observations, spaces.actions);
   return spaces;

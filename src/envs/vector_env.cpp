@@ -103,6 +103,7 @@ Observation ObservationBatch::operator[](int row) const {
   const auto row_of = [row](const auto& all, std::size_t width) {
     return std::span(all).subspan(row * width, width);
   };
+  if (!state.floats.empty() && state.masks.empty()) return row_of(state.floats, state.size);
   const Observation values = !state.floats.empty()   ? Observation(row_of(state.floats, state.size))
                              : !state.pixels.empty() ? Observation(row_of(state.pixels, state.size))
                                                      : state.views[row];

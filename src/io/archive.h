@@ -166,7 +166,9 @@ class Archive {
     for (std::size_t i = 0; i < records.size(); ++i) {
       total += sizes[i];
       if (!loading()) continue;
-      part.expect(total * sizeof(T) <= medium_->bytes_of(part.whole("values")), "sizes");
+      part.expect(
+          static_cast<std::uint64_t>(total) * sizeof(T) <= medium_->bytes_of(part.whole("values")),
+          "sizes");
       (records[i].*field).resize(sizes[i]);
     }
     part.stream("values", tensor_type<T>(), {total}, [&](const Pass& pass) {

@@ -1,8 +1,7 @@
 #include "io/unicode.h"
 
-#include <iconv.h>
-
-#include <cstdint>
+#include <cstring>
+#include <locale>
 
 #include "core/require.h"
 
@@ -16,20 +15,23 @@ const char* utf16_form(std::string_view bytes) {
   return nullptr;
 }
 
-std::string convert(std::string input, const char* form, const std::string& name) {
-  iconv_t converter = iconv_open("UTF-8", form);
-  require(reinterpret_cast<std::intptr_t>(converter) != -1,
-          "{} is {}, which this system cannot convert; save it as UTF-8", name, form);
-  std::string output(input.size() * 2, '\0');
-  char* from = input.data();
-  char* to = output.data();
-  std::size_t unread = input.size();
-  std::size_t room = output.size();
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  require(unread == 0, "{} is not valid {} at byte {}", name, form, input.size() - unread);
-  output.resize(output.size() - room);
-  return output;
+std::string convert(std::string_view bytes, std::string_view form, const std::string& name) {
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  if (form == "UTF-16BE") {
+    for (char16_t& unit : units) unit = static_cast<char16_t>(unit << 8 | unit >> 8);
+  }
+  std::string text(3 * units.size(), '\0');
+  std::mbstate_t state = {};
+  const char16_t* read = units.data();
+  char8_t* const start = reinterpret_cast<char8_t*>(text.data());
+  char8_t* written = start;
+  std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic())
+      .out(state, read, read + units.size(), read, start, start + text.size(), written);
+  const std::size_t valid = 2 * (read - units.data());
+  require(valid == bytes.size(), "{} is not valid {} at byte {}", name, form, valid);
+  text.resize(written - start);
+  return text;
 }
 
 }  // namespace

@@ -35,8 +35,9 @@ bool any_null(qflint_error* error,
 /// What a call gives if it throws an InputError, and if it throws anything but that or a lack of
 /// memory.
 struct Statuses {
-  Statuses(qflint_status both) : refusal(both), failure(both) {}
-  Statuses(qflint_status refused, qflint_status failed) : refusal(refused), failure(failed) {}
+  constexpr Statuses(qflint_status both) : refusal(both), failure(both) {}
+  constexpr Statuses(qflint_status refused, qflint_status failed)
+      : refusal(refused), failure(failed) {}
 
   qflint_status refusal;
   qflint_status failure;

@@ -1,5 +1,6 @@
 #include "train/host_collector.h"
 
+#include <new>
 #include <utility>
 
 #include "agents/single_learner.h"
@@ -36,7 +37,8 @@ void HostCollector::step(Learner& learner, const Lap& lap) {
 
 std::span<const Transition> HostCollector::collect(Learner& learner, const Lap& lap) {
   const int size = static_cast<int>(actions_.size());
-  for (int i = 0; i < size; ++i) observations_[i] = step_.observations[i];
+  // Each is made in its place. A copy of one that was only just written would stall.
+  for (int i = 0; i < size; ++i) new (&observations_[i]) Observation(step_.observations[i]);
   learner.act(observations_, actions_, {});
   if (lap) lap(Phase::acting);
 
@@ -52,9 +54,9 @@ std::span<const Transition> HostCollector::collect(Learner& learner, const Lap& 
 
 void HostCollector::read_step(Learner& learner, int i) {
   const Step step = step_of(step_, i);
-  transitions_[i] = {observations_[i], actions_[i],       step.reward,
-                     step.observation, step.terminated,   step.truncated,
-                     step.rewards,     step.terminations, step_.skipped[i] != 0};
+  new (&transitions_[i]) Transition{observations_[i], actions_[i],       step.reward,
+                                    step.observation, step.terminated,   step.truncated,
+                                    step.rewards,     step.terminations, step_.skipped[i] != 0};
   EpisodeTotals& episode = episodes_[i];
   if (transitions_[i].skipped) return episode.clear();
   if (has_one_choice_) learner.first().watch_rewards(i, std::exchange(transitions_[i].rewards, {}));

@@ -164,7 +164,7 @@ TEST(BackgroundThread, ExploresWithinTheMaskAndTheBounds) {
 }
 
 TEST(BackgroundLearner, NeverAllocatesLocksOrCallsTheSystemAsItActs) {
-  if (!watches_real_time()) GTEST_SKIP();
+  if (!watches_real_time()) GTEST_SKIP() << "this build cannot watch system calls";
   DqnSettings settings = small_dqn();
   settings.learning_starts = 1000;  // Allocations are counted on every thread.
   Dqn agent({.shape = {4}, .type = ElementType::text, .vocabulary = "a b"}, {2}, settings);

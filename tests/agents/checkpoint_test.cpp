@@ -196,7 +196,7 @@ TEST_F(Checkpoints, WithoutTheReplayWaitForANewOne) {
 }
 
 TEST_F(Checkpoints, LoadAgentsThatAllocateNothing) {
-  if (!counts_allocations()) GTEST_SKIP();
+  if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   Learning run("dqn_cartpole");
   run.play(30);
   run.agent->save(path);

@@ -97,7 +97,7 @@ TEST(Hindsight, NeedsAGoal) {
 class Allocations : public testing::Test {
  protected:
   void SetUp() override {
-    if (!counts_allocations()) GTEST_SKIP() << "this build has an allocator of its own";
+    if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   }
 
   /// From the very first call: the loop's step, which is `act` and `step`, and then the rest.

@@ -40,7 +40,7 @@ TEST(Memory, BelongsToAContextUntilItIsReset) {
 }
 
 TEST(Memory, ActingWithItTakesNoMemory) {
-  if (!counts_allocations()) GTEST_SKIP();
+  if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   Policy policy = remembering(RecurrentCell::lstm).policy().batched(3);
   const std::array<float, 1> seen = {1};
   const std::array<Observation, 3> observations = {seen, seen, seen};

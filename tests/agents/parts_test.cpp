@@ -252,7 +252,7 @@ TEST(Parts, ARunResumesExactly) {
 }
 
 TEST(Parts, NeitherActingNorLearningAllocates) {
-  if (!counts_allocations()) GTEST_SKIP();
+  if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   ActorCritic agent = actor_critic(ActorCritic::Algorithm::sac, on_pixels());
   Rollout rollout(lamps(true), 1, 0);
   EXPECT_EQ(allocations_in([&] {

@@ -108,7 +108,7 @@ TEST_P(TeamsOn, LearnNothingFromTheAbsentAndGoOnBitForBitFromACheckpoint) {
 }
 
 TEST(Teams, TakeNoMemoryAsTheyLearnOrAct) {
-  if (!counts_allocations()) GTEST_SKIP();
+  if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   for (const std::string& toml : crew_settings) {
     CrewRun run(toml, "cpu");
     Policy policy = run.agent->policy();

@@ -1,16 +1,12 @@
 // Runs the real program, in a folder of its own.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <csignal>
 #include <thread>
 
 #include "io/json.h"
+#include "support/child.h"
 #include "support/messages.h"
-#include "support/toy_env.h"
+#include "support/small_runs.h"
 
 namespace qflint::test {
 namespace {
@@ -24,31 +20,14 @@ struct Outcome {
 
 class Program : public testing::Test {
  protected:
-  pid_t start(Words words) {
+  Child start(Words words) {
     if (std::ranges::count(words, "--device") == 0)
       words.insert(words.begin(), {"--device", "cpu"});
     words.insert(words.begin(), QFLINT_PROGRAM);
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
-    posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    pid_t child = 0;
-    const int error =
-        posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail("cannot start {}", words[0]);
-    return child;
+    return {words, folder.path()};
   }
 
-  Outcome finish(pid_t child) {
-    int status = 0;
-    waitpid(child, &status, 0);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read("stdout"),
-            read("stderr")};
-  }
+  Outcome finish(const Child& child) { return {child.wait(), read("stdout"), read("stderr")}; }
 
   Outcome run(const Words& words) { return finish(start(words)); }
 
@@ -80,7 +59,8 @@ TEST_F(Program, ReportsInJson) {
   const Value trained = json({"train", "recipe-her", "--steps", "1e2", "--out", "mes essais/été 1"},
                              {"steps", "learn_steps", "seconds", "policy", "return_mean"});
   EXPECT_EQ(to_string(*trained.find("steps")), "100");
-  EXPECT_EQ(to_string(*trained.find("policy")), "\"mes essais/été 1/policy.safetensors\"");
+  EXPECT_EQ(std::filesystem::path(*trained.find("policy")->as<std::string>()),
+            "mes essais/été 1/policy.safetensors");
   const Value score = json({"eval", "mes essais/été 1", "--episodes", "7"},
                            {"episodes", "return_mean", "return_std", "success_rate"});
   EXPECT_EQ(to_string(*score.find("episodes")), "7");
@@ -193,15 +173,86 @@ TEST_F(Program, FailsWithCode1WhenLearningDiverges) {
 }
 
 TEST_F(Program, SavesAPolicyWhenItIsInterrupted) {
+#ifdef _WIN32
+  GTEST_SKIP() << "Ctrl-C reaches only a program with a console, and this one prints to files";
+#else
   for (const int signal : {SIGINT, SIGTERM}) {
     const std::string out = std::to_string(signal);
-    const pid_t child =
+    const Child child =
         start({"train", "cartpole", "--steps", "1e7", "--out", out, "--set", "evaluation.every=0"});
     await_training();
-    kill(child, signal);
+    child.send(signal);
     EXPECT_EQ(finish(child).code, 128 + signal);
     json({"eval", out, "--episodes", "1"}, {"return_mean"});
   }
+#endif
+}
+
+TEST_F(Program, ResumesAKilledRunToTheUnbrokenResultInAFolderOfAnyScript) {
+  const auto train = [](const std::string& out) {
+    return Words{"train",   "cartpole",
+                 "--steps", "2500",
+                 "--set",   "checkpoint.every=100",
+                 "--set",   "batch_size=16",
+                 "--set",   "evaluation.episodes=2",
+                 "--out",   out};
+  };
+  json(train("unbroken"));
+  const std::string out = "実験 прогон 🎮";
+  const Child child = start(train(out));
+  const auto is_learning = [&] {
+    return exists(folder / out / "metrics.csv") &&
+           read(out + "/metrics.csv").find("\n1000,") != std::string::npos;
+  };
+  for (int i = 0; i < 60'000 && !is_learning(); ++i)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  child.kill();
+  ASSERT_EQ(finish(child).code, -9);
+
+  const Outcome resumed = run({"train", "--resume", out});
+  EXPECT_EQ(resumed.code, 0) << resumed.err;
+  EXPECT_TRUE(mentions(resumed.err, "Resuming at step"));
+  EXPECT_EQ(differing_tensors(folder / out / "checkpoint.safetensors",
+                              folder / "unbroken/checkpoint.safetensors"),
+            "");
+}
+
+TEST_F(Program, KeepsASecondRunOutOfAFolder) {
+  const Child first = start({"train", "cartpole", "--steps", "1e7", "--out", "run"});
+  await_training();
+  const Outcome second = run({"train", "--resume", "run"});
+  first.kill();
+  first.wait();
+  EXPECT_EQ(second.code, 2);
+  EXPECT_TRUE(mentions(second.err, "in use by another run"));
+}
+
+TEST_F(Program, LoadsALibraryOnlyIfTheCommandNamesIt) {
+  std::filesystem::copy_file(QFLINT_LIBRARIES "/cartpole.module", folder / "遊戯.so");
+  const std::string named = "env.name=lib:遊戯.so";
+  json({"train", "cartpole", "--steps", "50", "--out", "run", "--set", named, "--set",
+        "env.options=limit=3"});
+  for (Words words :
+       {Words{"eval", "run"}, Words{"export", "run", "--format", "int8", "--out", "small"},
+        Words{"train", "--resume", "run", "--steps", "60"}}) {
+    words.insert(words.end(), {"--set", "env.options=limit=3"});
+    const Outcome refused = run(words);
+    EXPECT_EQ(refused.code, 2);
+    EXPECT_TRUE(
+        mentions(refused.err, "names the library lib:遊戯.so, and loading one runs its code"));
+    words.back() = named;
+    json(words);
+  }
+
+  // A library that has moved keeps its options.
+  rename(folder / "遊戯.so", folder / "moved.so");
+  const std::string moved = "env.name=lib:moved.so";
+  EXPECT_EQ(
+      to_string(*json({"eval", "run", "--set", moved, "--record", "a.gif"}).find("return_mean")),
+      "3.0");
+  EXPECT_TRUE(mentions(run({"train", "--resume", "run", "--steps", "70", "--set", moved}).err,
+                       "If that changes the task"));
+  json({"inspect", "run"});
 }
 
 TEST_F(Program, RecordsAndRendersWithoutChangingTheScore) {

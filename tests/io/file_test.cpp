@@ -9,6 +9,21 @@
 namespace qflint::test {
 namespace {
 
+#ifdef _WIN32
+
+TEST(FolderLock, KeepsItsFolderFromBeingMovedOrDeleted) {
+  const TemporaryFolder temporary;
+  const std::filesystem::path run = temporary / "run";
+  create_directories(run);
+  const FolderLock lock(run);
+  EXPECT_THROW(rename(run, temporary / "moved"), std::filesystem::filesystem_error);
+  EXPECT_THROW(remove(run), std::filesystem::filesystem_error);
+  EXPECT_TRUE(lock.holds(run / "."));
+  EXPECT_FALSE(lock.holds(temporary.path()));
+}
+
+#else
+
 TEST(FolderLock, APinKeepsWritesOutOfAFolderThatHasTakenTheName) {
   const TemporaryFolder temporary;
   const std::filesystem::path run = temporary / "run";
@@ -71,6 +86,8 @@ TEST(FolderLock, APinnedFolderThatIsDeletedIsAFailureAndNotBadInput) {
   EXPECT_REFUSED(write_file(temporary / "absent/policy", "a"), "cannot write");
   EXPECT_FALSE(exists(run));
 }
+
+#endif
 
 }  // namespace
 }  // namespace qflint::test

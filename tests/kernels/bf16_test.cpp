@@ -8,6 +8,7 @@
 
 #include "kernels/cases/cases.h"
 #include "kernels/devices.h"
+#include "support/child.h"
 #include "support/devices.h"
 #include "support/hashed_device.h"
 
@@ -25,11 +26,11 @@ std::vector<Case> products(Precision precision) {
 class Bf16Test : public test::DeviceTest {
  protected:
   void SetUp() override {
-    setenv("QFLINT_EMULATE_BF16", "1", 1);
+    test::set_environment("QFLINT_EMULATE_BF16", "1");
     if (open_cpu_device(1, Precision::bf16)->precision() != Precision::bf16)
       GTEST_SKIP() << "this instruction set has no bf16 products";
   }
-  void TearDown() override { unsetenv("QFLINT_EMULATE_BF16"); }
+  void TearDown() override { test::set_environment("QFLINT_EMULATE_BF16", ""); }
 };
 
 QFLINT_ON_DEVICES(Bf16, Bf16Test, test::instruction_sets());

@@ -5,6 +5,7 @@
 
 #include "qflint/policy.h"
 #include "support/allocations.h"
+#include "support/c_forms.h"
 #include "support/messages.h"
 #include "support/policies.h"
 #include "support/realtime.h"
@@ -47,22 +48,6 @@ struct Embedded {
   std::vector<float> outputs;
 };
 
-qflint_observation in_c(const Observation& observation) {
-  if (observation.type() == ElementType::parts) {
-    static std::deque<std::vector<qflint_part>> kept;
-    std::vector<qflint_part>& parts = kept.emplace_back();
-    for (const auto& [name, value] : observation.parts())
-      parts.push_back({name.data(), in_c(value)});
-    return qflint_join_parts(parts.data(), parts.size());
-  }
-  qflint_observation view = {};
-  if (observation.type() == ElementType::float32) view.floats = observation.floats().data();
-  if (observation.type() == ElementType::uint8) view.bytes = observation.pixels().data();
-  if (observation.type() == ElementType::text) view.text = observation.text().data();
-  view.size = observation.bytes().size() / (view.floats != nullptr ? sizeof(float) : 1);
-  return view;
-}
-
 QFLINT_FOR_EVERY_POLICY(FromC);
 
 TEST_P(FromC, GivesTheSameBitsAsTheOriginalInCpp) {
@@ -89,7 +74,7 @@ TEST_P(FromC, GivesTheSameBitsAsTheOriginalInCpp) {
 }
 
 TEST_P(FromC, NeverAllocatesLocksOrCallsTheSystem) {
-  if (!watches_real_time()) GTEST_SKIP();
+  if (!watches_real_time()) GTEST_SKIP() << "this build cannot watch system calls";
   const Policy source = random_policy(GetParam().settings);
   Embedded embedded(source);
   const Embedded newer(random_policy(GetParam().settings, 1));
@@ -127,7 +112,7 @@ TEST_P(FromC, NeverAllocatesLocksOrCallsTheSystem) {
 }
 
 TEST(RealTimeWatches, CatchWhatTheyLookFor) {
-  if (!watches_real_time()) GTEST_SKIP();
+  if (!watches_real_time()) GTEST_SKIP() << "this build cannot watch system calls";
   const Policy policy = random_policy(policy_kinds()[0].settings);
   EXPECT_GT(allocations_in([&] { std::ignore = policy.batched(1); }), 0);
   EXPECT_GT(locks_in([&] { std::ignore = policy.batched(1); }), 0);

@@ -1,7 +1,5 @@
 #include "support/realtime.h"
 
-#include <pthread.h>
-
 #include <stdexcept>
 
 #if defined(__linux__) && defined(__GLIBC__) && !defined(QFLINT_SANITIZED)
@@ -9,6 +7,7 @@
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

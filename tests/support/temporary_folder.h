@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <system_error>
 
 #include "core/require.h"
+#include "os/machine.h"
 
 namespace qflint::test {
 
@@ -13,9 +13,10 @@ namespace qflint::test {
 class TemporaryFolder {
  public:
   TemporaryFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "qflint-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) fail("cannot make the folder {}", pattern);
-    path_ = pattern;
+    for (int number = 0; path_.empty() || !create_directory(path_); ++number) {
+      path_ = std::filesystem::temp_directory_path() /
+              fmt::format("qflint-{}-{}", os::process_id(), number);
+    }
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;

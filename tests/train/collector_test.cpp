@@ -137,7 +137,7 @@ TEST(Collector, ThreadsChangeNoBit) {
 }
 
 TEST(Collector, TakesNoMemoryAsItSteps) {
-  if (!counts_allocations()) GTEST_SKIP();
+  if (!counts_allocations()) GTEST_SKIP() << "this build cannot count allocations";
   for (const auto& [name, changes] : batched_runs) {
     const SmallRun run(name, changes);
     const std::unique_ptr<VectorEnv> envs = make_envs(run.make, run.agent->environments());

@@ -1,0 +1,16 @@
+# Environments in shared libraries. Each is NAME.module on every system.
+function(qflint_test_library name source)
+  add_library(qflint_library_${name} MODULE ${source})
+  set_target_properties(qflint_library_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "" SUFFIX .module)
+  target_include_directories(qflint_library_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(qflint_library_${name} PRIVATE ${ARGN})
+  target_link_libraries(qflint_library_${name} PRIVATE m)
+  add_dependencies(qflint_tests qflint_library_${name})
+endfunction()
+
+qflint_test_library(cartpole ${PROJECT_SOURCE_DIR}/examples/cartpole_library.c)
+qflint_test_library(counter counter.c)
+qflint_test_library(newer counter.c VERSION=2)
+qflint_test_library(no_step counter.c NO_STEP)
+qflint_test_library(no_restore counter.c ONLY_SAVE)
+target_compile_definitions(qflint_test_objects PUBLIC QFLINT_LIBRARIES="${CMAKE_CURRENT_BINARY_DIR}")
