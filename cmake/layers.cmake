@@ -10,7 +10,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(APPEND options -fno-semantic-interposition)
 elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC cannot align Windows' stack to more than 16 bytes, and yet spills AVX vectors as if it had.
-  list(APPEND options -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+  # It also counts on the registers that its own copy of an inline function spares, though the linker
+  # may choose another copy.
+  list(APPEND options -Wa,-muse-unaligned-vector-move -fno-ipa-ra -Wa,-mbig-obj)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 # A shared library exports only what is marked QFLINT_API, and keeps only what that reaches.

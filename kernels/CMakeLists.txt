@@ -40,6 +40,9 @@ set_source_files_properties(${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 # A task gives the same bits on every device, and its choices between values can be vectorised.
 set_source_files_properties(eigen/step_environments.cpp simd/step_environments.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
+if(MINGW)  # With exceptions, GCC 12 crashes as it splits up a tile's vectors.
+  set_source_files_properties(simd/bf16.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+endif()
 if(QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented in full, one unrolled tile takes minutes to compile.
   set_source_files_properties(simd/product.cpp PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link,undefined)

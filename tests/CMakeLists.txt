@@ -25,7 +25,7 @@ foreach(layer core io device kernels cases nn policy export replay agents envs t
     target_link_libraries(qflint_test_objects PUBLIC qflint_${layer})
   endif()
 endforeach()
-target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main hwy::hwy ${CMAKE_DL_LIBS}
+target_link_libraries(qflint_test_objects PUBLIC GTest::gtest_main GTest::gmock hwy::hwy ${CMAKE_DL_LIBS}
                       $<$<BOOL:${QFLINT_PROPERTY_TESTS}>:rapidcheck>)
 target_link_libraries(qflint_test_objects PUBLIC qflint_gif GIF::GIF)
 target_compile_definitions(qflint_test_objects
@@ -44,6 +44,10 @@ foreach(source ${test_sources})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
   endif()
 endforeach()
+
+if(MINGW)  # Unless they are inlined, the names of a variant's functions outgrow a COFF file.
+  set_source_files_properties(kernels/table_test.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 add_executable(qflint_tests)
 target_link_libraries(qflint_tests PRIVATE qflint_test_objects qflint_manifest)

@@ -9,14 +9,15 @@
 #include "core/space.h"
 #include "envs/space_text.h"
 #include "io/toml.h"
+#include "os/path.h"
 #include "train/config.h"
 
 using qflint::require;
 using qflint::c::any_null;
 using qflint::c::attempt;
 using qflint::c::create;
-using qflint::c::path_of;
 using qflint::c::report;
+using qflint::os::path_of;
 
 namespace {
 

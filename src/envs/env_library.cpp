@@ -6,6 +6,7 @@
 #include "core/space.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "os/path.h"
 #include "os/shared_library.h"
 
 namespace qflint::envs {
@@ -13,7 +14,7 @@ namespace {
 
 /// The name is always a path, so no library is ever taken from the system's folders.
 void* load(const std::string& name) {
-  const std::filesystem::path path = name.substr(library_prefix.size());
+  const std::filesystem::path path = os::path_of(name.substr(library_prefix.size()));
   std::error_code absent;
   require(is_regular_file(path, absent) && name.find('\0') == std::string::npos,
           "cannot load {:.300}: there is no such file", printable(name));

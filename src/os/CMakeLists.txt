@@ -14,10 +14,13 @@ add_library(qflint_console STATIC ${system}/console.cpp)
 qflint_expose(qflint_console src/os)
 
 # What a program links to have its arguments and its paths in UTF-8.
-add_library(qflint_manifest INTERFACE)
+if(MINGW)
+  add_library(qflint_manifest OBJECT windows/program.rc)
+else()
+  add_library(qflint_manifest INTERFACE)
+  target_sources(qflint_manifest INTERFACE $<$<BOOL:${MSVC}>:${CMAKE_CURRENT_SOURCE_DIR}/windows/program.manifest>)
+endif()
 if(WIN32)
   target_compile_definitions(qflint_os PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
   target_compile_definitions(qflint_console PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
-  target_sources(qflint_manifest INTERFACE
-                 ${CMAKE_CURRENT_SOURCE_DIR}/windows/program.$<IF:$<BOOL:${MSVC}>,manifest,rc>)
 endif()

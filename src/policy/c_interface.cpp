@@ -1,6 +1,7 @@
 // include/qflint/policy.h, over a Channel and a PolicyContext. No exception leaves this file.
 #include <algorithm>
 
+#include "os/path.h"
 #include "policy/c_support.h"
 #include "policy/context.h"
 
@@ -68,7 +69,7 @@ qflint_observation qflint_join_parts(const qflint_part* parts, size_t count) {
 
 qflint_status qflint_policy_load(const char* path, qflint_policy** policy, qflint_error* error) {
   return create({"path", path}, "policy", policy, error, QFLINT_BAD_FILE,
-                [&] { return new qflint_policy(qflint::read_policy(qflint::c::path_of(path))); });
+                [&] { return new qflint_policy(qflint::read_policy(qflint::os::path_of(path))); });
 }
 
 qflint_status qflint_policy_from_bytes(const void* bytes, size_t size, qflint_policy** policy,
@@ -82,7 +83,7 @@ qflint_status qflint_policy_save(const qflint_policy* policy, const char* path,
                                  qflint_error* error) {
   if (any_null(error, {{"policy", policy}, {"path", path}})) return QFLINT_NULL_POINTER;
   return attempt(error, {QFLINT_BAD_FILE, QFLINT_FAILED},
-                 [&] { write_policy(*policy->channel->latest(), qflint::c::path_of(path)); });
+                 [&] { write_policy(*policy->channel->latest(), qflint::os::path_of(path)); });
 }
 
 qflint_status qflint_policy_actor(const qflint_policy* team, size_t agent, qflint_policy** policy,

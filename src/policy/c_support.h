@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <filesystem>
 #include <initializer_list>
 #include <utility>
 #include <vector>
@@ -67,11 +66,6 @@ qflint_status create(std::pair<const char*, const void*> source, const char* nam
 /// A size as a signed number, where one too large for that stays too large.
 inline std::int64_t saturated(std::size_t size) {
   return static_cast<std::int64_t>(std::min<std::size_t>(size, PTRDIFF_MAX / sizeof(float)));
-}
-
-/// From UTF-8, on every system.
-inline std::filesystem::path path_of(const char* path) {
-  return std::u8string_view(reinterpret_cast<const char8_t*>(path));
 }
 
 /// Two spaces, which must outlast it, as C sees them.

@@ -12,6 +12,7 @@
 #include "envs/registry.h"
 #include "io/json.h"
 #include "io/toml.h"
+#include "os/path.h"
 #include "train/declare.h"
 #include "train/presets.h"
 
@@ -119,11 +120,12 @@ Settings declare(RunConfig& config) {
 bool names_a_file(const std::string& preset_or_path) {
   std::error_code unreachable;
   return preset_or_path.find_first_of("./") != std::string::npos ||
-         (!find_preset(preset_or_path) && std::filesystem::exists(preset_or_path, unreachable));
+         (!find_preset(preset_or_path) &&
+          std::filesystem::exists(os::path_of(preset_or_path), unreachable));
 }
 
 Value load_document(const std::string& preset_or_path) {
-  if (names_a_file(preset_or_path)) return read_toml(preset_or_path);
+  if (names_a_file(preset_or_path)) return read_toml(os::path_of(preset_or_path));
   const Preset preset = get_preset(preset_or_path);
   return parse_toml(preset.toml, fmt::format("preset {}", preset.name));
 }

@@ -8,6 +8,7 @@
 
 #include "core/require.h"
 #include "io/file.h"
+#include "os/path.h"
 #include "policy/model.h"
 
 namespace qflint {
@@ -123,7 +124,7 @@ void RunFolder::sync() {
 std::filesystem::path RunFolder::claim(const std::string& name, const std::filesystem::path& base) {
   make_folder(base / "runs");
   for (int number = 1;; ++number) {
-    std::filesystem::path path = fmt::format("runs/{}-{}", name, number);
+    std::filesystem::path path = os::path_of(fmt::format("runs/{}-{}", name, number));
     if (!std::filesystem::exists(base / path) && make_folder(base / path)) return path;
   }
 }

@@ -59,8 +59,8 @@ TEST_F(Program, ReportsInJson) {
   const Value trained = json({"train", "recipe-her", "--steps", "1e2", "--out", "mes essais/été 1"},
                              {"steps", "learn_steps", "seconds", "policy", "return_mean"});
   EXPECT_EQ(to_string(*trained.find("steps")), "100");
-  EXPECT_EQ(std::filesystem::path(*trained.find("policy")->as<std::string>()),
-            "mes essais/été 1/policy.safetensors");
+  EXPECT_EQ(os::path_of(*trained.find("policy")->as<std::string>()),
+            os::path_of("mes essais/été 1/policy.safetensors"));
   const Value score = json({"eval", "mes essais/été 1", "--episodes", "7"},
                            {"episodes", "return_mean", "return_std", "success_rate"});
   EXPECT_EQ(to_string(*score.find("episodes")), "7");
@@ -215,6 +215,20 @@ TEST_F(Program, ResumesAKilledRunToTheUnbrokenResultInAFolderOfAnyScript) {
   EXPECT_EQ(differing_tensors(folder / out / "checkpoint.safetensors",
                               folder / "unbroken/checkpoint.safetensors"),
             "");
+}
+
+TEST_F(Program, TakesPathsInAnyScript) {
+  write_file(folder / "настройки.toml", "steps = 20\nevaluation.episodes = 1");
+  const std::string run = "runs/настройки-1";
+  json({"train", "настройки.toml"});
+  json({"inspect", run + "/checkpoint.safetensors"});
+  json({"eval", run, "--record", "لعبة.gif"});
+  json({"export", run, "--format", "c", "--out", "नीति.c"});
+  json({"plot", run, "--column", "eval_return", "--out", "曲線.svg"});
+  json({"bench", "act", run, "--seconds", "0.01", "--out", "정책"});
+  for (const char* name : {"runs/настройки-1", "لعبة.gif", "नीति.c", "曲線.svg", "정책"}) {
+    EXPECT_TRUE(exists(folder / name)) << name;
+  }
 }
 
 TEST_F(Program, KeepsASecondRunOutOfAFolder) {

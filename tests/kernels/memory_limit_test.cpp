@@ -19,7 +19,7 @@ std::size_t limit_with(const std::string& groups, std::map<std::string, std::str
     create_directories(path.parent_path());
     write_file(path, text);
   }
-  return kernels::control_group_memory_limit(root / "");
+  return kernels::control_group_memory_limit((root / "").string());
 }
 
 TEST(MemoryLimit, IsTheLeastFromTheProcesssOwnGroupUp) {

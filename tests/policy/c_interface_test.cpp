@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <cmath>
 #include <mutex>
 
@@ -116,7 +114,7 @@ TEST(RealTimeWatches, CatchWhatTheyLookFor) {
   const Policy policy = random_policy(policy_kinds()[0].settings);
   EXPECT_GT(allocations_in([&] { std::ignore = policy.batched(1); }), 0);
   EXPECT_GT(locks_in([&] { std::ignore = policy.batched(1); }), 0);
-  EXPECT_TRUE(makes_a_system_call([] { std::ignore = getppid(); }));
+  EXPECT_TRUE(makes_a_system_call([] { std::ignore = os::process_id(); }));
 }
 
 TEST(CInterface, NamesEachBadObservationAndStacksNone) {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/require.h"
+#include "os/path.h"
 
 #ifdef _WIN32
 
@@ -14,8 +15,7 @@ namespace qflint::test {
 // No test's word has a double quote, or a backslash at its end.
 Child::Child(std::vector<std::string> words, const std::filesystem::path& folder) {
   std::wstring line;
-  for (const std::string& word : words)
-    line += L'"' + std::filesystem::path(word).wstring() + L"\" ";
+  for (const std::string& word : words) line += L'"' + os::path_of(word).wstring() + L"\" ";
   SECURITY_ATTRIBUTES inherited = {sizeof inherited, nullptr, TRUE};
   const auto open = [&](const char* name) {
     return CreateFileW((folder / name).c_str(), GENERIC_WRITE,

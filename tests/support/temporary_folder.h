@@ -6,6 +6,7 @@
 
 #include "core/require.h"
 #include "os/machine.h"
+#include "os/path.h"
 
 namespace qflint::test {
 
@@ -26,7 +27,7 @@ class TemporaryFolder {
   }
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
+  std::filesystem::path operator/(std::string_view name) const { return path_ / os::path_of(name); }
 
  private:
   std::filesystem::path path_;

@@ -9,7 +9,7 @@ namespace {
 TEST(PresetSettings, AreTheFilesWithTheChangesOnTop) {
   const TemporaryFolder folder;
   write_file(folder / "mine.toml", "steps = 70\ngamma = 0.5\nenv.name = 'acrobot'\nseed = 2");
-  const PresetSettings preset(folder / "mine.toml", {"seed=3", "replay.n_step=5"});
+  const PresetSettings preset((folder / "mine.toml").string(), {"seed=3", "replay.n_step=5"});
   EXPECT_EQ(preset.dqn().gamma, 0.5);
   EXPECT_EQ(preset.dqn().replay.n_step, 5);
   EXPECT_EQ(preset.dqn().batch_size, DqnSettings().batch_size);

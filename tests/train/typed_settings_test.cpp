@@ -40,7 +40,7 @@ TEST(TypedSettings, AreReadHoweverAnEditorSavedThem) {
   for (const std::string& bytes :
        {little, big, little.substr(2), std::string("# été\rgamma = 1\r'replay.n_step' = 3\n")}) {
     write_file(folder / "mes réglages.toml", bytes);
-    const RunConfig config = read_config(load_document(folder / "mes réglages.toml"));
+    const RunConfig config = read_config(load_document((folder / "mes réglages.toml").string()));
     EXPECT_EQ(value_of(config, "gamma"), "1.0");
     EXPECT_EQ(value_of(config, "replay.n_step"), "3");
   }

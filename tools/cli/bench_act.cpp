@@ -11,6 +11,7 @@
 #include "core/require.h"
 #include "io/file.h"
 #include "kernels/devices.h"
+#include "os/path.h"
 #include "policy/model.h"
 #include "qflint/policy.h"
 #include "train/run_folder.h"
@@ -128,7 +129,7 @@ std::vector<double> time_swaps(Player& player, const std::string& bytes) {
 
 /// A trained policy, or an untrained one of a workload's shape.
 Policy policy_to_time(const Arguments& arguments) {
-  const std::filesystem::path subject = arguments.subject;
+  const std::filesystem::path subject = os::path_of(arguments.subject);
   std::error_code absent;
   if (subject.extension() == ".safetensors" || exists(subject / RunFolder::policy_file, absent)) {
     require(arguments.assignments.empty() && !arguments.seed,
@@ -141,7 +142,7 @@ Policy policy_to_time(const Arguments& arguments) {
 
 /// The policy's file, which stays on the disk only if --out asks for it.
 std::string file_of(const Policy& policy, const std::optional<std::string>& out) {
-  const std::filesystem::path path = out ? std::filesystem::path(*out)
+  const std::filesystem::path path = out ? os::path_of(*out)
                                          : std::filesystem::temp_directory_path() /
                                                fmt::format("qflint-bench-{}", os::process_id());
   require(!out || !exists(path), "{} already exists", path.string());

@@ -12,6 +12,7 @@
 #include "io/file.h"
 #include "io/gif.h"
 #include "io/json.h"
+#include "os/path.h"
 #include "policy/model.h"
 #include "train/config.h"
 #include "train/evaluate.h"
@@ -67,7 +68,8 @@ int eval(const Arguments& arguments) {
   const std::unique_ptr<Env> env = open_env(settings.env, arguments.render || arguments.record);
 
   const bool recording = arguments.record.has_value();
-  const std::filesystem::path animation = from_first_directory(arguments.record.value_or(""));
+  const std::filesystem::path animation =
+      from_first_directory(os::path_of(arguments.record.value_or("")));
   if (recording) (void)AtomicFile(animation);  // A bad path is found before the play.
   GifWriter gif;
   Screen screen;

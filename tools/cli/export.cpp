@@ -8,6 +8,7 @@
 #include "cli/report.h"
 #include "core/require.h"
 #include "core/text.h"
+#include "os/path.h"
 #include "policy/export/formats.h"
 #include "train/run_folder.h"
 
@@ -31,7 +32,7 @@ int export_file(const Arguments& arguments) {
   require(int8 || (arguments.assignments.empty() && !arguments.seed && !arguments.episodes),
           "--set, --seed and --episodes are only for --format int8");
   const std::filesystem::path input = policy_path(arguments.subject);
-  const std::string out = arguments.out.value_or("");
+  const std::filesystem::path out = os::path_of(arguments.out.value_or(""));
   Policy policy = Policy::load(input);
   if (arguments.agent) policy = policy.actor(*arguments.agent);
   refuse_to_replace(input, out);
@@ -49,7 +50,7 @@ int export_file(const Arguments& arguments) {
       static_cast<std::int64_t>(std::filesystem::file_size(from_first_directory(out)));
   if (arguments.json) {
     Value object;
-    object.put("file", {out});
+    object.put("file", {out.string()});
     object.put("format", {arguments.format});
     object.put("bytes", {bytes});
     if (settings.format == ExportFormat::c) {
@@ -59,7 +60,8 @@ int export_file(const Arguments& arguments) {
     if (agreement) put_agreement(object, *agreement);
     print_json(object);
   } else {
-    fmt::print("Wrote {} ({}).\n", printable(out), format_bytes(static_cast<double>(bytes)));
+    fmt::print("Wrote {} ({}).\n", printable(out.string()),
+               format_bytes(static_cast<double>(bytes)));
     if (settings.format == ExportFormat::c) {
       fmt::print("Flash: {} bytes of constants, and the code.\nRAM:   {} bytes for each state.\n",
                  with_commas(static_cast<std::int64_t>(flash)),

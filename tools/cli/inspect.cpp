@@ -6,12 +6,13 @@
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
+#include "os/path.h"
 #include "policy/model.h"
 
 namespace qflint::cli {
 
 int inspect(const Arguments& arguments) {
-  if (Checkpoint::is_one(arguments.subject)) return inspect_checkpoint(arguments);
+  if (Checkpoint::is_one(os::path_of(arguments.subject))) return inspect_checkpoint(arguments);
   const Policy policy = Policy::load(policy_path(arguments.subject));
   const PolicyModel model = *model_of(policy);
   PolicySettings settings = model.settings;

@@ -7,12 +7,13 @@
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
+#include "os/path.h"
 
 namespace qflint::cli {
 
 /// It makes no agent, so it works where the replay would not fit.
 int inspect_checkpoint(const Arguments& arguments) {
-  const Checkpoint checkpoint(arguments.subject);
+  const Checkpoint checkpoint(os::path_of(arguments.subject));
   const auto& tensors = checkpoint.header().tensors;
   Counts counts;
   checkpoint.read([&](const Archive& archive) { visit_counts(archive.in("counts"), counts); });

@@ -11,6 +11,7 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "io/file.h"
+#include "os/path.h"
 
 namespace qflint::cli {
 namespace {
@@ -80,7 +81,7 @@ Value curve_as_json(const Curve& curve) {
 }  // namespace
 
 int plot(const Arguments& arguments) {
-  const std::filesystem::path out = arguments.out.value_or("curves.svg");
+  const std::filesystem::path out = os::path_of(arguments.out.value_or("curves.svg"));
   require(fold(out.extension().string()) == ".svg", "--out takes FILE.svg, not '{}'", out.string());
   const std::string x = fold(arguments.against.value_or("steps"));
   const std::string y = fold(arguments.column.value_or("return"));

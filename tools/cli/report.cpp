@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "io/json.h"
+#include "os/path.h"
 #include "train/run_folder.h"
 
 namespace qflint::cli {
@@ -64,7 +65,7 @@ std::string with_commas(std::int64_t number) {
 
 std::filesystem::path policy_path(const std::string& folder_or_file) {
   std::error_code unreachable;
-  const std::filesystem::path path = folder_or_file;
+  const std::filesystem::path path = os::path_of(folder_or_file);
   return std::filesystem::is_directory(path, unreachable) ? path / RunFolder::policy_file : path;
 }
 

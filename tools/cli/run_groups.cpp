@@ -8,6 +8,7 @@
 
 #include "core/require.h"
 #include "io/toml.h"
+#include "os/path.h"
 #include "train/run_folder.h"
 
 namespace qflint::cli {
@@ -123,12 +124,12 @@ std::vector<RunGroup> group_runs(std::span<const std::string> arguments) {
   for (const std::string& argument : arguments) {
     // A label, like a path, may have an = of its own: lr=1e-3=runs/a.
     std::size_t start = 0;
-    while (!is_there(argument.substr(start))) {
+    while (!is_there(os::path_of(argument.substr(start)))) {
       start = argument.find('=', start) + 1;
       require(start > 0, "cannot find {}", argument);
     }
     const std::string label = argument.substr(0, std::max<std::size_t>(start, 1) - 1);
-    const fs::path path = argument.substr(start);
+    const fs::path path = os::path_of(argument.substr(start));
     const std::vector<fs::path> runs =
         fs::is_directory(path) ? find_runs(path, max_search_depth) : std::vector{path};
     require(!runs.empty(), "there is no {} in {}", MetricsLog::csv_file, path.string());

@@ -11,6 +11,7 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "io/toml.h"
+#include "os/path.h"
 
 namespace qflint::cli {
 namespace {
@@ -24,7 +25,7 @@ Value document_to_train(const Arguments& arguments) {
           "--resume takes its settings and its folder from the run, so it needs no preset, file or "
           "--out");
   require(!arguments.resume->empty(), "--resume needs the name of a folder");
-  return read_toml(std::filesystem::path(*arguments.resume) / RunFolder::config_file);
+  return read_toml(os::path_of(*arguments.resume) / RunFolder::config_file);
 }
 
 void announce_resume(const Progress& progress) {
@@ -92,8 +93,8 @@ int train(const Arguments& arguments) {
   require(!arguments.jobs || !seeds.empty(), "--jobs has no effect without --seeds");
 
   const std::string name =
-      arguments.resume.value_or(std::filesystem::path(arguments.subject).stem().string());
-  config.train.folder = arguments.resume.value_or(arguments.out.value_or(""));
+      arguments.resume.value_or(os::path_of(arguments.subject).stem().string());
+  config.train.folder = os::path_of(arguments.resume.value_or(arguments.out.value_or("")));
   config.train.resume = arguments.resume.has_value();
   bool succeeded = true;
   if (seeds.empty()) {
