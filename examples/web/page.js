@@ -12,7 +12,10 @@ const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (docume
 const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (element(id));
 const canvas = (/** @type {string} */ id) => /** @type {HTMLCanvasElement} */ (element(id));
 
-/** @param {string} id @param {string} text */
+/**
+ * @param {string} id
+ * @param {string} text
+ */
 function say(id, text) {
   element(id).textContent = text;
 }
@@ -71,7 +74,10 @@ class Page {
     URL.revokeObjectURL(link.href);
   }
 
-  /** A file that is refused leaves everything as it was. @param {File} file */
+  /**
+   * A file that is refused leaves everything as it was.
+   * @param {File} file
+   */
   async load(file) {
     if (file.size > LARGEST_FILE) throw new Error(`it is larger than ${LARGEST_FILE / 1e6} MB`);
     const policy = Policy.fromBytes(this.engine, new Uint8Array(await file.arrayBuffer()));

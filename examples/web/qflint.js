@@ -78,14 +78,22 @@ export class Engine {
 
 /** Rows of floats in the engine's memory. */
 class Rows {
-  /** @param {Engine} engine @param {number} count @param {number} width */
+  /**
+   * @param {Engine} engine
+   * @param {number} count
+   * @param {number} width
+   */
   constructor(engine, count, width) {
     this.engine = engine;
     this.width = width;
     this.address = engine.allocate(4 * count * width);
   }
 
-  /** Gives the row's address. @param {number} row @param {Values} values */
+  /**
+   * Gives the row's address.
+   * @param {number} row
+   * @param {Values} values
+   */
   write(row, values) {
     if (values.length !== this.width) {
       throw new Error(`expected ${this.width} values, but got ${values.length}`);
@@ -96,13 +104,20 @@ class Rows {
     return start;
   }
 
-  /** @param {number} row @param {Values} values @param {number} observation Its struct's address. */
+  /**
+   * @param {number} row
+   * @param {Values} values
+   * @param {number} observation Its struct's address.
+   */
   observe(row, values, observation) {
     this.engine.view.setUint32(observation, this.write(row, values), true);
     this.engine.view.setUint32(observation + 12, this.width, true);
   }
 
-  /** @param {number} row @param {boolean} isChoice */
+  /**
+   * @param {number} row
+   * @param {boolean} isChoice
+   */
   read(row, isChoice) {
     const view = this.engine.view;
     const start = this.address + 4 * row * this.width;
@@ -117,7 +132,10 @@ class Rows {
 export class Agent {
   /**
    * The last three are TOML, as qflint_agent_create takes them.
-   * @param {Engine} engine @param {string} settings @param {string} observations @param {string} actions
+   * @param {Engine} engine
+   * @param {string} settings
+   * @param {string} observations
+   * @param {string} actions
    */
   constructor(engine, settings, observations, actions) {
     this.engine = engine;
@@ -131,7 +149,10 @@ export class Agent {
     this.transitionStructs = engine.allocate(TRANSITION_BYTES * this.environments);
   }
 
-  /** An action for each environment, with exploration. @param {Values[]} observations */
+  /**
+   * An action for each environment, with exploration.
+   * @param {Values[]} observations
+   */
   act(observations) {
     const { handle, observationStructs: structs, actions, spaces } = this;
     const count = this.expectOneEach(observations);
@@ -145,7 +166,10 @@ export class Agent {
     return observations.map((_, i) => actions.read(i, spaces.choices > 0));
   }
 
-  /** Stores a transition of each environment, and learns if that is due. @param {Transition[]} steps */
+  /**
+   * Stores a transition of each environment, and learns if that is due.
+   * @param {Transition[]} steps
+   */
   step(steps) {
     const count = this.expectOneEach(steps);
     const view = this.engine.view;
@@ -184,7 +208,11 @@ export class Agent {
 
 /** A trained network that acts greedily in one environment. */
 export class Policy {
-  /** From a policy file. @param {Engine} engine @param {Uint8Array} bytes */
+  /**
+   * From a policy file.
+   * @param {Engine} engine
+   * @param {Uint8Array} bytes
+   */
   static fromBytes(engine, bytes) {
     const copy = engine.allocate(bytes.length);
     try {
@@ -195,7 +223,10 @@ export class Policy {
     }
   }
 
-  /** @param {Engine} engine @param {number} handle */
+  /**
+   * @param {Engine} engine
+   * @param {number} handle
+   */
   constructor(engine, handle) {
     this.engine = engine;
     this.handle = handle;
@@ -225,7 +256,10 @@ export class Policy {
     this.engine.call("_qflint_reset", this.context, 0);
   }
 
-  /** A policy file, which every other build of qflint reads. @returns {Uint8Array} */
+  /**
+   * A policy file, which every other build of qflint reads.
+   * @returns {Uint8Array}
+   */
   toBytes() {
     this.engine.call("_qflint_policy_save", this.handle, "/policy");
     return this.engine.module.FS.readFile("/policy");

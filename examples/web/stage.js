@@ -2,7 +2,10 @@
 import { CartPole } from "./tasks.js";
 
 export class Stage {
-  /** @param {HTMLCanvasElement} canvas @param {import("./tasks.js").TaskInfo} task */
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {import("./tasks.js").TaskInfo} task
+   */
   constructor(canvas, task) {
     this.canvas = canvas;
     this.task = task;
@@ -13,7 +16,10 @@ export class Stage {
     this.latestPush = { direction: 0, time: 0 };
   }
 
-  /** @param {import("./tasks.js").TaskInfo} task @param {import("./qflint.js").Policy | null} policy */
+  /**
+   * @param {import("./tasks.js").TaskInfo} task
+   * @param {import("./qflint.js").Policy | null} policy
+   */
   show(task, policy) {
     if (this.policy) this.policy.free();
     if (task !== this.task || !this.policy) this.game = new task.Kind(Math.random);
@@ -27,7 +33,10 @@ export class Stage {
     this.latestPush = { direction, time: performance.now() };
   }
 
-  /** Takes the steps that are due. There is no time limit here. @param {number} now */
+  /**
+   * Takes the steps that are due. There is no time limit here.
+   * @param {number} now
+   */
   advance(now) {
     const period = 1000 / this.task.stepsPerSecond;
     this.playedUntil = Math.max(this.playedUntil, now - 200); // A hidden tab has nothing to catch up.

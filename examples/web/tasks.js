@@ -6,13 +6,20 @@
  * @typedef {CartPole | Pendulum} Task
  */
 
-/** A linear congruential sequence, so that a seed gives one run. @param {number} seed @returns {Random} */
+/**
+ * A linear congruential sequence, so that a seed gives one run.
+ * @param {number} seed
+ * @returns {Random}
+ */
 export function seeded(seed) {
   let state = Math.imul(seed, 0x9e3779b1);
   return () => ((state = (Math.imul(state, 1664525) + 1013904223) | 0) >>> 0) / 2 ** 32;
 }
 
-/** @param {number} value @param {number} limit */
+/**
+ * @param {number} value
+ * @param {number} limit
+ */
 const clip = (value, limit) => Math.max(-limit, Math.min(limit, value));
 
 export class CartPole {
@@ -30,7 +37,10 @@ export class CartPole {
     return [this.x, this.speed, this.angle, this.spin];
   }
 
-  /** @param {ArrayLike<number>} action @returns {Outcome} */
+  /**
+   * @param {ArrayLike<number>} action
+   * @returns {Outcome}
+   */
   step(action) {
     const sine = Math.sin(this.angle);
     const cosine = Math.cos(this.angle);
@@ -63,7 +73,10 @@ export class Pendulum {
     return [Math.cos(this.angle), Math.sin(this.angle), this.spin];
   }
 
-  /** @param {ArrayLike<number>} action @returns {Outcome} */
+  /**
+   * @param {ArrayLike<number>} action
+   * @returns {Outcome}
+   */
   step(action) {
     const torque = clip(action[0], 2);
     const fromUpright = Math.atan2(Math.sin(this.angle), Math.cos(this.angle));
@@ -108,7 +121,10 @@ export const TASKS = {
 
 /** @typedef {typeof TASKS.cartpole | typeof TASKS.pendulum} TaskInfo */
 
-/** Each is a preset, by its name. @type {Record<string, {task: TaskInfo, steps: number}>} */
+/**
+ * Each is a preset, by its name.
+ * @type {Record<string, {task: TaskInfo, steps: number}>}
+ */
 export const LESSONS = {
   "cartpole-ppo": { task: TASKS.cartpole, steps: 65536 },
   "pendulum-ppo": { task: TASKS.pendulum, steps: 204800 },

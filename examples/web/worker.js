@@ -15,7 +15,8 @@ const EVALUATION_EPISODES = 20;
 
 /**
  * The mean return of greedy episodes, which start alike each time.
- * @param {import("./qflint.js").Policy} policy @param {import("./tasks.js").TaskInfo} task
+ * @param {import("./qflint.js").Policy} policy
+ * @param {import("./tasks.js").TaskInfo} task
  */
 function evaluate(policy, task) {
   const random = seeded(-1);

@@ -269,8 +269,9 @@ void bind_env(nb::module_& module) {
           nb::arg("seed").none())
       .def("save_state",
            [](const BoundEnv& bound) {
-             const std::string state = bound.env->save_state().value();
-             return nb::bytes(state.data(), state.size());
+             const std::optional<std::string> state = bound.env->save_state();
+             require(state.has_value(), "this environment cannot save its state");
+             return nb::bytes(state->data(), state->size());
            })
       .def("restore_state",
            [](BoundEnv& bound, const nb::bytes& state) {

@@ -59,7 +59,8 @@ class Env:
 def make_env(name: str, **settings: Any) -> Any:
     """A built-in environment, such as `make_env("bitflip", bits=8)`, or one in Python.
 
-    For "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is a game
+    "lib:PATH" is a shared library with the functions of qflint/env.h, and takes `options`. For
+    "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is a game
     of ale-py under the standard protocol, which they can change: `sticky_actions=0.25`.
     "pettingzoo:ID" is a parallel environment of its registry, and "pettingzoo:MODULE" is that
     module's `parallel_env`. For those, `state=True` wraps it in `WithState`.

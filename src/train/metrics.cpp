@@ -99,6 +99,7 @@ void add_new_columns(const std::filesystem::path& csv, const std::string& headin
   const std::string blanks(std::ranges::count(heading.substr(line.size()), ','), ',');
   std::string text = heading + '\n';
   while (std::getline(file, line)) text += line + blanks + '\n';
+  file.close();  // Windows cannot replace a file that is open.
   write_file(csv, text);
 }
 

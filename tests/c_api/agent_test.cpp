@@ -139,7 +139,7 @@ TEST_F(CAgent, ACustomGoalNeedsItsJudge) {
   for (int life = 0; life < 2; ++life, reload()) {
     EXPECT_TRUE(gives(qflint_agent_learn(agent, &error), QFLINT_BAD_ARGUMENT, "set_judge first"));
     ASSERT_TRUE(gives(qflint_agent_set_judge(agent, judge, &calls, &error)));
-    follow(twin.agent, twin.rollout, 30);
+    follow(twin.agent, twin.rollout, 80);
   }
   EXPECT_GT(calls, 0);
   EXPECT_TRUE(policy_bits() == bits_of(twin.agent.policy()));

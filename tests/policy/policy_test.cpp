@@ -146,7 +146,7 @@ TEST(PolicyFile, IsRefusedByNameWhenItsContentsAreWrong) {
 TEST(PolicyFile, IsRefusedBeforeItCanCostMuch) {
   const TemporaryFolder folder;
   write_file(folder / "long", small_file());
-  std::filesystem::resize_file(folder / "long", std::uint64_t{1} << 36);  // A hole, on any disk.
+  truncate_file(folder / "long", std::uint64_t{1} << 36);  // A hole, on any disk.
   EXPECT_REFUSED(std::ignore = Policy::load(folder / "long"), "bytes after its last tensor");
   EXPECT_REFUSED(std::ignore = Policy::load("/dev/zero"), "not an ordinary file");
   EXPECT_REFUSED(std::ignore = Policy::load("."), "the file policy.safetensors in it");
