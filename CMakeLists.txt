@@ -3,6 +3,7 @@ project(qflint VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Reinforcement learning in C++ and CUDA, from the kernels up")
 
 set(QFLINT_CUDA OFF CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where the toolkit is found")
+option(QFLINT_MPI "Let the command and the Python package share a run among MPI's ranks" OFF)
 option(QFLINT_PYTHON "Build the Python package" OFF)
 option(QFLINT_TESTS "Build the tests" OFF)
 option(QFLINT_EMULATOR "In the tests, run the CUDA sources on the CPU" ON)

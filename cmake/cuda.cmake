@@ -3,15 +3,16 @@
 set(QFLINT_CUDA_ARCHITECTURES "" CACHE STRING
     "GPUs to build for, such as 90. Empty is sm_75 to sm_120, with PTX for later ones")
 
-# cuBLAS and cuDNN are in the toolkit, or on the system, or in NVIDIA's wheels, or left out.
+# cuBLAS, cuDNN and NCCL are in the toolkit, or on the system, or in NVIDIA's wheels, or left out.
 function(qflint_find_vendor_libraries)
   find_program(wheels_python NAMES python3 python NO_CACHE)
   execute_process(COMMAND ${wheels_python} -c "import nvidia; print(*nvidia.__path__, sep=';')"
                   OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   set(places HINTS ${CUDAToolkit_INCLUDE_DIRS} PATHS ${wheels}
-             PATH_SUFFIXES cudnn/include cublas/include cu${CUDAToolkit_VERSION_MAJOR}/include)
+             PATH_SUFFIXES cudnn/include cublas/include nccl/include cu${CUDAToolkit_VERSION_MAJOR}/include)
   find_path(CUBLAS_INCLUDE_DIR cublas_v2.h ${places} DOC "cuBLAS, or OFF")
   find_path(CUDNN_INCLUDE_DIR cudnn_graph.h ${places} DOC "cuDNN 9, or OFF")
+  find_path(NCCL_INCLUDE_DIR nccl.h ${places} DOC "NCCL 2.10 or later, or OFF")
   if(NOT CUBLAS_INCLUDE_DIR)
     message(STATUS "No cuBLAS headers: the vendor path will be refused")
   elseif(NOT CUDNN_INCLUDE_DIR)
@@ -19,7 +20,7 @@ function(qflint_find_vendor_libraries)
   endif()
 endfunction()
 
-# Sets `sources` and `includes`. The loader of cuBLAS and cuDNN is left to the caller.
+# Sets `sources` and `includes`. The loader of NVIDIA's libraries is left to the caller.
 function(qflint_cuda_sources sources includes)
   set(folder ${PROJECT_SOURCE_DIR}/kernels/cuda)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cu ${folder}/*.cpp)
@@ -35,6 +36,12 @@ function(qflint_cuda_sources sources includes)
     list(APPEND folders ${CUDNN_INCLUDE_DIR})
   else()
     list(APPEND files ${folder}/vendor/no_cudnn.cpp)
+  endif()
+  if(NCCL_INCLUDE_DIR)
+    list(APPEND files ${folder}/vendor/nccl.cpp)
+    list(APPEND folders ${NCCL_INCLUDE_DIR})
+  else()
+    list(APPEND files ${folder}/vendor/no_nccl.cpp)
   endif()
   set(${sources} ${files} PARENT_SCOPE)
   set(${includes} ${folders} PARENT_SCOPE)
@@ -81,6 +88,7 @@ function(qflint_add_cuda_library target)
   target_include_directories(${target} SYSTEM PRIVATE ${includes})
   target_compile_definitions(${target} PRIVATE QFLINT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}"
                                                QFLINT_CUBLAS_HEADERS="${CUBLAS_INCLUDE_DIR}"
+                                               QFLINT_NCCL_HEADERS="${NCCL_INCLUDE_DIR}"
                                                QFLINT_CUDNN_HEADERS="${CUDNN_INCLUDE_DIR}")
   target_link_libraries(${target} PUBLIC qflint_device PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 

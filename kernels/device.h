@@ -51,6 +51,12 @@ class Device {
   /// What it may round the operands of dense and convolutional products to, to the nearest.
   [[nodiscard]] virtual Precision precision() const { return Precision::fp32; }
 
+  /// Makes it one of the devices that these ranks have, before it records anything. They must
+  /// outlast it.
+  virtual void join(Ranks& ranks) { ranks_ = &ranks; }
+  /// Null if it is alone.
+  [[nodiscard]] Ranks* ranks() const { return ranks_; }
+
   /// Zeroed memory, aligned to 64 bytes, or null for 0 bytes. It is released with its last owner,
   /// once queued work is done. If there is no room, the error gives the size that was needed.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
@@ -94,6 +100,7 @@ class Device {
   std::vector<Operation> collect(const std::function<void()>& work);
   void make_room(const Operation& operation);
 
+  Ranks* ranks_ = nullptr;
   std::vector<Operation>* collected_ = nullptr;
   // Recordings share the workspace that they were made with, so growing it moves nothing under
   // them.

@@ -23,16 +23,20 @@ std::optional<int> gpu_index(std::string_view name) {
 
 }  // namespace
 
-OpenedDevice open_device(const ComputeSettings& settings, double work) {
+OpenedDevice open_device(const ComputeSettings& settings, double work, int default_gpu) {
   const std::string name = fold(settings.device);
+  // A scheduler may show each rank only its own.
+  const auto own_gpu = [&] { return default_gpu > 0 && visible_gpus() > 1 ? default_gpu : 0; };
   if (const std::optional<int> index = gpu_index(name)) {
-    return {open_cuda_device(*index, settings.vendor, settings.precision), ""};
+    return {
+        open_cuda_device(name == "cuda" ? own_gpu() : *index, settings.vendor, settings.precision),
+        ""};
   }
   require(name == "auto" || name == "cpu" || name == "eigen",
           "the device must be auto, cpu, eigen, cuda or cuda:N, not '{}'", settings.device);
   if (settings.vendor) {
     require(name == "auto", "cuBLAS and cuDNN need a GPU, but the device is {}", name);
-    return {open_cuda_device(0, true), ""};
+    return {open_cuda_device(own_gpu(), true), ""};
   }
   if (name == "eigen") return {open_eigen_device(), ""};
   std::string note;
@@ -40,7 +44,7 @@ OpenedDevice open_device(const ComputeSettings& settings, double work) {
     note = "the network is too small for a GPU to help (--device cuda overrides this)";
   } else if (name == "auto" && built_with_cuda()) {
     try {
-      return {open_cuda_device(0, false, settings.precision), ""};
+      return {open_cuda_device(own_gpu(), false, settings.precision), ""};
     } catch (const InputError& error) {
       note = error.what();
     }

@@ -19,8 +19,9 @@ struct OpenedDevice {
 inline constexpr double least_work_for_a_gpu = 3e6;
 
 /// Opens the device that the settings name, or says why it cannot. `work` is the multiply-adds of
-/// one update.
-OpenedDevice open_device(const ComputeSettings& settings, double work = least_work_for_a_gpu);
+/// one update. Where several GPUs are in sight and none is named, it takes `default_gpu`.
+OpenedDevice open_device(const ComputeSettings& settings, double work = least_work_for_a_gpu,
+                         int default_gpu = 0);
 
 /// "cpu (AVX2, 1 thread)", and that it falls back on fp32 if it lacks the precision wanted.
 std::string describe(const Device& device, Precision wanted);
@@ -39,10 +40,12 @@ std::unique_ptr<Device> open_inference_device();
 /// Measures what one core can do, in floating-point operations a second, with nothing but FMAs.
 double measure_peak_flops(Precision precision = Precision::fp32);
 
-/// These two come from the CUDA back end, from its emulated twin, or from no_cuda.cpp: whichever
+/// These three come from the CUDA back end, from its emulated twin, or from no_cuda.cpp: whichever
 /// the program is linked with. A GPU that cannot be used is an InputError that names the cause.
 std::unique_ptr<Device> open_cuda_device(int index, bool vendor,
                                          Precision precision = Precision::fp32);
 bool built_with_cuda();
+/// 0 if none can be used.
+int visible_gpus();
 
 }  // namespace qflint::kernels

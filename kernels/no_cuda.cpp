@@ -9,5 +9,6 @@ std::unique_ptr<Device> open_cuda_device(int /*index*/, bool /*vendor*/, Precisi
 }
 
 bool built_with_cuda() { return false; }
+int visible_gpus() { return 0; }
 
 }  // namespace qflint::kernels

@@ -10,6 +10,7 @@
 #include "kernels/ops/categorical_loss.h"
 #include "kernels/ops/clip_gradient.h"
 #include "kernels/ops/cloning.h"
+#include "kernels/ops/collectives.h"
 #include "kernels/ops/convolution.h"
 #include "kernels/ops/critic_inputs.h"
 #include "kernels/ops/critic_loss.h"
@@ -81,6 +82,8 @@ using Operation = std::variant<
     // Learning on policy
     ExtendRollout, SelectMinibatch, LambdaReturns, BestValues,
     SamplePolicy, LogProbabilities, PpoLoss,
+    // Several ranks
+    AllReduce, AllGather, MergeMoments,
     // Replay
     StoreSteps, CountSlots, TakeChanges,
     SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,

@@ -17,7 +17,7 @@ set_target_properties(qflint_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/qflint CONFIGURE_DEPENDS
-     qflint/*.py qflint/*.pyi qflint/py.typed qflint/_weights)
+     qflint/*.py qflint/*.pyi qflint/py.typed qflint/_sweep qflint/_weights)
 foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/qflint/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
@@ -27,8 +27,9 @@ install(DIRECTORY qflint DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)
 install(TARGETS qflint_python RUNTIME_DEPENDENCY_SET libraries LIBRARY DESTINATION qflint ${component})
 if(LINUX)
   # The shared libraries that it needs go beside it, but for those that every system has.
+  # MPI must be the system's own, which its mpirun belongs to.
   install(RUNTIME_DEPENDENCY_SET libraries
-          PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|dl|gcc_s|m|pthread|rt|stdc[+][+])[.]so"
+          PRE_EXCLUDE_REGEXES "^ld-" "^libmpi" "^lib(c|dl|gcc_s|m|pthread|rt|stdc[+][+])[.]so"
           LIBRARY DESTINATION qflint/lib ${component})
   set_target_properties(qflint_python PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   target_link_options(qflint_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -10,7 +10,7 @@ if(NOT QFLINT_SANITIZE)
   target_compile_options(qflint_core PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_options(qflint_io PRIVATE $<$<CONFIG:Release>:-O2>)
   set_source_files_properties(
-    core/declarations.cpp core/parts.cpp core/setting.cpp core/text.cpp core/value.cpp
+    core/declarations.cpp core/parts.cpp core/ranks.cpp core/setting.cpp core/text.cpp core/value.cpp
     io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/frames.cpp nn/graph.cpp
     nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/quantised_network.cpp
     nn/settings.cpp nn/value_shape.cpp nn/weights.cpp
@@ -32,6 +32,16 @@ target_compile_options(qflint_envs PRIVATE -ffp-contract=off)  # As the tasks' k
 qflint_layer(train PUBLIC qflint_agents qflint_envs qflint_toml)
 qflint_embed_presets(qflint_train)
 qflint_layer(c_api PUBLIC qflint_train)
+
+# Only the command and the Python package link this.
+if(QFLINT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 REQUIRED COMPONENTS CXX)
+  qflint_layer(mpi EXCEPT mpi/no_mpi.cpp PUBLIC qflint_io PRIVATE MPI::MPI_CXX Threads::Threads)
+else()
+  qflint_layer(mpi EXCEPT mpi/mpi.cpp PUBLIC qflint_io)
+endif()
+set_target_properties(qflint_mpi PROPERTIES UNITY_BUILD OFF)
 
 # Apart from the rest of policy, so that a program that only acts does not carry it.
 file(GLOB export_sources CONFIGURE_DEPENDS policy/export/*.cpp)

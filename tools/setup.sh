@@ -223,3 +223,18 @@ test_port() {
   QFLINT_PROGRAM=$root/build/release/qflint "$root/build/ports-venv/bin/python" -m pytest \
     "$root/$1" "${@:2}"
 }
+
+# shellcheck disable=SC2034
+# Sets `mpi_options` as QFLINT_MPI asks. Without that, a build stays as it is.
+choose_mpi() {
+  mpi_options=()
+  case ${QFLINT_MPI:-} in
+    0) mpi_options=(QFLINT_MPI=OFF) ;;
+    1)
+      ensure libopenmpi-dev=mpicxx openmpi-bin=mpirun
+      mpi_options=(QFLINT_MPI=ON)
+      ;;
+    "") ;;
+    *) die "QFLINT_MPI is 0 or 1, not '$QFLINT_MPI'" ;;
+  esac
+}

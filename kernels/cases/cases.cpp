@@ -43,6 +43,7 @@ std::vector<Case> all_cases(Precision precision) {
                                add_td_loss,
                                add_clip_gradient,
                                add_adam,
+                               add_collectives,
                                add_update_target,
                                add_critic_inputs,
                                add_critic_loss,

@@ -67,6 +67,38 @@ void check_update_moments(Trial& trial, int rows, int columns) {
          std::vector<Expected>(columns, {1.0 * rows}));
 }
 
+/// Each batch is two values, but for the second, which is empty. Two more came before them.
+void check_merge_moments(Trial& trial, int batches, int columns) {
+  const std::size_t size = static_cast<std::size_t>(batches + 1) * columns;
+  const std::vector<float> x = trial.floats(2 * size);
+  std::vector<Moments> pairs(size);
+  std::vector<std::array<double, 3>> sums(columns);  // Of 1, x and x^2.
+  for (std::size_t i = 0; i < size; ++i) {
+    const double a = x[2 * i];
+    const double b = x[2 * i + 1];
+    const double weight = i / columns == 2 ? 0 : 1;
+    pairs[i] = {2 * weight, (a + b) / 2, (a - b) * (a - b) / 2};
+    auto& [count, sum, squares] = sums[i % columns];
+    count += 2 * weight;
+    sum += weight * (a + b);
+    squares += weight * (a * a + b * b);
+  }
+  const auto moments = trial.state("moments", std::vector(pairs.begin(), pairs.begin() + columns));
+  const auto parts = trial.state("parts", std::vector(pairs.begin() + columns, pairs.end()));
+  const auto statistics = trial.output("statistics", std::size_t{2} * columns);
+  trial.run(MergeMoments{batches, columns, parts.data(), moments.data(), statistics.data()});
+
+  std::vector<Expected> expected(std::size_t{2} * columns);
+  for (int column = 0; column < columns; ++column) {
+    const auto [count, sum, squares] = sums[column];
+    const double mean = sum / count;
+    expected[column] = within(1, mean);
+    expected[columns + column] = within(1, 1 / std::sqrt(squares / count - mean * mean + 1e-8));
+  }
+  expect(statistics, expected);
+  expect("counts", field_of(parts, &Moments::count), std::vector<Expected>(size - columns, {0}));
+}
+
 }  // namespace
 
 void add_normalise(Table& table) {
@@ -76,6 +108,8 @@ void add_normalise(Table& table) {
               [=](Trial& trial) { check_normalise(trial, size[0], size[1]); });
     table.add(UpdateMoments::name, name,
               [=](Trial& trial) { check_update_moments(trial, size[0], size[1]); });
+    table.add(MergeMoments::name, name,
+              [=](Trial& trial) { check_merge_moments(trial, size[0], size[1]); });
   }
 }
 

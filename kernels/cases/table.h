@@ -45,6 +45,7 @@ void add_add(Table& table);
 void add_categorical_loss(Table& table);
 void add_clip_gradient(Table& table);
 void add_cloning(Table& table);
+void add_collectives(Table& table);
 void add_convolution(Table& table);
 void add_critic_inputs(Table& table);
 void add_critic_loss(Table& table);

@@ -66,6 +66,13 @@ void check_tally_episodes(Trial& trial, int rows, int agents) {
   expect_equal(lengths, running_steps);
   expect("steps", field_of(counts, &Counts::steps), {{5.0 + steps * rows}});
   expect("episodes", field_of(counts, &Counts::episodes), {{episodes}});
+
+  // All those flags stand for several ranks'.
+  trial.run(TallyEpisodes{rows, agents, flags.data(), rewards.data(), returns.data(),
+                          finished_returns.data(), lengths.data(), finished.data(), counts.data(),
+                          flags.data(), static_cast<int>(flag.size())});
+  expect("steps of all", field_of(counts, &Counts::steps), {{5.0 + 2 * steps * rows}});
+  expect("episodes of all", field_of(counts, &Counts::episodes), {{2 * episodes - 7}});
 }
 
 }  // namespace

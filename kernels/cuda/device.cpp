@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/ranks.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "kernels/cuda/branches.h"
@@ -10,6 +11,7 @@
 #include "kernels/cuda/graph.h"
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/staging.h"
+#include "kernels/cuda/vendor/nccl.h"
 #include "kernels/cuda/vendor/vendor.h"
 #include "kernels/devices.h"
 
@@ -23,6 +25,20 @@ std::shared_ptr<CUstream_st> create_stream() {
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   return {stream, Destroy<cudaStreamDestroy>()};
 }
+
+/// Queued work may hold a collective, and so may never end if another rank has stalled.
+struct Waiting {
+  explicit Waiting(Ranks* joined) : ranks(joined) {
+    if (ranks != nullptr) ranks->set_waiting(true);
+  }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting() {
+    if (ranks != nullptr) ranks->set_waiting(false);
+  }
+
+  Ranks* ranks;
+};
 
 class CudaDevice final : public Device {
  public:
@@ -58,6 +74,12 @@ class CudaDevice final : public Device {
   }
   [[nodiscard]] Precision precision() const override { return gpu_.precision; }
 
+  void join(Ranks& ranks) override {
+    const CurrentGpu current(index_);
+    Device::join(ranks);
+    nccl_ = open_nccl(ranks);
+  }
+
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) override {
     if (bytes == 0) return nullptr;
     const CurrentGpu current(index_);
@@ -88,18 +110,21 @@ class CudaDevice final : public Device {
 
   void upload(void* destination, const void* source, std::size_t bytes) override {
     const CurrentGpu current(index_);
+    const Waiting waiting(ranks());
     staging_.upload(static_cast<std::byte*>(destination),
                     {static_cast<const std::byte*>(source), bytes});
   }
 
   void download(void* destination, const void* source, std::size_t bytes) override {
     const CurrentGpu current(index_);
+    const Waiting waiting(ranks());
     staging_.download({static_cast<std::byte*>(destination), bytes},
                       static_cast<const std::byte*>(source));
   }
 
   void synchronize() override {
     const CurrentGpu current(index_);
+    const Waiting waiting(ranks());
     check(cudaStreamSynchronize(stream_.get()), "finish its work");
   }
 
@@ -186,6 +211,9 @@ class CudaDevice final : public Device {
     if constexpr (requires { vendor_->run(queue, op); }) {
       if (vendor_) return vendor_->run(queue, op);
     }
+    if constexpr (requires { nccl_->run(queue, op); }) {
+      if (op.ranks != nullptr) return nccl_->run(queue, op);
+    }
     if constexpr (requires { cuda::run(queue, op); }) {
       cuda::run(queue, op);
     } else {
@@ -200,6 +228,7 @@ class CudaDevice final : public Device {
   std::vector<std::shared_ptr<void>> owned_;  ///< Their streams and memory.
   Gpu gpu_;
   std::optional<Vendor> vendor_;
+  std::unique_ptr<Collectives> nccl_;
   Staging staging_{stream_.get()};  // Last, since its destructor waits for the stream.
 };
 
@@ -229,5 +258,12 @@ std::unique_ptr<Device> open_cuda_device(int index, bool vendor, Precision preci
 }
 
 bool built_with_cuda() { return true; }
+
+int visible_gpus() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cuda::forget_error();
+  return 0;
+}
 
 }  // namespace qflint::kernels

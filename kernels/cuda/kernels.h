@@ -75,6 +75,9 @@ void run(Queue& queue, const Normalise& op);
 void run(Queue& queue, const UpdateMoments& op);
 void run(Queue& queue, const StepEnvironments& op);
 void run(Queue& queue, const TallyEpisodes& op);
+void run(Queue& queue, const AllReduce& op);
+void run(Queue& queue, const AllGather& op);
+void run(Queue& queue, const MergeMoments& op);
 
 void run(Queue& queue, const ExtendRollout& op);
 void run(Queue& queue, const SelectMinibatch& op);

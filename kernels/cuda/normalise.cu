@@ -27,6 +27,11 @@ __global__ void update_moments_kernel(UpdateMoments op) {
   if (thread_index() == 0) take_batch(op, column, {count, mean, squares});
 }
 
+__global__ void merge_moments_kernel(MergeMoments op) {
+  for_each_index(op.columns,
+                 [&](std::size_t column) { merge_column(op, static_cast<int>(column)); });
+}
+
 }  // namespace
 
 void run(Queue& queue, const Normalise& op) {
@@ -36,6 +41,10 @@ void run(Queue& queue, const Normalise& op) {
 
 void run(Queue& queue, const UpdateMoments& op) {
   queue.launch(update_moments_kernel, {.blocks = op.columns, .threads = warps_for(op.rows)}, op);
+}
+
+void run(Queue& queue, const MergeMoments& op) {
+  queue.launch(merge_moments_kernel, queue.grid_for(op.columns), op);
 }
 
 }  // namespace qflint::kernels::cuda

@@ -11,8 +11,12 @@ __global__ void tally_episodes_kernel(TallyEpisodes op, Rendezvous rendezvous) {
   for_each_index(op.rows, [&](std::size_t row) {
     ended[0] += static_cast<float>(tally_row(op, static_cast<int>(row)));
   });
+  if (op.all_rows > 0) ended[0] = 0;
+  for_each_index(op.all_rows, [&](std::size_t row) {
+    ended[0] += (op.all_flags[row] & StepFlag::ended) != 0 ? 1.0F : 0.0F;
+  });
   if (!grid_sum(ended, rendezvous)) return;
-  op.counts->steps += op.rows;
+  op.counts->steps += op.all_rows > 0 ? op.all_rows : op.rows;
   op.counts->episodes += static_cast<int>(ended[0]);
 }
 

@@ -74,6 +74,9 @@ void run(const Normalise& op);
 void run(const UpdateMoments& op);
 void run(const StepEnvironments& op);
 void run(const TallyEpisodes& op);
+void run(const AllReduce& op);
+void run(const AllGather& op);
+void run(const MergeMoments& op);
 
 void run(const ExtendRollout& op);
 void run(const SelectMinibatch& op);

@@ -29,4 +29,8 @@ void run(const UpdateMoments& op) {
   }
 }
 
+void run(const MergeMoments& op) {
+  for (int column = 0; column < op.columns; ++column) merge_column(op, column);
+}
+
 }  // namespace qflint::kernels::eigen

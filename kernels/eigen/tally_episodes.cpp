@@ -8,7 +8,10 @@ void run(const TallyEpisodes& op) {
   const TallyEpisodes own = op;  // No store can be taken to change a copy.
   int ended = 0;
   for (int row = 0; row < own.rows; ++row) ended += tally_row(own, row);
-  op.counts->steps += op.rows;
+  if (own.all_rows > 0) ended = 0;
+  for (int row = 0; row < own.all_rows; ++row)
+    ended += (own.all_flags[row] & StepFlag::ended) != 0 ? 1 : 0;
+  op.counts->steps += op.all_rows > 0 ? op.all_rows : op.rows;
   op.counts->episodes += ended;
 }
 

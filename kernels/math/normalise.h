@@ -25,7 +25,8 @@ QFLINT_HOST_DEVICE Moments merged(const Moments& a, const Moments& b) {
           a.squared_deviations + b.squared_deviations + gap * (b.mean - mean) * b.count};
 }
 
-QFLINT_HOST_DEVICE void take_batch(const UpdateMoments& op, int column, const Moments& batch) {
+template <class Op>
+QFLINT_HOST_DEVICE void take_batch(const Op& op, int column, const Moments& batch) {
   if (batch.count == 0) return;
   if (op.statistics == nullptr) {
     op.moments[column] = batch;
@@ -35,6 +36,16 @@ QFLINT_HOST_DEVICE void take_batch(const UpdateMoments& op, int column, const Mo
   op.statistics[column] = static_cast<float>(all.mean);
   op.statistics[op.columns + column] =
       static_cast<float>(1 / sqrt(all.squared_deviations / all.count + 1e-8));
+}
+
+QFLINT_HOST_DEVICE void merge_column(const MergeMoments& op, int column) {
+  Moments joined = {};
+  for (std::ptrdiff_t batch = 0; batch < op.batches; ++batch) {
+    Moments& part = op.parts[batch * op.columns + column];
+    joined = merged(joined, part);
+    part.count = 0;
+  }
+  take_batch(op, column, joined);
 }
 
 }  // namespace qflint::kernels

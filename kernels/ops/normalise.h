@@ -52,4 +52,15 @@ struct UpdateMoments {
   }
 };
 
+/// The same for several batches that are given as their moments, and are merged in order.
+struct MergeMoments {
+  static constexpr const char* name = "merge_moments";
+
+  int batches;
+  int columns;
+  Moments* parts;  ///< [batches][columns]. They are used up: each count becomes 0.
+  Moments* moments;
+  float* statistics = nullptr;
+};
+
 }  // namespace qflint::kernels

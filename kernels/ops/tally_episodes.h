@@ -29,6 +29,9 @@ struct TallyEpisodes {
   std::int64_t* lengths;  ///< [rows]
   EpisodeSums* finished;  ///< [rows]
   Counts* counts;         ///< Its steps and episodes go up.
+  /// With several ranks: the flags of all their environments, which are counted in place of these.
+  const std::uint8_t* all_flags = nullptr;
+  int all_rows = 0;
 };
 
 }  // namespace qflint::kernels

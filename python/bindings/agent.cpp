@@ -7,10 +7,12 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "agents/checkpoint.h"
+#include "agents/sharing.h"
 #include "agents/single_learner.h"
 #include "bindings/steps.h"
 #include "core/declarations.h"
 #include "core/require.h"
+#include "mpi/world.h"
 #include "train/config.h"
 
 namespace qflint::python {
@@ -52,11 +54,13 @@ bool has_team_networks(const std::string& kind, nb::handle given,
 }
 
 void construct_agent(BoundAgent* place, const std::string& kind, nb::handle tables,
-                     nb::handle judge, nb::handle given, const std::optional<std::string>& preset) {
+                     nb::handle judge, nb::handle given, const std::optional<std::string>& preset,
+                     bool distributed) {
   const AgentSettings settings = settings_of(kind, given, preset);
   const Spaces spaces = read_spaces(tables, judge);
   const WithoutGil released;
-  new (place) BoundAgent(make_agent({settings, spaces.observations, spaces.actions}));
+  new (place) BoundAgent(make_shared_agent({settings, spaces.observations, spaces.actions},
+                                           distributed ? mpi::join_world() : nullptr));
 }
 
 std::unique_ptr<BoundAgent> load_agent(const Checkpoint& checkpoint, const std::string& kind,
@@ -95,6 +99,7 @@ nb::object agent_td_error(BoundAgent& bound, const nb::tuple& parts) {
   const Transitions transitions(parts, nb::none(), bound.spaces);
   std::vector<float> errors;
   bound.run([&](Agent& agent) {
+    require(!Learner::of(agent).config().sharing, "a distributed agent has no td_error");
     for (const Transition& transition : transitions.all()) {
       errors.push_back(dynamic_cast<Dqn&>(agent).td_error(transition));
     }
@@ -121,7 +126,7 @@ nb::tuple agent_counts(BoundAgent& bound) {
 }
 
 nb::object agent_settings(const BoundAgent& bound) {
-  AgentSettings settings = Learner::of(*bound.agent).config().settings;
+  AgentSettings settings = Learner::of(*bound.agent).config().whole_settings();
   return to_python(declare_agent(settings).write_used());
 }
 
@@ -135,9 +140,10 @@ void save_agent(BoundAgent& bound, const std::filesystem::path& path, bool repla
 void bind_agent(nb::module_& module) {
   using namespace nb::literals;
   module.def("has_team_networks", has_team_networks, "kind"_a, "settings"_a, "preset"_a.none());
+  module.def("leave_ranks", mpi::leave_world);
   nb::class_<BoundAgent>(module, "Agent")
       .def("__init__", construct_agent, "kind"_a, "spaces"_a, "judge"_a, "settings"_a,
-           "preset"_a = nb::none())
+           "preset"_a = nb::none(), "distributed"_a = false)
       .def("save", save_agent)
       .def("act", agent_act, "observation"_a.none(), "mask"_a.none(), "explore"_a,
            "epsilon"_a.none())
@@ -179,10 +185,21 @@ void bind_agent(nb::module_& module) {
            })
       .def("settings", agent_settings)
       .def("environments", [](const BoundAgent& bound) { return bound.agent->environments(); })
+      .def("rank",
+           [](const BoundAgent& bound) {
+             const AgentConfig& config = Learner::of(*bound.agent).config();
+             return nb::make_tuple(config.sharing ? config.ranks()->rank() : 0,
+                                   config.rank_count());
+           })
       .def("device", [](const BoundAgent& bound) { return bound.agent->device(); });
 
   nb::class_<Checkpoint>(module, "Checkpoint")
-      .def(nb::init<std::filesystem::path>())
+      .def(
+          "__init__",
+          [](Checkpoint* place, const std::filesystem::path& path, bool distributed) {
+            new (place) Checkpoint(path, distributed ? mpi::join_world() : nullptr);
+          },
+          "path"_a, "distributed"_a = false)
       .def("kind", [](const Checkpoint& file) { return agent_name(file.config().settings); })
       .def("spaces", [](const Checkpoint& file) { return to_python(describe(file.config())); })
       .def("note", [](const Checkpoint& file) { return spaces_note_in(file.header().metadata); })

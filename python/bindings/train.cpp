@@ -51,8 +51,9 @@ nb::dict row_fields(const Metrics& row, const std::optional<Score>& best) {
   return fields;
 }
 
-/// An exception from Python arrives as it was, once what has been learnt is saved.
-TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warning) {
+/// An exception from Python arrives as it was, once what has been learnt is saved. Several ranks
+/// cannot save then, since they are at different places.
+TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warning, bool alone) {
   const auto report = [](const Progress& /*progress*/) {
     check_signals();
     return true;
@@ -69,7 +70,7 @@ TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warni
     return trainer.run({report, tell, warn});
   } catch (const nb::python_error& raised) {
     try {
-      trainer.save_checkpoint();
+      if (alone) trainer.save_checkpoint();
     } catch (const Error& error) {
       const WithGil gil;
       raised.value().attr("add_note")(
@@ -84,11 +85,21 @@ nb::object train_settings_of(const std::string& preset) {
   return to_python(declare(config.train).write());
 }
 
+/// What `qflint train PRESET --set ...` would use: as tables, and as TOML.
+nb::tuple run_settings_of(const std::string& preset, const std::vector<std::string>& changes,
+                          const std::string& flag) {
+  Value document = load_document(preset);
+  for (const std::string& change : changes) override_setting(document, change, flag);
+  RunConfig config = read_config(document);
+  return nb::make_tuple(to_python(declare(config).write_used()), to_toml(config));
+}
+
 nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& exams,
                       nb::handle defaults, nb::handle settings, nb::handle env_table,
                       const std::optional<std::filesystem::path>& folder, bool resume,
                       nb::handle on_row, nb::handle on_warning) {
-  RunConfig config = {Learner::of(*bound.agent).config().settings, read_env_table(env_table), {}};
+  RunConfig config = {
+      Learner::of(*bound.agent).config().whole_settings(), read_env_table(env_table), {}};
   declare(config.train).read(to_value(defaults));
   read_settings(settings, declare(config.train));
   complete_train_settings(config);
@@ -99,11 +110,18 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& 
   const Trainer::Environments envs = {envs_of(tasks), envs_of(exams)};
   double exploration = 0;
   TrainResult result = bound.run([&](Agent& agent) {
-    Trainer trainer(agent, envs, config.train);
-    trainer.write_config(to_toml(config));
-    TrainResult ended = run_trainer(trainer, on_row, on_warning);
-    exploration = agent.exploration();
-    return ended;
+    Ranks* ranks = Learner::of(agent).config().ranks();
+    try {
+      Trainer trainer(agent, envs, config.train);
+      trainer.write_config(to_toml(config));
+      TrainResult ended = run_trainer(trainer, on_row, on_warning, ranks == nullptr);
+      exploration = agent.exploration();
+      return ended;
+    } catch (const std::exception& error) {
+      const std::string_view text = trim(error.what());  // Python's has a traceback first.
+      if (ranks != nullptr) ranks->fail_with(text.substr(text.rfind('\n') + 1));
+      throw;
+    }
   });
   const Progress& end = result.progress;
   const Metrics row = {end.counts, end.seconds, end.training, {}, {}, exploration, {}};
@@ -162,6 +180,7 @@ void bind_train(nb::module_& module) {
   module.def("train", train_agent, "agent"_a, "tasks"_a, "exams"_a, "defaults"_a, "settings"_a,
              "env"_a, "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
   module.def("train_settings_of", train_settings_of);
+  module.def("run_settings_of", run_settings_of);
   module.def("evaluate", evaluate_policy);
   module.def("run_command", run_command_line);
 }

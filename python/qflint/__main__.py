@@ -10,6 +10,7 @@ from qflint import _core, _import_command
 from qflint._environments import make_env, spaces_of
 from qflint._errors import InputError
 from qflint._spaces import Spaces
+from qflint._sweep import command as _sweep_command
 from qflint._tasks import Task, task_of
 from qflint._teams import PETTINGZOO
 
@@ -37,6 +38,9 @@ def main() -> int:
     if [word for word in words if word != "--json"][:1] == ["import"]:
         words.remove("import")
         return _import_command.run(words)
+    if [word for word in words if word != "--json"][:1] == ["sweep"]:
+        words.remove("sweep")
+        return _sweep_command.run(words)
 
     with ExitStack() as closing:
 

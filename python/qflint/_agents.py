@@ -10,6 +10,7 @@ from qflint._engine_spaces import Channels, Vocabulary
 from qflint._errors import InputError
 from qflint._pickling import loaded_by, saved_by
 from qflint._policy import Policy
+from qflint._ranks import asks_for_ranks
 from qflint._spaces import HasSpaces, Spaces
 from qflint._warnings import QflintWarning, Warner
 from qflint._weights.training import without_last_clamp
@@ -79,6 +80,7 @@ class Agent(HasSpaces):
         channels: Channels | None = None,
         masked: bool = False,
         goal_env: Any = None,
+        distributed: bool = False,
         **settings: Any,
     ) -> None:
         """Takes all the memory that the agent will need.
@@ -92,6 +94,8 @@ class Agent(HasSpaces):
             channels: Where a picture's are, if its shape would mislead.
             masked: Keep room for masks. That is done anyway if the very first step has one.
             goal_env: For hindsight in a loop of your own: what has `compute_reward`.
+            distributed: Share one agent among the processes that mpirun started, if it did. Each
+                makes the same calls, on its share of the environments: see docs/ranks.md.
             settings: As in the TOML files: `gamma=0.9, network={"hidden": [128]}`.
         """
         if not self._kind:
@@ -105,7 +109,7 @@ class Agent(HasSpaces):
             goal_env=goal_env,
             per_agent=self._acts_per_agent(action_space, preset, settings),
         )
-        self._begin(spaces, preset, settings)
+        self._begin(spaces, preset, settings | {"distributed": distributed})
 
     def _acts_per_agent(
         self, actions: Any, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
@@ -122,8 +126,10 @@ class Agent(HasSpaces):
         self, spaces: Spaces, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
     ) -> None:
         name = None if preset is None else os.fspath(preset)
+        own = {key: value for key, value in settings.items() if key != "distributed"}
+        distributed = asks_for_ranks(settings.get("distributed", False))
         self._engine = _core.Agent(
-            self._kind, spaces.for_engine(), spaces.weak_judge(), settings, name
+            self._kind, spaces.for_engine(), spaces.weak_judge(), own, name, distributed
         )
         self._spaces, self._warn = spaces, Warner()
         self._train_defaults = {} if name is None else _core.train_settings_of(name)
@@ -152,7 +158,13 @@ class Agent(HasSpaces):
         preset, warm = settings.pop("preset", None), dict(WARM_STARTS.get(cls._kind, {}))
         if settings.get("anchor") == {"weight": 0}:  # Its half-life would be refused as idle.
             warm.pop("anchor", None)
-        if warm and preset is None and not {"layers", "hidden"} & set(settings.get("critic", ())):
+        critic = settings.get("critic", {})
+        if (
+            warm
+            and preset is None
+            and isinstance(critic, dict)
+            and not {"layers", "hidden"} & set(critic)
+        ):
             warm["critic"] = {"layer_norm": True}
         agent._begin(spaces, preset, _laid_over(warm, settings))
         try:
@@ -170,9 +182,10 @@ class Agent(HasSpaces):
     def load(cls, path: str | os.PathLike[str], *, goal_env: Any = None, **compute: Any) -> Self:
         """Reads a checkpoint. `Agent.load` takes any agent's.
 
-        `compute` is any of the settings `device`, `threads`, `vendor` and `precision`.
+        `compute` is any of the settings `device`, `threads`, `vendor` and `precision`. One that
+        several ranks saved needs `distributed=True`, and as many ranks.
         """
-        checkpoint = _core.Checkpoint(path)
+        checkpoint = _core.Checkpoint(path, asks_for_ranks(compute.pop("distributed", False)))
         kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac, Tqc, Ppo, Pqn)}
         chosen: Any = cls if cls._kind else kinds[checkpoint.kind()]
         agent: Self = chosen.__new__(chosen)
@@ -188,7 +201,19 @@ class Agent(HasSpaces):
         vars(other).update(vars(self))
         return other
 
+    @property
+    def rank(self) -> int:
+        """Which of the processes this is that share a distributed agent, from 0."""
+        return self._engine.rank()[0]
+
+    @property
+    def ranks(self) -> int:
+        """How many processes share it."""
+        return self._engine.rank()[1]
+
     def __getstate__(self) -> dict[str, Any]:
+        if self.ranks > 1:
+            raise InputError("a distributed agent cannot be pickled or copied: use `save`")
         state = {key: value for key, value in vars(self).items() if key not in ("_spaces", "_warn")}
         compute = {key: self.settings[key] for key in COMPUTE_KEYS}
         return state | {"_engine": (saved_by(self.save), compute, self._spaces.judge.env)}
@@ -284,7 +309,14 @@ class Agent(HasSpaces):
         if self.counts().steps or self.demonstrations:
             raise InputError("this agent's first steps had no masks: make it with masked=True")
         spaces = self._spaces.with_masks()
-        engine = _core.Agent(self._kind, spaces.for_engine(), spaces.weak_judge(), self.settings)
+        engine = _core.Agent(
+            self._kind,
+            spaces.for_engine(),
+            spaces.weak_judge(),
+            self.settings,
+            None,
+            self.ranks > 1,
+        )
         engine.set_weights(self._engine.policy())
         self._spaces, self._engine = spaces, engine
 

@@ -39,6 +39,7 @@ struct StoredConfig {
 
 /// Each dotted key with its value, in order.
 Value::Table flat_description(AgentConfig config) {
+  if (config.sharing) config.settings = config.sharing->whole;
   config.observations.vocabulary = known_words(config.observations);
   StoredConfig stored(std::move(config));
   ComputeSettings compute;

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/ranks.h"
 #include "core/setting.h"
 #include "qflint/actor_critic.hpp"
 #include "qflint/dqn.hpp"
@@ -50,6 +51,12 @@ Settings declare_kind(AgentSettings& agent);
 /// The keys of the kind that it now is.
 Settings declare_agent(AgentSettings& agent);
 
+/// What an agent knows of a run that it shares with other ranks.
+struct Sharing {
+  std::shared_ptr<Ranks> ranks;
+  AgentSettings whole;  ///< As they were given, with the totals.
+};
+
 /// All that an agent is made from.
 struct AgentConfig {
   AgentSettings settings;
@@ -58,6 +65,14 @@ struct AgentConfig {
   /// If it learns for a group of a team's agents: how many. So many of its environments in a row
   /// are then the agents of one.
   int members = 0;
+  /// If it is set, `settings` are this rank's share.
+  std::shared_ptr<const Sharing> sharing = {};
+
+  [[nodiscard]] Ranks* ranks() const { return sharing ? sharing->ranks.get() : nullptr; }
+  [[nodiscard]] int rank_count() const { return sharing ? sharing->ranks->size() : 1; }
+  [[nodiscard]] const AgentSettings& whole_settings() const {
+    return sharing ? sharing->whole : settings;
+  }
 };
 
 std::unique_ptr<Agent> make_agent(const AgentConfig& config);

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "agents/plans.h"
+#include "agents/rank_files.h"
+#include "agents/sharing.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "io/json.h"
@@ -60,14 +62,24 @@ void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
       {"device", learner.device().name()},
       {arithmetic_note_key, arithmetic_of(learner)}};
   metadata.insert(options.notes.begin(), options.notes.end());
-  write_archive(path, std::move(metadata), [&](const Archive& archive) {
+  const auto visit = [&](const Archive& archive) {
     learner.visit(archive, options.replay);
     if (more) more(archive);
-  });
+  };
+  Ranks* ranks = learner.config().ranks();
+  if (ranks == nullptr) return write_archive(path, std::move(metadata), visit);
+  learner.compare_with_ranks(true);
+  write_rank_files(*ranks, path, std::move(metadata), visit);
 }
 
-Checkpoint::Checkpoint(std::filesystem::path path) : path_(std::move(path)) {
+Checkpoint::Checkpoint(std::filesystem::path path, std::shared_ptr<Ranks> ranks)
+    : path_(std::move(path)), ranks_(std::move(ranks)) {
   naming_the_file([&] {
+    if (ranks_) {
+      const Metadata first = ArchiveReader(path_).header().metadata;
+      expect_rank_count(first, ranks_.get());
+      path_ = own_rank_file(*ranks_, path_, first);
+    }
     reader_ = std::make_unique<ArchiveReader>(path_);
     const std::string& format = metadata_of(header(), "format");
     require(format == checkpoint_format, "its format is '{:.40}', not '{}'", format,
@@ -106,11 +118,13 @@ std::unique_ptr<Agent> Checkpoint::load(const LoadOptions& options,
     const std::string kind = agent_name(config.settings);
     require(std::ranges::find(kinds, kind) != kinds.end(), "its agent is {}, not {}", kind,
             format_choices(kinds));
+    expect_rank_count(header().metadata, ranks_.get());
     give_judge(config, options.judge);
     compute_of(config.settings) = options.compute;
     check_networks(config);
-    agent = make_agent(config);
+    agent = make_shared_agent(config, ranks_);
     Learner::of(*agent).visit(archive, true);
+    Learner::of(*agent).compare_with_ranks(true);
   });
   return agent;
 }
@@ -138,6 +152,7 @@ void Checkpoint::check_networks(const AgentConfig& config) const {
 
 void Checkpoint::check_fit(const Agent& agent) const {
   naming_the_file([&] {
+    expect_rank_count(header().metadata, ranks_.get());
     for (const auto& [key, before, now] : differences(config_, Learner::of(agent).config())) {
       require(key.find("optimizer.") != std::string::npos,
               "it has {} = {:.80}, not {:.80}. A resumed agent can change only its device and its "
@@ -164,6 +179,7 @@ std::vector<std::string> Checkpoint::restore(Agent& agent) const {
                                     printable(*arithmetic), arithmetic_of(learner)));
     }
     const bool has_replay = learner.visit(archive, true);
+    learner.compare_with_ranks(true);
     if (!has_replay && agent.counts().steps > 0) {
       inexact.push_back(fmt::format("the {} was not saved", buffer_name()));
     }

@@ -18,7 +18,7 @@ inline constexpr const char* checkpoint_format = "qflint.checkpoint";
 inline constexpr int checkpoint_format_version = 2;
 inline constexpr const char* arithmetic_note_key = "qflint.arithmetic";
 
-/// `more` lists whatever is saved beside the agent.
+/// `more` lists whatever is saved beside the agent. Every rank of a shared agent calls this.
 void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
                      const SaveOptions& options,
                      const std::function<void(const Archive&)>& more = {});
@@ -26,7 +26,8 @@ void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
 /// A file whose format and checksum are right. Every refusal starts with its name.
 class Checkpoint {
  public:
-  explicit Checkpoint(std::filesystem::path path);
+  /// With ranks, it opens this rank's file of the checkpoint at `path`.
+  explicit Checkpoint(std::filesystem::path path, std::shared_ptr<Ranks> ranks = {});
 
   /// Whether a file claims to be one.
   static bool is_one(const std::filesystem::path& path);
@@ -70,6 +71,7 @@ class Checkpoint {
   void naming_the_file(const std::function<void()>& work) const;
 
   std::filesystem::path path_;
+  std::shared_ptr<Ranks> ranks_;
   std::unique_ptr<ArchiveReader> reader_;
   int version_ = 0;
   AgentConfig config_;

@@ -158,7 +158,7 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
 std::unique_ptr<SingleLearner> make_dqn(const AgentConfig& config) {
   return off_policy<DqnAlgorithm>(DqnPlan(config.observations, config.actions,
                                           std::get<DqnSettings>(config.settings), config.members),
-                                  config.members);
+                                  config);
 }
 
 }  // namespace qflint

@@ -81,7 +81,8 @@ GroupConfigs::GroupConfigs(const AgentConfig& config)
         AgentConfig{settings,
                     {.shape = {own + state}, .compact = config.observations.compact},
                     groups.team.actions_of(groups.members[group][0], config.actions),
-                    static_cast<int>(groups.members[group].size())});
+                    static_cast<int>(groups.members[group].size()),
+                    config.sharing});
     if (state > 0)
       made.observations.parts = {{own_part, {own}},
                                  {.name = "state", .shape = {state}, .start = own}};

@@ -193,6 +193,10 @@ std::map<std::string, double> GroupLearner::diagnostics() const {
   return means;
 }
 
+void GroupLearner::compare_with_ranks(bool now) {
+  for (const Group& group : groups_) group.learner->compare_with_ranks(now);
+}
+
 double GroupLearner::bytes_for(std::int64_t steps) const {
   double bytes = 0;
   for (const Group& group : groups_)

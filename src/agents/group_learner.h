@@ -32,6 +32,7 @@ class GroupLearner final : public Learner {
   void set_weights(const Policy& policy) override;
   [[nodiscard]] Statistics stats() override;
   [[nodiscard]] std::map<std::string, double> diagnostics() const override;
+  void compare_with_ranks(bool now) override;
   [[nodiscard]] double bytes_for(std::int64_t steps) const override;
   bool visit(const Archive& archive, bool with_replay) override;
   [[nodiscard]] std::vector<Warning> noticed() const override;

@@ -46,6 +46,10 @@ class Learner {
   [[nodiscard]] virtual Statistics stats() = 0;
   [[nodiscard]] virtual std::map<std::string, double> diagnostics() const = 0;
 
+  /// Fails unless any other ranks have the same weights. Without `now`, it looks only once in many
+  /// updates.
+  virtual void compare_with_ranks(bool now) = 0;
+
   /// About how much its buffers hold after this many steps.
   [[nodiscard]] virtual double bytes_for(std::int64_t steps) const = 0;
 

@@ -198,7 +198,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
 }  // namespace
 
 std::unique_ptr<SingleLearner> make_maddpg(const AgentConfig& config) {
-  return off_policy<MaddpgAlgorithm>(ActorCriticPlan(config), config.members);
+  return off_policy<MaddpgAlgorithm>(ActorCriticPlan(config), config);
 }
 
 }  // namespace qflint

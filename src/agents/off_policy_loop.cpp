@@ -44,7 +44,9 @@ class OffPolicyLoop::Recorded final : public Round {
 
   void run(int steps, const Lap& lap) override {
     const BufferSettings& settings = loop_.cadence_.buffer;
-    loop_.least_steps_ += steps == settings.environments && loop_.core_.config.members == 0 ? 1 : 0;
+    const AgentConfig& config = loop_.core_.config;
+    loop_.least_steps_ +=
+        steps == settings.environments * config.rank_count() && config.members == 0 ? 1 : 0;
     const std::int64_t due = loop_.updates_due(steps);
     const bool decided = due == 0 || loop_.surely_holds_more_than(settings.batch_size, time_limit_);
     const auto whole = whole_.find(due);
@@ -54,7 +56,7 @@ class OffPolicyLoop::Recorded final : public Round {
 
     store_->launch();
     if (lap) lap(Phase::storing);
-    const bool learns = due > 0 && (decided || loop_.buffer_.size() > settings.batch_size);
+    const bool learns = due > 0 && (decided || loop_.least_size() > settings.batch_size);
     if (learns && postpones_) {
       loop_.postponed_ = due;
     } else {
@@ -214,12 +216,12 @@ void OffPolicyLoop::finish_round(std::int64_t updates) {
 }
 
 void OffPolicyLoop::learn(std::int64_t updates) {
-  require(demonstrations() > 0 || surely_holds_more_than(0, 0) || buffer_.size() > 0,
+  require(demonstrations() > 0 || surely_holds_more_than(0, 0) || least_size() > 0,
           "there is no complete transition to learn from yet");
   catch_up();
   const int batch_size = cadence_.buffer.batch_size;
-  const bool offline = demonstrations() > 0 && !surely_holds_more_than(batch_size, 0) &&
-                       buffer_.size() <= batch_size;
+  const bool offline =
+      demonstrations() > 0 && !surely_holds_more_than(batch_size, 0) && least_size() <= batch_size;
   compose_batch(!offline);
   if (offline) return learn_offline(updates);
   launch_updates(updates);
@@ -257,7 +259,7 @@ void OffPolicyLoop::update_target(float tau) {
 
 std::array<std::int64_t, 2> OffPolicyLoop::usual_updates() const {
   const std::int64_t environments =
-      cadence_.buffer.environments / std::max(core_.config.members, 1);
+      cadence_.buffer.environments * core_.config.rank_count() / std::max(core_.config.members, 1);
   return {cadence_.updates * (environments / cadence_.learn_every),
           cadence_.updates * kernels::divide_up(environments, cadence_.learn_every)};
 }
@@ -265,8 +267,16 @@ std::array<std::int64_t, 2> OffPolicyLoop::usual_updates() const {
 /// If the replay turns out to hold enough.
 std::int64_t OffPolicyLoop::updates_due(int steps) const {
   const std::int64_t stored = counts_.steps - replay_start_;
-  if (stored < cadence_.learning_starts || stored <= cadence_.buffer.batch_size) return 0;
+  if (stored < cadence_.learning_starts ||
+      stored <= std::int64_t{cadence_.buffer.batch_size} * core_.config.rank_count())
+    return 0;
   return cadence_.updates * crossings(counts_.steps - steps, counts_.steps, cadence_.learn_every);
+}
+
+int OffPolicyLoop::least_size() {
+  Ranks* ranks = core_.config.ranks();
+  return ranks != nullptr ? static_cast<int>(ranks->least("replays", buffer_.size()))
+                          : buffer_.size();
 }
 
 /// The books are on the device, and this spares a look at them. A step takes at most two slots, so
@@ -311,8 +321,9 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   least_steps_ = rings ? (std::ranges::min(*rings, {}, &kernels::Ring::newest).newest + 1) / 2 : 0;
   // That is a promise of the replay's size, which a file may break.
   if (shape().whole_episodes || surely_holds_more_than(buffer_.size(), 0)) least_steps_ = 0;
+  if (Ranks* ranks = core_.config.ranks()) least_steps_ = ranks->least("replays", least_steps_);
   if (!rings) replay_start_ = counts_.steps;
-  if (postponed_ > 0 && buffer_.size() == 0) postponed_ = 0;
+  if (postponed_ > 0 && least_size() == 0) postponed_ = 0;
   return rings.has_value();
 }
 

@@ -80,6 +80,8 @@ class OffPolicyLoop final : public Loop {
   /// The two numbers of updates that a step of every environment can make due.
   [[nodiscard]] std::array<std::int64_t, 2> usual_updates() const;
   [[nodiscard]] std::int64_t updates_due(int steps) const;
+  /// The size of the replay, or of the smallest of the ranks', since they must all learn at once.
+  [[nodiscard]] int least_size();
   [[nodiscard]] bool surely_holds_more_than(int size, int time_limit) const;
   [[nodiscard]] std::string why_no_update();
 

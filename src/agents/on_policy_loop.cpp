@@ -50,7 +50,7 @@ void OnPolicyLoop::estimate() {
   // The rate is that of the rollout's first step, so the last rollout of a run still counts.
   for (const Learnt& some : algorithm_->learnt()) {
     some.parameters->follow_schedule(core_.counters.view(),
-                                     rollout_.size() / std::max(core_.config.members, 1));
+                                     whole_size() / std::max(core_.config.members, 1));
   }
 }
 
@@ -103,9 +103,9 @@ void OnPolicyLoop::examine(const Counts& start, std::vector<Warning>& found) {
          fmt::format(
              "nothing was learnt in {} steps: learning comes at the end of a rollout, which "
              "has {}. Lower rollout.steps or environments, or raise steps",
-             counts.steps - start.steps, rollout_.size())});
+             counts.steps - start.steps, whole_size())});
   }
-  if (counts.updates > 0) examine_rates(*algorithm_, counts.steps, rollout_.size(), found);
+  if (counts.updates > 0) examine_rates(*algorithm_, counts.steps, whole_size(), found);
 }
 
 }  // namespace qflint

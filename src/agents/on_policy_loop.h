@@ -36,6 +36,11 @@ class OnPolicyLoop final : public Loop {
   void estimate();
   void epoch();
 
+  /// The samples in a rollout, over all ranks.
+  [[nodiscard]] std::int64_t whole_size() const {
+    return std::int64_t{rollout_.size()} * core_.config.rank_count();
+  }
+
   void learn_rollout();
 
   AgentCore& core_;

@@ -297,7 +297,7 @@ PqnPlan::PqnPlan(const AgentConfig& config)
 NetworkCost PqnPlan::network_cost() const { return cost_on_policy(network, rollout); }
 
 std::map<std::string, Network> networks_of(const AgentConfig& config) {
-  const auto& [settings, observations, actions, members] = config;
+  const auto& [settings, observations, actions, members, sharing] = config;
   if (is_in_groups(config)) {
     std::map<std::string, Network> all;
     const std::vector<AgentConfig> groups = GroupConfigs(config).configs;

@@ -31,8 +31,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   void update(int rows, bool starts_epoch) override {
     const Estimates old = rollout_.batch_estimates(rows);
     if (ppo_.normalise_advantages) {
-      device_.run(
-          kernels::UpdateMoments{rows, 1, old.advantages, rollout_.batch_flags(), moments_.data()});
+      joint_.update({rows, 1, old.advantages, rollout_.batch_flags(), moments_.data()});
     }
     forward(network_, batch_.observations, rows);
     device_.run(kernels::PpoLoss{.rows = rows,
@@ -63,7 +62,9 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   [[nodiscard]] bool has_moved_enough() const override {
     if (ppo_.max_kl == 0) return false;
     const kernels::PpoStatistics sums = epoch_.get();
-    return sums.approximate_kl > ppo_.max_kl * sums.samples;
+    const double excess = sums.approximate_kl - ppo_.max_kl * sums.samples;
+    return (device_.ranks() != nullptr ? device_.ranks()->mean("KL divergence", excess) : excess) >
+           0;
   }
 
   [[nodiscard]] std::map<std::string, double> diagnostics() const override {
@@ -161,6 +162,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   Normaliser normaliser_{device_, plan_.settings.normalise ? core_.frames.vector_size() : 0,
                          plan_.settings.normalise_limit};
   kernels::Buffer<kernels::Moments> moments_{device_, 1};  ///< Of a minibatch's advantages.
+  JointMoments joint_{device_, 1};
   kernels::Buffer<float> log_probability_grad_{device_, batch_.slots.size()};
   kernels::Buffer<kernels::PpoStatistics> epoch_{device_, 1};
   Pass network_ =
@@ -173,7 +175,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
 }  // namespace
 
 std::unique_ptr<SingleLearner> make_ppo(const AgentConfig& config) {
-  return on_policy<PpoAlgorithm>(PpoPlan(config), config.members);
+  return on_policy<PpoAlgorithm>(PpoPlan(config), config);
 }
 
 }  // namespace qflint

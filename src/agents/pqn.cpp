@@ -92,7 +92,7 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
 }  // namespace
 
 std::unique_ptr<SingleLearner> make_pqn(const AgentConfig& config) {
-  return on_policy<PqnAlgorithm>(PqnPlan(config), config.members);
+  return on_policy<PqnAlgorithm>(PqnPlan(config), config);
 }
 
 }  // namespace qflint

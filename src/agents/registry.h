@@ -34,11 +34,18 @@ std::unique_ptr<SingleLearner> make_sac(const AgentConfig& config);
 std::unique_ptr<SingleLearner> make_ppo(const AgentConfig& config);
 std::unique_ptr<SingleLearner> make_pqn(const AgentConfig& config);
 
+template <class Plan>
+std::unique_ptr<AgentCore> core_for(const Plan& plan, const AgentConfig& given) {
+  AgentConfig config = plan.config();
+  config.members = given.members;
+  config.sharing = given.sharing;
+  return std::make_unique<AgentCore>(std::move(config), plan.network_cost());
+}
+
 /// Puts an algorithm together with a replay buffer and the off-policy loop.
 template <class Chosen, class Plan>
-std::unique_ptr<SingleLearner> off_policy(const Plan& plan, int members) {
-  auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
-  core->config.members = members;
+std::unique_ptr<SingleLearner> off_policy(const Plan& plan, const AgentConfig& given) {
+  std::unique_ptr<AgentCore> core = core_for(plan, given);
   auto loop = std::make_unique<OffPolicyLoop>(*core, plan.window, [&](DeviceBatch& batch) {
     return std::make_unique<Chosen>(plan, *core, batch);
   });
@@ -47,9 +54,8 @@ std::unique_ptr<SingleLearner> off_policy(const Plan& plan, int members) {
 
 /// The same with a rollout and the on-policy loop.
 template <class Chosen, class Plan>
-std::unique_ptr<SingleLearner> on_policy(const Plan& plan, int members) {
-  auto core = std::make_unique<AgentCore>(plan.config(), plan.network_cost());
-  core->config.members = members;
+std::unique_ptr<SingleLearner> on_policy(const Plan& plan, const AgentConfig& given) {
+  std::unique_ptr<AgentCore> core = core_for(plan, given);
   auto loop = std::make_unique<OnPolicyLoop>(*core, plan.rollout, [&](RolloutBuffer& rollout) {
     return std::make_unique<Chosen>(plan, *core, rollout);
   });

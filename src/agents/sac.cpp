@@ -123,7 +123,7 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
 }  // namespace
 
 std::unique_ptr<SingleLearner> make_sac(const AgentConfig& config) {
-  return off_policy<SacAlgorithm>(ActorCriticPlan(config), config.members);
+  return off_policy<SacAlgorithm>(ActorCriticPlan(config), config);
 }
 
 }  // namespace qflint

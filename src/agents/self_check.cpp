@@ -289,6 +289,7 @@ std::unique_ptr<SingleLearner> make_checked_single(const AgentConfig& config) {
   std::unique_ptr<SingleLearner> learner = make_learner(config);
   if (!learner->device().needs_self_check()) return learner;
   AgentConfig same = config;
+  same.sharing = nullptr;
   compute_of(same.settings).device = learner->device().name();
   compute_of(same.settings).precision = learner->device().precision();
   check_against_cpu(same);

@@ -33,6 +33,12 @@ SingleLearner::SingleLearner(std::unique_ptr<AgentCore> core, std::unique_ptr<Lo
     actor_.observe(steps.flags);
   };
   round_ = loop_->record_for_host(observe, steps);
+  if (config().ranks() == nullptr) return;
+  for (const Learnt& some : algorithm().learnt()) {
+    std::vector<float> block = some.parameters->download();
+    config().ranks()->broadcast("first weights", std::as_writable_bytes(std::span(block)));
+    some.parameters->assign(block);
+  }
 }
 
 void SingleLearner::act(std::span<const Observation> observations, std::span<Action> actions,
@@ -114,14 +120,37 @@ void SingleLearner::take(std::span<const Transition> transitions, const Lap& lap
     ++added.steps;
     added.episodes += (abandoned ? 1 : 0) + (ended ? 1 : 0);
   }
-  const bool any = added.steps > 0;
+  bool any = added.steps > 0;
   if (of_team != nullptr) added = *of_team;
+  if (Ranks* ranks = config().ranks()) {
+    const auto [steps, episodes, takers] =
+        ranks->sums<3>("steps", {added.steps, added.episodes, any ? 1 : 0});
+    added = {.steps = steps, .episodes = episodes};
+    any = takers > 0;
+  }
   counts_.steps += added.steps;
   counts_.episodes += added.episodes;
   if (observes) batch.upload_stacks();
   recorder_.upload();
   core_->counters.publish();
   round_->run(any ? static_cast<int>(added.steps) : 0, lap);
+  compare_with_ranks(false);
+}
+
+void SingleLearner::compare_with_ranks(bool now) {
+  constexpr std::int64_t updates_between = 1024;
+  Ranks* ranks = config().ranks();
+  if (ranks == nullptr || (!now && counts_.updates < compared_updates_ + updates_between)) return;
+  compared_updates_ = counts_.updates;
+  std::size_t hash = 0;
+  for (const Learnt& some : algorithm().learnt())
+    hash = 1021 * hash + some.parameters->fingerprint();
+  if (const int odd = ranks->first_to_differ("weights", static_cast<std::int64_t>(hash))) {
+    fail(
+        "after {} updates, the weights of rank {} are not those of rank 0. Only updates may change "
+        "them, unless every rank sets the same",
+        counts_.updates, odd);
+  }
 }
 
 void SingleLearner::watch(int environment, const Transition& transition) {
@@ -132,10 +161,15 @@ void SingleLearner::watch(int environment, const Transition& transition) {
 void SingleLearner::learn(std::int64_t updates) {
   expect_whole();
   loop_->learn(updates);
+  compare_with_ranks(false);
 }
 
 void SingleLearner::add_demonstrations(std::span<const Transition> transitions) {
   expect_whole();
+  Ranks* ranks = config().ranks();
+  require(
+      ranks == nullptr || ranks->first_to_differ("demonstrations", std::ssize(transitions)) == 0,
+      "each rank must add the same number of demonstrations");
   loop_->add_demonstrations(transitions);
 }
 
@@ -249,8 +283,9 @@ void SingleLearner::expect_whole() const {
 
 std::string SingleLearner::describe_device() const {
   AgentSettings settings = config().settings;
-  const std::string text = kernels::describe(device(), compute_of(settings).precision);
+  std::string text = kernels::describe(device(), compute_of(settings).precision);
   const std::string& note = core_->opened.note;
+  if (config().sharing) text += fmt::format(" in each of {} ranks", config().rank_count());
   return note.empty() ? text : fmt::format("{}, because {}", text, note);
 }
 

@@ -40,6 +40,7 @@ class SingleLearner final : public Learner {
   [[nodiscard]] std::map<std::string, double> diagnostics() const override {
     return algorithm().diagnostics();
   }
+  void compare_with_ranks(bool now) override;
   [[nodiscard]] double bytes_for(std::int64_t steps) const override {
     return loop_->bytes_for(steps);
   }
@@ -97,6 +98,7 @@ class SingleLearner final : public Learner {
   std::unique_ptr<kernels::Recording> random_choice_;  ///< It needs no network.
   std::unique_ptr<Round> round_;
   std::function<void()> recall_;
+  std::int64_t compared_updates_ = 0;  ///< At the latest comparison with the other ranks.
   bool half_loaded_ = false;
 };
 

@@ -77,7 +77,8 @@ class ArchiveWriter final : public Archive::Medium {
 }  // namespace
 
 void write_archive(const std::filesystem::path& path, std::map<std::string, std::string> metadata,
-                   const std::function<void(const Archive&)>& visit) {
+                   const std::function<void(const Archive&)>& visit,
+                   const std::function<void()>& before_commit) {
   const auto pass_through = [&](Archive::Medium& medium) {
     try {
       visit(Archive(medium));
@@ -90,6 +91,7 @@ void write_archive(const std::filesystem::path& path, std::map<std::string, std:
   pass_through(planner);
   ArchiveWriter writer(path, std::move(planner.header));
   pass_through(writer);
+  if (before_commit) before_commit();
   writer.commit();
 }
 

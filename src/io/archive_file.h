@@ -14,9 +14,11 @@
 namespace qflint {
 
 /// Whole or not at all. `visit` is called twice and must list the same fields: first to plan the
-/// header, and then for the contents. A field that fails its check is an Error.
+/// header, and then for the contents. A field that fails its check is an Error. `before_commit` is
+/// called once it is all written, before it takes its name.
 void write_archive(const std::filesystem::path& path, std::map<std::string, std::string> metadata,
-                   const std::function<void(const Archive&)>& visit);
+                   const std::function<void(const Archive&)>& visit,
+                   const std::function<void()>& before_commit = {});
 
 /// Reads just the header of any safetensors file. Errors leave the file's name out.
 class ArchiveReader final : public Archive::Medium {

@@ -26,8 +26,7 @@ kernels::Normalisation Normaliser::view() const {
 
 void Normaliser::observe(const float* vectors, const std::uint8_t* flags, int rows) {
   if (size_ == 0) return;
-  device_.run(
-      kernels::UpdateMoments{rows, size_, vectors, flags, moments_.data(), statistics_.data()});
+  joint_.update({rows, size_, vectors, flags, moments_.data(), statistics_.data()});
 }
 
 void Normaliser::apply(const float* vectors, float* normalised, int rows) const {

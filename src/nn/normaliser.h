@@ -8,6 +8,7 @@
 
 #include "io/archive.h"
 #include "kernels/buffer.h"
+#include "nn/joint_moments.h"
 
 namespace qflint {
 
@@ -40,6 +41,7 @@ class Normaliser {
   double limit_;
   kernels::Buffer<kernels::Moments> moments_;
   kernels::Buffer<float> statistics_;
+  JointMoments joint_{device_, moments_.size()};
 };
 
 /// A Normaliser's statistics, wherever they are, as the kernels take them.

@@ -35,6 +35,9 @@ void Parameters::follow_schedule(kernels::CountsView counts, std::int64_t lag) {
 }
 
 void Parameters::apply_gradients() {
+  if (device_.ranks() != nullptr) {
+    device_.run(kernels::AllReduce{device_.ranks(), gradients(), gradients(), gradients_.size()});
+  }
   if (settings_.max_gradient_norm > 0) {
     device_.run(kernels::ClipGradient{gradients_.data(), gradients_.size(),
                                       static_cast<float>(settings_.max_gradient_norm),
@@ -71,6 +74,14 @@ void Parameters::assign(std::span<const float> block) {
   online_.upload(block);
   if (average_.size() > 0) average_.upload(block);
   if (target_.size() > 0) update_target(1);
+}
+
+std::size_t Parameters::fingerprint() const {
+  const auto hash_of = [](const std::vector<float>& block) {
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(block.data()), block.size() * sizeof(float)});
+  };
+  return hash_of(online_.to_vector()) + 31 * hash_of(target_.to_vector());
 }
 
 void Parameters::visit(const Archive& archive, const Network* network) {

@@ -36,7 +36,8 @@ class Parameters {
   /// Queues the setting of the learning rate, if that changes. It is the rate of `lag` steps ago.
   void follow_schedule(kernels::CountsView counts, std::int64_t lag = 0);
 
-  /// Queues clipping, Adam and, where it counts updates, the target update.
+  /// Queues the averaging over any ranks, clipping, Adam and, where it counts updates, the target
+  /// update.
   void apply_gradients();
   /// `due_tau` is on the device, and takes the place of `tau`.
   void update_target(float tau, const float* due_tau = nullptr);
@@ -51,6 +52,9 @@ class Parameters {
   /// Sets the online network and its copies.
   void assign(std::span<const float> block);
   [[nodiscard]] std::vector<float> download() const { return online_.to_vector(); }
+
+  /// A hash of the online network and the target.
+  [[nodiscard]] std::size_t fingerprint() const;
 
   /// The gradients are made afresh in each update. Without a network, a block is one plain tensor.
   void visit(const Archive& archive, const Network* network);

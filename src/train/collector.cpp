@@ -1,6 +1,7 @@
 #include "train/collector.h"
 
 #include "agents/group_configs.h"
+#include "agents/sharing.h"
 #include "core/require.h"
 #include "envs/hosted_env.h"
 #include "kernels/math/philox.h"
@@ -75,6 +76,7 @@ std::optional<std::string> Collector::restore_state(const CollectorState& state,
 std::unique_ptr<Collector> make_collector(Agent& agent, VectorEnv& envs, std::int64_t seed) {
   require(envs.size() == agent.environments(), "the agent has environments = {}, but was given {}",
           agent.environments(), envs.size());
+  seed = seed_of_rank(seed, Learner::of(agent).config().ranks());
   if (is_in_groups(Learner::of(agent).config())) return std::make_unique<HostCollector>(envs, seed);
   std::vector<envs::DynamicsEnv*> batch = DeviceCollector::batch_of(envs, SingleLearner::of(agent));
   if (batch.empty()) return std::make_unique<HostCollector>(envs, seed);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "agents/declare.h"
+#include "agents/sharing.h"
 #include "core/require.h"
 #include "core/space.h"
 #include "core/text.h"
@@ -209,8 +210,10 @@ EnvChoice read_env(const Value& document) {
   return env;
 }
 
-std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env) {
-  return make_agent({settings, env.observation_space(), env.action_space()});
+std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env,
+                                  std::shared_ptr<Ranks> ranks) {
+  return make_shared_agent({settings, env.observation_space(), env.action_space()},
+                           std::move(ranks));
 }
 
 }  // namespace qflint

@@ -54,6 +54,7 @@ EnvChoice read_env(const Value& document);
 /// Gives the trainer the agent's seed, and the note of the environment for its files.
 void complete_train_settings(RunConfig& config);
 
-std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env);
+std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env,
+                                  std::shared_ptr<Ranks> ranks = {});
 
 }  // namespace qflint

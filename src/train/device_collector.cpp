@@ -21,7 +21,8 @@ std::vector<DynamicsEnv*> DeviceCollector::batch_of(VectorEnv& envs, const Singl
     if (batch[i] == nullptr || !batch[i]->batches_with(*batch[0])) return {};
   }
 
-  const auto& [settings, seen, done, members] = learner.config();
+  const ObservationSpace& seen = learner.config().observations;
+  const ActionSpace& done = learner.config().actions;
   const detail::TaskDescription& task = batch[0]->description();
   const StoreShape& stored = learner.loop().shape();
   const bool same_spaces =
@@ -52,6 +53,7 @@ DeviceCollector::DeviceCollector(SingleLearner& learner, std::vector<DynamicsEnv
       finished_returns_(learner.device(), returns_.size()),
       lengths_(learner.device(), rows_),
       finished_(learner.device(), rows_),
+      all_flags_(learner.device(), learner.config().sharing ? all_rows() : 0),
       round_(learner.loop().record([this] { collect({}); }, steps(), task_.time_limit)) {
   DynamicsEnv spare = *hosts_[0];
   if (learner.device().needs_self_check()) envs::check_against_host(learner.device(), spare);
@@ -73,10 +75,15 @@ void DeviceCollector::collect(const Lap& lap) {
   actor_.choose(envs_.flags.data(), nullptr);
   if (lap) lap(Phase::acting);
   envs_.step();
+  if (Ranks* ranks = learner_.config().ranks()) {
+    learner_.device().run(kernels::AllGather{ranks, "steps", envs_.flags.data(), all_flags_.data(),
+                                             envs_.flags.size()});
+  }
   learner_.device().run(
       kernels::TallyEpisodes{rows_, task_.agents, envs_.flags.data(), envs_.rewards.data(),
                              returns_.data(), finished_returns_.data(), lengths_.data(),
-                             finished_.data(), learner_.core().counters.on_device.data()});
+                             finished_.data(), learner_.core().counters.on_device.data(),
+                             all_flags_.data(), static_cast<int>(all_flags_.size())});
   if (lap) lap(Phase::environment);
   actor_.observe(envs_.flags.data());
 }
@@ -94,15 +101,17 @@ kernels::StepBatch DeviceCollector::steps() const {
 }
 
 void DeviceCollector::step(Learner& /*learner*/, const Lap& lap) {
-  const int cut = lent_ ? 0 : lend();
+  learner_.compare_with_ranks(false);
+  int cut = lent_ ? 0 : lend();
+  if (learner_.config().sharing) cut = 0;  // The others could not know to count them too.
   Counters& counters = learner_.core().counters;
-  counters.on_host.steps += rows_;
-  if (!lap && cut == 0) return round_->run(rows_, {});
+  counters.on_host.steps += all_rows();
+  if (!lap && cut == 0) return round_->run(all_rows(), {});
   if (!storing_) storing_ = learner_.loop().record([] {}, steps(), task_.time_limit);
   collect(lap);
   // As in Agent::step, those count once the first step of the new ones has been taken.
   if (cut > 0) visit_on_host(counters.on_device, [&](Counts& counts) { counts.episodes += cut; });
-  storing_->run(rows_, lap);
+  storing_->run(all_rows(), lap);
 }
 
 int DeviceCollector::lend() {

@@ -40,6 +40,7 @@ class DeviceCollector final : public Collector {
   [[nodiscard]] kernels::StepBatch steps() const;
   /// Gives how many episodes of the agent's it cuts short.
   int lend();
+  [[nodiscard]] int all_rows() const { return rows_ * learner_.config().rank_count(); }
   void watch_random_play(envs::DynamicsEnv& env);
 
   SingleLearner& learner_;
@@ -54,7 +55,8 @@ class DeviceCollector final : public Collector {
   kernels::Buffer<double> finished_returns_;
   kernels::Buffer<std::int64_t> lengths_;
   kernels::Buffer<kernels::EpisodeSums> finished_;
-  Tally restored_;  ///< Episodes that the host had summed before a resume.
+  Tally restored_;                           ///< Episodes that the host had summed before a resume.
+  kernels::Buffer<std::uint8_t> all_flags_;  ///< Of every rank, if there are several.
   std::unique_ptr<Round> round_;
   std::unique_ptr<Round> storing_;  ///< The same without `collect`, for a round in two parts.
   bool lent_ = false;

@@ -6,6 +6,7 @@
 #include <system_error>
 #include <vector>
 
+#include "agents/rank_files.h"
 #include "core/require.h"
 #include "io/file.h"
 #include "os/path.h"
@@ -73,8 +74,9 @@ RunFolder::RunFolder(const TrainSettings& settings, const std::filesystem::path&
     if (is_draft(file)) continue;
     require(settings.resume, "{} is not an empty folder, and a run never overwrites another{}",
             folder.string(), has_checkpoint_ ? ". It can be resumed" : "");
-    // A run's first checkpoint comes before all but its settings.
-    require(has_checkpoint_ || file.filename() == config_file,
+    // A run's first checkpoint comes before all but its settings and other ranks' parts of it.
+    require(has_checkpoint_ || file.filename() == config_file ||
+                file == folder_of_ranks(checkpoint_path()),
             "{} has no {}, so it cannot be resumed", folder.string(), checkpoint_file);
   }
   std::ranges::copy(files_in(folder / "snapshots"), std::back_inserter(files));

@@ -71,14 +71,15 @@ Trainer::Trainer(Agent& agent, Environments envs, const TrainSettings& settings,
       task_(task_of(host_of(*envs_.training), settings_)),
       unsavable_(
           foresee_policy_file(agent.policy(), note_spaces(settings_, host_of(*envs_.evaluation)))),
-      folder_(settings_, base),
+      ranks_(learner_->config().sharing ? learner_->config().sharing->ranks : nullptr),
+      folder_(agree_on_settings(), base),
       state_{.progress = {agent.counts()},
              .settled = agent.counts(),
              .logged_updates = agent.counts().updates,
              .logged_loss_sum = agent.stats().loss_sum,
              .best_episodes = evaluation_episodes()} {
   warn(unsavable_);
-  if (folder_.has_checkpoint()) load_checkpoint();
+  if (agree_on_the_folder()) load_checkpoint();
   latest_sound_ = agent.counts();
 }
 
@@ -98,10 +99,12 @@ TrainResult Trainer::run(const Listeners& listeners) {
     reported_seconds_ = -1;  // So `report` hears before the first step.
 
   for (bool wanted = tick(0);;) {
-    const bool closing = !wanted || progress.counts.steps >= settings_.steps;
-    if (closing || checkpoint_due()) save_checkpoint();
+    const Wishes wishes = agree_on({!wanted, checkpoint_due()});
+    const bool closing = wishes.end || progress.counts.steps >= settings_.steps;
+    if (closing || wishes.checkpoint) save_checkpoint();
     const std::optional<Metrics> row = settle(closing);
     wanted = !(row && listeners.on_row && !listeners.on_row(*row)) && !stopped_seconds_;
+    if (row) wanted = !agree_on({.end = !wanted}).end;
     if (closing || (progress.best && progress.best->return_mean >= settings_.evaluation.stop_at))
       break;
     if (!wanted) continue;
@@ -117,6 +120,7 @@ TrainResult Trainer::run(const Listeners& listeners) {
 void Trainer::close() {
   Progress& progress = state_.progress;
   sound_statistics();
+  learner_->compare_with_ranks(true);
   if (evaluated_steps_ != progress.counts.steps) evaluate_and_keep_best();
   if (!progress.best) {
     state_.best_policy = sound_policy();
@@ -147,7 +151,7 @@ bool Trainer::tick(double now) {
 }
 
 void Trainer::load_checkpoint() {
-  const Checkpoint checkpoint(folder_.checkpoint_path());
+  const Checkpoint checkpoint(checkpoint_path(), ranks_);
   checkpoint.check_fit(agent_);
   CollectorState collected = {std::vector<CollectorState::Environment>(agent_.environments())};
   checkpoint.read([&](const Archive& archive) {
@@ -185,7 +189,7 @@ void Trainer::save_checkpoint() {
   folder_.sync();
   SaveOptions options = {settings_.checkpoint.replay, settings_.notes};
   options.notes[task_note_key] = to_note(task_);
-  qflint::save_checkpoint(agent_, folder_.checkpoint_path(), options, [&](const Archive& archive) {
+  qflint::save_checkpoint(agent_, checkpoint_path(), options, [&](const Archive& archive) {
     state_.visit(archive.in("run"), policy);
     collected.visit(archive.in("run.environments"));
   });
@@ -290,6 +294,7 @@ Metrics Trainer::log(bool with_evaluation) {
                static_cast<double>(counts.updates - state_.logged_updates);
     row.q = statistics.q;
   }
+  join_rows(row);
   state_.logged_steps = counts.steps;
   state_.logged_updates = counts.updates;
   state_.logged_loss_sum = statistics.loss_sum;
@@ -301,21 +306,22 @@ Metrics Trainer::log(bool with_evaluation) {
 
 /// Every evaluation plays the same episodes, so that policies are compared on equal terms.
 Episodes Trainer::evaluation_episodes() const {
-  return {settings_.evaluation.episodes, environment_seed(settings_.seed, agent_.environments()),
+  return {settings_.evaluation.episodes,
+          environment_seed(settings_.seed, agent_.environments() * learner_->config().rank_count()),
           settings_.evaluation.max_steps};
 }
 
 std::optional<Score> Trainer::evaluate_and_keep_best() {
   std::optional<Score>& best = state_.progress.best;
   if (best && state_.best_episodes != evaluation_episodes()) {  // A resume has changed them.
-    const std::optional<Score> again = score_of(state_.best_policy.value());
+    const std::optional<Score> again = shared_score_of(state_.best_policy.value());
     if (!again) return {};
     best = again;
   }
   state_.best_episodes = evaluation_episodes();
 
   Policy policy = sound_policy();
-  std::optional<Score> score = score_of(policy);
+  std::optional<Score> score = shared_score_of(policy);
   if (!score) return {};
   evaluated_steps_ = state_.progress.counts.steps;
   latest_score_ = *score;
@@ -334,7 +340,7 @@ std::optional<Score> Trainer::score_of(const Policy& policy) {
   Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
     const double now = seconds();
     if (tick(now)) return true;
-    save_checkpoint();
+    if (!ranks_) save_checkpoint();  // The others are not here to take part.
     given_up = now > stopped_seconds_.value() + seconds_of_grace;
     return !given_up;
   });
@@ -371,7 +377,7 @@ Policy Trainer::sound_policy() {
 
 void Trainer::diverged(std::string_view cause) {
   const char* kept = "";
-  if (!settings_.folder.empty() && latest_sound_policy_) {
+  if (!folder_.path().empty() && latest_sound_policy_) {
     if (!state_.best_policy) folder_.save_best(*latest_sound_policy_);
     kept = state_.best_policy ? ". The best policy so far is kept"
                               : ". The last finite policy is kept, though it was never evaluated";

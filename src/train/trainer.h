@@ -59,6 +59,20 @@ class Trainer {
   void close();
   [[nodiscard]] bool would_lose(const Policy& policy) const;
 
+  /// These six are for several ranks, and with one they change nothing. The first gives the
+  /// settings of this rank's folder, and the second whether there is a checkpoint to resume.
+  const TrainSettings& agree_on_settings();
+  bool agree_on_the_folder();
+  [[nodiscard]] std::filesystem::path checkpoint_path() const;
+  /// What any rank wishes, all do.
+  struct Wishes {
+    bool end = false;
+    bool checkpoint = false;
+  };
+  Wishes agree_on(Wishes own);
+  std::optional<Score> shared_score_of(const Policy& policy);
+  void join_rows(Metrics& row);
+
   void step();
   /// A listener may have given the agent another's place, as by loading it.
   void follow_agent();
@@ -96,6 +110,9 @@ class Trainer {
   std::unique_ptr<Collector> collector_;
   Task task_;
   std::optional<Warning> unsavable_;  ///< Found before the folder is made.
+  std::shared_ptr<Ranks> ranks_;      ///< Null for a run by itself.
+  const TrainSettings no_folder_ = {};
+  std::filesystem::path first_checkpoint_path_;
   RunFolder folder_;
   RunState state_;
   std::optional<Policy> latest_sound_policy_;

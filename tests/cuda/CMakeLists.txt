@@ -26,6 +26,11 @@ if(TARGET qflint_cuda_emulated)
   add_test(NAME qflint_emulator_tests COMMAND qflint_emulator_tests --gtest_brief=1 ${filter})
 endif()
 
+if(TARGET qflint_cuda_emulated AND QFLINT_MPI AND NCCL_INCLUDE_DIR)
+  add_executable(qflint_emulated_ranks emulated_ranks_main.cpp)
+  target_link_libraries(qflint_emulated_ranks PRIVATE qflint_cli qflint_cuda_emulated)
+endif()
+
 if(TARGET qflint_cuda_counted)
   add_library(qflint_workload_counts OBJECT workload_counts.cpp)
   target_link_libraries(qflint_workload_counts PUBLIC qflint_cuda_counted qflint_cli)

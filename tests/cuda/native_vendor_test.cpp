@@ -11,7 +11,7 @@ namespace {
 
 TEST(CudaLibrary, AMissingOneIsNamed) {
   const std::string message = test::error_of([] { Library("absent", 3); });
-  EXPECT_TRUE(message.starts_with("the vendor path needs libabsent.so.3")) << message;
+  EXPECT_TRUE(message.starts_with("this needs libabsent.so.3")) << message;
 }
 
 #ifdef QFLINT_HAS_CUDNN

@@ -21,6 +21,9 @@ Library::Library(const std::string& /*name*/, int /*major*/) {
 #ifdef SIMT_CUDNN
     all.merge(simt::cudnn_symbols());
 #endif
+#ifdef SIMT_NCCL
+    all.merge(simt::nccl_symbols());
+#endif
     return all;
   }();
   handle_ = &symbols;

@@ -42,6 +42,7 @@ cudaError_t Machine::submit(cudaStream_t handle, Work work) {
     target.ends = {target.capture->graph.add(std::move(work), target.ends)};
   } else {
     target.queue.push_back(std::move(work));
+    if (settings.ranks != nullptr) return run_until(target, target.done + target.queue.size());
   }
   return cudaSuccess;
 }

@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+namespace qflint {
+class Ranks;
+}  // namespace qflint
+
 namespace simt {
 
 struct Settings {
@@ -24,6 +28,9 @@ struct Settings {
   int watched_blocks = 0;
   /// A planted fault: kernels with this in the name of a parameter's type do nothing.
   const char* dead_kernels = nullptr;
+  /// The processes that NCCL's stand-in joins. With them, work is done as soon as it is queued: a
+  /// real GPU gets on with a collective whether or not its host waits.
+  qflint::Ranks* ranks = nullptr;
 };
 
 /// Changes the settings while it lives, and afterwards clears any fault and every context.

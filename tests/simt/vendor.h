@@ -1,4 +1,4 @@
-// Stand-ins for the few functions of cuBLAS and cuDNN that the vendor path calls: plain loops that
+// Stand-ins for the few functions of cuBLAS, cuDNN and NCCL that qflint calls: plain loops that
 // follow NVIDIA's definitions. They check how arguments are mapped, not the libraries.
 #pragma once
 
@@ -13,6 +13,7 @@ using Symbols = std::map<std::string, void*>;
 
 Symbols cublas_symbols();
 Symbols cudnn_symbols();
+Symbols nccl_symbols();
 
 /// The cast holds a stand-in to the type in NVIDIA's header.
 #define SIMT_SYMBOL(function, ...) \

@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/entry.cpp$")
 add_library(qflint_cli OBJECT ${sources})
 qflint_expose(qflint_cli tools/cli)
 qflint_compile_together(qflint_cli)
-target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export qflint_gif qflint_console
+target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export qflint_gif qflint_console qflint_mpi
                       PRIVATE CLI11::CLI11)
 target_compile_definitions(qflint_cli PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
 if(QFLINT_SANITIZE)  # Nothing here is hot, and instrumented code is slow to optimise.

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/floor.h"
 #include "cli/report.h"
+#include "cli/streams.h"
 #include "cli/timing.h"
 #include "cli/workloads.h"
 #include "core/require.h"
@@ -48,13 +49,13 @@ auto with_replay(AgentSettings& agent, const Visit& visit) {
 }
 
 Measurement time_learning(Workload workload, double seconds) {
-  const std::int64_t capacity = with_replay(workload.config.agent, [](auto& settings) {
-    settings.environments = 1;
+  const std::int64_t capacity = with_replay(workload.config.agent, [&](auto& settings) {
+    settings.environments = workload.ranks ? workload.ranks->size() : 1;
     settings.learning_starts = settings.replay.capacity + 1;
-    return settings.replay.capacity;
+    return settings.replay.capacity / settings.environments;
   });
   const std::unique_ptr<Env> env = workload.make_noise();
-  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
+  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env, workload.ranks);
   play_randomly(*env, capacity, [&](const Transition& transition) {
     agent->step({&transition, 1});
   });
@@ -111,7 +112,9 @@ Measurement measure(const Arguments& arguments) {
   require(arguments.precision != "int8", "--precision int8 is only for bench act");
   require(arguments.scenario.empty() && !arguments.out,
           "--scenario and --out are only for bench act");
-  const Workload workload = load_workload(arguments);
+  const std::shared_ptr<Ranks> ranks = arguments.mode == "replay" ? nullptr : join_ranks(arguments);
+  Workload workload = load_workload(arguments);
+  workload.ranks = ranks;
   return arguments.mode == "learn"   ? time_learning(workload, seconds)
          : arguments.mode == "train" ? time_training(workload, seconds)
                                      : time_replay(workload, seconds);
@@ -121,6 +124,8 @@ Measurement measure(const Arguments& arguments) {
 
 int bench(const Arguments& arguments) {
   Measurement result = measure(arguments);
+  if (is_silent) return 0;
+  if (const Ranks* ranks = mpi::joined_world()) result.multiply_adds /= ranks->size();
   std::ranges::sort(result.microseconds);
   const auto quantile = [&](double share) {
     const std::vector<double>& sorted = result.microseconds;

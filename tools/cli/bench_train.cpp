@@ -14,7 +14,7 @@ namespace qflint::cli {
 /// that makes none, it is one step of every environment.
 Measurement time_training(const Workload& workload, double seconds) {
   const std::unique_ptr<Env> env = workload.make_env();
-  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env);
+  const std::unique_ptr<Agent> agent = make_agent(workload.config.agent, *env, workload.ranks);
   const std::unique_ptr<VectorEnv> envs = make_envs(workload.make_env, agent->environments());
   const std::unique_ptr<Collector> collector =
       make_collector(*agent, *envs, workload.config.train.seed);

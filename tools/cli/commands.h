@@ -27,11 +27,15 @@ struct Arguments {
   bool render = false;
   bool sample = false;
   bool json = false;
+  bool alone = false;
 };
 
 /// Lays --set, and the flags that are settings, over a document. It says so if one replaces
 /// another.
 void apply_flags(const Arguments& arguments, Value& document);
+
+/// The other processes that mpirun has started, or null if there are none or --alone is given.
+std::shared_ptr<Ranks> join_ranks(const Arguments& arguments);
 
 /// Refuses a library that only a stored file, `source`, has named.
 void refuse_unasked_library(const EnvSettings& env, const Arguments& arguments, const char* source);

@@ -5,8 +5,10 @@
 
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "cli/streams.h"
 #include "core/require.h"
 #include "core/text.h"
+#include "mpi/world.h"
 #include "train/config.h"
 
 namespace qflint::cli {
@@ -54,6 +56,12 @@ void apply_flags(const Arguments& arguments, Value& document) {
   if (!arguments.precision.empty() && arguments.mode != "act")
     apply("precision", arguments.precision);
   remark_on_idle_threads(document);
+}
+
+std::shared_ptr<Ranks> join_ranks(const Arguments& arguments) {
+  std::shared_ptr<Ranks> ranks = arguments.alone ? nullptr : mpi::join_world();
+  is_silent = ranks && !ranks->is_first();
+  return ranks;
 }
 
 void refuse_unasked_library(const EnvSettings& env, const Arguments& arguments,

@@ -9,6 +9,7 @@
 #include "core/require.h"
 #include "core/text.h"
 #include "envs/registry.h"
+#include "mpi/world.h"
 #include "train/run_folder.h"
 
 namespace qflint::cli {
@@ -17,9 +18,13 @@ namespace {
 
 using Command = int (*)(const Arguments&);
 
-/// The package's own `qflint` takes this command before it gets here.
+/// The package's own `qflint` takes these two commands before they get here.
 int import_elsewhere(const Arguments& /*arguments*/) {
   refuse("import is a command of the Python package: pip install '.[onnx]' in qflint's checkout");
+}
+
+int sweep_elsewhere(const Arguments& /*arguments*/) {
+  refuse("sweep is a command of the Python package: pip install '.[sweep]' in qflint's checkout");
 }
 
 class CommandLine {
@@ -41,6 +46,7 @@ class CommandLine {
     option(train, "--jobs", arguments_.jobs, "N", "Seeds at a time [as many as fit]");
     option(train, "--steps", arguments_.steps, "N", "The run's total of environment steps");
     option(train, "--out", arguments_.out, "DIR", "A new folder for the run [runs/NAME-N]");
+    add_alone(train);
 
     CLI::App& eval = command("eval", cli::eval, "Score a policy on fresh episodes");
     subject(eval, "DIR|POLICY", "A run's folder, or a policy file")->required();
@@ -70,6 +76,7 @@ class CommandLine {
                     fmt::join(workload_names(), ", ")))
         ->required();
     add_settings(bench);
+    add_alone(bench);
     option(bench, "--seconds", arguments_.seconds, "S", "How long to measure [2]");
     option(bench, "--instructions", arguments_.instructions, "NAME",
            "The CPU's instruction set, such as avx2 [its best]");
@@ -95,6 +102,12 @@ class CommandLine {
     exporter.add_option("--agent", arguments_.agent, "Only this agent's actor")->type_name("N");
 
     command("import", import_elsewhere, "Make a policy of an ONNX model (in the Python package)")
+        .prefix_command()
+        ->fallthrough(false)
+        ->set_help_flag();
+
+    command("sweep", sweep_elsewhere,
+            "Search for good settings, with Optuna (in the Python package)")
         .prefix_command()
         ->fallthrough(false)
         ->set_help_flag();
@@ -142,6 +155,10 @@ class CommandLine {
     app.add_option_function<std::string>(name, keep, help)->type_name(form);
   }
 
+  void add_alone(CLI::App& app) {
+    app.add_flag("--alone", arguments_.alone, "Under mpirun, share nothing with the other ranks");
+  }
+
   void add_settings(CLI::App& app) {
     const auto keep = [this](const std::string& given) { arguments_.assignments.push_back(given); };
     app.add_option("--set", "Change a setting; `qflint settings` lists them")
@@ -158,8 +175,24 @@ class CommandLine {
 };
 
 int complain(const char* message, int exit_code) {
-  std::fputs(("qflint: " + printable(message) + "\n").c_str(), stderr);
+  const Ranks* ranks = mpi::joined_world();
+  const std::string who = ranks != nullptr ? fmt::format("rank {}: ", ranks->rank()) : "";
+  std::fputs(("qflint: " + who + printable(message) + "\n").c_str(), stderr);
   return exit_code;
+}
+
+int outcome_of(const std::function<int()>& command) {
+  try {
+    const int exit_code = command();
+    return finish_output() ? exit_code
+                           : complain("cannot write the output", std::max(exit_code, 1));
+  } catch (const InputError& error) {
+    return complain(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", 1);
+  } catch (const std::exception& error) {
+    return complain(error.what(), 1);
+  }
 }
 
 const Host* running_host = nullptr;
@@ -186,17 +219,10 @@ std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures) {
 
 int exit_code_of(const std::function<int()>& command) {
   os::prepare_standard_streams();
-  try {
-    const int exit_code = command();
-    return finish_output() ? exit_code
-                           : complain("cannot write the output", std::max(exit_code, 1));
-  } catch (const InputError& error) {
-    return complain(error.what(), 2);
-  } catch (const std::bad_alloc&) {
-    return complain("out of memory", 1);
-  } catch (const std::exception& error) {
-    return complain(error.what(), 1);
-  }
+  const int exit_code = outcome_of(command);
+  constexpr int stopped_by_a_signal = 128;  // All the ranks have then stopped in good order.
+  mpi::leave_world(exit_code > stopped_by_a_signal ? 0 : exit_code);
+  return exit_code;
 }
 
 }  // namespace qflint::cli

@@ -5,25 +5,29 @@
 #include "cli/program.h"
 #include "cli/report.h"
 #include "core/require.h"
+#include "os/path.h"
 
 namespace qflint::cli {
 namespace {
 
-std::unique_ptr<Agent> make_agent_on(int cores, RunConfig config) {
+std::unique_ptr<Agent> make_agent_on(int cores, RunConfig config,
+                                     const std::shared_ptr<Ranks>& ranks) {
   int& threads = compute_of(config.agent).threads;
   if (threads == 0) threads = cores;
-  return make_agent(config.agent, *open_env(config.env));
+  return make_agent(config.agent, *open_env(config.env), ranks);
 }
 
 }  // namespace
 
-Run::Run(RunConfig config, const std::optional<std::string>& name, int cores)
+Run::Run(RunConfig config, const std::optional<std::string>& name, int cores,
+         const std::shared_ptr<Ranks>& ranks)
     : config_(std::move(config)),
-      agent_(make_agent_on(cores, config_)),
+      agent_(make_agent_on(cores, config_, ranks)),
       trainer_(
-          *agent_, [this] { return open_env(config_.env); }, settings_with_folder(name),
-          first_directory()) {
-  require(progress().counts.steps < config_.train.steps + agent_->environments(),
+          *agent_, [this] { return open_env(config_.env); },
+          settings_with_folder(name, ranks.get()), first_directory()) {
+  require(progress().counts.steps < config_.train.steps + std::int64_t{agent_->environments()} *
+                                                              (ranks ? ranks->size() : 1),
           "the run is at step {} already, and --steps is its total", progress().counts.steps);
 }
 
@@ -34,7 +38,8 @@ Progress Run::train(const Trainer::Listeners& listeners) {
     throw;
   } catch (const std::exception&) {  // A hosted environment's own.
     try {
-      if (is_hosted(config_.env)) trainer_.save_checkpoint();
+      if (is_hosted(config_.env) && !Learner::of(*agent_).config().sharing)
+        trainer_.save_checkpoint();
     } catch (const Error& error) {
       remark(fmt::format("no checkpoint was saved: {}", error.what()));
     }
@@ -42,8 +47,12 @@ Progress Run::train(const Trainer::Listeners& listeners) {
   }
 }
 
-const TrainSettings& Run::settings_with_folder(const std::optional<std::string>& name) {
-  if (folder().empty() && name) config_.train.folder = RunFolder::claim(*name, first_directory());
+const TrainSettings& Run::settings_with_folder(const std::optional<std::string>& name,
+                                               Ranks* ranks) {
+  const bool claims = folder().empty() && name && (ranks == nullptr || ranks->is_first());
+  if (claims) config_.train.folder = RunFolder::claim(*name, first_directory());
+  if (ranks != nullptr)
+    config_.train.folder = os::path_of(ranks->from_first("folder", folder().string()));
   return config_.train;
 }
 

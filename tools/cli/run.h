@@ -16,8 +16,9 @@ class Run {
  public:
   /// Refuses settings or a checkpoint that cannot be used, and writes no file yet. If the settings
   /// have no folder and there is a `name`, it claims runs/NAME-N. `cores` are what threads = 0
-  /// takes; 0 is all.
-  explicit Run(RunConfig config, const std::optional<std::string>& name = {}, int cores = 0);
+  /// takes; 0 is all. With ranks, every one of them makes it.
+  explicit Run(RunConfig config, const std::optional<std::string>& name = {}, int cores = 0,
+               const std::shared_ptr<Ranks>& ranks = {});
 
   void write_config() { trainer_.write_config(to_toml(config_)); }
   Progress train(const Trainer::Listeners& listeners);
@@ -34,7 +35,7 @@ class Run {
   [[nodiscard]] Value result() const;
 
  private:
-  const TrainSettings& settings_with_folder(const std::optional<std::string>& name);
+  const TrainSettings& settings_with_folder(const std::optional<std::string>& name, Ranks* ranks);
 
   RunConfig config_;
   std::unique_ptr<Agent> agent_;

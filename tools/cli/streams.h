@@ -10,16 +10,19 @@
 
 namespace qflint::cli {
 
+/// Set on every rank but the first, which speaks for them all. Errors are printed regardless.
+inline bool is_silent = false;
+
 /// Prints to standard error. A line that is lost ends nothing.
 template <class... Args>
 void tell(fmt::format_string<Args...> text, Args&&... args) {
-  std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stderr);
+  if (!is_silent) std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stderr);
 }
 
 /// Prints a result. `finish_output` tells whether it arrived.
 template <class... Args>
 void print_result(fmt::format_string<Args...> text, Args&&... args) {
-  std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stdout);
+  if (!is_silent) std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stdout);
 }
 
 /// False if a result was lost, unless its reader had chosen to leave, as `head` does.

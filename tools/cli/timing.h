@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/workloads.h"
+#include "mpi/world.h"
 
 namespace qflint::cli {
 
@@ -44,11 +45,14 @@ double microseconds_in(Work& work) {
 template <class Work>
 std::vector<double> time_calls(double seconds, Work work, int calls = 1) {
   constexpr std::size_t max_samples = 10'000'000;
+  const auto goes_on = [ranks = mpi::joined_world()](bool own) {
+    return ranks != nullptr ? ranks->least("timings", own ? 1 : 0) > 0 : own;
+  };
   std::vector<double> samples;
   for (const double budget : {seconds / 5, seconds}) {
     samples.clear();
     const auto end = Clock::now() + std::chrono::duration<double>(budget);
-    while (samples.size() < 5 || (samples.size() < max_samples && Clock::now() < end)) {
+    while (goes_on(samples.size() < 5 || (samples.size() < max_samples && Clock::now() < end))) {
       samples.push_back(microseconds_in(work) / calls);
     }
   }

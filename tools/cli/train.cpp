@@ -34,8 +34,9 @@ void announce_resume(const Progress& progress) {
   tell("This resume is not exact: {}.\n", printable(progress.inexact));
 }
 
-void train_one(const RunConfig& config, const std::string& name, bool json) {
-  Run run(config, name);
+void train_one(const RunConfig& config, const std::string& name, bool json,
+               const std::shared_ptr<Ranks>& ranks) {
+  Run run(config, name, 0, ranks);
   if (config.train.resume) announce_resume(run.progress());
 
   catch_signals();
@@ -82,6 +83,7 @@ int read_jobs(const Arguments& arguments) {
 
 int train(const Arguments& arguments) {
   os::survive_failed_writes();
+  const std::shared_ptr<Ranks> ranks = join_ranks(arguments);
   Value document = document_to_train(arguments);
   Value earlier = document;
   apply_flags(arguments, document);
@@ -90,6 +92,7 @@ int train(const Arguments& arguments) {
   RunConfig config = read_config_aloud(document);
   if (arguments.resume) refuse_unasked_library(config.env, arguments, "the run");
   require(arguments.out != "", "--out needs the name of a folder");
+  require(!ranks || seeds.empty(), "ranks share one run, so they take --seed and not --seeds");
   require(!arguments.jobs || !seeds.empty(), "--jobs has no effect without --seeds");
 
   const std::string name =
@@ -98,7 +101,7 @@ int train(const Arguments& arguments) {
   config.train.resume = arguments.resume.has_value();
   bool succeeded = true;
   if (seeds.empty()) {
-    train_one(config, name, arguments.json);
+    train_one(config, name, arguments.json, ranks);
   } else {
     succeeded = train_set({config, seeds, name, read_jobs(arguments)}, arguments.json);
   }

@@ -16,6 +16,7 @@ struct Workload {
   EnvFactory make_env;    ///< A preset's own environment. For a standard workload, noise.
   EnvFactory make_noise;  ///< Random data in the same spaces.
   bool learns = true;     ///< False for a workload that only collects.
+  std::shared_ptr<Ranks> ranks = {};
 };
 
 std::vector<std::string> workload_names();

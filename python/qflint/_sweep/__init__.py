@@ -1,0 +1,1 @@
+"""`qflint sweep`: a search for good settings, on Optuna."""

@@ -1,0 +1,78 @@
+"""Each run of a sweep is `qflint train` in a process of its own, so no crash can end the sweep."""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from qflint._sweep.space import Space, assignments
+
+COMMAND = (sys.executable, "-P", "-m", "qflint")
+BAD_INPUT = 2
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run has scores unless it failed or was stopped."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    """`final` is of its last policy, and `mean` of all its evaluations."""
+    failure: str = ""
+    refused: bool = False
+    """It failed for its settings, and not as it learnt."""
+
+
+def _evaluations(folder: Path) -> list[float]:
+    """Those in the whole lines that have been written so far."""
+    path = folder / "metrics.csv"
+    lines = path.read_text("utf-8", "replace").split("\n")[:-1] if path.exists() else []
+    return [float(row["eval_return"]) for row in csv.DictReader(lines) if row["eval_return"]]
+
+
+def run_training(
+    space: Space,
+    values: dict[str, str],
+    seed: int,
+    folder: Path,
+    goes_on: Callable[[list[float]], bool],
+) -> Outcome:
+    """`goes_on` is given the evaluations so far, now and then and once at the end."""
+    changes = [f"--set={change}" for change in (*space.changes, *assignments(values))]
+    flags = [f"--seed={seed}", f"--out={folder}", "--alone", "--json", *changes]
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            [*COMMAND, "train", *flags, "--", space.preset],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+        ) as child,
+    ):
+        try:
+            while child.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(POLL_SECONDS)
+                if not goes_on(_evaluations(folder)):
+                    return Outcome()
+        finally:
+            child.kill()
+        output.seek(0)
+        errors.seek(0)
+        if child.returncode == 0:
+            result = json.loads(output.read().splitlines()[-1])  # An environment may print too.
+            final = result["final"]["return_mean"]
+            return Outcome({"final": final, "mean": fmean(_evaluations(folder) or [final])})
+        lines = errors.read().decode(errors="replace").splitlines()
+    cause = lines[-1].removeprefix("qflint: ") if lines and child.returncode in (1, 2) else ""
+    return Outcome(
+        failure=cause or f"it ended with code {child.returncode}",
+        refused=child.returncode == BAD_INPUT,
+    )

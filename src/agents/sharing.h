@@ -1,0 +1,18 @@
+// One agent on several ranks. Each has a share of the environments, of the buffer and of every
+// batch, and they all have the same weights.
+#pragma once
+
+#include "agents/agent_config.h"
+
+namespace qflint {
+
+/// Every rank calls this with the same config, whose settings are totals. With null ranks, it is
+/// `make_agent`.
+std::unique_ptr<Agent> make_shared_agent(const AgentConfig& whole, std::shared_ptr<Ranks> ranks);
+
+/// What a rank uses in place of the run's seed. The first rank's is the run's own.
+inline std::int64_t seed_of_rank(std::int64_t seed, const Ranks* ranks) {
+  return ranks != nullptr ? seed ^ (std::int64_t{ranks->rank()} << 48) : seed;
+}
+
+}  // namespace qflint

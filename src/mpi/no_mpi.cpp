@@ -1,0 +1,14 @@
+// Stands where MPI would, in a build without it.
+#include "core/require.h"
+#include "mpi/world.h"
+
+namespace qflint::mpi {
+
+std::shared_ptr<World> connect(int launched) {
+  refuse(
+      "this is one of {} processes of an MPI job, but this qflint was built without MPI, so they "
+      "cannot share a run. Build it with QFLINT_MPI=1, or give each a run of its own with --alone",
+      launched);
+}
+
+}  // namespace qflint::mpi
