@@ -37,10 +37,13 @@ double seconds_of_patience() {
   return seconds;
 }
 
-/// MPI counts in an int.
+/// MPI counts in an int. Within a machine, where a message costs little, it is quicker still to sum
+/// and scale a piece while that is in the cache.
+constexpr std::size_t most_in_a_call = 1 << 28;
+constexpr std::size_t cached_floats = 1 << 16;
+
 template <class T, class Work>
-void in_pieces(std::span<T> values, const Work& work) {
-  constexpr std::size_t most = 1 << 28;
+void in_pieces(std::span<T> values, std::size_t most, const Work& work) {
   for (std::size_t at = 0; at < values.size(); at += most) {
     work(&values[at], static_cast<int>(std::min(most, values.size() - at)));
   }
@@ -48,9 +51,11 @@ void in_pieces(std::span<T> values, const Work& work) {
 
 class MpiWorld final : public World {
  public:
-  MpiWorld(MPI_Comm ranks, int rank, int size, int local_rank, bool owns_mpi, double patience)
+  MpiWorld(MPI_Comm ranks, int rank, int size, int local_rank, bool on_one_machine, bool owns_mpi,
+           double patience)
       : World(rank, size, local_rank),
         ranks_(ranks),
+        on_one_machine_(on_one_machine),
         owns_mpi_(owns_mpi),
         calls_(size),
         farewells_(size),
@@ -73,17 +78,18 @@ class MpiWorld final : public World {
 
   void broadcast(const char* purpose, std::span<std::byte> bytes) override {
     const Wait wait(*this, purpose, bytes.size());
-    in_pieces(bytes,
+    in_pieces(bytes, most_in_a_call,
               [&](std::byte* some, int count) { MPI_Bcast(some, count, MPI_BYTE, 0, ranks_); });
   }
 
   void average(const char* purpose, std::span<float> values) override {
     const Wait wait(*this, purpose, values.size());
-    in_pieces(values, [&](float* some, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, some, count, MPI_FLOAT, MPI_SUM, ranks_);
-    });
     const float share = 1.0F / static_cast<float>(size());
-    for (float& value : values) value *= share;
+    in_pieces(values, on_one_machine_ ? cached_floats : most_in_a_call,
+              [&](float* some, int count) {
+                MPI_Allreduce(MPI_IN_PLACE, some, count, MPI_FLOAT, MPI_SUM, ranks_);
+                for (float& value : std::span(some, count)) value *= share;
+              });
   }
 
   void fail_with(std::string_view cause) override {
@@ -185,6 +191,7 @@ class MpiWorld final : public World {
   }
 
   MPI_Comm ranks_;
+  bool on_one_machine_;
   bool owns_mpi_;
   std::int64_t count_ = 0;  ///< Of calls.
   Call own_call_ = {};      ///< MPI may go on using these two after a call has been given up.
@@ -206,7 +213,17 @@ std::shared_ptr<World> connect(int launched) {
   int started = 0;
   int threading = 0;
   MPI_Initialized(&started);
-  if (started == 0) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
+  if (started == 0) {
+#ifdef OPEN_MPI
+    // Above 4 kB, its shared memory would take a handshake and a system call for each message. With
+    // these defaults a small network's gradients are averaged in a third of the time.
+    for (const char* limit : {"eager_limit", "max_send_size"}) {
+      const char* module = OMPI_MAJOR_VERSION < 5 ? "vader" : "sm";
+      setenv(fmt::format("OMPI_MCA_btl_{}_{}", module, limit).c_str(), "65536", /*overwrite=*/0);
+    }
+#endif
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
+  }
   MPI_Comm ranks = MPI_COMM_NULL;
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &ranks);
@@ -218,12 +235,15 @@ std::shared_ptr<World> connect(int launched) {
   MPI_Comm_rank(ranks, &rank);
   MPI_Comm_size(ranks, &size);
   MPI_Comm_rank(machine, &local_rank);
+  int local_size = 0;
+  MPI_Comm_size(machine, &local_size);
   MPI_Comm_free(&machine);
   require(size == launched,
           "{} processes were started, but MPI joins only {}: use the mpirun of the MPI that qflint "
           "was built with",
           launched, size);
-  return std::make_shared<MpiWorld>(ranks, rank, size, local_rank, started == 0, patience);
+  return std::make_shared<MpiWorld>(ranks, rank, size, local_rank, local_size == size, started == 0,
+                                    patience);
 }
 
 }  // namespace qflint::mpi
