@@ -33,8 +33,8 @@ def main() -> None:
     build = ["cmake", "--build", libraries.parent, "--target", "qflint_policy_shared"]
     output_of(*build, folder=str(ROOT))
     pin_to_one_core()
-    print("| policy | library, µs |", " | ".join(f"`{options}`" for options in OPTIONS), "|")
-    print("|---|--:|" + "--:|" * len(OPTIONS))
+    print("| policy |", " | ".join(f"`{options}`" for options in OPTIONS), "|")
+    print("|---|" + "--:|" * len(OPTIONS))
     for name, preset, settings in POLICIES:
         with tempfile.TemporaryDirectory() as folder:
             changes = [f"--set={setting}" for setting in settings]
@@ -46,8 +46,8 @@ def main() -> None:
                 sources = [ROOT / "bench/exported_c.c", "policy.c", "-I.", f"-I{ROOT}/include"]
                 output_of("cc", *options.split(), *sources, *linking, folder=folder)
                 library, exported = map(float, output_of("./a.out", folder=folder).split())
-                cells.append(f"{exported:.3g} µs, {exported / library:.1f} times")
-            print(f"| {name} | {library:.3g} |", " | ".join(cells), "|", flush=True)
+                cells.append(f"{exported:.3g} µs to {library:.3g}: {exported / library:.1f} times")
+            print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

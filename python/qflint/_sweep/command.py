@@ -144,7 +144,8 @@ def _sweep(options: argparse.Namespace) -> dict[str, Any]:
     complete = [one for one in trials if one.state.name == "COMPLETE"]
     if not complete:
         raise Error(f"no trial was completed: see {folder / 'trials.csv'}")
-    best = max(complete, key=lambda one: (one.value, -one.number))
+    # Of those that reach a task's highest score, the one that was there soonest is the safest.
+    best = max(complete, key=lambda one: (one.value, one.user_attrs["mean"], -one.number))
     values = best.user_attrs["values"]
     results.write_settings(plan, values)
     search.say(f"Running trial {best.number}, and the settings as they were, on fresh seeds.")
@@ -205,6 +206,7 @@ def _stop(number: int, _frame: FrameType | None) -> NoReturn:
 
 def run(words: list[str]) -> int:
     """Gives the exit code."""
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _stop)
     try:

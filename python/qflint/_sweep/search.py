@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,8 @@ SAMPLERS = {"tpe": "TPESampler", "random": "RandomSampler", "gp": "GPSampler"}
 def say(text: str) -> None:
     """An environment's error is its own text, and must not drive the terminal."""
     plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    sys.stderr.write(f"{plain}\n")
+    with suppress(OSError):  # A reader that has gone ends nothing.
+        sys.stderr.write(f"{plain}\n")
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,7 @@ class Search:
             self._refusals += [outcome.failure] * outcome.refused
             verdict = f"failed: {outcome.failure}"
         elif outcome.scores:
+            trial.set_user_attr("mean", outcome.scores["mean"])
             study.tell(trial, outcome.scores[plan.objective])
             verdict = f"scored {outcome.scores[plan.objective]:.4g}"
         else:

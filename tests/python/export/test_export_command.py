@@ -29,6 +29,8 @@ def test_it_reports_in_json_and_replaces_an_older_export(run):
     out.write_text("older")
     result = run.run_export("--format", "c", "--out", out, "--json")
     assert json.loads(result.stdout) == {
+        "flash_bytes": 1328,
+        "ram_bytes": 80,
         "file": str(out),
         "format": "c",
         "bytes": out.stat().st_size,

@@ -86,6 +86,7 @@ def test_it_goes_on_after_being_stopped(command, tmp_path, how):
     ) as first:
         number = first.stderr.readline().split()[1]
         first.send_signal(how)
+        first.communicate()
     assert first.returncode == (-how if how == signal.SIGKILL else 128 + how)
     command(*words)
     rows = table_of(tmp_path)
