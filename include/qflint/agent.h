@@ -69,7 +69,8 @@ QFLINT_API qflint_status qflint_agent_create(const char* settings, const char* o
 /* From a checkpoint. `settings` may be null, or set device, threads, precision and vendor. */
 QFLINT_API qflint_status qflint_agent_load(const char* path, const char* settings,
                                            qflint_agent** agent, qflint_error* error);
-/* Writes a checkpoint, whole or not at all. With its replay, a loaded agent goes on bit for bit. */
+/* Writes a checkpoint, whole or not at all. With its replay, an agent that is loaded with the same
+ * device, precision and vendor goes on bit for bit. */
 QFLINT_API qflint_status qflint_agent_save(qflint_agent* agent, const char* path, int with_replay,
                                            qflint_error* error);
 /* Takes null too. It ends any background learning. Its policies go on working. */

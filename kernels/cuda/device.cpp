@@ -40,6 +40,36 @@ struct Waiting {
   Ranks* ranks;
 };
 
+/// NCCL may deadlock if two communicators are at work on one GPU, as those of a team's groups could
+/// be. So a device that has joined ranks first waits for any other that launched before it.
+void take_turn(const std::shared_ptr<CUstream_st>& stream, Ranks* ranks) {
+  static std::weak_ptr<CUstream_st> latest;  // One thread makes all of a rank's collective calls.
+  if (ranks == nullptr) return;
+  if (const auto other = latest.lock(); other && other != stream) {
+    const Waiting waiting(ranks);
+    check(cudaStreamSynchronize(other.get()), "finish its work");
+  }
+  latest = stream;
+}
+
+class RecordingInTurn final : public Recording {
+ public:
+  RecordingInTurn(std::unique_ptr<Recording> graph, std::shared_ptr<CUstream_st> stream,
+                  Ranks* ranks)
+      : graph_(std::move(graph)), stream_(std::move(stream)), ranks_(ranks) {}
+
+  void launch() override {
+    take_turn(stream_, ranks_);
+    graph_->launch();
+  }
+  [[nodiscard]] std::size_t nodes() const override { return graph_->nodes(); }
+
+ private:
+  std::unique_ptr<Recording> graph_;
+  std::shared_ptr<CUstream_st> stream_;
+  Ranks* ranks_;
+};
+
 class CudaDevice final : public Device {
  public:
   /// GPU `index` must be current.
@@ -76,6 +106,7 @@ class CudaDevice final : public Device {
 
   void join(Ranks& ranks) override {
     const CurrentGpu current(index_);
+    take_turn(stream_, &ranks);
     Device::join(ranks);
     nccl_ = open_nccl(ranks);
   }
@@ -158,13 +189,22 @@ class CudaDevice final : public Device {
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
     const CurrentGpu current(index_);
+    take_turn(stream_, ranks());
     for (const Operation& operation : operations) perform({&operation, 1}, branches_[0], workspace);
   }
 
-  /// The vendor's libraries are tied to one stream, and their layers are not fused.
   std::unique_ptr<Recording> capture(std::vector<Operation> operations,
                                      std::shared_ptr<void> workspace) override {
     const CurrentGpu current(index_);
+    take_turn(stream_, ranks());  // No stream can be waited for once the capture has begun.
+    std::unique_ptr<Recording> graph = capture_all(operations, std::move(workspace));
+    if (ranks() == nullptr) return graph;
+    return std::make_unique<RecordingInTurn>(std::move(graph), stream_, ranks());
+  }
+
+  /// The vendor's libraries are tied to one stream, and their layers are not fused.
+  std::unique_ptr<Recording> capture_all(std::vector<Operation>& operations,
+                                         std::shared_ptr<void> workspace) {
     if (!vendor_) return capture_branches(plan_branches(operations), std::move(workspace));
     auto* bytes = static_cast<std::byte*>(workspace.get());
     return capture_graph(index_, stream_.get(), std::move(workspace),

@@ -52,11 +52,17 @@ nb::dict row_fields(const Metrics& row, const std::optional<Score>& best) {
 }
 
 /// An exception from Python arrives as it was, once what has been learnt is saved. Several ranks
-/// cannot save then, since they are at different places.
+/// cannot save then, since they are at different places, but they can agree to stop for a signal.
 TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warning, bool alone) {
-  const auto report = [](const Progress& /*progress*/) {
-    check_signals();
-    return true;
+  std::exception_ptr interruption;
+  const auto report = [&](const Progress& /*progress*/) {
+    try {
+      check_signals();
+    } catch (const nb::python_error&) {
+      if (alone) throw;
+      interruption = std::current_exception();
+    }
+    return !interruption;
   };
   const auto tell = [&](const Metrics& row) {
     const WithGil gil;
@@ -67,7 +73,9 @@ TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warni
     call(on_warning, to_python(std::span(&warning, 1)));
   };
   try {
-    return trainer.run({report, tell, warn});
+    TrainResult result = trainer.run({report, tell, warn});
+    if (interruption) std::rethrow_exception(interruption);
+    return result;
   } catch (const nb::python_error& raised) {
     try {
       if (alone) trainer.save_checkpoint();

@@ -9,6 +9,7 @@
 #include "core/space.h"
 #include "envs/space_text.h"
 #include "io/toml.h"
+#include "kernels/devices.h"
 #include "os/path.h"
 #include "train/config.h"
 
@@ -141,8 +142,10 @@ qflint_status qflint_agent_load(const char* path, const char* settings, qflint_a
                                 qflint_error* error) {
   if (agent != nullptr) *agent = nullptr;
   qflint::ComputeSettings compute;
-  const qflint_status status =
-      attempt(error, bad_settings, [&] { compute = read<qflint::ComputeSettings>(settings); });
+  const qflint_status status = attempt(error, bad_settings, [&] {
+    compute = read<qflint::ComputeSettings>(settings);
+    qflint::kernels::open_device(compute, 0);  // So the file is not blamed for a missing device.
+  });
   if (status != QFLINT_OK) return status;
   return create({"path", path}, "agent", agent, error, bad_file, [&] {
     const auto judge = std::make_shared<qflint::c::Judge>();
@@ -297,6 +300,7 @@ qflint_status qflint_agent_start_background(qflint_agent* agent, const char* set
                                             qflint_error* error) {
   return with_agent(agent, error, bad_settings, [&](qflint::Agent& own) {
     expect_a_judge(*agent);
+    expect_no_divergence(own);
     agent->background.emplace(own, read<qflint::BackgroundSettings>(settings));
   });
 }

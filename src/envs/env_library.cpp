@@ -1,6 +1,8 @@
 #include "envs/env_library.h"
 
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "core/require.h"
 #include "core/space.h"
@@ -12,6 +14,19 @@
 namespace qflint::envs {
 namespace {
 
+/// The system would give the code that it loaded first, whatever the file now holds.
+void expect_unchanged(const std::filesystem::path& path, const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, std::filesystem::file_time_type> loaded;
+  std::error_code gone;
+  const auto written = last_write_time(path, gone);
+  const std::scoped_lock lock(mutex);
+  require(loaded.emplace(weakly_canonical(path, gone), written).first->second == written,
+          "{:.300} has changed since this process loaded it: start the process again, or give the "
+          "new library another name",
+          printable(name));
+}
+
 /// The name is always a path, so no library is ever taken from the system's folders.
 void* load(const std::string& name) {
   const std::filesystem::path path = os::path_of(name.substr(library_prefix.size()));
@@ -21,6 +36,7 @@ void* load(const std::string& name) {
   std::string error;
   void* library = os::load_library(absolute(path), error);
   require(library != nullptr, "cannot load {:.300}: {}", printable(name), printable(error));
+  expect_unchanged(path, name);
   return library;
 }
 

@@ -179,6 +179,12 @@ void append_file(const std::filesystem::path& path, std::string_view bytes) {
   write_all(file, bytes, path);
 }
 
+std::unique_ptr<os::File> keep_writable(const std::filesystem::path& path) {
+  if (!os::File::readers_can_bar_writers) return nullptr;
+  const auto [folder, name] = FolderLock::Pin::place_of(path);
+  return std::make_unique<os::File>(folder, name, Mode::append);
+}
+
 void truncate_file(const std::filesystem::path& path, std::size_t size) {
   const os::File file = open_file(path, Mode::change);
   if (!file.is_open() || !file.truncate(size)) cannot_write(path);

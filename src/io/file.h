@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -97,6 +98,10 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Adds to the end of a file, making it if need be.
 void append_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// On Windows, a program such as a spreadsheet can bar writers from a file that it reads. It cannot
+/// while the result lives. Elsewhere that is null.
+std::unique_ptr<os::File> keep_writable(const std::filesystem::path& path);
 
 /// Keeps only the first `size` bytes.
 void truncate_file(const std::filesystem::path& path, std::size_t size);

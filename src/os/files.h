@@ -57,6 +57,12 @@ class File {
     change,
   };
 
+#ifdef _WIN32
+  static constexpr bool readers_can_bar_writers = true;
+#else
+  static constexpr bool readers_can_bar_writers = false;
+#endif
+
   File(const Folder& folder, const std::filesystem::path& name, Mode mode);
   File(const File&) = delete;
   File& operator=(const File&) = delete;

@@ -130,6 +130,7 @@ MetricsLog::MetricsLog(const std::filesystem::path& folder, std::int64_t last_st
   } else {
     write_file(folder / csv_file, heading + '\n');
   }
+  kept_writable_ = keep_writable(folder / csv_file);
 }
 
 void MetricsLog::write(const Metrics& row) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/file.h"
 #include "io/tensorboard.h"
 #include "qflint/train.hpp"
 
@@ -55,6 +56,7 @@ class MetricsLog {
   std::filesystem::path folder_;
   TeamColumns team_;
   EventLog events_;
+  std::unique_ptr<os::File> kept_writable_;
 };
 
 }  // namespace qflint

@@ -337,10 +337,16 @@ std::optional<Score> Trainer::evaluate_and_keep_best() {
 std::optional<Score> Trainer::score_of(const Policy& policy) {
   if (unfinished_score_) return {};
   bool given_up = false;
+  double met_seconds = seconds();
   Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
     const double now = seconds();
-    if (tick(now)) return true;
-    if (!ranks_) save_checkpoint();  // The others are not here to take part.
+    tick(now);
+    if (ranks_ && now >= met_seconds + 0.1) {
+      met_seconds = now;
+      meet_in_evaluation(true);
+    }
+    if (!stopped_seconds_) return true;
+    if (!ranks_) save_checkpoint();
     given_up = now > stopped_seconds_.value() + seconds_of_grace;
     return !given_up;
   });

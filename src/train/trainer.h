@@ -70,6 +70,8 @@ class Trainer {
     bool checkpoint = false;
   };
   Wishes agree_on(Wishes own);
+  /// Says whether the evaluation goes on. If any rank has been stopped, they all save.
+  bool meet_in_evaluation(bool goes_on);
   std::optional<Score> shared_score_of(const Policy& policy);
   void join_rows(Metrics& row);
 

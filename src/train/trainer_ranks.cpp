@@ -42,11 +42,17 @@ Trainer::Wishes Trainer::agree_on(Wishes own) {
   return {ends + stopped > 0, saves > 0};
 }
 
+bool Trainer::meet_in_evaluation(bool goes_on) {
+  agree_on({});
+  if (stopped_seconds_) save_checkpoint();
+  return ranks_->sums<1>("evaluation", {goes_on ? 1 : 0})[0] > 0;
+}
+
 std::optional<Score> Trainer::shared_score_of(const Policy& policy) {
   if (!ranks_) return score_of(policy);
   const std::optional<Score> own = ranks_->is_first() ? score_of(policy) : std::nullopt;
+  while (meet_in_evaluation(false)) tick(seconds());
   unfinished_score_ = joint_score(*ranks_, ranks_->is_first() ? unfinished_score_ : std::nullopt);
-  agree_on({});
   return joint_score(*ranks_, own);
 }
 

@@ -165,6 +165,8 @@ TEST_F(CAgent, NamesBadSettingsAndSpaces) {
       gives(qflint_agent_load("absent", nullptr, &agent, &error), QFLINT_BAD_FILE, "absent"));
   EXPECT_TRUE(gives(qflint_agent_load("absent", "gamma = 1", &agent, &error), QFLINT_BAD_SETTINGS,
                     "gamma"));
+  EXPECT_TRUE(gives(qflint_agent_load("absent", "device = 'cuda:99'", &agent, &error),
+                    QFLINT_BAD_SETTINGS, "cuda"));
   EXPECT_EQ(qflint_agent_create(nullptr, "", "", &agent, nullptr), QFLINT_NULL_POINTER);
 }
 
@@ -241,6 +243,7 @@ TEST_F(CAgent, GivesWarningsAndFailsOnceItHasDiverged) {
   EXPECT_TRUE(gives(qflint_agent_progress(agent, &now, &error), QFLINT_FAILED, "diverged"));
   EXPECT_EQ(now.steps, 3);
   EXPECT_TRUE(gives(qflint_agent_policy(agent, &policy, &error), QFLINT_FAILED, "diverged"));
+  EXPECT_TRUE(gives(qflint_agent_start_background(agent, "", &error), QFLINT_FAILED, "diverged"));
   EXPECT_TRUE(
       gives(qflint_agent_save(agent, (folder / "a").string().c_str(), 1, &error), QFLINT_FAILED));
 }

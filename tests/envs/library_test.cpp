@@ -36,6 +36,18 @@ TEST(LibraryEnv, StepsAsOneBatchAndKeepsAnEpisodesLastObservation) {
   }
 }
 
+#ifndef _WIN32  // There a library cannot be changed while it is loaded.
+TEST(LibraryEnv, OneThatWasBuiltAgainIsRefused) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder / "counter.module";
+  std::filesystem::copy_file(QFLINT_LIBRARIES "/counter.module", path);
+  const EnvSettings settings = {.name = "lib:" + path.string()};
+  for (int i = 0; i < 2; ++i) EXPECT_NE(make_env(settings), nullptr);
+  last_write_time(path, last_write_time(path) + std::chrono::seconds(1));
+  EXPECT_REFUSED(std::ignore = make_env(settings), "has changed since this process loaded it");
+}
+#endif
+
 TEST(LibraryEnv, ThoseWithDifferentOptionsStayApart) {
   int made = 0;
   const auto envs =

@@ -38,7 +38,8 @@ def _seeds(text: str) -> list[int]:
         span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
         if not span or len(seeds) + len(span) > MOST_SEEDS or set(span) & set(seeds):
             raise argparse.ArgumentTypeError(
-                f"must be like 0-4 or 1,2,5, with up to {MOST_SEEDS} different seeds, none above {LARGEST_SEED}"
+                f"must be like 0-4 or 1,2,5, with up to {MOST_SEEDS} different seeds, "
+                f"none above {LARGEST_SEED}"
             )
         seeds += span
     return seeds
@@ -98,8 +99,8 @@ def _claim(folder: Path, identity: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if mark.exists() and mark.read_text() not in ("", identity):
         raise InputError(
-            f"{folder} holds a sweep with other settings, --vary, --objective, --name or --storage. "
-            "Give the same again, or a new --out"
+            f"{folder} holds a sweep with other settings, --vary, --objective, --name or "
+            "--storage. Give the same again, or a new --out"
         )
     mark.write_text(identity)
 
@@ -186,9 +187,7 @@ def _describe(group: dict[str, Any]) -> str:
 
 
 def _print(result: dict[str, Any]) -> None:
-    print(
-        f"Of {result['trials']} trials, {result['pruned']} were pruned and {result['failed']} failed."
-    )
+    print("Of {trials} trials, {pruned} were pruned and {failed} failed.".format_map(result))
     print(f"The best was trial {result['trial']}: {', '.join(assignments(result['values']))}")
     print(f"Score:    {_describe(result['winner'])}\nBaseline: {_describe(result['baseline'])}")
     print(

@@ -13,7 +13,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from qflint._errors import Error
-from qflint._sweep.runs import COMMAND, Outcome, run_training
+from qflint._sweep.runs import PYTHON, Outcome, run_training
 from qflint._sweep.search import Plan, say
 
 OUTCOME = "outcome.json"
@@ -108,6 +108,8 @@ def draw_curves(plan: Plan, groups: dict[str, dict[str, Any]], seeds: list[int])
         if score is not None
     ]
     flags = ["--column=eval_return", f"--out={plan.folder / 'curves.svg'}"]
-    done = subprocess.run([*COMMAND, "plot", *flags, *runs], capture_output=True, text=True)
+    done = subprocess.run(
+        [*PYTHON, "qflint", "plot", *flags, *runs], capture_output=True, text=True
+    )
     if done.returncode != 0:
         raise Error(f"cannot draw the curves: {done.stderr.strip().removeprefix('qflint: ')}")

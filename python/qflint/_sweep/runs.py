@@ -2,18 +2,19 @@
 
 import csv
 import json
+import math
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 
 from qflint._sweep.space import Space, assignments
 
-COMMAND = (sys.executable, "-P", "-m", "qflint")
+PYTHON = (sys.executable, "-P", "-m")
 BAD_INPUT = 2
 POLL_SECONDS = 0.05
 
@@ -36,6 +37,15 @@ def _evaluations(folder: Path) -> list[float]:
     return [float(row["eval_return"]) for row in csv.DictReader(lines) if row["eval_return"]]
 
 
+def _mean_score(folder: Path, final: float) -> float:
+    """A run that ended early, at `evaluation.stop_at`, keeps its last score for the rest."""
+    settings = tomllib.loads((folder / "config.toml").read_text("utf-8"))
+    every, scores = settings["evaluation"]["every"], _evaluations(folder) or [final]
+    stopped_early = every > 0 and final >= settings["evaluation"].get("stop_at", math.inf)
+    missing = max(settings["steps"] // every - len(scores), 0) if stopped_early else 0
+    return float((math.fsum(scores) + missing * final) / (len(scores) + missing))
+
+
 def run_training(
     space: Space,
     values: dict[str, str],
@@ -50,8 +60,8 @@ def run_training(
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(
-            [*COMMAND, "train", *flags, "--", space.preset],
-            stdin=subprocess.DEVNULL,
+            [*PYTHON, "qflint._sweep.child", "train", *flags, "--", space.preset],
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=errors,
         ) as child,
@@ -69,7 +79,7 @@ def run_training(
         if child.returncode == 0:
             result = json.loads(output.read().splitlines()[-1])  # An environment may print too.
             final = result["final"]["return_mean"]
-            return Outcome({"final": final, "mean": fmean(_evaluations(folder) or [final])})
+            return Outcome({"final": final, "mean": _mean_score(folder, final)})
         lines = errors.read().decode(errors="replace").splitlines()
     cause = lines[-1].removeprefix("qflint: ") if lines and child.returncode in (1, 2) else ""
     return Outcome(

@@ -82,8 +82,8 @@ def open_study(plan: Plan, url: str, name: str) -> Any:
     for what, own in plan.identity().items():
         if study.user_attrs["qflint"].get(what) != own:
             raise InputError(
-                f"the sweep '{name}' began with other {what}. Give the same again, or start another "
-                "with a new --out or --name"
+                f"the sweep '{name}' began with other {what}. Give the same again, or start "
+                "another with a new --out or --name"
             )
     return study
 

@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parents[3]
 BOARD = ROOT / "examples/cortex_m4"
 COMPILE = (
     "arm-none-eabi-gcc -std=c99 -Os -Wall -Wextra -Werror -Wdouble-promotion -mcpu=cortex-m4 "
-    "-mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=nano.specs --specs=rdimon.specs -nostartfiles"
+    "-mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 --specs=nano.specs --specs=rdimon.specs "
+    "-nostartfiles"
 )
 EMULATE = "qemu-system-arm -M netduinoplus2 -nodefaults -display none -semihosting -kernel"
 
@@ -31,7 +32,7 @@ int main(void) {{
     if (policy_act(&state, {observation}, {mask} action) != POLICY_OK) return 1;
     fwrite(action, sizeof action, 1, done);
   }}
-  printf("%u", (unsigned)sizeof state);
+  printf("%u\\n", (unsigned)sizeof state);
   return fclose(done);
 }}
 """

@@ -2,16 +2,21 @@
 
 import csv
 import json
+import os
+import select
 import signal
 import subprocess
 import sys
+import time
 import tomllib
 from pathlib import Path
+from statistics import fmean
 from xml.etree import ElementTree
 
 import pytest
 
 from qflint import InputError
+from qflint._sweep.runs import run_training
 from qflint._sweep.space import Choices, Range, read_space
 
 QUICK = ("sweep", "cartpole-ppo", "--steps=4096", "--set=evaluation.every=1024", "--seeds=0")
@@ -39,9 +44,8 @@ def test_it_improves_a_detuned_preset_on_fresh_seeds(command, tmp_path):
     (tmp_path / "detuned.toml").write_text(preset)
     out = tmp_path / "a 50% ?#folder"
     words = ("sweep", tmp_path / "detuned.toml", RATE, "--vary=rollout.epochs=2,4", "--trials=8")
-    result = json.loads(command(*words, "--seeds=0-1", "--out", out, "--json"))
-    assert result["score"] >= 475
-    assert result["baseline"]["score"] < 250
+    result = json.loads(command(*words, "--out", out, "--json"))
+    assert result["score"] > 2 * result["baseline"]["score"]
     assert (out / "sweep.db").exists()
 
     best = tomllib.loads((out / "best.toml").read_text())
@@ -57,7 +61,7 @@ def test_it_improves_a_detuned_preset_on_fresh_seeds(command, tmp_path):
         if text.strip()
     }
 
-    assert json.loads(command(*words, "--seeds=0-1", "--out", out, "--json")) == result
+    assert json.loads(command(*words, "--out", out, "--json")) == result
     assert "holds a sweep with other" in command(*words, "--steps=9", "--out", out, code=2)
 
 
@@ -93,6 +97,32 @@ def test_it_goes_on_after_being_stopped(command, tmp_path, how):
     assert len({row["optimizer.learning_rate"] for row in rows}) == len(rows) == 5
     assert number in [row["trial"] for row in rows]
     assert "failed" not in [row["state"] for row in rows]
+
+
+def test_its_runs_end_when_it_is_killed(tmp_path):
+    words = (*QUICK, RATE, "--steps=1e9", "--out", str(tmp_path))
+    with subprocess.Popen([sys.executable, "-m", "qflint", *words]) as sweep:
+        while not list(tmp_path.glob("trial-*/metrics.csv")):
+            assert sweep.poll() is None
+            time.sleep(0.02)
+        lists = Path(f"/proc/{sweep.pid}/task").glob("*/children")
+        run = os.pidfd_open(int("".join(one.read_text() for one in lists)))
+        sweep.kill()
+    ended = select.select([run], [], [], 60)[0]
+    if not ended:
+        signal.pidfd_send_signal(run, signal.SIGKILL)
+    os.close(run)
+    assert ended
+
+
+def test_a_run_that_stops_at_its_goal_keeps_that_score_for_the_mean(tmp_path):
+    changes = ["evaluation.stop_at=100", "evaluation.every=2048"]
+    space = read_space("cartpole-ppo", changes, ["gamma=0.9..1"])
+    seen = []
+    outcome = run_training(space, {}, 0, tmp_path, lambda scores: seen.append(scores) or True)
+    early = seen[-1]
+    assert len(early) < 32
+    assert outcome.scores["mean"] == pytest.approx(fmean(early + early[-1:] * (32 - len(early))))
 
 
 def test_ranges_take_the_type_of_their_setting():

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import signal
 import sys
 import time
 import tomllib
@@ -211,6 +212,14 @@ def one_environment_raises_and_that_is_caught():
         qflint.train(agent, env)
     except OSError:
         time.sleep(600)
+
+
+def one_is_interrupted():
+    agent = qflint.Dqn(*qflint.spaces_of("cartpole"), environments=2, distributed=True)
+    if RANK == 1:
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.alarm(1)
+    qflint.train(agent, "cartpole", steps=10**9, folder="run")
 
 
 def agents_that_are_not_distributed():

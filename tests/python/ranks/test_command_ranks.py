@@ -89,6 +89,23 @@ def test_a_signal_to_one_rank_saves_them_all(jobs):
     assert (jobs.folder / "run/policy.safetensors").exists()
 
 
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_signal_in_an_evaluation_saves_and_the_resume_repeats_it(jobs, rank):
+    often = ("--set=evaluation.every=200", "--set=log_every=100")
+    job = jobs.start(jobs.program, *ENDLESS, *often, "--set=evaluation.episodes=1000000")
+    metrics = jobs.folder / "run/metrics.csv"
+    await_file(metrics, job)
+    while "\n100," not in metrics.read_text():
+        time.sleep(0.01)
+    time.sleep(1)
+    os.kill(jobs.processes(job)[rank], signal.SIGTERM)
+    jobs.finish(job, code=128 + signal.SIGTERM)
+    short = ("--steps=300", "--set=evaluation.episodes=2")
+    jobs.qflint("train", "--resume=run", *short)
+    jobs.qflint(*ENDLESS[:3], *often, *short, "--out=whole")
+    assert jobs.outcome("run")["rows"] == jobs.outcome("whole")["rows"]
+
+
 def test_a_rank_that_stalls_ends_the_job(jobs):
     job = jobs.start(jobs.program, *ENDLESS, QFLINT_RANK_TIMEOUT="2")
     await_file(jobs.folder / "run/metrics.csv", job)
@@ -201,7 +218,8 @@ def two_hosts(tmp_path):
             subprocess.run(["ip", *command.split()], check=True)
         shell = tmp_path / "shell"
         shell.write_text(
-            f'#!/bin/sh\nshift\nexec ip netns exec {names[1]} unshare --uts sh -c "hostname second; $*"\n'
+            f"#!/bin/sh\nshift\nexec ip netns exec {names[1]} "
+            'unshare --uts sh -c "hostname second; $*"\n'
         )
         shell.chmod(0o755)
         yield names, shell

@@ -1,6 +1,7 @@
 """Distributed agents in Python. rank_scripts.py has what each rank does."""
 
 import pytest
+from safetensors.numpy import load_file
 
 
 @pytest.mark.parametrize("script", ["joined_rollouts", "joined_replays"])
@@ -15,6 +16,11 @@ def test_every_agent_keeps_one_set_of_weights_and_resumes_exactly(jobs):
 def test_every_rank_sees_the_same_rows_and_any_can_end_the_run(jobs):
     jobs.script("gymnasium_vectors")
     assert (jobs.folder / "rows-0").read_text() == (jobs.folder / "rows-1").read_text()
+
+
+def test_an_interruption_of_one_saves_them_all(jobs):
+    assert "KeyboardInterrupt" in jobs.script("one_is_interrupted", code=None)
+    assert load_file(jobs.folder / "run/checkpoint.safetensors")["counts.steps"] > 0
 
 
 def test_an_agent_is_shared_only_if_it_asks(jobs):
