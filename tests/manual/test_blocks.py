@@ -61,7 +61,9 @@ def test_whatever_trains_has_a_goal(page):
 
 @functools.cache
 def help_of(command):
-    program = [sys.executable, "-m", "qflint"] if command == "import" else [BUILD / "qflint"]
+    program = (
+        [sys.executable, "-m", "qflint"] if command in ("import", "sweep") else [BUILD / "qflint"]
+    )
     return check_call([*program, command, "--help"])
 
 

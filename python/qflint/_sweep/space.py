@@ -66,7 +66,7 @@ def _split(text: str) -> list[str]:
 
 def _value_of(preset: str, changes: list[str], key: str, text: str) -> Any:
     """As the setting takes it."""
-    value = _core.run_settings_of(preset, [*changes, f"{key}={text}"], "--vary")[0]
+    value: Any = _core.run_settings_of(preset, [*changes, f"{key}={text}"], "--vary")[0]
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value

@@ -1,4 +1,4 @@
-"""Workers of one sweep share a real PostgreSQL, which listens only on a socket of the test's own."""
+"""Workers of one sweep share a real PostgreSQL, which listens only on the test's own socket."""
 
 import csv
 import json
