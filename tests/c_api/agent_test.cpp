@@ -165,8 +165,8 @@ TEST_F(CAgent, NamesBadSettingsAndSpaces) {
       gives(qflint_agent_load("absent", nullptr, &agent, &error), QFLINT_BAD_FILE, "absent"));
   EXPECT_TRUE(gives(qflint_agent_load("absent", "gamma = 1", &agent, &error), QFLINT_BAD_SETTINGS,
                     "gamma"));
-  EXPECT_TRUE(gives(qflint_agent_load("absent", "device = 'cuda:99'", &agent, &error),
-                    QFLINT_BAD_SETTINGS, "cuda"));
+  EXPECT_TRUE(gives(qflint_agent_load("absent", "device = 'abacus'", &agent, &error),
+                    QFLINT_BAD_SETTINGS, "abacus"));
   EXPECT_EQ(qflint_agent_create(nullptr, "", "", &agent, nullptr), QFLINT_NULL_POINTER);
 }
 
