@@ -12,7 +12,8 @@ namespace qflint {
 /// A Goal in the types that settings have. One of size 0 is none.
 class GoalSettings {
  public:
-  explicit GoalSettings(const std::optional<Goal>& goal = {}) : goal_(goal.value_or(Goal{})) {}
+  GoalSettings() = default;
+  explicit GoalSettings(const std::optional<Goal>& goal) : goal_(goal.value_or(Goal{})) {}
 
   [[nodiscard]] Settings declared() {
     constexpr Range position = {0, max_observation_size};
@@ -38,7 +39,7 @@ class GoalSettings {
   }
 
  private:
-  Goal goal_;
+  Goal goal_ = {};
   double threshold_ = std::min(goal_.threshold, FLT_MAX);
   double success_reward_ = goal_.success_reward;
   double failure_reward_ = goal_.failure_reward;
