@@ -58,6 +58,12 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; default: all")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--peers", nargs="+", choices=ENGINES, default=ENGINES)
+    parser.add_argument(
+        "--compile",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="try torch.compile too, which at first takes about a minute for each workload",
+    )
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the updates' ratios in")
     options = parse_options(parser, rounds=5, seconds=1)
     workloads = choose_workloads(parser, options)
@@ -73,8 +79,11 @@ def main() -> None:
                 print(row(name, result), flush=True)
             else:
                 say(f"{name} is left out, since this {options.device} lacks its precision")
-    set_ups = {label for result in results.values() for label in result.peers}
-    print(f"\nThe peers' set-ups: {'; '.join(sorted(set_ups))}.")
+    print("\nThe kernels and set-ups, with each one's median microseconds:\n")
+    for name, result in results.items():
+        times = {f"qflint on {result.device}": result.qflint, **result.peers}
+        parts = [f"{label}: {microseconds(median(each))}" for label, each in times.items()]
+        print(f"- `{name}`. {'; '.join(parts)}.")
     if options.chart:
         bars = [bar(name, result) for name, result in results.items() if any(result.floor)]
         title = "One whole update: qflint's speed, as a multiple of the fastest peer's"

@@ -28,6 +28,13 @@ from workloads import (
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Variables that hold a library to kernels other than the processor's best.
+KERNEL_LIMITS = (
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR"),
+    *("ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "XLA_FLAGS"),
+    "NPY_DISABLE_CPU_FEATURES",
+)
+
 
 @dataclass(frozen=True)
 class Peer:
@@ -36,7 +43,7 @@ class Peer:
     runs: type | UnionType  # The kind of workload.
     packages: tuple[str, ...]
     devices: tuple[str, ...] = ("cpu",)
-    skips: tuple[str, ...] = ()  # Workloads of that kind which it lacks.
+    skips: tuple[str, ...] = ()  # The bases and variations of that kind which it lacks.
 
 
 PEERS = (
@@ -45,10 +52,16 @@ PEERS = (
         "pytorch", "torch_actor_critic", ActorCritic, ("torch", "numpy"), ("cpu", "cuda"), ("tqc",)
     ),
     Peer("sb3", "sb3_tqc", Tqc, ("sb3_contrib",), ("cpu", "cuda")),
-    Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "nature-bf16", "nature-c51")),
-    Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax"), skips=("tqc",)),
+    Peer("jax", "jax_dqn", Dqn, ("jax", "optax"), skips=("text", "bf16", "c51", "norm")),
+    Peer("jax", "jax_actor_critic", ActorCritic, ("jax", "optax"), skips=("tqc", "bf16")),
     Peer("jax", "rejax_runs", WholeRun | Rollout, ("rejax==0.1.3", "gymnax==0.0.9")),
-    Peer("rltools", "rltools_sac", Sac, ("rltools", "scipy_openblas32", "numpy"), skips=("tqc",)),
+    Peer(
+        "rltools",
+        "rltools_sac",
+        Sac,
+        ("rltools", "scipy_openblas32", "numpy"),
+        skips=("tqc", "bf16"),
+    ),
     Peer("rltools", "rltools_ppo", PendulumPpo, ("rltools", "scipy_openblas32", "numpy")),
     Peer("cpprb", "cpprb_priorities", Priorities, ("cpprb",)),
 )
@@ -87,7 +100,10 @@ def build_qflint() -> Path:
 
 
 def pin_to_one_core() -> None:
-    """Every child inherits the core, and sizes its thread pools by it."""
+    """Every child inherits the core, sizes its thread pools by it, and picks its best kernels."""
+    for name in KERNEL_LIMITS:
+        if (value := os.environ.pop(name, None)) is not None:
+            say(f"ignoring {name}={value}, which could slow a peer")
     os.environ["OMP_NUM_THREADS"] = "1"
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -110,7 +126,7 @@ def peers_for(name: str, options: argparse.Namespace) -> list[Peer]:
         if peer.engine in options.peers
         and isinstance(find(name), peer.runs)
         and options.device in peer.devices
-        and name not in peer.skips
+        and set(name.split("-")).isdisjoint(peer.skips)
     ]
 
 
@@ -118,6 +134,7 @@ def peers_for(name: str, options: argparse.Namespace) -> list[Peer]:
 class Result:
     """Each round's microseconds."""
 
+    device: str = ""  # As qflint describes it, with its kernels.
     qflint: list[float] = field(default_factory=list)
     floor: list[float] = field(default_factory=list)
     peers: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # By set-up.
@@ -142,6 +159,7 @@ class Engines(ExitStack):
         self._python = python_with(sorted({package for peer in peers for package in peer.packages}))
         self._qflint = options.qflint or build_qflint()
         self._options = options
+        self._peer_options = [options.device, "eager", *["compile"] * options.compile]
         self._processes: dict[Peer, subprocess.Popen[str]] = {}
         pin_to_one_core()
 
@@ -154,6 +172,7 @@ class Engines(ExitStack):
             figures = json.loads(subprocess.check_output(command))
             if figures["precision"] != getattr(find(name), "precision", "fp32"):
                 return None
+            result.device = figures["device"]
             result.qflint.append(figures["median_us"])
             result.floor.append(figures["floor_us"])
             for peer in peers_for(name, self._options):
@@ -165,7 +184,7 @@ class Engines(ExitStack):
         if peer not in self._processes:
             self._processes[peer] = self.enter_context(
                 subprocess.Popen(
-                    [self._python, "-m", f"peers.{peer.module}", self._options.device],
+                    [self._python, "-m", f"peers.{peer.module}", *self._peer_options],
                     cwd=ROOT / "bench",
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,

@@ -21,7 +21,7 @@ MEASUREMENTS = {
     **{
         f"learn-{name}": bench_arguments(name)
         for name in WORKLOADS
-        if name not in ("nature-c51", "tqc")
+        if name not in ("nature-c51", "tqc", "sac256", "sac256-bf16")
     },
     **{f"act-{name}": ["act", name] for name in act.WORKLOADS},
     **{f"act-{name}-int8": ["act", name, "--precision=int8"] for name in act.IN_INT8},

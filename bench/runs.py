@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(RUNS)}; default: all")
     parser.add_argument("--scaling", action="store_true", help="time `collect` at several sizes")
-    parser.set_defaults(device="cpu", peers=["jax", "rltools"])
+    parser.set_defaults(device="cpu", peers=["jax", "rltools"], compile=False)
     options = parse_options(parser, rounds=7, seconds=0.5)
     if unknown := set(options.workloads) - set(RUNS):
         parser.error(f"there is no workload {min(unknown)}")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 GAMMA = 0.99
 RETURN_LIMIT = 10
@@ -43,6 +44,8 @@ class Dqn:
     learning_rate: float = 1e-4
     capacity: int = 100_000
     precision: str = "fp32"
+    activation: str = "relu"  # These two are of the dense layers.
+    layer_norm: bool = False
     atoms: int = 1  # More make a categorical head, on [-RETURN_LIMIT, RETURN_LIMIT].
 
     @property
@@ -79,6 +82,7 @@ class ActorCritic:
     hidden: tuple[int, ...]
     tau: float
     capacity: int
+    precision: str = "fp32"
 
     @property
     def actor_widths(self) -> list[int]:
@@ -154,12 +158,10 @@ NATURE = Dqn(
     capacity=5000,
 )
 
-WORKLOADS: dict[str, Workload] = {
+BASES: dict[str, Workload] = {
     "mlp": MLP,
     "her": Dqn((100,), actions=50, batch=64, hidden=(256,)),
     "nature": NATURE,
-    "nature-bf16": replace(NATURE, precision="bf16"),
-    "nature-c51": replace(NATURE, atoms=51),
     "dueling": Dqn(
         (88, 80),
         actions=9,
@@ -174,18 +176,18 @@ WORKLOADS: dict[str, Workload] = {
     "text": Dqn((30,), actions=40, batch=64, hidden=(100,), text=Text(102, 20, 100, (5, 8))),
     "maddpg": Maddpg(2, 24, 2, batch=128, hidden=(256, 128), tau=1e-3, capacity=100_000),
     "sac": Sac(1, 3, 1, batch=100, hidden=(64, 64), tau=5e-3, capacity=10_000),
+    "sac256": Sac(1, 3, 1, batch=256, hidden=(256, 256), tau=5e-3, capacity=10_000),
     "tqc": Tqc(1, 17, 6, batch=256, hidden=(256, 256), tau=5e-3, capacity=100_000),
     "priorities": Priorities(1_000_000),
-    "priorities-100k": Priorities(100_000),
 }
-# Only tools/gpu-check times this.
-SAC_256 = Sac(1, 3, 1, batch=256, hidden=(256, 256), tau=5e-3, capacity=10_000)
+ACTIVATIONS = ("relu", "tanh", "elu", "leaky_relu", "gelu", "silu")
 
-
-def sweep_name(width: int, batch: int) -> str:
-    """`mlp` at another size."""
-    return f"mlp-{width}x{batch}"
-
+# A name is a base's, and then any variations after hyphens: see `variation`.
+WORKLOADS = (
+    *("mlp", "mlp-tanh", "her", "maddpg", "sac", "sac256", "sac256-bf16", "tqc"),
+    *("text", "text-bf16", "nature", "nature-bf16", "nature-c51", "dueling", "dueling-bf16"),
+    *("priorities", "priorities-100k"),
+)
 
 RUNS: dict[str, WholeRun | Rollout | PendulumPpo] = {
     "collect": WholeRun(1024, updates=0),
@@ -196,26 +198,37 @@ RUNS: dict[str, WholeRun | Rollout | PendulumPpo] = {
 }
 
 
+def variation(word: str) -> tuple[dict[str, Any], list[str]]:
+    """The fields that it changes, and the same changes as qflint's settings."""
+    if size := re.fullmatch(r"(\d+)x(\d+)", word):
+        width, batch = map(int, size.groups())
+        settings = [f"network.hidden={[width, width]}", f"batch_size={batch}"]
+        return {"hidden": (width, width), "batch": batch}, settings
+    if word in ACTIVATIONS:
+        return {"activation": word}, [f"network.activation={word}"]
+    named: dict[str, tuple[dict[str, Any], list[str]]] = {
+        "bf16": ({"precision": "bf16"}, ["precision=bf16"]),
+        "norm": ({"layer_norm": True}, ["network.layer_norm=true"]),
+        "c51": ({"atoms": 51}, ["network.distribution=categorical", "network.atoms=51"]),
+        "100k": ({"capacity": 100_000}, ["replay.capacity=100_000"]),
+    }
+    return named[word]
+
+
 def find(name: str) -> Workload:
-    if swept := re.fullmatch(r"mlp-(\d+)x(\d+)", name):
-        return replace(MLP, hidden=(int(swept[1]),) * 2, batch=int(swept[2]))
-    return {**WORKLOADS, **RUNS, "sac256": SAC_256}[name]
+    if name in RUNS:
+        return RUNS[name]
+    base, *words = name.split("-")
+    workload = BASES[base]
+    for word in words:
+        workload = replace(workload, **variation(word)[0])
+    return workload
 
 
 def bench_arguments(name: str) -> list[str]:
     """What follows `qflint bench`."""
-    workload, family = find(name), name.partition("-")[0]
     if name in RUNS:
         return ["train", name]
-    if isinstance(workload, Priorities):
-        return ["replay", family, f"--set=replay.capacity={workload.capacity}"]
-    if isinstance(workload, Dqn) and name != family:
-        sizes = (f"network.hidden={list(workload.hidden)}", f"batch_size={workload.batch}")
-        head = ("network.distribution=categorical", f"network.atoms={workload.atoms}")
-        return [
-            "learn",
-            family,
-            f"--precision={workload.precision}",
-            *(f"--set={s}" for s in sizes + head * (workload.atoms > 1)),
-        ]
-    return ["learn", name]
+    base, *words = name.split("-")
+    mode = "replay" if isinstance(BASES[base], Priorities) else "learn"
+    return [mode, base, *(f"--set={setting}" for word in words for setting in variation(word)[1])]

@@ -17,7 +17,8 @@ from workloads import ActorCritic, Dqn, find
 # Runs some steps, waits until they have finished, and says how many there were.
 Run = Callable[[], int]
 
-# What may follow the device: a precision (fp32, tf32 or bf16), and for PyTorch "compile".
+# What may follow the device: a precision (fp32, tf32 or bf16), and for PyTorch "compile", with
+# "eager" if it should be timed both ways.
 OPTIONS = frozenset(sys.argv[2:])
 
 

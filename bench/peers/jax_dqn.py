@@ -41,7 +41,7 @@ def values(workload: Dqn, layers: Layers, x: jax.Array) -> jax.Array:
         x = jax.nn.relu(x + bias)
     x = x.reshape(len(x), -1)
     for weight, bias in layers[len(workload.convolutions) : -1]:
-        x = jax.nn.relu(x @ weight + bias)
+        x = getattr(jax.nn, workload.activation)(x @ weight + bias)
     head = x @ layers[-1][0] + layers[-1][1]
     if not workload.dueling:
         return head

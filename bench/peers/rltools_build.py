@@ -12,8 +12,6 @@ from typing import Any
 
 def compiled_loop(algorithm: str, **parameters: Any) -> tuple[Any, str]:
     """The loop's module, and a label that names the kernels which OpenBLAS chose."""
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They may hold it to older ones.
-        os.environ.pop(name, None)
     openblas = import_module("scipy_openblas32")
     # Left to itself RLtools links the system's BLAS, which may be the slow reference one.
     os.environ["RL_TOOLS_COMPILER"] = shlex.join(

@@ -6,7 +6,7 @@ import sb3_contrib
 from stable_baselines3.common.logger import Logger
 
 from peers.harness import Run, continuous_replay, serve
-from peers.torch_dqn import prepare
+from peers.torch_dqn import label_of, prepare
 from workloads import Tqc
 
 UPDATES = 10  # In one call, which shares what it spends on its logs.
@@ -45,7 +45,7 @@ def set_ups(workload: Tqc, device: str) -> dict[str, Run]:
         model.train(UPDATES, workload.batch)
         return UPDATES
 
-    return {f"sb3-contrib {sb3_contrib.__version__}": run}
+    return {f"sb3-contrib {sb3_contrib.__version__} on {label_of(device)}": run}
 
 
 if __name__ == "__main__":

@@ -9,18 +9,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from peers.harness import Replay, Run, continuous_replay, serve
-from peers.torch_dqn import Way, prepare, ways
+from peers.torch_dqn import Way, in_precision, label_of, prepare, ways
 from workloads import GAMMA, ActorCritic, Sac
 
 
 class Role:
     """The actors, or the critics."""
 
-    def __init__(self, count: int, widths: list[int], device: str) -> None:
+    def __init__(self, count: int, widths: list[int], precision: str, device: str) -> None:
         self.online = nn.ModuleList()
         for _ in range(count):
             pairs = [(nn.Linear(*ends), nn.ReLU(inplace=True)) for ends in pairwise(widths)]
-            self.online.append(nn.Sequential(*[layer for pair in pairs for layer in pair][:-1]))
+            network = nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
+            self.online.append(in_precision(network, precision, device))
         self.target = copy.deepcopy(self.online.to(device)).requires_grad_(False)
         self.parameters = list(self.online.parameters())
         self.targets = list(self.target.parameters())
@@ -43,8 +44,8 @@ class MaddpgLearner:
         self.workload = workload
         self.device = device
         self.replay = Replay(*(torch.from_numpy(x).to(device) for x in continuous_replay(workload)))
-        self.actors = Role(workload.agents, workload.actor_widths, device)
-        self.critics = Role(self.twins, workload.critic_widths, device)
+        self.actors = Role(workload.agents, workload.actor_widths, workload.precision, device)
+        self.critics = Role(self.twins, workload.critic_widths, workload.precision, device)
 
     def value(self, actors: nn.ModuleList, critics: nn.ModuleList, states: Tensor) -> Tensor:
         parts = zip(actors, states.chunk(len(actors), 1), strict=True)
@@ -115,7 +116,7 @@ class SacLearner(MaddpgLearner):
 def set_ups(workload: ActorCritic, device: str) -> dict[str, Run]:
     prepare(device)
     learner = SacLearner if isinstance(workload, Sac) else MaddpgLearner
-    label = f"PyTorch {torch.__version__}"
+    label = label_of(device)
     return {label + end: learner(workload, device).runner(way) for end, way in ways(device).items()}
 
 

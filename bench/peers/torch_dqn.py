@@ -14,6 +14,15 @@ from workloads import GAMMA, RETURN_LIMIT, TARGET_EVERY, Dqn, Text
 
 Way = Callable[[Callable[[], None]], Callable[[], object]]
 
+ACTIVATIONS = {
+    "relu": nn.ReLU(inplace=True),
+    "tanh": nn.Tanh(),
+    "elu": nn.ELU(inplace=True),
+    "leaky_relu": nn.LeakyReLU(inplace=True),
+    "gelu": nn.GELU(),
+    "silu": nn.SiLU(),
+}
+
 
 class Reader(nn.Module):  # type: ignore[misc]
     """Every sentence of the workload is full, so this spends nothing on masks or packing."""
@@ -42,9 +51,35 @@ def prepare(device: str) -> None:
 def ways(device: str) -> dict[str, Way]:
     """The ways to run an update, by the ends of their labels."""
     graphed: Way = captured if device == "cuda" else lambda update: update
-    if "compile" in OPTIONS:
-        return {", compiled": lambda update: graphed(torch.compile(update))}
-    return {"": lambda update: update} | ({", CUDA graph": captured} if device == "cuda" else {})
+    eager: dict[str, Way] = {"": lambda update: update}
+    if device == "cuda":
+        eager[", CUDA graph"] = captured
+    if "compile" not in OPTIONS:
+        return eager
+    torch.compiler.reset()  # After a few shapes it would stop compiling, or compile for any shape.
+    kept = eager if "eager" in OPTIONS else {}
+    return kept | {", compiled": lambda update: graphed(torch.compile(update, dynamic=False))}
+
+
+def label_of(device: str) -> str:
+    kernels = torch.backends.cpu.get_cpu_capability() if device == "cpu" else device
+    return f"PyTorch {torch.__version__} for {kernels}"
+
+
+class InBf16(nn.Module):  # type: ignore[misc]
+    """A network under autocast, with its output in fp32."""
+
+    def __init__(self, network: nn.Module, device: str) -> None:
+        super().__init__()
+        self.network, self.device = network, device
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(self.device, torch.bfloat16, cache_enabled=self.device == "cpu"):
+            return self.network(x).float()
+
+
+def in_precision(network: nn.Module, precision: str, device: str) -> nn.Module:
+    return InBf16(network, device) if precision == "bf16" else network
 
 
 def captured(update: Callable[[], None]) -> Callable[[], object]:
@@ -73,8 +108,9 @@ def make_network(workload: Dqn) -> nn.Sequential:
     if workload.text:
         layers.append(Reader(workload.text))
     for inputs, outputs in pairwise(workload.dense_widths):
-        layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers[:-1])
+        norm = [nn.LayerNorm(outputs)] if workload.layer_norm else []
+        layers += [nn.Linear(inputs, outputs), *norm, ACTIVATIONS[workload.activation]]
+    return nn.Sequential(*layers[: -1 - workload.layer_norm])
 
 
 class Learner:
@@ -86,7 +122,8 @@ class Learner:
         self.window = torch.arange(workload.stack + 1, device=device)
         self.rows = torch.arange(workload.batch, device=device)
         self.atoms = torch.linspace(-RETURN_LIMIT, RETURN_LIMIT, workload.atoms, device=device)
-        self.online = make_network(workload).to(device, memory_format=layout)
+        self.online = in_precision(make_network(workload), workload.precision, device)
+        self.online.to(device, memory_format=layout)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.adam = torch.optim.Adam(
             self.online.parameters(), workload.learning_rate, fused=True, capturable=device != "cpu"
@@ -94,11 +131,7 @@ class Learner:
         self.updates = 0
 
     def values(self, network: nn.Module, states: torch.Tensor) -> torch.Tensor:
-        if self.workload.precision == "bf16":
-            with torch.autocast(self.device, torch.bfloat16, cache_enabled=self.device == "cpu"):
-                head = network(states).float()
-        else:
-            head = network(states)
+        head = network(states)
         if self.workload.text:
             verbs, objects = head.split(self.workload.text.factors, 1)
             return (verbs[:, :, None] + objects[:, None, :]).flatten(1) / 2
@@ -188,9 +221,9 @@ def set_ups(workload: Dqn, device: str) -> dict[str, Run]:
     prepare(device)
     if "bf16" in OPTIONS:
         workload = replace(workload, precision="bf16")
-    layouts = {f"PyTorch {torch.__version__}": torch.contiguous_format}
+    layouts = {label_of(device): torch.contiguous_format}
     if workload.convolutions:
-        layouts[f"PyTorch {torch.__version__}, channels last"] = torch.channels_last
+        layouts[f"{label_of(device)}, channels last"] = torch.channels_last
     return {
         label + ending: Learner(workload, device, layout).runner(way)
         for label, layout in layouts.items()
