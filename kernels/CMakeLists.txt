@@ -1,10 +1,11 @@
 # The interface, and the memory of the CPU's devices.
-add_library(qflint_device STATIC device.cpp host.cpp)
+add_library(qflint_device STATIC device.cpp footprint.cpp host.cpp processor.cpp)
 qflint_expose(qflint_device kernels)
 target_link_libraries(qflint_device PUBLIC qflint_core)
 if(NOT QFLINT_SANITIZE)  # The policy library is kept small. These take little of its time.
-  set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  set_source_files_properties(device.cpp eigen/dueling.cpp eigen/factored.cpp
+  set_source_files_properties(host.cpp processor.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(device.cpp eigen/dueling.cpp eigen/factored.cpp simd/amx.cpp simd/convolution.cpp
+                              simd/methods.cpp simd/patches.cpp simd/recurrent.cpp simd/staging.cpp simd/winograd.cpp
                               PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 
@@ -13,9 +14,10 @@ set(forward_sources
     eigen/dueling.cpp eigen/embedding.cpp eigen/factored.cpp eigen/mean_pool.cpp eigen/scale_bytes.cpp
     eigen/rescale.cpp simd/convolution.cpp simd/dense.cpp simd/inference_device.cpp simd/one_hot.cpp simd/patches.cpp
     simd/instruction_set.cpp simd/recurrent.cpp simd/recurrent_gates.cpp
-    simd/product.cpp simd/quantised.cpp simd/single_row.cpp simd/sparse.cpp simd/thin.cpp
+    simd/matmul.cpp simd/quantised.cpp simd/single_row.cpp simd/sparse.cpp simd/thin.cpp
     simd/thread_pool.cpp simd/activation.cpp simd/add.cpp simd/layer_norm.cpp simd/max_pool.cpp
-    simd/rearrange.cpp simd/expected_values.cpp)
+    simd/rearrange.cpp simd/expected_values.cpp simd/amx.cpp simd/lone_sums.cpp simd/methods.cpp
+    simd/staging.cpp simd/winograd.cpp simd/winograd_transforms.cpp)
 add_library(qflint_forward STATIC ${forward_sources})
 target_link_libraries(qflint_forward PUBLIC qflint_device PRIVATE Eigen3::Eigen hwy::hwy Threads::Threads)
 # Vectors of unknown length cannot form a register tile, and SSSE3 would add little to SSE4.
@@ -44,7 +46,7 @@ if(MINGW)  # With exceptions, GCC 12 crashes as it splits up a tile's vectors.
   set_source_files_properties(simd/bf16.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 endif()
 if(QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented in full, one unrolled tile takes minutes to compile.
-  set_source_files_properties(simd/product.cpp PROPERTIES
+  set_source_files_properties(simd/matmul.cpp PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link,undefined)
 endif()
 

@@ -48,8 +48,10 @@ class Device {
   [[nodiscard]] virtual bool wants_large_batches() const { return false; }
   /// False for a task that a user has compiled only for other devices.
   [[nodiscard]] virtual bool can_step(const AnyTask& /*task*/) const { return true; }
-  /// What it may round the operands of dense and convolutional products to, to the nearest.
+  /// What it may round the operands of its matmuls to, to the nearest.
   [[nodiscard]] virtual Precision precision() const { return Precision::fp32; }
+  /// If it was opened for a lower precision and does not use it, a clause that may say why.
+  [[nodiscard]] virtual std::string why_fp32() const { return ""; }
 
   /// Makes it one of the devices that these ranks have, before it records anything. They must
   /// outlast it.

@@ -55,7 +55,9 @@ OpenedDevice open_device(const ComputeSettings& settings, double work, int defau
 std::string describe(const Device& device, Precision wanted) {
   std::string text = fmt::format("{} ({})", device.name(), device.description());
   if (device.precision() == wanted) return text;
-  return fmt::format("{} in fp32, as it has no {} products", text, name(wanted));
+  const std::string why = device.why_fp32();
+  return fmt::format("{} in fp32, as {}", text,
+                     why.empty() ? fmt::format("it has no {} products", name(wanted)) : why);
 }
 
 const char* name(Precision precision) {

@@ -14,7 +14,7 @@
 #include "kernels/host.h"
 #include "kernels/math/philox.h"
 #include "kernels/simd/instruction_set.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/matmul.h"
 #include "ladder/rungs.h"
 
 namespace qflint::ladder {

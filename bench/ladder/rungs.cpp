@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/simd/product.h"
+#include "kernels/simd/matmul.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ladder/rungs.cpp"

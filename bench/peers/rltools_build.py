@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import zlib
 from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
@@ -28,7 +29,8 @@ def compiled_loop(algorithm: str, **parameters: Any) -> tuple[Any, str]:
     with redirect_stdout(sys.stderr):
         loop = getattr(import_module("rltools"), algorithm)(
             {"path": str(Path(__file__).parent / "rltools_pendulum"), "action_dim": 1},
-            interface_name="qflint_peer",
+            # A process imports a module only once, so each set of parameters needs its own name.
+            interface_name=f"qflint_peer_{zlib.crc32(repr((algorithm, parameters)).encode()):08x}",
             enable_evaluation=False,
             enable_blas=False,
             **parameters,

@@ -185,6 +185,17 @@ std::vector<ConvolutionCase> odd_convolutions() {
           {17, {2, 17, 17, 1}, 6, {3, 3}}};
 }
 
+/// Shapes that suit Winograd's algorithm: each size of tile, ragged edges, and several groups.
+std::vector<ConvolutionCase> winograd_convolutions() {
+  constexpr auto floats = ElementType::float32;
+  return {{3, {1, 15, 11, 16}, 16, {3, 3}, {1, 1}, {1, 1, 1, 1}},
+          {37, {1, 6, 6, 16}, 32, {3, 3}, {1, 1}, {}, floats, Activation::tanh},
+          {7, {1, 20, 19, 8}, 32, {4, 4}, {2, 2}, {0, 1, 1, 0}, floats, Activation::elu},
+          {3, {1, 18, 8, 32}, 32, {4, 2}, {2, 1}, {0, 0, 1, 0}, floats, Activation::identity},
+          {2, {1, 19, 21, 8}, 16, {6, 6}, {2, 2}},
+          {3, {4, 33, 34, 1}, 32, {8, 8}, {4, 4}, {2, 2, 2, 2}, ElementType::uint8}};
+}
+
 /// recipe-pixels with grey stacked frames and with colour ones, then recipe-dueling.
 std::vector<ConvolutionCase> recipe_convolutions() {
   constexpr auto bytes = ElementType::uint8;
@@ -218,6 +229,7 @@ void add_convolution(Table& table) {
   add_both(
       &Table::add,
       {.images = 3, .input = {2, 6, 5, 2}, .filters = 9, .kernel = {3, 3}, .input_grad = false});
+  for (const ConvolutionCase& c : winograd_convolutions()) add_both(&Table::add, c);
   for (const ConvolutionCase& c : recipe_convolutions()) add_both(&Table::add_aligned, c);
 
   if (!table.takes_differences()) return;

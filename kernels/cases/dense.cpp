@@ -254,6 +254,7 @@ std::vector<DenseCase> dense_shapes() {
       {33, {300, 33, 9}, tanh, tanh},
       {300, {5, 48, 16}, identity},
       {1100, {3, 7, 2}},
+      {1027, {5, 20, 27, 3}},  // Its gradients are summed in parts, on two threads.
       {13, {24, 32, 128, 96, 1}, relu, tanh},
       {3, std::vector<int>(max_dense_layers + 1, 5), tanh}};
   // Every remainder of a tile's rows, and of its columns in steps that no vector's width divides.

@@ -156,8 +156,15 @@ void check_layer_norm_differences(Trial& trial, int rows, int width) {
 
 void add_layer_norm(Table& table) {
   int turn = 0;
-  for (const auto& size :
-       {std::array{1, 2}, {1, 65}, {5, 3}, {17, 16}, {33, 17}, {64, 64}, {1100, 7}, {131, 1031}}) {
+  for (const auto& size : {std::array{1, 2},
+                           {1, 65},
+                           {5, 3},
+                           {17, 16},
+                           {33, 17},
+                           {64, 64},
+                           {1100, 7},
+                           {131, 1031},
+                           {1537, 41}}) {
     const Activation f = fusable_activations[turn++ % fusable_activations.size()];
     const std::string text = fmt::format("{} rows of {}", size[0], size[1]);
     table.add(LayerNormForward::name, fmt::format("{}, {}", text, name(f)),

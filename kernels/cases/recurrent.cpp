@@ -6,13 +6,15 @@ namespace qflint::kernels::cases {
 namespace {
 
 /// A worst-case bound would grow with every step until it caught nothing. The real error does not,
-/// since the gates forget it; so this allows what `finite_differences` does.
-std::vector<Expected> near_in_scale(const std::vector<double>& values) {
+/// since the gates forget it; so this allows what `finite_differences` does. A device that rounds
+/// its matmuls' operands to 8 bits is allowed four of its own roundings.
+std::vector<Expected> near_in_scale(const std::vector<double>& values, Precision precision) {
+  const double share = precision == Precision::bf16 ? 4 * 0x1p-8 : 64 * ulp;
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   std::vector<Expected> expected;
   expected.reserve(values.size());
-  for (const double value : values) expected.push_back({value, 64 * ulp * largest});
+  for (const double value : values) expected.push_back({value, share * largest});
   return expected;
 }
 
@@ -57,8 +59,8 @@ class RecurrentTrial {
     op_.for_backward = for_backward;
     trial_.run(op_);
     forward();
-    expect_at_real_steps(hidden_, near_in_scale(h_));
-    if (!text_) expect(after_, near_in_scale(states_));
+    expect_at_real_steps(hidden_, near_in_scale(h_, trial_.precision()));
+    if (!text_) expect(after_, near_in_scale(states_, trial_.precision()));
   }
 
   void check_backward(bool by_differences, bool with_input_grad) {
@@ -77,9 +79,11 @@ class RecurrentTrial {
       forward();
       return std::inner_product(h_.begin(), h_.end(), dh.begin(), 0.0);
     };
-    expect(dw, by_differences ? finite_differences(w_, loss) : near_in_scale(dw_));
+    expect(dw,
+           by_differences ? finite_differences(w_, loss) : near_in_scale(dw_, trial_.precision()));
     if (!with_input_grad) return;
-    expect_at_real_steps(dx, by_differences ? finite_differences(x_, loss) : near_in_scale(dx_));
+    expect_at_real_steps(
+        dx, by_differences ? finite_differences(x_, loss) : near_in_scale(dx_, trial_.precision()));
   }
 
  private:
@@ -239,8 +243,9 @@ void add_recurrent_case(Table& table, RecurrentCase wanted) {
                  [=](Trial& trial) { RecurrentTrial(trial, wanted).check_forward(for_backward); });
   }
   // Differences cannot tell where a gradient is to be cut.
+  const bool by_differences = wanted.units < 10 && !wanted.episodes && table.takes_differences();
   (table.*add)(RecurrentBackward::name, name, [=](Trial& trial) {
-    RecurrentTrial(trial, wanted).check_backward(wanted.units < 10 && !wanted.episodes, true);
+    RecurrentTrial(trial, wanted).check_backward(by_differences, true);
   });
   if (!wanted.episodes) return;
   table.add_aligned(RecurrentBackward::name, name + ", no input gradient", [=](Trial& trial) {

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "kernels/cuda/footprint.h"
 #include "kernels/cuda/fusion.h"
+#include "kernels/footprint.h"
 
 namespace qflint::kernels::cuda {
 namespace {

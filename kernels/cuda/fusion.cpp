@@ -5,8 +5,8 @@
 
 #include "kernels/cuda/dense.h"
 #include "kernels/cuda/dense_stack.h"
-#include "kernels/cuda/footprint.h"
 #include "kernels/cuda/kernels.h"
+#include "kernels/footprint.h"
 
 namespace qflint::kernels::cuda {
 namespace {

@@ -21,6 +21,7 @@
 
 #include "kernels/math/round.h"
 #include "kernels/ops/convolution.h"
+#include "kernels/processor.h"
 
 namespace qflint::kernels {
 
@@ -31,6 +32,7 @@ struct QuantisedWeights {
   const float* scales;  ///< These three are [padded_outputs].
   const float* bias;
   const std::int32_t* totals;  ///< The sum of each output's levels.
+  Amx amx = Amx::absent;       ///< Whether a convolution may use it.
 };
 
 /// Outputs are padded with zeros to fill the widest vector.
@@ -64,6 +66,12 @@ struct QuantisedConvolution {
     return divide_up(shape.kernel_width * shape.channels, 4);
   }
   [[nodiscard]] int quads() const { return shape.planes * shape.kernel_height * quads_in_a_run(); }
+  /// Quads of zeros follow, since AMX reads 16 at a time.
+  [[nodiscard]] int padded_quads() const { return round_up(quads(), 16); }
+  /// Its input is unfolded 32 pixels at a time, with a cache line to spare after each.
+  [[nodiscard]] std::size_t unfolded_quads() const {
+    return std::size_t{32} * (padded_quads() + 16);
+  }
 
   /// Where W[y][x][d][filter] is among the levels.
   [[nodiscard]] std::ptrdiff_t place(int y, int x, int d, int filter) const {
@@ -102,6 +110,8 @@ void run(const QuantisedConvolution& op);
 namespace simd {
 void run(const QuantisedDense& op);
 void run(const QuantisedConvolution& op, std::byte* scratch);
+/// Asks for AMX only if a convolution of this shape would gain by it.
+Amx request_amx_for(const QuantisedConvolution& op);
 std::size_t scratch_bytes_for(const QuantisedConvolution& op);
 }  // namespace simd
 

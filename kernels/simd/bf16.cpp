@@ -2,8 +2,8 @@
 #include "kernels/simd/bf16.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
+#include <vector>
 
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/bf16.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/simd/pairs-inl.h"
 #include "kernels/simd/spin-inl.h"
 #include "kernels/simd/tile-inl.h"
 
@@ -27,7 +28,7 @@ namespace {
 #if HWY_TARGET == HWY_AVX2
 /// What VDPBF16PS does, spelt out. It is slower than fp32, so it only serves to try bf16 on a
 /// processor that lacks it.
-bool has_instruction() { return std::getenv("QFLINT_EMULATE_BF16") != nullptr; }
+bool has_instruction() { return is_bf16_forced(); }
 
 struct Pairs {
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sums) {
@@ -64,15 +65,6 @@ struct Pairs {
 };
 #endif
 
-/// Adding half of the last place that is kept rounds to the nearest.
-HWY_INLINE Vector pair(Vector first, Vector second) {
-  const hn::RebindToUnsigned<Floats> words;
-  const auto half = hn::Set(words, 0x8000);
-  const auto low = hn::ShiftRight<16>(hn::BitCast(words, first) + half);
-  const auto high = hn::BitCast(words, second) + half;
-  return hn::BitCast(floats, hn::OrAnd(low, high, hn::Set(words, 0xFFFF'0000)));
-}
-
 /// pairs[i] = (first[i], second[i]) for i < count, with zeros after the `seconds` that there are.
 /// Whole vectors are written.
 HWY_INLINE void pair_run(const float* first, const float* second, std::ptrdiff_t count,
@@ -96,20 +88,20 @@ struct Pairing {
 
 /// Partners must be the same distance apart in A. In a picture that is true of neighbouring taps if
 /// they come in even runs, and of pixels that are some whole rows or pictures apart.
-Pairing pairing_for(const Product& p) {
+Pairing pairing_for(const Matmul& m) {
   const auto is_even = [&](Pairing pairing) {
-    const Axis& at = p.a_depth;
+    const Axis& at = m.a_depth;
     for (int k = 0; k < pairing.whole * pairing.step; k += pairing.step) {
       if (at[k + pairing.gap] - at[k] != at[pairing.gap] - at[0]) return false;
     }
     return true;
   };
-  int half = (p.depth + 1) / 2;
-  if (p.a_depth.table == nullptr) return {1, half, half, p.depth - half};
-  if (const Pairing neighbours = {2, 1, half, p.depth / 2}; is_even(neighbours) && !p.b_transposed)
+  int half = (m.depth + 1) / 2;
+  if (m.a_depth.table == nullptr) return {1, half, half, m.depth - half};
+  if (const Pairing neighbours = {2, 1, half, m.depth / 2}; is_even(neighbours) && !m.b_transposed)
     return neighbours;
-  while (!is_even({1, half, half, p.depth - half})) ++half;
-  return {1, half, half, p.depth - half};
+  while (!is_even({1, half, half, m.depth - half})) ++half;
+  return {1, half, half, m.depth - half};
 }
 
 /// The pairs from `first` on, `count` of them.
@@ -124,14 +116,14 @@ struct Slice {
 };
 
 /// Lays a slice of B out in panels of [pairs][panel_width].
-void pack_b(const Product& p, Slice slice, float* packed, float* spare) {
+void pack_b(const Matmul& m, Slice slice, float* packed, float* spare) {
   const std::ptrdiff_t panel_size = std::ptrdiff_t{slice.count} * panel_width;
-  if (p.b_transposed) {
+  if (m.b_transposed) {
     const std::ptrdiff_t stride = slice.count + lanes;
-    for (int column = 0; column < p.columns; column += lanes) {
-      const int count = std::min<int>(lanes, p.columns - column);
+    for (int column = 0; column < m.columns; column += lanes) {
+      const int count = std::min<int>(lanes, m.columns - column);
       for (int i = 0; i < count; ++i) {
-        const float* b = p.b + (column + i) * p.b_stride + slice.first;
+        const float* b = m.b + (column + i) * m.b_stride + slice.first;
         pair_run(b, b + slice.pairing.gap, slice.count, slice.partners(), spare + i * stride);
       }
       transpose(spare, stride, count, slice.count,
@@ -139,10 +131,10 @@ void pack_b(const Product& p, Slice slice, float* packed, float* spare) {
     }
     return;
   }
-  const int columns = p.columns;
-  const std::ptrdiff_t gap = slice.pairing.gap * p.b_stride;
+  const int columns = m.columns;
+  const std::ptrdiff_t gap = slice.pairing.gap * m.b_stride;
   for (int j = 0; j < slice.count; ++j) {
-    const float* b = p.b + slice.depth(j) * p.b_stride;
+    const float* b = m.b + slice.depth(j) * m.b_stride;
     float* to = packed + j * panel_width;
     for (int column = 0; column < columns; column += panel_width, to += panel_size) {
       const int count = std::min(panel_width, columns - column);
@@ -151,64 +143,91 @@ void pack_b(const Product& p, Slice slice, float* packed, float* spare) {
   }
 }
 
-/// Pairs a slice of an A whose rows or columns are contiguous, and points the product at the copy.
-void pack_a(Product& p, Slice slice, float* packed) {
-  const std::ptrdiff_t gap = slice.pairing.gap * p.a_depth.stride;
-  const float* a = p.a + slice.first * p.a_depth.stride;
-  p.a = packed;
-  if (p.a_depth.stride == 1) {
+/// Pairs a slice of an A whose rows or columns are contiguous, and points the matmul at the copy.
+void pack_a(Matmul& m, Slice slice, float* packed) {
+  const std::ptrdiff_t gap = slice.pairing.gap * m.a_depth.stride;
+  const float* a = m.a + slice.first * m.a_depth.stride;
+  m.a = packed;
+  if (m.a_depth.stride == 1) {
     const std::ptrdiff_t stride = round_up(slice.count, lanes);
-    for (int row = 0; row < p.rows; ++row, a += p.a_rows.stride)
+    for (int row = 0; row < m.rows; ++row, a += m.a_rows.stride)
       pair_run(a, a + gap, slice.count, slice.partners(), packed + row * stride);
-    p.a_rows = {stride};
+    m.a_rows = {stride};
   } else {
-    for (int j = 0; j < slice.count; ++j, a += p.a_depth.stride)
-      pair_run(a, a + gap, p.rows, slice.has_partner(j) ? p.rows : 0, packed + j * bf16_rows);
-    p.a_depth = {bf16_rows};
+    for (int j = 0; j < slice.count; ++j, a += m.a_depth.stride)
+      pair_run(a, a + gap, m.rows, slice.has_partner(j) ? m.rows : 0, packed + j * bf16_rows);
+    m.a_depth = {bf16_rows};
   }
 }
 
 /// Gives every value of some pictures its partner, so that their tables hold for the copy too.
-void pair_pictures(const Product& p, Pairing pairing, float* paired) {
-  const std::int32_t* depths = p.a_depth.table;
-  const std::ptrdiff_t last_row = *std::max_element(p.a_rows.table, p.a_rows.table + p.rows);
-  const std::ptrdiff_t size = last_row + *std::max_element(depths, depths + p.depth) + 1;
+void pair_pictures(const Matmul& m, Pairing pairing, float* paired) {
+  const std::int32_t* depths = m.a_depth.table;
+  const std::ptrdiff_t last_row = *std::max_element(m.a_rows.table, m.a_rows.table + m.rows);
+  const std::ptrdiff_t size = last_row + *std::max_element(depths, depths + m.depth) + 1;
   const std::ptrdiff_t firsts =
       pairing.step == 1 ? last_row + *std::max_element(depths, depths + pairing.count) + 1 : size;
   const std::ptrdiff_t distance = pairing.whole > 0 ? depths[pairing.gap] - depths[0] : 0;
-  pair_run(p.a, p.a + distance, firsts, size - distance, paired);
+  pair_run(m.a, m.a + distance, firsts, size - distance, paired);
 }
 
-void multiply_rounded(const Product& p, float* scratch) {
-  float* const panels = scratch;
-  float* const spare = panels + packed_floats;
+/// A slice of a matmul whose A has no tables, and whose B is packed.
+void multiply_pairs(const Matmul& part, Slice slice, const float* panels, float* paired_a) {
+  for (int row = 0; row < part.rows; row += bf16_rows) {
+    Matmul rows = part_of(part, row, std::min(bf16_rows, part.rows - row), 0, part.columns);
+    pack_a(rows, slice, paired_a);
+    rows.depth = slice.count;
+    sweep_panels<Pairs>(rows, panels);
+  }
+}
+
+void multiply_rounded(const Matmul& m, float* panels, float* spare) {
   float* const paired_a = spare + bf16_spare_floats;
-  const bool pictures = p.a_depth.table != nullptr;
-  const Pairing pairing = pairing_for(p);
-  if (pictures) pair_pictures(p, pairing, paired_a);
+  const bool pictures = m.a_depth.table != nullptr;
+  const Pairing pairing = pairing_for(m);
+  if (pictures) pair_pictures(m, pairing, paired_a);
 
   Lookahead ahead;
-  for_each_block(pairing.count, p.columns, bf16_pairs, [&](Block block, Block next) HWY_ATTR {
+  for_each_block(pairing.count, m.columns, bf16_pairs, [&](Block block, Block next) HWY_ATTR {
     const Slice slice = {pairing, block.k, block.depth};
-    Product part = part_of(p, 0, p.rows, block.column, block.columns);
+    Matmul part = part_of(m, 0, m.rows, block.column, block.columns);
     pack_b(part, slice, panels, spare);
-    continue_sums(part, block.k > 0, block.k + block.depth < pairing.count);
+    part.continue_sums(block.k > 0, block.k + block.depth < pairing.count);
     part.depth = block.depth;
     if (pictures) {
       std::int32_t depths[bf16_pairs];
-      for (int j = 0; j < slice.count; ++j) depths[j] = p.a_depth.table[slice.depth(j)];
+      for (int j = 0; j < slice.count; ++j) depths[j] = m.a_depth.table[slice.depth(j)];
       part.a = paired_a;
       part.a_depth.table = depths;
       return sweep_panels<Pairs>(part, panels);
     }
-    if (Lookahead::suits(p)) part.ahead = &ahead;
+    if (Lookahead::suits(m)) part.ahead = &ahead;
     for (int half = 0; half < 2 && next.columns > 0; ++half)
-      ahead.expect_b(p, next.k + half * pairing.whole, next.depth, next.column, next.columns, half);
-    for (int row = 0; row < p.rows; row += bf16_rows) {
-      Product rows = part_of(part, row, std::min(bf16_rows, p.rows - row), 0, part.columns);
-      pack_a(rows, slice, paired_a);
-      sweep_panels<Pairs>(rows, panels);
-    }
+      ahead.expect_b(m, next.k + half * pairing.whole, next.depth, next.column, next.columns, half);
+    multiply_pairs(part, slice, panels, paired_a);
+  });
+}
+
+/// Calls visit(slice, where its panels start among those of the whole B).
+template <class Visit>
+HWY_INLINE void for_each_slice(const Matmul& m, const Visit& visit) {
+  const Pairing pairing = pairing_for(m);
+  for (int first = 0; first < pairing.count; first += bf16_pairs) {
+    visit(Slice{pairing, first, std::min(bf16_pairs, pairing.count - first)},
+          std::ptrdiff_t{first} * round_up(m.columns, panel_width));
+  }
+}
+
+void pack_all_pairs(const Matmul& m, float* panels, float* spare) {
+  for_each_slice(
+      m, [&](Slice slice, std::ptrdiff_t at) HWY_ATTR { pack_b(m, slice, panels + at, spare); });
+}
+
+void multiply_packed_pairs(const Matmul& m, const float* panels, float* spare) {
+  for_each_slice(m, [&](Slice slice, std::ptrdiff_t at) HWY_ATTR {
+    Matmul part = m;
+    part.continue_sums(slice.first > 0, slice.first + slice.count < slice.pairing.count);
+    multiply_pairs(part, slice, panels + at, spare + bf16_spare_floats);
   });
 }
 
@@ -218,7 +237,11 @@ double spin_pairs(volatile float& opaque) { return 2 * spin<Pairs>(opaque); }
 
 double spin_pairs(volatile float& opaque) { return spin<Singles>(opaque); }
 bool has_instruction() { return false; }
-void multiply_rounded(const Product& p, float* scratch) { multiply(p, scratch); }
+void multiply_rounded(const Matmul& m, float* panels, float* /*spare*/) { multiply(m, panels); }
+void pack_all_pairs(const Matmul& m, float* panels, float* /*spare*/) { pack_panels(m, panels); }
+void multiply_packed_pairs(const Matmul& m, const float* panels, float* /*spare*/) {
+  multiply_panels(m, panels);
+}
 
 #endif
 
@@ -228,33 +251,60 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace qflint::kernels::simd {
+namespace {
 
 HWY_EXPORT(has_instruction);
 HWY_EXPORT(multiply_rounded);
+HWY_EXPORT(pack_all_pairs);
+HWY_EXPORT(multiply_packed_pairs);
 HWY_EXPORT(spin_pairs);
 
-double Bf16Products::spin(volatile float& opaque) {
-  return HWY_DYNAMIC_DISPATCH(spin_pairs)(opaque);
-}
+class VectorBf16 final : public RoundedMatmul {
+ public:
+  VectorBf16() { reserve(0); }
 
-bool Bf16Products::supported() { return HWY_DYNAMIC_DISPATCH(has_instruction)(); }
+  void reserve(std::size_t picture_floats) override {
+    // The last term allows for aligning the start, and for a whole vector at the end.
+    const std::size_t floats =
+        bf16_spare_floats + std::max(picture_floats, std::size_t{bf16_rows} * bf16_pairs) + 32;
+    spare_.resize(std::max(spare_.size(), floats));
+  }
 
-void Bf16Products::reserve(std::size_t picture_floats) {
-  // The last term allows for aligning the start, and for a whole vector at the end.
-  const std::size_t floats = packed_floats + bf16_spare_floats +
-                             std::max<std::size_t>(picture_floats, bf16_rows * bf16_pairs) + 32;
-  for (std::vector<float>& scratch : scratch_) scratch.resize(std::max(scratch.size(), floats));
-}
+  void multiply(const Matmul& matmul, float* packed) override {
+    HWY_DYNAMIC_DISPATCH(multiply_rounded)(matmul, packed, spare());
+  }
+  void pack_panels(const Matmul& matmul, float* panels) override {
+    HWY_DYNAMIC_DISPATCH(pack_all_pairs)(matmul, panels, spare());
+  }
+  void multiply_panels(const Matmul& matmul, const float* panels) override {
+    HWY_DYNAMIC_DISPATCH(multiply_packed_pairs)(matmul, panels, spare());
+  }
 
-void Bf16Products::multiply(const Product& product, int thread) {
-  void* start = scratch_[thread].data();
-  std::size_t room = 64;
-  auto* const scratch = static_cast<float*>(std::align(64, sizeof(float), start, room));
-  // Pairing a short depth costs more than it saves. Threads never split the depth, so this choice
-  // does not depend on their number.
-  if (product.depth < 16) return simd::multiply(product, scratch);
-  HWY_DYNAMIC_DISPATCH(multiply_rounded)(product, scratch);
-}
+  double spin() override {
+    volatile float half = 0.5F;
+    return HWY_DYNAMIC_DISPATCH(spin_pairs)(half);
+  }
+
+ private:
+  /// Half of the multiply-adds, and then pairing A, pairing B, and finishing C.
+  [[nodiscard]] double estimate(const Matmul& m) const override {
+    return 0.55 + 5.0 / m.columns + 4.0 / m.rows + 5.0 / m.depth;
+  }
+
+  float* spare() {
+    void* start = spare_.data();
+    std::size_t room = 64;
+    return static_cast<float*>(std::align(64, sizeof(float), start, room));
+  }
+
+  std::vector<float> spare_;
+};
+
+}  // namespace
+
+bool has_vector_bf16() { return HWY_DYNAMIC_DISPATCH(has_instruction)(); }
+
+std::unique_ptr<RoundedMatmul> make_vector_bf16() { return std::make_unique<VectorBf16>(); }
 
 }  // namespace qflint::kernels::simd
 #endif

@@ -1,8 +1,11 @@
-// The three products of a dense layer, with a group of pictures' patches for its input.
+// The three matmuls of a dense layer, with a group of pictures' patches for its input. Or else
+// Winograd's algorithm, where that is cheaper.
 #include <algorithm>
 
 #include "kernels/simd/kernels.h"
 #include "kernels/simd/patches.h"
+#include "kernels/simd/sparse.h"
+#include "kernels/simd/winograd.h"
 
 namespace qflint::kernels::simd {
 namespace {
@@ -40,7 +43,7 @@ void forward(const ConvolutionLayer& layer, Group group, Patches& patches) {
                     .b_stride = filters,
                     .c = layer.output + group.start,
                     .c_rows = {filters},
-                    .start = Product::Start::bias,
+                    .start = Matmul::Start::bias,
                     .bias = layer.bias,
                     .activation = layer.activation});
 }
@@ -52,18 +55,18 @@ void weight_gradient(const ConvolutionBackward& op, int first_tap, int taps, Pat
   const int filters = layer.shape.filters;
   for (int index = 0; index < group_count(layer.shape, op.images); ++index) {
     const Group group = group_at(layer.shape, op.images, index);
-    const Product all_taps = {.rows = layer.shape.taps(),
-                              .columns = filters,
-                              .depth = group.pixels,
-                              .a = patches.stage(group.first, group.count),
-                              .a_rows = patches.taps(),
-                              .a_depth = patches.pixels(),
-                              .b = layer.grad + group.start,
-                              .b_stride = filters,
-                              .c = layer.weight_gradient,
-                              .c_rows = {filters},
-                              .start = index == 0 ? Product::Start::zero : Product::Start::resume};
-    patches.multiply(part_of(all_taps, first_tap, taps, 0, filters));
+    const Matmul all_taps = {.rows = layer.shape.taps(),
+                             .columns = filters,
+                             .depth = group.pixels,
+                             .a = patches.stage(group.first, group.count),
+                             .a_rows = patches.taps(),
+                             .a_depth = patches.pixels(),
+                             .b = layer.grad + group.start,
+                             .b_stride = filters,
+                             .c = layer.weight_gradient,
+                             .c_rows = {filters},
+                             .start = index == 0 ? Matmul::Start::zero : Matmul::Start::resume};
+    patches.multiply(all_taps, first_tap, taps);
   }
 }
 
@@ -86,7 +89,7 @@ void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches
                       .b_transposed = true,
                       .c = pictures + patches.taps()[tap],
                       .c_rows = patches.pixels(),
-                      .start = Product::Start::add});
+                      .start = Matmul::Start::add});
   }
   patches.unstage(group.first, group.count, op.input_activation, op.input_grad);
 }
@@ -106,16 +109,74 @@ void share(const Cores& cores, const Op& op, int tasks, const Work& work) {
   });
 }
 
+/// About what a matmul of the patches would cost, as in methods.h.
+struct DirectCost {
+  /// `pixels` is its A before the patches are cut out: `size` floats, in rows of `channels`. It is
+  /// null if they are bytes.
+  DirectCost(const Cores& cores, Matmul like, const float* pixels, std::ptrdiff_t size,
+             int channels) {
+    if (cores.rounded() != nullptr) rounded = cores.rounded()->cost(like);
+    like.rows = static_cast<int>(std::min<std::ptrdiff_t>(size / channels, 1 << 20));
+    like.depth = channels;
+    like.a = pixels;
+    like.a_rows = {channels};
+    if (pixels != nullptr) skipping = sparse_a_cost(like);
+  }
+
+  [[nodiscard]] double least() const { return std::min({1.0, rounded, skipping}); }
+
+  double rounded = 1;
+  double skipping = 1;
+};
+
+Matmul shaped(int rows, int columns, int depth) {
+  Matmul matmul = {};
+  matmul.rows = rows;
+  matmul.columns = columns;
+  matmul.depth = depth;
+  return matmul;
+}
+
+/// Of the output, or of the weights' gradient.
+DirectCost cost_from_input(const Cores& cores, const ConvolutionLayer& layer, int images) {
+  const ConvolutionShape& shape = layer.shape;
+  const bool floats = layer.input_type == ElementType::float32;
+  return {cores, shaped(group_at(shape, images, 0).pixels, shape.filters, shape.taps()),
+          floats ? static_cast<const float*>(layer.input) : nullptr,
+          std::ptrdiff_t{images} * shape.input_size(), shape.channels};
+}
+
+DirectCost cost_from_grad(const Cores& cores, const ConvolutionLayer& layer, int images) {
+  const ConvolutionShape& shape = layer.shape;
+  const int run = shape.kernel_width * shape.channels;
+  return {cores, shaped(group_at(shape, images, 0).pixels, run, shape.filters), layer.grad,
+          std::ptrdiff_t{images} * shape.output_pixels() * shape.filters, shape.filters};
+}
+
+/// Where the input has zeros to skip, many weights have a gradient of 0 or nearly. Adam would
+/// magnify Winograd's rounding errors there, and skipping is almost as quick.
+bool suits_winograd_backward(const Cores& cores, const ConvolutionBackward& op, double cost) {
+  if (cost >= 1) return false;
+  const DirectCost direct = cost_from_input(cores, op.layer, op.images);
+  return direct.skipping >= 1 && cost < direct.least();
+}
+
+template <class Op>
+std::size_t bytes_for_either(const Op& op) {
+  return std::max(Patches::scratch_bytes(op.layer.shape, op.images),
+                  winograd_cost(op.layer, op.images) < 1 ? winograd_bytes(op) : 0);
+}
+
 }  // namespace
 
-std::size_t scratch_bytes(const ConvolutionForward& op) {
-  return Patches::scratch_bytes(op.layer.shape, op.images);
-}
-std::size_t scratch_bytes(const ConvolutionBackward& op) {
-  return Patches::scratch_bytes(op.layer.shape, op.images);
-}
+std::size_t scratch_bytes(const ConvolutionForward& op) { return bytes_for_either(op); }
+std::size_t scratch_bytes(const ConvolutionBackward& op) { return bytes_for_either(op); }
 
 void run(const Cores& cores, const ConvolutionForward& op) {
+  const double cost = winograd_cost(op.layer, op.images);
+  if (cost < 1 && cost < cost_from_input(cores, op.layer, op.images).least())
+    return run_winograd(cores, op);
+
   const ConvolutionShape& shape = op.layer.shape;
   share(cores, op, group_count(shape, op.images), [&](int task, Patches& patches) {
     forward(op.layer, group_at(shape, op.images, task), patches);
@@ -125,21 +186,34 @@ void run(const Cores& cores, const ConvolutionForward& op) {
 void run(const Cores& cores, const ConvolutionBackward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
+  const double cost = winograd_cost(layer, op.images);
+  const bool by_winograd = suits_winograd_backward(cores, op, cost);
+  if (by_winograd) {
+    // The input's gradient shares the transform of the grad, so it costs a little less.
+    const bool whole =
+        op.input_grad == nullptr || (suits_winograd_input_grad(layer) &&
+                                     0.9 * cost < cost_from_grad(cores, layer, op.images).least());
+    run_winograd(cores, whole ? op : ConvolutionBackward{layer, op.images});
+    if (whole) return;
+  }
+
   // The long tasks come first, so that the short ones even out the threads' loads.
-  const int taps_each = ((shape.taps() - 1) / threads_for(cores, shape, op.images) / 4 + 1) * 4;
-  const int weight_tasks = (shape.taps() - 1) / taps_each + 1;
+  const int taps_each = round_up(divide_up(shape.taps(), threads_for(cores, shape, op.images)),
+                                 shape.taps() % sparse_b_unit == 0 ? sparse_b_unit : 16);
+  const int weight_tasks = by_winograd ? 0 : divide_up(shape.taps(), taps_each);
   const int input_tasks = op.input_grad != nullptr ? group_count(shape, op.images) : 0;
-  share(cores, op, weight_tasks + input_tasks + 1, [&](int task, Patches& patches) {
-    if (task < weight_tasks) {
-      weight_gradient(op, task * taps_each, std::min(taps_each, shape.taps() - task * taps_each),
-                      patches);
-    } else if (task < weight_tasks + input_tasks) {
-      input_gradient(op, group_at(shape, op.images, task - weight_tasks), patches);
-    } else {
-      sum_rows({layer.grad, shape.filters}, std::ptrdiff_t{op.images} * shape.output_pixels(),
-               shape.filters, layer.bias_gradient);
-    }
-  });
+  share(cores, op, weight_tasks + input_tasks + (by_winograd ? 0 : 1),
+        [&](int task, Patches& patches) {
+          if (task < weight_tasks) {
+            weight_gradient(op, task * taps_each,
+                            std::min(taps_each, shape.taps() - task * taps_each), patches);
+          } else if (task < weight_tasks + input_tasks) {
+            input_gradient(op, group_at(shape, op.images, task - weight_tasks), patches);
+          } else {
+            sum_rows({layer.grad, shape.filters}, std::ptrdiff_t{op.images} * shape.output_pixels(),
+                     shape.filters, layer.bias_gradient);
+          }
+        });
 }
 
 }  // namespace qflint::kernels::simd

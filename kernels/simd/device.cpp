@@ -4,10 +4,11 @@
 #include "kernels/eigen/kernels.h"
 #include "kernels/flush_denormals.h"
 #include "kernels/host.h"
-#include "kernels/simd/bf16.h"
 #include "kernels/simd/instruction_set.h"
 #include "kernels/simd/kernels.h"
 #include "kernels/simd/patches.h"
+#include "kernels/simd/rounding.h"
+#include "kernels/simd/waves.h"
 
 namespace qflint::kernels {
 namespace {
@@ -22,18 +23,55 @@ void run_best(const simd::Cores& cores, const Op& op) {
   }
 }
 
-template <class Op>
-constexpr bool is_convolution =
-    std::is_same_v<Op, ConvolutionForward> || std::is_same_v<Op, ConvolutionBackward>;
-template <class Op>
-constexpr bool may_round =
-    is_convolution<Op> || std::is_same_v<Op, DenseForward> || std::is_same_v<Op, DenseBackward>;
+void run_in_turn(const simd::Cores& cores, std::span<const Operation> operations) {
+  for (const Operation& operation : operations)
+    std::visit([&](const auto& op) { run_best(cores, op); }, operation);
+}
+
+std::size_t thread_bytes(const Operation& operation) {
+  return simd::Cores::whole_lines(
+      std::visit([](const auto& op) { return simd::scratch_bytes(op); }, operation));
+}
+
+/// A recording for several threads.
+class Waves final : public Recording {
+ public:
+  Waves(const simd::Cores& cores, std::span<const Operation> operations,
+        std::shared_ptr<void> workspace)
+      : cores_(cores),
+        waves_(simd::plan_waves(operations, cores.pool.threads())),
+        nodes_(operations.size()),
+        workspace_(std::move(workspace)) {
+    for (const Operation& operation : operations)
+      thread_bytes_ = std::max(thread_bytes_, thread_bytes(operation));
+  }
+
+  void launch() override {
+    const FlushDenormals flush;
+    for (const simd::Wave& wave : waves_) {
+      if (wave.size() == 1) {
+        run_in_turn(cores_, wave[0]);
+        continue;
+      }
+      cores_.pool.run(static_cast<int>(wave.size()), [&](int branch, int thread) {
+        run_in_turn(cores_.only(thread, thread_bytes_), wave[branch]);
+      });
+    }
+  }
+  [[nodiscard]] std::size_t nodes() const override { return nodes_; }
+
+ private:
+  simd::Cores cores_;
+  std::vector<simd::Wave> waves_;
+  std::size_t nodes_;
+  std::shared_ptr<void> workspace_;
+  std::size_t thread_bytes_ = 0;
+};
 
 class CpuDevice final : public HostDevice {
  public:
   CpuDevice(int threads, Precision precision) : pool_(threads) {
-    if (precision == Precision::bf16 && simd::Bf16Products::supported())
-      bf16_ = std::make_unique<simd::Bf16Products>(pool_.threads());
+    if (precision == Precision::bf16) bf16_ = simd::open_bf16(pool_.threads());
   }
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
@@ -42,36 +80,44 @@ class CpuDevice final : public HostDevice {
                        pool_.threads() == 1 ? "" : "s");
   }
   [[nodiscard]] std::string arithmetic() const override {
-    return fmt::format("{}{}", simd::instruction_set(), bf16_ ? ", bf16" : "");
+    return simd::instruction_set() + (rounds() ? ", " + bf16_.words : "");
   }
   [[nodiscard]] Precision precision() const override {
-    return bf16_ ? Precision::bf16 : Precision::fp32;
+    return rounds() ? Precision::bf16 : Precision::fp32;
   }
+  [[nodiscard]] std::string why_fp32() const override { return bf16_.words; }
 
  private:
-  std::size_t prepare(const Operation& operation) override {
-    const std::size_t bytes = std::visit([&](const auto& op) { return ready(op); }, operation);
-    return pool_.threads() * simd::Cores::whole_lines(bytes);
+  [[nodiscard]] bool rounds() const { return !bf16_.matmuls.empty(); }
+
+  simd::Cores cores(void* workspace) {
+    return {pool_, static_cast<std::byte*>(workspace), rounds() ? bf16_.matmuls.data() : nullptr};
   }
 
-  template <class Op>
-  std::size_t ready(const Op& op) {
-    if constexpr (is_convolution<Op>) {
-      if (bf16_) bf16_->reserve(simd::Patches::staged_floats(op.layer.shape, op.images));
-    }
-    return simd::scratch_bytes(op);
+  std::size_t prepare(const Operation& operation) override {
+    const auto reserve = [&](const auto* op) {
+      if (op == nullptr) return;
+      for (const auto& matmul : bf16_.matmuls)
+        matmul->reserve(simd::Patches::staged_floats(op->layer.shape, op->images));
+    };
+    reserve(std::get_if<ConvolutionForward>(&operation));
+    reserve(std::get_if<ConvolutionBackward>(&operation));
+    return pool_.threads() * thread_bytes(operation);
   }
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
     const FlushDenormals flush;
-    const auto run_one = [&]<class Op>(const Op& op) {
-      run_best({pool_, workspace, may_round<Op> ? bf16_.get() : nullptr}, op);
-    };
-    for (const Operation& operation : operations) std::visit(run_one, operation);
+    run_in_turn(cores(workspace), operations);
+  }
+
+  std::unique_ptr<Recording> capture(std::vector<Operation> operations,
+                                     std::shared_ptr<void> workspace) override {
+    if (pool_.threads() == 1) return Device::capture(std::move(operations), std::move(workspace));
+    return std::make_unique<Waves>(cores(workspace.get()), operations, workspace);
   }
 
   simd::ThreadPool pool_;
-  std::unique_ptr<simd::Bf16Products> bf16_;
+  simd::Rounding bf16_;
 };
 
 }  // namespace

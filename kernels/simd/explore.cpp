@@ -14,11 +14,11 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-HWY_FLATTEN void choose_actions(const EpsilonGreedy op) {
+HWY_FLATTEN void choose_actions(const EpsilonGreedy op, const ExplorationDraw draw, int begin,
+                                int end) {
   constexpr int block = 64;
-  const ExplorationDraw draw(op.exploring);
-  for (int first = 0; first < op.rows; first += block) {
-    const int rows = std::min(block, op.rows - first);
+  for (int first = begin; first < end; first += block) {
+    const int rows = std::min(block, end - first);
     std::uint32_t words[4][block];
     for (int i = 0; i < rows; ++i) {
       const RandomBits bits = draw.bits(first + i);
@@ -32,7 +32,6 @@ HWY_FLATTEN void choose_actions(const EpsilonGreedy op) {
                     {words[0][i], words[1][i], words[2][i], words[3][i]});
     }
   }
-  *op.exploring.draws = draw.next_draw();
 }
 
 }  // namespace
@@ -44,9 +43,13 @@ namespace qflint::kernels::simd {
 
 HWY_EXPORT(choose_actions);
 
-void run(const Cores& /*cores*/, const EpsilonGreedy& op) {
+void run(const Cores& cores, const EpsilonGreedy& op) {
   if (op.rows < 8) return eigen::run(op);
-  HWY_DYNAMIC_DISPATCH(choose_actions)(op);
+  const ExplorationDraw draw(op.exploring);
+  cores.split_rows(op.rows, 1000, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
+    HWY_DYNAMIC_DISPATCH(choose_actions)(op, draw, static_cast<int>(begin), static_cast<int>(end));
+  });
+  *op.exploring.draws = draw.next_draw();
 }
 
 }  // namespace qflint::kernels::simd

@@ -11,17 +11,21 @@
 namespace qflint::kernels::simd {
 namespace {
 
-/// Inlined by force: GCC sees no effect in a function that only prefetches, and drops the call.
+/// This frame and the next. Past a kilobyte, the processor's own prefetcher has caught on. It is
+/// inlined by force: GCC sees no effect in a function that only prefetches, and drops the call.
+HWY_INLINE void prefetch_frames(const ReplayView& replay, std::ptrdiff_t slot) {
+  const std::byte* frame = replay.observations + slot * replay.frame_bytes;
+  const int bytes = std::min(2 * replay.frame_bytes, 1024);
+  for (int offset = 0; offset < bytes; offset += 64) hwy::Prefetch(frame + offset);
+  hwy::Prefetch(frame + bytes - 1);
+}
+
 HWY_INLINE void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
   hwy::Prefetch(replay.info + slot);
   hwy::Prefetch(replay.actions + slot * replay.action_size);
   hwy::Prefetch(replay.rewards + slot * replay.agents);
   hwy::Prefetch(replay.terminated + slot * replay.agents);
-  // This frame and the next. Past a kilobyte, the processor's own prefetcher has caught on.
-  const std::byte* frame = replay.observations + slot * replay.frame_bytes;
-  const int bytes = std::min(2 * replay.frame_bytes, 1024);
-  for (int offset = 0; offset < bytes; offset += 64) hwy::Prefetch(frame + offset);
-  hwy::Prefetch(frame + bytes - 1);
+  prefetch_frames(replay, slot);
 }
 
 /// All that an epoch of a rollout needs, where frames are not stacked.
@@ -37,19 +41,48 @@ void gather_frames(const Gather op, int first, int end) {
   }
 }
 
+/// The commonest batch: one step of one agent, with no stack, mask or hindsight.
+bool is_of_single_steps(const Gather& op) {
+  const Selection& selection = op.selection;
+  return selection.n_step == 1 && selection.spans == nullptr && selection.replay.agents == 1 &&
+         selection.replay.mask_size == 0 && op.presence == nullptr;
+}
+
+/// The loops are short, so that the processor has many rows' misses in flight by itself.
+void gather_single_steps(const Gather op, int first, int end) {
+  const ReplayView& replay = op.selection.replay;
+  const std::ptrdiff_t bytes = replay.frame_bytes;
+  for (int row = first; row < end; ++row) {
+    const int slot = op.selection.slots[row];
+    op.returns[row] = replay.rewards[slot];
+    op.discounts[row] = op.gamma * static_cast<float>(replay.terminated[slot] == 0);
+    op.tickets[row] = replay.info[slot].ticket;
+    prefetch_frames(replay, slot);
+    hwy::Prefetch(replay.actions + std::ptrdiff_t{slot} * replay.action_size);
+  }
+  gather_frames(op, first, end);
+  for (int row = first; row < end; ++row) {
+    const int after = op.selection.slots[row] + 1;
+    const int next = after % replay.ring_size == 0 ? after - replay.ring_size : after;
+    eigen::CopyBytes()(op.next_observations + row * bytes, replay.observations + next * bytes,
+                       bytes);
+  }
+}
+
 }  // namespace
 
 void run(const Cores& cores, const Gather& op) {
   constexpr int lead = 4;  // 8 or more measured slower.
   const Selection& selection = op.selection;
-  const int tasks = cores.tasks_for(4.0 * selection.rows * op.stack * selection.replay.frame_bytes);
+  const int tasks =
+      cores.tasks_for(selection.rows * (1000 + 4.0 * op.stack * selection.replay.frame_bytes));
   const int share = (selection.rows - 1) / tasks + 1;
   cores.pool.run(tasks, [&](int task, int /*thread*/) {
     const int end = std::min((task + 1) * share, selection.rows);
     const int first = task * share;
-    if (op.next_observations == nullptr && op.stack == 1 &&
-        selection.relabelling.strategy == Hindsight::none) {
-      return gather_frames(op, first, end);
+    if (op.stack == 1 && selection.relabelling.strategy == Hindsight::none) {
+      if (op.next_observations == nullptr) return gather_frames(op, first, end);
+      if (is_of_single_steps(op)) return gather_single_steps(op, first, end);
     }
     for (int row = first - lead; row < end; ++row) {
       if (row + lead < end) prefetch(selection.replay, selection.slots[row + lead]);

@@ -33,6 +33,8 @@ const char* name_of(std::int64_t bit) { return bit <= HWY_AVX3 ? "AVX-512" : hwy
 
 const char* instruction_set() { return name_of(HWY_DYNAMIC_DISPATCH(target)()); }
 
+bool has_avx512() { return HWY_DYNAMIC_DISPATCH(target)() <= HWY_AVX3; }
+
 void choose_instruction_set(std::string_view name) {
   std::string choices;
   for (const std::int64_t bit : hwy::SupportedAndGeneratedTargets()) {

@@ -7,6 +7,7 @@ namespace qflint::kernels::simd {
 
 /// The one in use.
 const char* instruction_set();
+bool has_avx512();
 
 /// For the whole process. Call it before any device is opened, since packed weights depend on it.
 void choose_instruction_set(std::string_view name);

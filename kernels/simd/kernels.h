@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
+#include <span>
 
 #include "kernels/math/round.h"
 #include "kernels/operation.h"
@@ -11,25 +13,40 @@
 
 namespace qflint::kernels::simd {
 
-class Multiplier;
+class RoundedMatmul;
 
 /// What a kernel may use. Each thread has its own slice of the workspace.
 struct Cores {
   ThreadPool& pool;
   std::byte* workspace;
-  Multiplier* multiplier = nullptr;  ///< For products in a lower precision.
+  const std::unique_ptr<RoundedMatmul>* rounders = nullptr;  ///< [threads], for a lower precision.
+
+  [[nodiscard]] RoundedMatmul* rounded(int thread = 0) const {
+    return rounders != nullptr ? rounders[thread].get() : nullptr;
+  }
 
   /// `bytes` is what `scratch_bytes` gives for the operation.
   [[nodiscard]] std::byte* scratch(int thread, std::size_t bytes) const {
     return workspace + thread * whole_lines(bytes);
   }
 
+  /// One of the threads, for work that it must not share out again.
+  [[nodiscard]] Cores only(int thread, std::size_t bytes) const {
+    return {pool.alone(), scratch(thread, bytes),
+            rounders != nullptr ? rounders + thread : nullptr};
+  }
+
   static std::size_t whole_lines(std::size_t bytes) { return round_up(bytes, 64); }
 
-  /// How many tasks to make of some work. Below about 20 microseconds a task, sharing costs more
-  /// than it saves.
+  /// Multiply-adds, of about 5 microseconds. With less in a task, sharing costs more than it saves.
+  static constexpr double least_for_a_task = 5e5;
+
+  /// How many tasks to make of some work.
+  static int tasks_for(double multiply_adds, int threads) {
+    return static_cast<int>(std::clamp<double>(multiply_adds / least_for_a_task, 1, threads));
+  }
   [[nodiscard]] int tasks_for(double multiply_adds) const {
-    return static_cast<int>(std::clamp<double>(multiply_adds / 1e6, 1, pool.threads()));
+    return tasks_for(multiply_adds, pool.threads());
   }
 
   /// Calls work(begin, end) on whole cache lines of an array of floats, which costs about
@@ -52,6 +69,12 @@ struct Cores {
     });
   }
 };
+
+inline double weights_in(std::span<const DenseLayer> layers) {
+  double weights = 0;
+  for (const DenseLayer& layer : layers) weights += 1.0 * layer.inputs * layer.outputs;
+  return weights;
+}
 
 void run(const Cores& cores, const ConvolutionForward& op);
 void run(const Cores& cores, const ConvolutionBackward& op);
@@ -88,7 +111,10 @@ void run(const Cores& cores, const SamplePolicy& op);
 void run(const Cores& cores, const LogProbabilities& op);
 void run(const Cores& cores, const PpoLoss& op);
 
+void run(const Cores& cores, const SquashedSample& op);
+
 void run(const Cores& cores, const StoreSteps& op);
+void run(const Cores& cores, const SampleUniform& op);
 void run(const Cores& cores, const SampleProportional& op);
 void run(const Cores& cores, const SampleTop& op);
 void run(const Cores& cores, const UpdatePriorities& op);
@@ -101,6 +127,7 @@ std::size_t scratch_bytes(const DenseForward& op);
 std::size_t scratch_bytes(const DenseBackward& op);
 std::size_t scratch_bytes(const RecurrentForward& op);
 std::size_t scratch_bytes(const RecurrentBackward& op);
+std::size_t scratch_bytes(const LayerNormBackward& op);
 std::size_t scratch_bytes(const PpoLoss& op);
 std::size_t scratch_bytes(const SampleTop& op);
 std::size_t scratch_bytes(const TruncatedTargets& op);

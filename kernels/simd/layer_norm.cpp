@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/simd/kernels.h"
+#include "kernels/simd/partial_sums.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/layer_norm.cpp"
@@ -128,7 +129,7 @@ HWY_INLINE Moments moments_of(const float* x, int rows, int width) {
 }
 
 void normalise_rows(const LayerNormForward op, std::ptrdiff_t begin, std::ptrdiff_t end) {
-  const Vector floor = broadcast(op.activation == Activation::relu ? 0 : -INFINITY);
+  const Vector floor = floor_of(op.activation == Activation::relu);
   for (std::ptrdiff_t first = begin; first < end; first += lanes) {
     const int rows = static_cast<int>(std::min(lanes, end - first));
     const float* input = op.input + first * op.width;
@@ -153,8 +154,7 @@ void normalise_rows(const LayerNormForward op, std::ptrdiff_t begin, std::ptrdif
         const Standardiser standardised(x[0], {means.at[r], scales.at[r]});
         for (int v = 0; v < strip.vectors; ++v) {
           const Vector z = hn::MulAdd(standardised(strip.read(x, v)), weights[v], biases[v]);
-          strip.write(hn::IfThenZeroElse(hn::Lt(z, floor), z),
-                      output + std::ptrdiff_t{r} * op.width, v);
+          strip.write(at_least(z, floor), output + std::ptrdiff_t{r} * op.width, v);
         }
       }
     });
@@ -243,9 +243,33 @@ void run(const Cores& cores, const LayerNormForward& op) {
   });
 }
 
-/// On one thread, since the gradients are sums over the rows.
-void run(const Cores& /*cores*/, const LayerNormBackward& op) {
-  HWY_DYNAMIC_DISPATCH(back_through_norm)(op);
+static PartialSums sums_of(const LayerNormBackward& op) {
+  return {op.rows, std::size_t{2} * op.width};
+}
+
+std::size_t scratch_bytes(const LayerNormBackward& op) { return sums_of(op).bytes(); }
+
+void run(const Cores& cores, const LayerNormBackward& op) {
+  const PartialSums sums = sums_of(op);
+  if (!sums.is_cut()) return HWY_DYNAMIC_DISPATCH(back_through_norm)(op);
+
+  const bool learns = op.weight_gradient != nullptr;
+  auto* const totals = reinterpret_cast<float*>(cores.workspace);
+  sums.run(cores, 24.0 * op.width * op.rows, totals,
+           [&](std::ptrdiff_t first, std::ptrdiff_t rows, float* own, int /*thread*/) {
+             LayerNormBackward part = op;
+             part.rows = rows;
+             part.input += first * op.width;
+             part.moments += first;
+             part.grad += first * op.width;
+             if (op.input_grad != nullptr) part.input_grad += first * op.width;
+             part.weight_gradient = learns ? own : nullptr;
+             part.bias_gradient = own + op.width;
+             HWY_DYNAMIC_DISPATCH(back_through_norm)(part);
+           });
+  if (!learns) return;
+  std::copy_n(totals, op.width, op.weight_gradient);
+  std::copy_n(totals + op.width, op.width, op.bias_gradient);
 }
 
 }  // namespace qflint::kernels::simd

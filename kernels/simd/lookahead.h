@@ -1,12 +1,12 @@
-// A large product waits for memory each time that it moves on to new rows or a new block. So the
+// A large matmul waits for memory each time that it moves on to new rows or a new block. So the
 // tile asks for what comes next, a few cache lines at a time, while the multiply-adds go on.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
+#include "kernels/simd/matmul.h"
 #include "kernels/simd/prefetch.h"
-#include "kernels/simd/product.h"
 
 namespace qflint::kernels::simd {
 
@@ -17,26 +17,26 @@ class Lookahead {
   static constexpr int steps = 16;
 
   /// Whether the operands are too large to stay in a core's own caches. Pictures never are.
-  static bool suits(const Product& p) {
-    const double floats = 1.0 * p.rows * p.depth + 1.0 * p.columns * (p.rows + p.depth);
-    return floats > 128 * 1024 && p.a_depth.table == nullptr && p.c_rows.table == nullptr;
+  static bool suits(const Matmul& m) {
+    const double floats = 1.0 * m.rows * m.depth + 1.0 * m.columns * (m.rows + m.depth);
+    return floats > 128 * 1024 && m.a_depth.table == nullptr && m.c_rows.table == nullptr;
   }
 
   /// The block of B with these depths and columns is to be packed next.
-  void expect_b(const Product& p, int k, int depth, int column, int columns, int half = 0) {
-    b_[half] = p.b_transposed
-                   ? Rectangle{p.b + column * p.b_stride + k, p.b_stride, columns, depth}
-                   : Rectangle{p.b + k * p.b_stride + column, p.b_stride, depth, columns};
+  void expect_b(const Matmul& m, int k, int depth, int column, int columns, int half = 0) {
+    b_[half] = m.b_transposed
+                   ? Rectangle{m.b + column * m.b_stride + k, m.b_stride, columns, depth}
+                   : Rectangle{m.b + k * m.b_stride + column, m.b_stride, depth, columns};
   }
 
   /// These rows of A and C belong to the next tile.
-  void expect_rows(const Product& p, int row, int rows) {
-    rows = std::min(rows, p.rows - row);
+  void expect_rows(const Matmul& m, int row, int rows) {
+    rows = std::min(rows, m.rows - row);
     if (rows <= 0) return;
-    const float* a = p.a + row * p.a_rows.stride;
-    a_ = p.a_depth.stride == 1 ? Rectangle{a, p.a_rows.stride, rows, p.depth}
-                               : Rectangle{a + rows - 1, p.a_depth.stride, p.depth, 1};
-    c_ = {p.c + row * p.c_rows.stride, p.c_rows.stride, rows, p.columns};
+    const float* a = m.a + row * m.a_rows.stride;
+    a_ = m.a_depth.stride == 1 ? Rectangle{a, m.a_rows.stride, rows, m.depth}
+                               : Rectangle{a + rows - 1, m.a_depth.stride, m.depth, 1};
+    c_ = {m.c + row * m.c_rows.stride, m.c_rows.stride, rows, m.columns};
   }
 
   /// Inlined by force: a call would spill the tile's registers.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/ops/dense.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/matmul.h"
 
 namespace qflint::kernels::simd {
 

@@ -3,83 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/math/activation.h"
-#include "kernels/simd/sparse.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/simd/patches.cpp"
-#include <hwy/foreach_target.h>
-
-#include "kernels/simd/vectors-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace qflint::kernels::simd::HWY_NAMESPACE {
-namespace {
-
-/// Calls visit(offset in the input, offset in the padded input) for each row of `count` pictures.
-template <class Visit>
-HWY_INLINE void for_each_row(const ConvolutionShape& shape, const ConvolutionShape& padded,
-                             int count, Visit visit) {
-  const std::ptrdiff_t channels = shape.channels;
-  for (std::ptrdiff_t plane = 0; plane < std::ptrdiff_t{count} * shape.planes; ++plane) {
-    for (int y = 0; y < shape.height; ++y) {
-      visit(
-          (plane * shape.height + y) * shape.width * channels,
-          ((plane * padded.height + y + shape.pad_top) * padded.width + shape.pad_left) * channels);
-    }
-  }
-}
-
-HWY_INLINE void scale_row(const std::uint8_t* bytes, int size, float* row) {
-  const hn::Rebind<std::uint8_t, Floats> narrow;
-  const hn::RebindToSigned<Floats> wide;
-  for (int i = 0; size < lanes && i < size; ++i) row[i] = static_cast<float>(bytes[i]) * byte_scale;
-  for (std::ptrdiff_t i = 0; size >= lanes && i < size; i += lanes) {
-    const std::ptrdiff_t at =
-        std::min(i, size - lanes);  // The last vector overlaps the one before.
-    store(hn::ConvertTo(floats, hn::PromoteTo(wide, hn::LoadU(narrow, bytes + at))) *
-              broadcast(byte_scale),
-          row + at);
-  }
-}
-
-void stage_pictures(const ConvolutionLayer& layer, const ConvolutionShape& padded, int first,
-                    int count, float* staged) {
-  const std::ptrdiff_t start = std::ptrdiff_t{first} * layer.shape.input_size();
-  const int size = layer.shape.width * layer.shape.channels;
-  for_each_row(layer.shape, padded, count, [&](std::ptrdiff_t from, std::ptrdiff_t to) HWY_ATTR {
-    if (layer.input_type == ElementType::uint8) {
-      scale_row(static_cast<const std::uint8_t*>(layer.input) + start + from, size, staged + to);
-    } else {
-      std::copy_n(static_cast<const float*>(layer.input) + start + from, size, staged + to);
-    }
-  });
-}
-
-void unstage_pictures(const ConvolutionShape& shape, const ConvolutionShape& padded, int count,
-                      const float* staged, Activation f, const float* input, float* input_grad) {
-  const int size = shape.width * shape.channels;
-  for_each_row(shape, padded, count, [&](std::ptrdiff_t to, std::ptrdiff_t from) HWY_ATTR {
-    for (int i = 0; i < size; i += lanes) {
-      const Vector grad = back_through(f, load_first(input + to + i, size - i),
-                                       load_first(staged + from + i, size - i));
-      store_first(grad, input_grad + to + i, size - i);
-    }
-  });
-}
-
-}  // namespace
-}  // namespace qflint::kernels::simd::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace qflint::kernels::simd {
-namespace {
-
-HWY_EXPORT(stage_pictures);
-HWY_EXPORT(unstage_pictures);
-
-}  // namespace
 
 std::size_t Patches::staged_floats(const ConvolutionShape& shape, int images) {
   return static_cast<std::size_t>(group_size(shape, images)) * shape.with_padding().input_size();
@@ -98,21 +22,21 @@ std::size_t Patches::scratch_bytes(const ConvolutionShape& shape, int images) {
          offsets * sizeof(std::int32_t);
 }
 
-void Patches::multiply(const Product& product) const {
-  if (cores_.multiplier == nullptr && is_sparse(product)) return multiply_sparse(product, packed_);
-  simd::multiply(cores_, thread_, product, packed_);
+void Patches::multiply(const Matmul& whole, int first_row, int rows) const {
+  simd::multiply(cores_, thread_, choose_method(cores_, whole),
+                 part_of(whole, first_row, rows, 0, whole.columns), packed_);
 }
 
 Patches::Patches(const ConvolutionLayer& layer, int images, const Cores& cores, int thread)
     : cores_(cores),
       thread_(thread),
       layer_(layer),
-      padded_(layer.shape.with_padding()),
+      staging_{layer.shape, staged_shape(layer.shape, layer.input_type)},
       packed_(reinterpret_cast<float*>(cores.scratch(thread, scratch_bytes(layer.shape, images)))),
       staged_(packed_ + packed_bytes / sizeof(float)),
       pixels_(reinterpret_cast<std::int32_t*>(staged_ + staged_floats(layer.shape, images))),
       taps_(pixels_) {
-  const ConvolutionShape& shape = padded_;
+  const ConvolutionShape& shape = staging_.staged;
   for (int image = 0; image < group_size(layer.shape, images); ++image) {
     for (int y = 0; y < shape.output_height; ++y) {
       const int row =
@@ -133,26 +57,18 @@ Patches::Patches(const ConvolutionLayer& layer, int images, const Cores& cores, 
 }
 
 const float* Patches::stage(int first, int count) {
-  const bool has_padding = padded_.input_size() != layer_.shape.input_size();
-  if (!has_padding && layer_.input_type == ElementType::float32) {
-    return static_cast<const float*>(layer_.input) + std::ptrdiff_t{first} * padded_.input_size();
-  }
-  if (has_padding) blank(count);
-  HWY_DYNAMIC_DISPATCH(stage_pictures)(layer_, padded_, first, count, staged_);
-  return staged_;
+  return staging_.stage(layer_.input, layer_.input_type, first, count, staged_);
 }
 
 float* Patches::blank(int count) {
-  std::fill_n(staged_, std::ptrdiff_t{count} * padded_.input_size(), 0.0F);
+  staging_.blank(count, staged_);
   return staged_;
 }
 
 void Patches::unstage(int first, int count, Activation f, float* input_grad) const {
   const std::ptrdiff_t start = std::ptrdiff_t{first} * layer_.shape.input_size();
-  const float* input = static_cast<const float*>(layer_.input) + start;
-  HWY_DYNAMIC_DISPATCH(unstage_pictures)
-  (layer_.shape, padded_, count, staged_, f, input, input_grad + start);
+  staging_.unstage(staged_, count, f, static_cast<const float*>(layer_.input) + start,
+                   input_grad + start);
 }
 
 }  // namespace qflint::kernels::simd
-#endif

@@ -4,7 +4,8 @@
 #include <cstdint>
 
 #include "kernels/ops/convolution.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/methods.h"
+#include "kernels/simd/staging.h"
 
 namespace qflint::kernels::simd {
 
@@ -33,14 +34,15 @@ class Patches {
   [[nodiscard]] Axis pixels() const { return {0, pixels_}; }
   [[nodiscard]] Axis taps() const { return {0, taps_}; }
 
-  /// With this thread's scratch.
-  void multiply(const Product& product) const;
+  /// Some or all of a matmul's rows, with this thread's scratch.
+  void multiply(const Matmul& whole, int first_row, int rows) const;
+  void multiply(const Matmul& whole) const { multiply(whole, 0, whole.rows); }
 
  private:
   const Cores& cores_;
   int thread_;
   const ConvolutionLayer& layer_;
-  ConvolutionShape padded_;  ///< The same convolution, on an input with its padding made real.
+  Staging staging_;
   float* packed_;
   float* staged_;
   std::int32_t* pixels_;

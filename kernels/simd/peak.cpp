@@ -2,8 +2,7 @@
 #include <chrono>
 
 #include "kernels/devices.h"
-#include "kernels/simd/bf16.h"
-#include "kernels/simd/kernels.h"
+#include "kernels/simd/rounding.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/peak.cpp"
@@ -28,20 +27,20 @@ namespace simd {
 
 HWY_EXPORT(spin_singles);
 
-static double spin_in(Precision precision, volatile float& opaque) {
-  if (precision == Precision::bf16) return Bf16Products::spin(opaque);
+static double spin_in_fp32() {
+  volatile float opaque = 0.5F;
   return HWY_DYNAMIC_DISPATCH(spin_singles)(opaque);
 }
 
 }  // namespace simd
 
 double measure_peak_flops(Precision precision) {
-  if (!simd::Bf16Products::supported()) precision = Precision::fp32;
-  volatile float half = 0.5F;
+  const auto rounded =
+      (precision == Precision::bf16 ? simd::open_bf16(1) : simd::Rounding()).matmuls;
   double best = 0;
   for (int attempt = 0; attempt < 200; ++attempt) {
     const auto start = std::chrono::steady_clock::now();
-    const double operations = simd::spin_in(precision, half);
+    const double operations = rounded.empty() ? simd::spin_in_fp32() : rounded[0]->spin();
     best = std::max(
         best, operations /
                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

@@ -5,6 +5,9 @@
 
 #include <cstring>
 
+#include "kernels/simd/amx.h"
+#include "kernels/simd/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/quantised.cpp"
 #include <hwy/foreach_target.h>
@@ -112,6 +115,25 @@ struct Staged {
   InputLevels levels;
 };
 
+/// Turns sums[pixels][width] into outputs, from a pixel and a filter on.
+HWY_NOINLINE void finish_sums(const QuantisedConvolution& op, InputLevels levels,
+                              const std::int32_t* sums, int pixel, int pixels, int first,
+                              int width) {
+  const int filters = op.shape.filters;
+  const int rows = std::min(pixels, op.shape.output_pixels() - pixel);
+  for (int column = 0; column < std::min(width, filters - first); column += lanes) {
+    const int filter = first + column;
+    const Words excess = hn::Set(words, levels.zero) * hn::LoadU(words, op.weights.totals + filter);
+    const Vector scale = broadcast(levels.step) * load(op.weights.scales + filter);
+    const Vector bias = load(op.weights.bias + filter);
+    for (std::ptrdiff_t r = 0; r < rows; ++r) {
+      const Vector sum = hn::ConvertTo(floats, hn::Load(words, sums + r * width + column) - excess);
+      store_first(activate_compactly(op.activation, hn::MulAdd(sum, scale, bias)),
+                  op.output + (pixel + r) * filters + filter, filters - filter);
+    }
+  }
+}
+
 #define QFLINT_FOR_TILE \
   HWY_UNROLL(5)         \
   for (int r = 0; r < tile_pixels; ++r) HWY_UNROLL(4) for (int v = 0; v < Vectors; ++v)
@@ -144,18 +166,7 @@ HWY_NOINLINE void convolve_filters(const QuantisedConvolution& op, const Staged&
 
     HWY_ALIGN std::int32_t spilled[tile_pixels][Vectors * lanes];
     QFLINT_FOR_TILE hn::Store(sums[r][v], words, spilled[r] + v * lanes);
-    const int rows = std::min(tile_pixels, pixels - pixel);
-    for (int column = 0; column < Vectors * lanes; column += lanes) {
-      const int filter = first + column;
-      const Words excess =
-          hn::Set(words, staged.levels.zero) * hn::LoadU(words, op.weights.totals + filter);
-      const Vector scale = broadcast(staged.levels.step) * load(op.weights.scales + filter);
-      for (int r = 0; r < rows; ++r) {
-        const Vector sum = hn::ConvertTo(floats, hn::Load(words, spilled[r] + column) - excess);
-        store_first(activate(op.activation, hn::MulAdd(sum, scale, load(op.weights.bias + filter))),
-                    op.output + (pixel + r) * filters + filter, filters - filter);
-      }
-    }
+    finish_sums(op, staged.levels, spilled[0], pixel, tile_pixels, first, Vectors * lanes);
   }
 }
 
@@ -169,9 +180,41 @@ void convolve_from(const QuantisedConvolution& op, const Staged& staged, int fir
   if constexpr (Vectors > 1) convolve_from<Vnni, Vectors / 2>(op, staged, first);
 }
 
+/// The levels are laid out as AMX's B already. Its A has to be unfolded: a row of quads for each of
+/// 32 pixels at a time. What lies past a row's quads meets levels of zero.
+void convolve_on_amx(const QuantisedConvolution& op, const Staged& staged, std::int32_t* unfolded) {
+  const AmxTiles tiles(op.weights.amx);
+  const int pixels = op.shape.output_pixels();
+  const int quads = op.quads();
+  const int run = op.quads_in_a_run();
+  const std::ptrdiff_t pitch = op.padded_quads() + amx_side;
+  const std::ptrdiff_t filters = padded_outputs(op.shape.filters);
+  const auto* levels = reinterpret_cast<const std::int32_t*>(op.weights.levels);
+  alignas(64) std::int32_t sums[amx_block * amx_block];
+  for (int pixel = 0; pixel < pixels; pixel += amx_block) {
+    for (int r = 0; r < std::min(amx_block, pixels - pixel); ++r) {
+      const std::uint8_t* patch = staged.picture + staged.pixels[pixel + r];
+      for (int q = 0; q < quads;
+           q += run) {  // A run's last copy reaches into the next one's place.
+        const std::uint8_t* from = patch + staged.quads[q];
+        for (std::ptrdiff_t i = 0; i < run; i += 4)
+          std::memcpy(unfolded + r * pitch + q + i, from + 4 * i, 16);
+      }
+    }
+    for (int filter = 0; filter < filters; filter += amx_block) {
+      const std::ptrdiff_t second = filter + amx_side < filters ? amx_side : 0;
+      tiles.multiply({unfolded, pitch, amx_side * pitch, amx_side},
+                     {levels + filter, filters, second, amx_side * filters},
+                     op.padded_quads() / amx_side, sums);
+      finish_sums(op, staged.levels, sums, pixel, amx_block, filter, amx_block);
+    }
+  }
+}
+
 void convolve(const QuantisedConvolution& op, std::byte* scratch) {
   const ConvolutionShape padded = op.shape.with_padding();
-  auto* const pixels = reinterpret_cast<std::int32_t*>(scratch);
+  auto* const unfolded = reinterpret_cast<std::int32_t*>(scratch);
+  std::int32_t* const pixels = unfolded + op.unfolded_quads();
   std::int32_t* next = pixels;
   for (int y = 0; y < padded.output_height; ++y) {
     const int row = padded.offset(y * padded.stride_y, 0, 0);
@@ -196,6 +239,7 @@ void convolve(const QuantisedConvolution& op, std::byte* scratch) {
   }
 
   const Staged staged = {picture, pixels, quads, levels};
+  if (is_usable(op.weights.amx)) return convolve_on_amx(op, staged, unfolded);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_COMPILER_MSVC
   if (__builtin_cpu_supports("avx512vnni")) return convolve_from<true>(op, staged, 0);
 #endif
@@ -211,13 +255,20 @@ namespace qflint::kernels::simd {
 
 HWY_EXPORT(convolve);
 
+/// A smaller one would not fill the tiles.
+Amx request_amx_for(const QuantisedConvolution& op) {
+  const bool fills = op.shape.filters > amx_side && op.quads() >= amx_side &&
+                     op.shape.output_pixels() >= amx_block;
+  return fills ? request_amx(has_avx512()) : Amx::absent;
+}
+
 void run(const QuantisedConvolution& op, std::byte* scratch) {
   HWY_DYNAMIC_DISPATCH(convolve)(op, scratch);
 }
 
 /// A run's last quad and a row's last vector reach past the picture, by less than a cache line.
 std::size_t scratch_bytes_for(const QuantisedConvolution& op) {
-  return sizeof(std::int32_t) * (op.shape.output_pixels() + op.quads()) +
+  return sizeof(std::int32_t) * (op.unfolded_quads() + op.shape.output_pixels() + op.quads()) +
          op.shape.with_padding().input_size() + 64;
 }
 

@@ -1,34 +1,20 @@
 // Sequences are ranked from the longest down, so those that reach step t are always the first few.
-// The tape holds step 0 of each, then step 1 of those that have one, and so on. A step's products
+// The tape holds step 0 of each, then step 1 of those that have one, and so on. A step's matmuls
 // then have no padding in them, and nor does the whole gradient of the weights.
 //
 // Sequences never meet, so each thread takes some ranks through all of time without waiting.
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <numeric>
 #include <span>
 
-#include "kernels/simd/kernels.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/arena.h"
+#include "kernels/simd/lone_sums.h"
+#include "kernels/simd/methods.h"
 #include "kernels/simd/recurrent_gates.h"
-#include "kernels/simd/single_row.h"
 
 namespace qflint::kernels::simd {
 namespace {
-
-/// Hands out the workspace in turn. With none, it only adds up what would be needed.
-struct Arena {
-  std::byte* workspace = nullptr;
-  std::size_t bytes = 0;
-
-  template <class T>
-  T* take(std::size_t count) {
-    T* data = workspace != nullptr ? reinterpret_cast<T*>(workspace + bytes) : nullptr;
-    bytes += Cores::whole_lines(count * sizeof(T));
-    return data;
-  }
-};
 
 /// What all the threads share.
 class Plan {
@@ -59,19 +45,19 @@ class Plan {
     return sentences_.position(rows_[rank], t);
   }
 
-  /// Calls step(t, first rank, ranks) for each step of each thread's sentences. Threads get about
-  /// equal numbers of tokens.
+  /// Calls step(t, first rank, ranks, thread) for each step of each thread's sentences. Threads get
+  /// about equal numbers of tokens.
   template <class Step>
   void for_each_step(const Cores& cores, bool backwards, const Step& step) const {
     const int tasks =
         cores.tasks_for(1.0 * tokens() * layer_.shape.joined() * layer_.shape.gates());
-    cores.pool.run(tasks, [&](int task, int /*thread*/) {
+    cores.pool.run(tasks, [&](int task, int thread) {
       const int first = ranks_that_hold(std::int64_t{tokens()} * task / tasks);
       const int end = ranks_that_hold(std::int64_t{tokens()} * (task + 1) / tasks);
       const int steps = first < end ? lengths_[rows_[first]] : 0;
       for (int i = 0; i < steps; ++i) {
         const int t = backwards ? steps - 1 - i : i;
-        step(t, first, std::min(end, starts_[t + 1] - starts_[t]) - first);
+        step(t, first, std::min(end, starts_[t + 1] - starts_[t]) - first, thread);
       }
     });
   }
@@ -91,7 +77,7 @@ class Plan {
 };
 
 /// Some of z = v W, for some slots.
-Product gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot = 0, int slots = 1) {
+Matmul gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot, int slots) {
   const RecurrentShape shape = layer.shape;
   const auto [first, rows, sums] = shape.part(part);
   return {.rows = slots,
@@ -106,71 +92,9 @@ Product gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot = 0
           .c_rows = {shape.sums()}};
 }
 
-/// The same for a lone sequence, whose time goes on reading W at every step. Its inputs' part of z
-/// does not wait for h, so that is one product for many steps, and only h's rows are read again.
-class LoneSums {
- public:
-  LoneSums(Arena& arena, const RecurrentForward& op)
-      : op_(op),
-        bias_(arena.take<float>(op.sentences.rows == 1 ? gates_ : 0)),
-        of_inputs_(arena.take<float>(op.sentences.rows == 1 ? steps_at_once * gates_ : 0)),
-        packed_(arena.take<float>(op.sentences.rows == 1 ? packed_bytes / sizeof(float) : 0)) {}
-
-  /// For each t in turn.
-  void find(int t, int length, const float* h, float* z) const {
-    if (t % steps_at_once == 0) take_inputs(t, std::min(steps_at_once, length - t));
-    const float* start = of_inputs_ + t % steps_at_once * gates_;
-    if (shape_.is_gru()) {
-      z = std::copy_n(start, gates_, z);
-      start = weights(shape_.joined() - 1);
-    }
-    multiply_row(h, shape_.units, weights(shape_.hidden_at()), start, z);
-  }
-
- private:
-  static constexpr int steps_at_once = 32;
-
-  [[nodiscard]] const float* weights(int row) const { return op_.layer.weights + row * gates_; }
-
-  void multiply_row(const float* x, int size, const float* w, const float* start, float* z) const {
-    const DenseLayer layer = {size, shape_.gates(), Activation::identity, w, start, {z, 0}};
-    forward_single_row({{&layer, 1}, {const_cast<float*>(x), 0}, 1});
-  }
-
-  void take_inputs(std::ptrdiff_t first, int count) const {
-    const float* bias = weights(shape_.bias_at());
-    if (!shape_.is_gru()) {
-      std::transform(bias, bias + gates_, bias + gates_, bias_, std::plus());
-      bias = bias_;
-    }
-    const float* x = op_.input + first * shape_.inputs;
-    if (count == 1) return multiply_row(x, shape_.inputs, weights(0), bias, of_inputs_);
-    multiply({.rows = count,
-              .columns = shape_.gates(),
-              .depth = shape_.inputs,
-              .a = x,
-              .a_rows = {shape_.inputs},
-              .a_depth = {1},
-              .b = weights(0),
-              .b_stride = gates_,
-              .c = of_inputs_,
-              .c_rows = {gates_},
-              .start = Product::Start::bias,
-              .bias = bias},
-             packed_);
-  }
-
-  const RecurrentForward& op_;
-  RecurrentShape shape_ = op_.layer.shape;
-  std::ptrdiff_t gates_ = shape_.gates();
-  float* bias_;
-  float* of_inputs_;  ///< [steps_at_once][gates]
-  float* packed_;
-};
-
 /// Some of dv = dz W^T, for some slots. It leaves out the biases, and dx if that is not wanted.
-Product passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot = 0, int slots = 1,
-                    float* dv = nullptr) {
+Matmul passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots,
+                   float* dv = nullptr) {
   const RecurrentShape shape = op.layer.shape;
   const int first = part == 0 && op.input_grad != nullptr ? 0 : shape.hidden_at();
   const int end = part + 1 < shape.parts() ? shape.inputs : shape.hidden_at() + shape.units;
@@ -188,7 +112,7 @@ Product passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot =
 }
 
 /// Some of dW = v^T dz, over some slots.
-Product weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots) {
+Matmul weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots) {
   const RecurrentShape shape = op.layer.shape;
   const auto [first, rows, sums] = shape.part(part);
   return {.rows = rows,
@@ -203,21 +127,52 @@ Product weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t sl
           .c_rows = {shape.gates()}};
 }
 
-/// Room to pack each part's weights once, for all the steps.
-template <class ProductOf>
-std::array<float*, 2> take_panels(Arena& arena, int parts, const ProductOf& product_of) {
-  std::array<float*, 2> panels = {};
-  for (int i = 0; i < parts; ++i) panels[i] = arena.take<float>(panel_floats(product_of(i)));
-  return panels;
-}
+/// Each part's weights, packed once for all the steps: in bf16, if the device has it and it pays.
+class PackedWeights {
+ public:
+  /// matmul_of(part) is that part's matmul at a step of every sequence.
+  template <class MatmulOf>
+  PackedWeights(Arena& arena, int parts, const MatmulOf& matmul_of) : parts_(parts) {
+    for (int i = 0; i < parts; ++i) {
+      matmuls_[i] = matmul_of(i);
+      panels_[i] = arena.take<float>(panel_floats(matmuls_[i]));
+    }
+  }
+
+  [[nodiscard]] int parts() const { return parts_; }
+
+  void pack(const Cores& cores) {
+    cores_ = &cores;
+    for (int i = 0; i < parts_; ++i) {
+      const Matmul& matmul = matmuls_[i];
+      if (matmul.columns == 0) continue;
+      rounds_[i] = cores.rounded() != nullptr && cores.rounded()->cost(matmul) < 1;
+      rounds_[i] ? cores.rounded()->pack_panels(matmul, panels_[i])
+                 : pack_panels(matmul, panels_[i]);
+    }
+  }
+
+  void multiply(int part, const Matmul& matmul, int thread) const {
+    if (matmul.columns == 0) return;
+    if (rounds_[part]) return cores_->rounded(thread)->multiply_panels(matmul, panels_[part]);
+    multiply_panels(matmul, panels_[part]);
+  }
+
+ private:
+  int parts_;
+  const Cores* cores_ = nullptr;
+  std::array<Matmul, 2> matmuls_ = {};
+  std::array<float*, 2> panels_ = {};
+  std::array<bool, 2> rounds_ = {};
+};
 
 struct ForwardScratch {
   const RecurrentForward& op;
   Arena arena = {};
   Plan plan{arena, op.sentences, op.layer};
-  int packed_parts = op.sentences.rows > 1 ? op.layer.shape.parts() : 0;
-  std::array<float*, 2> weights =
-      take_panels(arena, packed_parts, [this](int part) { return gate_sums(op.layer, part); });
+  PackedWeights weights{
+      arena, op.sentences.rows > 1 ? op.layer.shape.parts() : 0,
+      [this](int part) { return gate_sums(op.layer, part, 0, op.sentences.rows); }};
   LoneSums lone{arena, op};
   std::size_t rows = op.sentences.rows;
   Matrix states = {arena.take<float>(rows * op.layer.shape.state()), op.layer.shape.state()};
@@ -227,8 +182,8 @@ struct BackwardScratch {
   const RecurrentBackward& op;
   Arena arena = {};
   Plan plan{arena, op.sentences, op.layer};
-  std::array<float*, 2> weights = take_panels(arena, op.layer.shape.parts(),
-                                              [this](int part) { return passed_back(op, part); });
+  PackedWeights weights{arena, op.layer.shape.parts(),
+                        [this](int part) { return passed_back(op, part, 0, op.sentences.rows); }};
   std::size_t rows = op.sentences.rows;
   Matrix dv = {arena.take<float>(rows * op.layer.shape.joined()), op.layer.shape.joined()};
   Matrix carry = {arena.take<float>(rows * op.layer.shape.units), op.layer.shape.units};
@@ -255,7 +210,7 @@ void begin_step(const ForwardScratch& scratch, int rank, int t, std::ptrdiff_t s
               op.layer.tape.previous + slot * shape.units);
 }
 
-void step_back(const BackwardScratch& scratch, int t, int first, int ranks) {
+void step_back(const BackwardScratch& scratch, int t, int first, int ranks, int thread) {
   const RecurrentBackward& op = scratch.op;
   const RecurrentShape shape = op.layer.shape;
   const Plan& plan = scratch.plan;
@@ -271,8 +226,8 @@ void step_back(const BackwardScratch& scratch, int t, int first, int ranks) {
                    scratch.dv.row(rank) + shape.hidden_at(), scratch.carry.row(rank));
   }
   for (int part = 0; part < shape.parts(); ++part) {
-    const Product dv = passed_back(op, part, plan.slot(first, t), ranks, scratch.dv.row(first));
-    if (dv.columns > 0) multiply_panels(dv, scratch.weights[part]);
+    const Matmul dv = passed_back(op, part, plan.slot(first, t), ranks, scratch.dv.row(first));
+    scratch.weights.multiply(part, dv, thread);
   }
   for (int rank = first; rank < first + ranks; ++rank) {
     const std::ptrdiff_t at = plan.position(rank, t);
@@ -287,9 +242,14 @@ void step_back(const BackwardScratch& scratch, int t, int first, int ranks) {
 
 }  // namespace
 
-std::size_t scratch_bytes(const RecurrentForward& op) { return ForwardScratch{op}.arena.bytes; }
+/// A lone sequence may need more than several do.
+std::size_t scratch_bytes(const RecurrentForward& op) {
+  RecurrentForward lone = op;
+  lone.sentences.rows = 1;
+  return std::max(ForwardScratch{op}.arena.bytes, ForwardScratch{lone}.arena.bytes);
+}
 std::size_t scratch_bytes(const RecurrentBackward& op) {
-  return std::max(BackwardScratch{op}.arena.bytes, packed_bytes);
+  return std::max(BackwardScratch{op}.arena.bytes, method_bytes);
 }
 
 void run(const Cores& cores, const RecurrentForward& op) {
@@ -297,18 +257,16 @@ void run(const Cores& cores, const RecurrentForward& op) {
   ForwardScratch scratch{op, {cores.workspace}};
   Plan& plan = scratch.plan;
   plan.rank_sentences();
-  for (int part = 0; part < scratch.packed_parts; ++part) {
-    pack_panels(gate_sums(op.layer, part), scratch.weights[part]);
-  }
+  scratch.weights.pack(cores);
 
-  plan.for_each_step(cores, /*backwards=*/false, [&](int t, int first, int ranks) {
+  plan.for_each_step(cores, /*backwards=*/false, [&](int t, int first, int ranks, int thread) {
     // With no backward pass to come, every step reuses the first one's slots, which stay in cache.
     const std::ptrdiff_t slot = plan.slot(first, op.for_backward ? t : 0);
     const Matrix z = {op.layer.tape.gates + slot * shape.sums(), shape.sums()};
     for (int i = 0; i < ranks; ++i) begin_step(scratch, first + i, t, slot + i);
     if (op.sentences.rows == 1) scratch.lone.find(t, plan.tokens(), scratch.states.data, z.data);
-    for (int part = 0; part < scratch.packed_parts; ++part) {
-      multiply_panels(gate_sums(op.layer, part, slot, ranks), scratch.weights[part]);
+    for (int part = 0; part < scratch.weights.parts(); ++part) {
+      scratch.weights.multiply(part, gate_sums(op.layer, part, slot, ranks), thread);
     }
     for (int i = 0; i < ranks; ++i) {
       const std::ptrdiff_t at = plan.position(first + i, t);
@@ -326,15 +284,12 @@ void run(const Cores& cores, const RecurrentBackward& op) {
   BackwardScratch scratch{op, {cores.workspace}};
   Plan& plan = scratch.plan;
   plan.rank_sentences();
-  for (int part = 0; part < shape.parts(); ++part) {
-    const Product dv = passed_back(op, part);
-    if (dv.columns > 0) pack_panels(dv, scratch.weights[part]);
-  }
+  scratch.weights.pack(cores);
   std::fill_n(scratch.dv.data, scratch.rows * shape.joined(), 0.0F);
   std::fill_n(scratch.carry.data, scratch.rows * shape.units, 0.0F);
 
-  plan.for_each_step(cores, /*backwards=*/true, [&](int t, int first, int ranks) {
-    if (t >= op.memory.burn_in) return step_back(scratch, t, first, ranks);
+  plan.for_each_step(cores, /*backwards=*/true, [&](int t, int first, int ranks, int thread) {
+    if (t >= op.memory.burn_in) return step_back(scratch, t, first, ranks, thread);
     for (int rank = first; rank < first + ranks && op.input_grad != nullptr; ++rank) {
       std::fill_n(op.input_grad + plan.position(rank, t) * shape.inputs, shape.inputs, 0.0F);
     }

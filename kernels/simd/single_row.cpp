@@ -21,7 +21,7 @@ namespace {
 
 /// y = f(start + x W), where f is left out unless it is cheap.
 template <class Weight>
-struct RowProduct {
+struct RowMatmul {
   int inputs;
   int outputs;
   const float* x;
@@ -59,17 +59,17 @@ struct Span {
 
 /// Adds a span's rows of weights, for `Vectors` vectors from `column` on. The last may be ragged.
 template <int Vectors, class Weight>
-void add_rows(const RowProduct<Weight>& p, const Span& inputs, int column) {
+void add_rows(const RowMatmul<Weight>& m, const Span& inputs, int column) {
   const auto width = [&](int v) {
-    return v + 1 < Vectors ? lanes : p.outputs - column - v * lanes;
+    return v + 1 < Vectors ? lanes : m.outputs - column - v * lanes;
   };
-  const std::ptrdiff_t stride = p.stride;
-  const Weight* end = p.weights + p.inputs * stride;
-  const Weight* weights = p.weights + inputs.first * stride + column;
-  const float* x = p.x + inputs.first;
+  const std::ptrdiff_t stride = m.stride;
+  const Weight* end = m.weights + m.inputs * stride;
+  const Weight* weights = m.weights + inputs.first * stride + column;
+  const float* x = m.x + inputs.first;
   Vector sums[Vectors];
   HWY_UNROLL(8)
-  for (int v = 0; v < Vectors; ++v) sums[v] = load_first(p.start + column + v * lanes, width(v));
+  for (int v = 0; v < Vectors; ++v) sums[v] = load_first(m.start + column + v * lanes, width(v));
   for (int left = inputs.alike; left > 0; --left, x += span, weights += span * stride) {
     for (std::uint64_t live = inputs.live, ahead = inputs.ahead; live != 0; live &= live - 1) {
       if (ahead != 0) {
@@ -89,45 +89,67 @@ void add_rows(const RowProduct<Weight>& p, const Span& inputs, int column) {
   }
   HWY_UNROLL(8)
   for (int v = 0; v < Vectors; ++v) {
-    store_first(p.f == Activation::relu ? relu(sums[v]) : sums[v], p.y + column + v * lanes,
+    store_first(at_least(sums[v], floor_of(m.f == Activation::relu)), m.y + column + v * lanes,
                 width(v));
   }
 }
 
 template <class Weight>
-void multiply_row(RowProduct<Weight> p) {
-  static constexpr void (*by_width[widest])(const RowProduct<Weight>&, const Span&, int) = {
+void multiply_row(RowMatmul<Weight> m) {
+  static constexpr void (*by_width[widest])(const RowMatmul<Weight>&, const Span&, int) = {
       add_rows<1>, add_rows<2>, add_rows<3>, add_rows<4>,
       add_rows<5>, add_rows<6>, add_rows<7>, add_rows<8>};
-  const bool far = p.inputs * p.stride * std::ptrdiff_t{sizeof(Weight)} > far_bytes;
-  const Activation f = p.f;
-  std::uint64_t live = nonzeros(p.x, 0, p.inputs);
-  for (int first = 0, after = span; first < p.inputs; first = after, after += span) {
-    std::uint64_t next = nonzeros(p.x, after, p.inputs);
+  const bool far = m.inputs * m.stride * std::ptrdiff_t{sizeof(Weight)} > far_bytes;
+  const Activation f = m.f;
+  std::uint64_t live = nonzeros(m.x, 0, m.inputs);
+  for (int first = 0, after = span; first < m.inputs; first = after, after += span) {
+    std::uint64_t next = nonzeros(m.x, after, m.inputs);
     // Spans with no zero, as after a tanh or an ELU, are joined: the sums stay in registers.
-    for (; !far && (live & next) == ~0ULL; next = nonzeros(p.x, after, p.inputs)) after += span;
+    for (; !far && (live & next) == ~0ULL; next = nonzeros(m.x, after, m.inputs)) after += span;
     const Span rows = {first, live, far ? next : 0, (after - first) / span};
-    p.f = after >= p.inputs ? f : Activation::identity;
-    for (int column = 0, left = (p.outputs - 1) / lanes + 1; left > 0;) {
+    m.f = after >= m.inputs ? f : Activation::identity;
+    for (int column = 0, left = (m.outputs - 1) / lanes + 1; left > 0;) {
       // The last two blocks share evenly: a narrow one would wait on its own sums.
       const int vectors = left <= widest ? left : std::min(left / 2, widest);
-      by_width[vectors - 1](p, rows, column);
+      by_width[vectors - 1](m, rows, column);
       column += vectors * lanes;
       left -= vectors;
     }
-    p.start = p.y;
+    m.start = m.y;
     live = next;
   }
+}
+
+/// For outputs that fill one vector at most, as a head's do. One chain of sums would wait on itself
+/// for longer than skipping zeros could save, so this has four.
+void multiply_narrow(const DenseLayer& layer, const float* x) {
+  const std::ptrdiff_t outputs = layer.outputs;
+  const float* w = layer.weights;
+  const float* const end = w + layer.inputs * outputs;
+  Vector sums[4] = {load_first(layer.bias, outputs), zero(), zero(), zero()};
+  for (; end - w >= 3 * outputs + lanes; w += 4 * outputs, x += 4) {
+    HWY_UNROLL(4)
+    for (int i = 0; i < 4; ++i)
+      sums[i] = hn::MulAdd(broadcast(x[i]), load(w + i * outputs), sums[i]);
+  }
+  for (; w < end; w += outputs) sums[0] = hn::MulAdd(broadcast(*x++), load_before(w, end), sums[0]);
+  const Vector z = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  store_first(at_least(z, floor_of(layer.activation == Activation::relu)), layer.output.data,
+              outputs);
 }
 
 void forward_layers(const DenseForward& op) {
   const float* x = op.input.data;
   for (const DenseLayer& layer : op.layers) {
     float* y = layer.output.data;
-    multiply_row<float>({layer.inputs, layer.outputs, x, layer.weights, layer.outputs, layer.bias,
-                         layer.activation, y});
+    if (layer.outputs <= lanes) {
+      multiply_narrow(layer, x);
+    } else {
+      multiply_row<float>({layer.inputs, layer.outputs, x, layer.weights, layer.outputs, layer.bias,
+                           layer.activation, y});
+    }
     for (int i = 0; !is_cheap(layer.activation) && i < layer.outputs; i += lanes) {
-      store_first(activate(layer.activation, load_first(y + i, layer.outputs - i)), y + i,
+      store_first(activate_compactly(layer.activation, load_first(y + i, layer.outputs - i)), y + i,
                   layer.outputs - i);
     }
     x = y;
@@ -142,7 +164,7 @@ void forward_quantised(const QuantisedDense& op) {
   for (int i = 0; i < op.outputs; i += lanes) {
     const Vector z = hn::MulAdd(load_first(y + i, op.outputs - i), load(op.weights.scales + i),
                                 load(op.weights.bias + i));
-    store_first(activate(op.activation, z), y + i, op.outputs - i);
+    store_first(activate_compactly(op.activation, z), y + i, op.outputs - i);
   }
 }
 

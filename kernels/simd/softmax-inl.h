@@ -30,9 +30,7 @@ class Odds {
     Vector moment = zero();
     for (int i = 0; i < count; i += lanes) {
       const Vector x = load(odds + i) - broadcast(top);
-      const Vector lowest = broadcast(-87);
-      // Unlike a maximum, this keeps a NaN.
-      const Vector e = Exponential(hn::IfThenElse(hn::Lt(x, lowest), lowest, x)).value();
+      const Vector e = Exponential(at_least(x, broadcast(-87))).value();
       const Vector kept = hn::IfThenElseZero(hn::FirstN(floats, count - i), e);
       store(kept, odds + i);
       total += kept;

@@ -27,7 +27,7 @@ namespace qflint::kernels::simd {
 HWY_EXPORT(step_some);
 
 void run(const Cores& cores, const StepEnvironments& op) {
-  const double cost = 50.0 * op.batch.observation_size;
+  const double cost = 250.0 * op.batch.observation_size;
   cores.split_rows(op.batch.rows, cost, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
     HWY_DYNAMIC_DISPATCH(step_some)(op, static_cast<int>(begin), static_cast<int>(end));
   });

@@ -26,9 +26,12 @@ HWY_INLINE void prefetch_ring(const StoreSteps& op, int ring) {
 /// The operation is a copy, so that no store of a byte can be taken to change it.
 [[gnu::flatten]] void store_lists(const StoreSteps op, int begin, int end) {
   constexpr int lead = 6;
+  // A prefetch reads a ring's head, so it must stay among this thread's.
+  const int end_ring = std::min(end * rings_in_a_list, op.steps.first_environment + op.steps.rows);
   for (int list = begin; list < end; ++list) {
     keep_books(op, list, [&](int row) {
-      if (row + lead < op.steps.rows) prefetch_ring(op, op.steps.first_environment + row + lead);
+      const int ring = op.steps.first_environment + row + lead;
+      if (ring < end_ring) prefetch_ring(op, ring);
       write_step(op, row, true, eigen::CopyBytes());
     });
   }
@@ -36,10 +39,13 @@ HWY_INLINE void prefetch_ring(const StoreSteps& op, int ring) {
 
 }  // namespace
 
-/// On one thread, since a prefetch reads the heads of the next list's rings.
-void run(const Cores& /*cores*/, const StoreSteps& op) {
+void run(const Cores& cores, const StoreSteps& op) {
   if (op.steps.rows == 1) return eigen::run(op);
-  store_lists(op, first_list(op.steps), first_list(op.steps) + lists_of(op.steps));
+  const int first = first_list(op.steps);
+  const double cost = rings_in_a_list * (3000 + 8.0 * op.frame_bytes);
+  cores.split_rows(lists_of(op.steps), cost, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
+    store_lists(op, first + static_cast<int>(begin), first + static_cast<int>(end));
+  });
 }
 
 }  // namespace qflint::kernels::simd

@@ -1,5 +1,7 @@
 #include "kernels/simd/thread_pool.h"
 
+#include <hwy/cache_control.h>
+
 #include <chrono>
 #include <tuple>
 
@@ -33,12 +35,16 @@ void ThreadPool::stop() {
 }
 
 /// Waking a sleeper takes tens of microseconds, so a thread first polls for about as long as the
-/// gaps in a learn step. It yields as it polls, in case the thread that it waits for needs this
-/// core.
+/// gaps in a learn step. After the first microseconds it yields as it polls, in case the thread
+/// that it waits for needs this core.
 template <class Ready>
 void ThreadPool::await(const Ready& ready) {
-  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
-  while (!ready() && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
+  const auto start = std::chrono::steady_clock::now();
+  const auto within = [&](int microseconds) {
+    return std::chrono::steady_clock::now() - start < std::chrono::microseconds(microseconds);
+  };
+  while (!ready() && within(10)) hwy::Pause();
+  while (!ready() && within(500)) std::this_thread::yield();
   if (ready()) return;
   std::unique_lock lock(crew_->mutex);
   ++sleepers_;

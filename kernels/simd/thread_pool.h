@@ -25,6 +25,9 @@ class ThreadPool {
 
   [[nodiscard]] int threads() const { return threads_; }
 
+  /// A pool of just the calling thread. Any number of threads may use it at once.
+  [[nodiscard]] ThreadPool& alone() { return alone_ ? *alone_ : *this; }
+
   /// Calls work(task, thread) for each task, and returns when all are done. It allocates nothing.
   template <class Work>
   void run(int tasks, const Work& work) {
@@ -69,6 +72,7 @@ class ThreadPool {
   int threads_;
   os::Process process_;
   std::unique_ptr<Crew> crew_ = std::make_unique<Crew>();
+  std::unique_ptr<ThreadPool> alone_ = threads_ > 1 ? std::make_unique<ThreadPool>(1) : nullptr;
 };
 
 }  // namespace qflint::kernels::simd

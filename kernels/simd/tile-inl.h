@@ -1,4 +1,4 @@
-// The innermost loop of the product: a tile of C, held in registers while the depth goes by.
+// The innermost loop of the matmul: a tile of C, held in registers while the depth goes by.
 #if defined(QFLINT_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef QFLINT_SIMD_TILE_INL_H
 #undef QFLINT_SIMD_TILE_INL_H
@@ -10,7 +10,7 @@
 
 #include "kernels/math/round.h"
 #include "kernels/simd/lookahead.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/matmul.h"
 #include "kernels/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -47,15 +47,15 @@ struct Panels {
 __attribute__((noclone))  // GCC would copy it for each width of tile.
 #endif
 HWY_NOINLINE inline void
-finish_slowly(const Product& p, const float* sums, int first_row, int rows, int first_column,
+finish_slowly(const Matmul& m, const float* sums, int first_row, int rows, int first_column,
               int vectors) {
   // tanh is the usual one, and in whole vectors it has loops with no branch.
-  if (p.activation == Activation::tanh && p.start != Product::Start::add &&
-      first_column + vectors * lanes <= p.columns) {
+  if (m.activation == Activation::tanh && m.start != Matmul::Start::add &&
+      first_column + vectors * lanes <= m.columns) {
     const std::ptrdiff_t width = vectors * lanes;
     for (int row = first_row; row < first_row + rows; ++row, sums += width) {
-      float* c = p.c + p.c_rows[row] + first_column;
-      const float* y = p.y != nullptr ? p.y + row * p.y_stride + first_column : nullptr;
+      float* c = m.c + m.c_rows[row] + first_column;
+      const float* y = m.y != nullptr ? m.y + row * m.y_stride + first_column : nullptr;
       for (int i = 0; y == nullptr && i < width; i += lanes) {
         store(hyperbolic_tangent(load(sums + i)), c + i);
       }
@@ -67,23 +67,19 @@ finish_slowly(const Product& p, const float* sums, int first_row, int rows, int 
   }
   for (int row = first_row; row < first_row + rows; ++row) {
     for (int v = 0, column = first_column; v < vectors; ++v, column += lanes, sums += lanes) {
-      const int count = p.columns - column;
-      float* c = p.c + p.c_rows[row] + column;
+      const int count = m.columns - column;
+      float* c = m.c + m.c_rows[row] + column;
       Vector sum = load(sums);
-      if (p.start == Product::Start::add) {
+      if (m.start == Matmul::Start::add) {
         sum += load_first(c, count);
-      } else if (p.y != nullptr) {
-        sum = back_through(p.activation, load_first(p.y + row * p.y_stride + column, count), sum);
+      } else if (m.y != nullptr) {
+        sum = back_through(m.activation, load_first(m.y + row * m.y_stride + column, count), sum);
       } else {
-        sum = activate(p.activation, sum);
+        sum = activate(m.activation, sum);
       }
       store_first(sum, c, count);
     }
   }
-}
-
-HWY_NOINLINE inline Vector load_ragged(const float* source, int count) {
-  return load_first(source, count);
 }
 
 // Each row r and vector v of the tile. The sums stay in registers only if these loops are unrolled.
@@ -92,63 +88,62 @@ HWY_NOINLINE inline Vector load_ragged(const float* source, int count) {
 
 /// `Rows` rows of C from `row` on, across some panels of `Vectors` vectors each.
 template <class Operands, int Rows, int Vectors, bool DepthTable>
-HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row) {
+HWY_NOINLINE void multiply_tiles(const Matmul& m, const Panels& panels, int row) {
   const float* a[Rows];
   float* c[Rows];
   for (int r = 0; r < Rows; ++r) {
-    a[r] = p.a + p.a_rows[row + r];
-    c[r] = p.c + p.c_rows[row + r];
+    a[r] = m.a + m.a_rows[row + r];
+    c[r] = m.c + m.c_rows[row + r];
   }
 
-  if (p.ahead != nullptr) p.ahead->expect_rows(p, row + Rows, Rows);
+  constexpr bool fetches = !DepthTable && Vectors == max_vectors && Rows > 3;
+  if (fetches && m.ahead != nullptr) m.ahead->expect_rows(m, row + Rows, Rows);
 
   for (int panel = 0; panel < panels.count; ++panel) {
     const int column = panels.first_column + panel * panel_width;
-    const int width = p.columns - column;
+    const int width = m.columns - column;
     const auto load_part = [&](const float* source, int v) HWY_ATTR {
-      if (v + 1 < Vectors || width >= Vectors * lanes) return load(source + column + v * lanes);
-      return load_ragged(source + column + v * lanes, width - v * lanes);
+      return load_first(source + column + v * lanes, v + 1 < Vectors ? lanes : width - v * lanes);
     };
 
     Vector sums[Rows][Vectors];
-    if (p.start == Product::Start::resume) {
+    if (m.start == Matmul::Start::resume) {
       QFLINT_FOR_TILE sums[r][v] = load_part(c[r], v);
-    } else if (p.start == Product::Start::bias) {
-      QFLINT_FOR_TILE sums[r][v] = r == 0 ? load_part(p.bias, v) : sums[0][v];
+    } else if (m.start == Matmul::Start::bias) {
+      QFLINT_FOR_TILE sums[r][v] = r == 0 ? load_part(m.bias, v) : sums[0][v];
     } else {
       QFLINT_FOR_TILE sums[r][v] = zero();
     }
 
     const float* b = panels.data + panel * panels.next;
-    for (std::ptrdiff_t k = 0; k < p.depth;) {
-      std::ptrdiff_t end = p.depth;
-      if (!DepthTable && Vectors == max_vectors && p.ahead != nullptr) {
-        p.ahead->fetch();
+    for (std::ptrdiff_t k = 0; k < m.depth;) {
+      std::ptrdiff_t end = m.depth;
+      if (fetches && m.ahead != nullptr) {
+        m.ahead->fetch();
         end = std::min(end, k + Lookahead::steps);
       }
       HWY_UNROLL(2)
       for (; k < end; ++k, b += panels.step) {
-        const std::ptrdiff_t offset = DepthTable ? p.a_depth.table[k] : k * p.a_depth.stride;
+        const std::ptrdiff_t offset = DepthTable ? m.a_depth.table[k] : k * m.a_depth.stride;
         QFLINT_FOR_TILE
         sums[r][v] =
             Operands::multiply_add(broadcast(a[r][offset]), load(b + v * lanes), sums[r][v]);
       }
     }
 
-    if (width < Vectors * lanes || !is_cheap(p.activation)) {
+    if (width < Vectors * lanes || !is_cheap(m.activation)) {
       HWY_ALIGN float spilled[Rows * Vectors * lanes];
       QFLINT_FOR_TILE store(sums[r][v], spilled + (r * Vectors + v) * lanes);
-      finish_slowly(p, spilled, row, Rows, column, Vectors);
-    } else if (p.start == Product::Start::add) {
+      finish_slowly(m, spilled, row, Rows, column, Vectors);
+    } else if (m.start == Matmul::Start::add) {
       QFLINT_FOR_TILE
       store(sums[r][v] + load(c[r] + column + v * lanes), c[r] + column + v * lanes);
-    } else if (p.activation == Activation::identity) {
-      QFLINT_FOR_TILE store(sums[r][v], c[r] + column + v * lanes);
-    } else if (p.y == nullptr) {
-      QFLINT_FOR_TILE store(relu(sums[r][v]), c[r] + column + v * lanes);
+    } else if (m.y == nullptr || m.activation == Activation::identity) {
+      const Vector floor = floor_of(m.activation == Activation::relu);
+      QFLINT_FOR_TILE store(at_least(sums[r][v], floor), c[r] + column + v * lanes);
     } else {
-      const float* y = p.y + row * p.y_stride + column;
-      const std::ptrdiff_t y_stride = p.y_stride;
+      const float* y = m.y + row * m.y_stride + column;
+      const std::ptrdiff_t y_stride = m.y_stride;
       QFLINT_FOR_TILE {
         store(back_through(Activation::relu, load(y + r * y_stride + v * lanes), sums[r][v]),
               c[r] + column + v * lanes);
@@ -160,42 +155,53 @@ HWY_NOINLINE void multiply_tiles(const Product& p, const Panels& panels, int row
 #undef QFLINT_FOR_TILE
 
 template <class Operands, int Vectors, bool DepthTable>
-void sweep_rows(const Product& p, const Panels& panels) {
-  // Scalar code is the last resort, and its tall tiles would be 5% of the policy library.
-  constexpr int tall = lanes == 1 ? 2 : tallest(Vectors);
+void sweep_rows(const Matmul& m, const Panels& panels) {
   int row = 0;
-  // 4 + 4 rows keep the FMA units busier than 6 + 2.
-  for (; row + tall <= p.rows && (tall == 8 || row + 8 != p.rows); row += tall)
-    multiply_tiles<Operands, tall, Vectors, DepthTable>(p, panels, row);
-  if constexpr (tall > 4) {
-    for (; row + 4 <= p.rows; row += 4)
-      multiply_tiles<Operands, 4, Vectors, DepthTable>(p, panels, row);
+  // Scalar code and SSE4 are last resorts. They have fewer tiles, to keep the policy library small.
+  if constexpr (HWY_TARGET == HWY_SSE4) {
+    for (; row + 4 <= m.rows; row += 4)
+      multiply_tiles<Operands, 4, Vectors, DepthTable>(m, panels, row);
+  } else if constexpr (lanes > 1) {
+    // Tiles of 1 or 2 rows would leave the FMA units idle, so the last rows go in 4s and 3s.
+    constexpr int tall = tallest(Vectors);
+    const auto splits = [](int rows) { return rows >= 0 && rows != 1 && rows != 2 && rows != 5; };
+    for (; splits(m.rows - row - tall); row += tall)
+      multiply_tiles<Operands, tall, Vectors, DepthTable>(m, panels, row);
+    for (; splits(m.rows - row - 4) || m.rows - row == 5; row += 4)
+      multiply_tiles<Operands, 4, Vectors, DepthTable>(m, panels, row);
+    for (; row + 3 <= m.rows; row += 3)
+      multiply_tiles<Operands, 3, Vectors, DepthTable>(m, panels, row);
   }
-  for (; row + 2 <= p.rows; row += 2)
-    multiply_tiles<Operands, 2, Vectors, DepthTable>(p, panels, row);
-  if (row < p.rows) multiply_tiles<Operands, 1, Vectors, DepthTable>(p, panels, row);
+  for (; row < m.rows; ++row) multiply_tiles<Operands, 1, Vectors, DepthTable>(m, panels, row);
 }
 
 /// Every row of C, across panels that are `vectors` wide.
 template <class Operands, int Vectors = max_vectors>
-void sweep(const Product& p, const Panels& panels, int vectors) {
+void sweep(const Matmul& m, const Panels& panels, int vectors) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return sweep<Operands, Vectors - 1>(p, panels, vectors);
+    if (vectors < Vectors) {  // Three go as two and one.
+      sweep<Operands, Vectors / 2>(m, panels, std::min(vectors, Vectors / 2));
+      if (vectors <= Vectors / 2) return;
+      Panels rest = panels;
+      rest.data += 2 * lanes;
+      rest.first_column += 2 * lanes;
+      return sweep<Operands, 1>(m, rest, 1);
+    }
   }
-  if (p.a_depth.table != nullptr) return sweep_rows<Operands, Vectors, true>(p, panels);
-  sweep_rows<Operands, Vectors, false>(p, panels);
+  if (m.a_depth.table != nullptr) return sweep_rows<Operands, Vectors, true>(m, panels);
+  sweep_rows<Operands, Vectors, false>(m, panels);
 }
 
 /// All of C, from a B that is packed in panels of [depth][panel_width].
 template <class Operands>
-void sweep_panels(const Product& p, const float* packed) {
-  const std::ptrdiff_t panel_size = std::ptrdiff_t{p.depth} * panel_width;
-  const int whole = p.columns / panel_width;
-  if (whole > 0) sweep<Operands>(p, {packed, panel_width, panel_size, whole, 0}, max_vectors);
+void sweep_panels(const Matmul& m, const float* packed) {
+  const std::ptrdiff_t panel_size = std::ptrdiff_t{m.depth} * panel_width;
+  const int whole = m.columns / panel_width;
+  if (whole > 0) sweep<Operands>(m, {packed, panel_width, panel_size, whole, 0}, max_vectors);
   const int done = whole * panel_width;
-  if (done == p.columns) return;
-  sweep<Operands>(p, {packed + whole * panel_size, panel_width, panel_size, 1, done},
-                  (p.columns - done + lanes - 1) / lanes);
+  if (done == m.columns) return;
+  sweep<Operands>(m, {packed + whole * panel_size, panel_width, panel_size, 1, done},
+                  (m.columns - done + lanes - 1) / lanes);
 }
 
 /// Some of B, small enough to pack. There are no columns in the one after the last.
@@ -217,12 +223,6 @@ HWY_INLINE void for_each_block(int depth, int columns, int deepest, const Work& 
     work(block, next);
     block = next;
   }
-}
-
-/// A slice of the depth resumes from any before it, and leaves the sums unfinished for any after.
-inline void continue_sums(Product& slice, bool has_before, bool has_after) {
-  if (has_before && slice.start != Product::Start::add) slice.start = Product::Start::resume;
-  if (has_after) slice.activation = Activation::identity;
 }
 
 }  // namespace qflint::kernels::simd::HWY_NAMESPACE

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -24,6 +25,7 @@ using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 constexpr Floats floats;
 constexpr std::ptrdiff_t lanes = hn::MaxLanes(floats);
+constexpr bool is_x86_vector = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
 constexpr int registers = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 HWY_INLINE Vector zero() { return hn::Zero(floats); }
@@ -34,13 +36,9 @@ HWY_INLINE void store(Vector values, float* destination) {
 }
 HWY_INLINE float sum_of(Vector values) { return hn::GetLane(hn::SumOfLanes(floats, values)); }
 
-/// These touch no more than `count` floats: at least one, and perhaps more than a vector holds.
 /// AVX2's masked moves are slow on AMD's cores, so before AVX-512 a part of a vector goes through
-/// the stack.
-HWY_INLINE Vector load_first(const float* source, std::ptrdiff_t count) {
-  if (HWY_LIKELY(count >= lanes)) return load(source);
-  if constexpr (HWY_TARGET <= HWY_AVX3)
-    return hn::MaskedLoad(hn::FirstN(floats, count), floats, source);
+/// the stack. That is too long to inline everywhere.
+HWY_MAYBE_UNUSED HWY_NOINLINE static Vector load_ragged(const float* source, std::ptrdiff_t count) {
   HWY_ALIGN float part[lanes] = {};
   for (int i = 0; i < lanes - 1; ++i) {
     if (i < count) part[i] = source[i];
@@ -48,10 +46,8 @@ HWY_INLINE Vector load_first(const float* source, std::ptrdiff_t count) {
   return load(part);
 }
 
-HWY_INLINE void store_first(Vector values, float* destination, std::ptrdiff_t count) {
-  if (HWY_LIKELY(count >= lanes)) return store(values, destination);
-  if constexpr (HWY_TARGET <= HWY_AVX3)
-    return hn::BlendedStore(values, hn::FirstN(floats, count), floats, destination);
+HWY_MAYBE_UNUSED HWY_NOINLINE static void store_ragged(Vector values, float* destination,
+                                                       std::ptrdiff_t count) {
   HWY_ALIGN float part[lanes];
   store(values, part);
   for (int i = 0; i < lanes - 1; ++i) {
@@ -59,11 +55,41 @@ HWY_INLINE void store_first(Vector values, float* destination, std::ptrdiff_t co
   }
 }
 
+/// These touch no more than `count` floats: at least one, and perhaps more than a vector holds.
+HWY_INLINE Vector load_first(const float* source, std::ptrdiff_t count) {
+  if (lanes == 1 || HWY_LIKELY(count >= lanes)) return load(source);
+  if constexpr (HWY_TARGET <= HWY_AVX3)
+    return hn::MaskedLoad(hn::FirstN(floats, count), floats, source);
+  return load_ragged(source, count);
+}
+
+HWY_INLINE void store_first(Vector values, float* destination, std::ptrdiff_t count) {
+  if (lanes == 1 || HWY_LIKELY(count >= lanes)) return store(values, destination);
+  if constexpr (HWY_TARGET <= HWY_AVX3)
+    return hn::BlendedStore(values, hn::FirstN(floats, count), floats, destination);
+  store_ragged(values, destination, count);
+}
+
 /// A whole vector if one fits before `end`. For when the lanes past a row's end will be thrown
 /// away.
 HWY_INLINE Vector load_before(const float* source, const float* end) {
   return load_first(source, end - source);
 }
+
+/// The same for the rows of a matrix. What lies between them may be another thread's to write.
+class RowEnds {
+ public:
+  HWY_INLINE RowEnds(const float* data, std::ptrdiff_t rows, int columns, std::ptrdiff_t stride)
+      : end_(stride == columns ? data + rows * stride : nullptr) {}
+
+  /// There are `left` floats from there to the row's end.
+  HWY_INLINE Vector load(const float* source, std::ptrdiff_t left) const {
+    return load_first(source, end_ != nullptr ? end_ - source : left);
+  }
+
+ private:
+  const float* end_;
+};
 
 /// A bit for each of x[first] to x[end - 1] that is not zero, as far as a word holds them.
 HWY_INLINE std::uint64_t nonzeros(const float* x, int first, int end) {
@@ -77,8 +103,19 @@ HWY_INLINE std::uint64_t nonzeros(const float* x, int first, int end) {
   return bits;
 }
 
-/// Not max(z, 0), which would hide a NaN.
-HWY_INLINE Vector relu(Vector z) { return hn::IfThenZeroElse(hn::Lt(z, zero()), z); }
+/// None of these hides a NaN in z. x86's own minimum and maximum give their second operand then.
+HWY_INLINE Vector at_least(Vector z, Vector floor) {
+  if constexpr (is_x86_vector) return hn::Max(floor, z);
+  return hn::IfThenElse(hn::Lt(z, floor), floor, z);
+}
+HWY_INLINE Vector at_most(Vector z, Vector ceiling) {
+  if constexpr (is_x86_vector) return hn::Min(ceiling, z);
+  return hn::IfThenElse(hn::Gt(z, ceiling), ceiling, z);
+}
+HWY_INLINE Vector relu(Vector z) { return at_least(z, zero()); }
+
+/// The floor with which `at_least` is a ReLU, or else changes nothing.
+HWY_INLINE Vector floor_of(bool is_relu) { return broadcast(is_relu ? 0 : -INFINITY); }
 
 /// The sums of neighbouring lanes: a's in the lower half, and b's in the upper.
 HWY_INLINE Vector fold(Vector a, Vector b) {
@@ -90,7 +127,7 @@ HWY_INLINE Vector fold(Vector a, Vector b) {
 }
 
 /// exp x = 2^n exp r, where x = n ln 2 + r. With |r| <= 0.35, Taylor's series is 1e-8 out after 7
-/// terms. x is from -87 to 0.
+/// terms. x is from -87 to 87.
 class Exponential {
  public:
   HWY_INLINE explicit Exponential(Vector x) {
@@ -121,10 +158,7 @@ class Exponential {
 /// tanh z = z P(z^2) / Q(z^2), a minimax fit up to 9. It is good to 3 ulps, in half the
 /// instructions that an exponential would take. Neither clamp hides a NaN.
 HWY_INLINE Vector hyperbolic_tangent(Vector z) {
-  const auto at_most = [](Vector x, float limit) HWY_ATTR {
-    return hn::IfThenElse(hn::Gt(x, broadcast(limit)), broadcast(limit), x);
-  };
-  const Vector x = at_most(hn::Abs(z), 9);
+  const Vector x = at_most(hn::Abs(z), broadcast(9));
   const Vector square = x * x;
   Vector p = broadcast(1.34198279e-8F);
   Vector q = broadcast(7.80473215e-7F);
@@ -134,7 +168,7 @@ HWY_INLINE Vector hyperbolic_tangent(Vector z) {
   for (const float term : {3.29103874e-4F, 2.58902069e-2F, 0.46717301F, 1.0F}) {
     q = hn::MulAdd(q, square, broadcast(term));
   }
-  return hn::CopySignToAbs(at_most(x * p / q, 1), z);
+  return hn::CopySignToAbs(at_most(x * p / q, broadcast(1)), z);
 }
 
 /// As in math/activation.h.
@@ -146,6 +180,12 @@ HWY_INLINE Vector activate(Activation f, Vector z) {
   if (f == Activation::leaky_relu) return hn::IfThenElse(negative, z * broadcast(leaky_slope), z);
   const Vector x = hn::Max(hn::Neg(hn::Abs(z)), broadcast(-20));
   return hn::IfThenElse(negative, Exponential(x).minus_one(), z);
+}
+
+/// The same in less code, for a kernel that seldom has a costly activation or has few values.
+HWY_NOINLINE inline Vector activate_by_call(Activation f, Vector z) { return activate(f, z); }
+HWY_INLINE Vector activate_compactly(Activation f, Vector z) {
+  return f == Activation::relu ? relu(z) : f == Activation::identity ? z : activate_by_call(f, z);
 }
 
 HWY_INLINE Vector back_through(Activation f, Vector y, Vector gradient) {
@@ -160,21 +200,27 @@ HWY_INLINE Vector back_through(Activation f, Vector y, Vector gradient) {
 constexpr bool is_cheap(Activation f) { return f == Activation::identity || f == Activation::relu; }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Transposes 4 columns of 4 rows, or of 8. Cheap shuffles stay within 128 bits, so rows 4 to 7
-/// ride in the upper half of a wider vector.
+/// Four floats from every fourth row, for as many rows as a vector of `Rows` floats holds.
+template <int Rows>
+HWY_INLINE auto load_quarters(const float* from, std::ptrdiff_t stride) {
+  const hn::FixedTag<float, Rows> all;
+  if constexpr (Rows == 4) {
+    return hn::LoadU(all, from);
+  } else {
+    return hn::Combine(all, load_quarters<Rows / 2>(from + Rows / 2 * stride, stride),
+                       load_quarters<Rows / 2>(from, stride));
+  }
+}
+
+/// Transposes 4 columns of 4, 8 or 16 rows. Cheap shuffles stay within 128 bits, so the later rows
+/// ride in the upper parts of a wider vector.
 template <int Rows>
 HWY_INLINE void transpose_block(const float* from, std::ptrdiff_t from_stride, float* to,
                                 std::ptrdiff_t to_stride) {
-  const hn::Full128<float> four;
   const hn::FixedTag<float, Rows> all;
   const hn::Repartition<std::uint64_t, decltype(all)> pairs;
   const auto row = [&](int r) HWY_ATTR {
-    const auto lower = hn::LoadU(four, from + r * from_stride);
-    if constexpr (Rows == 4) {
-      return lower;
-    } else {
-      return hn::Combine(all, hn::LoadU(four, from + (r + 4) * from_stride), lower);
-    }
+    return load_quarters<Rows>(from + r * from_stride, from_stride);
   };
   const auto store_two = [&](auto ab, auto cd, float* first) HWY_ATTR {
     const auto x = hn::BitCast(pairs, ab);
@@ -208,10 +254,10 @@ HWY_MAYBE_UNUSED static void transpose(const float* HWY_RESTRICT source,
       }
     }
   };
-  take_rows(std::integral_constant<int, (lanes < 8 ? 4 : 8)>());
+  if constexpr (lanes > 4) take_rows(std::integral_constant<int, lanes>());
   take_rows(std::integral_constant<int, 4>());
 #endif
-  for (int row = 0; row < rows; ++row) {
+  for (int row = block_columns == columns ? block_rows : 0; row < rows; ++row) {
     for (int column = row < block_rows ? block_columns : 0; column < columns; ++column) {
       destination[column * destination_stride + row] = source[row * source_stride + column];
     }

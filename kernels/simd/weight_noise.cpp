@@ -8,29 +8,17 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/weight_noise.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
-#include "kernels/simd/vectors-inl.h"
+#include "kernels/simd/normals-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// Philox has a loop to itself, which the compiler runs a vector of draws at a time.
 HWY_FLATTEN void draw_weight_noise(const DrawNoise op) {
-  constexpr int block = 64;
-  const std::uint64_t counter = *op.draw.counter;
-  for (int first = 0; first < op.count; first += block) {
-    HWY_ALIGN float units[2][block];
-    for (int i = 0; i < block; ++i) {
-      const RandomBits bits = random_bits(op.draw.seed, op.stream, counter, first + i);
-      units[0][i] = uniform_unit(bits.x);
-      units[1][i] = uniform_unit(bits.y);
-    }
-    for (int i = 0; i < std::min(block, op.count - first); i += lanes) {
-      const Vector radius =
-          hn::Sqrt(broadcast(-2) * hn::Log(floats, broadcast(1) - load(units[0] + i)));
-      const Vector normal = radius * hn::Cos(floats, broadcast(6.28318531F) * load(units[1] + i));
+  for (int first = 0; first < op.count; first += Normals::count) {
+    const Normals normals(op.draw, op.stream, first);
+    for (int i = 0; i < std::min(Normals::count, op.count - first); i += lanes) {
+      const Vector normal = load(normals.at + i);
       store_first(hn::CopySign(hn::Sqrt(hn::Abs(normal)), normal), op.noise + first + i,
                   op.count - first - i);
     }

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
@@ -93,7 +94,7 @@ class Frames {
   void place(std::span<const std::byte> stack, std::size_t row, std::size_t rows,
              std::byte* batch) const {
     place(stack, row, rows, [batch](std::size_t offset, std::span<const std::byte> piece) {
-      std::ranges::copy(piece, batch + offset);
+      std::memcpy(batch + offset, piece.data(), piece.size());
     });
   }
 

@@ -27,7 +27,7 @@ struct Levels {
 
   /// Quads are the rows of a convolution's levels, and inputs those of a dense layer's.
   [[nodiscard]] std::size_t count() const {
-    return kernels::padded_outputs(outputs) * (convolves ? 4 * convolution.quads() : inputs);
+    return kernels::padded_outputs(outputs) * (convolves ? 4 * convolution.padded_quads() : inputs);
   }
 
   /// Calls visit(index in the block, index among the levels, output) for each weight.
@@ -112,7 +112,16 @@ void QuantisedNetwork::round(const Node& node, std::span<const float> block, Wei
     levels[there] = level_of(block[here], own.scales[output]);
     if (layout.convolves) own.totals[output] += levels[there];
   });
-  own.view = {levels, own.scales.data(), own.floats.data(), own.totals.data()};
+  own.view = {
+      levels, own.scales.data(), own.floats.data(), own.totals.data(),
+      layout.convolves ? kernels::simd::request_amx_for(layout.convolution) : kernels::Amx::absent};
+}
+
+kernels::Amx QuantisedNetwork::amx() const {
+  for (const Weights& own : nodes_) {
+    if (own.view.amx != kernels::Amx::absent) return own.view.amx;
+  }
+  return kernels::Amx::absent;
 }
 
 std::vector<float> QuantisedNetwork::expand(const Network& network) const {

@@ -44,6 +44,9 @@ class QuantisedNetwork {
   /// ...and then these are its tensors, as they lie in a block.
   [[nodiscard]] const float* floats(ValueId node) const { return nodes_[node].floats.data(); }
 
+  /// What its convolutions were told of AMX, if it has any.
+  [[nodiscard]] kernels::Amx amx() const;
+
  private:
   struct Weights {
     std::vector<float> floats;  ///< Of one that is rounded, its bias.

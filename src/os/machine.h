@@ -21,6 +21,12 @@ class Process {
 /// Those that this process may run on.
 int usable_cores();
 
+/// Of a core's first-level data cache, or the usual 32 KB if the system does not say.
+std::size_t first_level_cache_bytes();
+
+/// Asks that this process may use the tile registers of Intel's AMX, and says whether it may.
+bool permit_amx();
+
 /// The most bytes that it could have, if no other process had any.
 std::size_t installed_memory();
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "kernels/simd/thread_pool.h"
-#include "support/toy_env.h"
+#include "support/small_runs.h"
 
 namespace qflint::test {
 namespace {
@@ -68,6 +68,40 @@ TEST(Threads, DoNotChangeWhatAConvolutionalAgentLearns) {
   const std::string expected = learn(1, 0);
   for (const int threads : {2, 3}) EXPECT_TRUE(learn(threads, 0) == expected) << threads;
   EXPECT_FALSE(learn(1, 1) == expected);
+}
+
+/// Each is large enough for waves of networks, blocks of rows, partial sums or shared storing.
+TEST(Threads, DoNotChangeWhatAWholeRunLearns) {
+  using Words = std::vector<std::string>;
+  const auto learn = [](const Words& words, int threads) {
+    Words changes(words.begin() + 1, words.end());
+    changes.insert(changes.end(), {"device=cpu", "evaluation.every=0", "evaluation.episodes=1",
+                                   "threads=" + std::to_string(threads)});
+    Value document = load_document(words[0]);
+    for (const std::string& change : changes) override_setting(document, change);
+    const RunConfig config = read_config(document);
+    const EnvFactory make = built_in(config.env);
+    const std::unique_ptr<Agent> agent = make_agent(config.agent, *make());
+    train(*agent, make, config.train);
+    EXPECT_GE(agent->counts().updates, 2) << words[0];
+    return bits_of(agent->policy());
+  };
+  for (Words words :
+       {Words{"pendulum", "batch_size=260", "learning_starts=260", "steps=263"},
+        {"cartpole", "environments=600", "batch_size=1030", "double_q=true",
+         "network.hidden=[64,48]", "learn_every=600", "replay.n_step=1", "learning_starts=1200",
+         "steps=2400"},
+        {"spread", "batch_size=256", "learn_every=1", "learning_starts=300", "steps=303"},
+        {"cartpole-ppo", "environments=33", "rollout.steps=16", "rollout.minibatches=2",
+         "rollout.epochs=1", "steps=1056"},
+        {"cartpole-pqn", "environments=520", "rollout.steps=2", "rollout.minibatches=1",
+         "rollout.epochs=1", "steps=2080"}}) {
+    for (const char* precision : {"precision=fp32", "precision=bf16"}) {
+      words.emplace_back(precision);
+      EXPECT_TRUE(learn(words, 3) == learn(words, 1)) << words[0] << ", " << precision;
+      words.pop_back();
+    }
+  }
 }
 
 TEST(Threads, EachActWithACopyOfOnePolicy) {

@@ -31,6 +31,14 @@ void run_convolution(const kernels::QuantisedConvolution& op) {
   kernels::simd::run(op, scratch.data());
 }
 
+/// With whatever AMX this processor has, with none, and with its model.
+void compare_convolutions(kernels::QuantisedConvolution op) {
+  for (const kernels::Amx amx : {op.weights.amx, kernels::Amx::absent, kernels::Amx::model}) {
+    op.weights.amx = amx;
+    compare(op, std::size_t{1} * op.shape.output_pixels() * op.shape.filters, run_convolution);
+  }
+}
+
 /// One layer on an input, with every weight the same if one is given.
 struct Rounded {
   Rounded(const ValueShape& input, const Layer& layer, std::optional<float> weight = {})
@@ -96,9 +104,21 @@ TEST_P(Quantised, ConvolutionMatchesThePlainVersion) {
     const void* data =
         type == ElementType::uint8 ? static_cast<void*>(bytes.data()) : values.data();
     SCOPED_TRACE(trial);
-    compare(kernels::QuantisedConvolution{rounded.window(), static_cast<Activation>(up_to(5) - 1),
-                                          rounded.levels(), data, type, nullptr},
-            rounded.network[rounded.id].shape.size(), run_convolution);
+    compare_convolutions({rounded.window(), static_cast<Activation>(up_to(5) - 1), rounded.levels(),
+                          data, type, nullptr});
+  }
+}
+
+/// These are large enough for a processor's own AMX.
+TEST_P(Quantised, ConvolutionMatchesThePlainVersionOverSeveralTiles) {
+  std::mt19937 random(0);
+  for (const auto& [planes, channels, filters] : {std::array{1, 33, 48}, {4, 3, 17}}) {
+    const ValueShape input = {ElementType::uint8, true, planes, 9, 11, channels};
+    const Rounded rounded(input, layers::Conv2d{{}, {filters, {3}}});
+    std::vector<std::uint8_t> bytes(input.size());
+    for (std::uint8_t& byte : bytes) byte = random() % 256;
+    compare_convolutions({rounded.window(), Activation::identity, rounded.levels(), bytes.data(),
+                          input.type, nullptr});
   }
 }
 

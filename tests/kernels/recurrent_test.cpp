@@ -1,3 +1,4 @@
+#include "kernels/simd/kernels.h"
 #include "support/kernel_test.h"
 
 namespace qflint::kernels {
@@ -51,6 +52,13 @@ TEST_P(RecurrentKernel, HasNoGradientIfEverySentenceIsEmpty) {
   device().run(RecurrentForward{sentences, layer, ones(6), ones(6)});
   device().run(RecurrentBackward{sentences, layer, ones(6), ones(6), gradient});
   EXPECT_EQ(get(gradient, 16), std::vector<float>(16));
+}
+
+TEST(RecurrentScratch, ForManySequencesServesOneToo) {
+  RecurrentForward op = {{nullptr, 1, 20}, {{8, 16}, nullptr, {}}, nullptr, nullptr};
+  const std::size_t for_one = simd::scratch_bytes(op);
+  op.sentences.rows = 32;
+  EXPECT_GE(simd::scratch_bytes(op), for_one);
 }
 
 }  // namespace

@@ -152,6 +152,12 @@ std::string file_of(const Policy& policy, const std::optional<std::string>& out)
   return bytes;
 }
 
+std::string int8_words(const PolicyModel& model) {
+  if (!model.settings.int8) return "";
+  const kernels::Amx amx = model.quantised->amx();
+  return amx == kernels::Amx::absent ? ", int8" : fmt::format(", int8; {}", kernels::describe(amx));
+}
+
 }  // namespace
 
 Measurement time_acting(const Arguments& arguments, double seconds) {
@@ -164,7 +170,7 @@ Measurement time_acting(const Arguments& arguments, double seconds) {
   const std::string bytes = file_of(policy, arguments.out);
   Player player(policy, bytes);
   return {fmt::format("cpu ({}{})", kernels::open_inference_device()->description(),
-                      model_of(policy)->settings.int8 ? ", int8" : ""),
+                      int8_words(*model_of(policy))),
           arguments.scenario == "paced"   ? time_paced(player, seconds)
           : arguments.scenario == "swaps" ? time_swaps(player, bytes)
                                           : time_calls(seconds, std::ref(player)),

@@ -18,6 +18,10 @@ int usable_cores() {
                   : static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
 }
 
+std::size_t first_level_cache_bytes() { return 32 << 10; }
+
+bool permit_amx() { return false; }
+
 std::size_t installed_memory() {
   MEMORYSTATUSEX status = {};
   status.dwLength = sizeof status;

@@ -53,7 +53,7 @@ def test_another_precision_is_inexact_from_then_on(command, tmp_path):
     command("train", "cartpole", "--steps", 50, "--device", "cpu", "--out", tmp_path / "run")
     assert resume(60, "--threads", 2)[0]
     exact, said = resume(70, "--set", "precision=bf16")
-    if "no bf16" in said:
+    if "in fp32, as" in said:
         pytest.skip("this processor stays in fp32")
     assert not exact and "precision" in said
     exact, said = resume(80)

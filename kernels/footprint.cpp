@@ -1,8 +1,8 @@
-#include "kernels/cuda/footprint.h"
+#include "kernels/footprint.h"
 
 #include <algorithm>
 
-namespace qflint::kernels::cuda {
+namespace qflint::kernels {
 
 struct Footprint::Visitor {
   Footprint& footprint;
@@ -170,4 +170,4 @@ bool Footprint::collide(const Use& a, const Use& b) {
   return shift < a.width || shift + b.width > a.stride;
 }
 
-}  // namespace qflint::kernels::cuda
+}  // namespace qflint::kernels

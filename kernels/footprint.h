@@ -9,7 +9,7 @@
 
 #include "kernels/operation.h"
 
-namespace qflint::kernels::cuda {
+namespace qflint::kernels {
 
 class Footprint {
  public:
@@ -37,4 +37,4 @@ class Footprint {
   bool everything_ = false;
 };
 
-}  // namespace qflint::kernels::cuda
+}  // namespace qflint::kernels

@@ -1,4 +1,4 @@
-// The one matrix product behind dense layers and convolutions, forward and backward:
+// The one matmul behind dense layers and convolutions, forward and backward:
 //
 //   C[rows][columns] = finish(start + A[rows][depth] B[depth][columns])
 //
@@ -9,7 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/simd/kernels.h"
+#include "kernels/ops/matrix.h"
+#include "qflint/settings.hpp"
 
 namespace qflint::kernels::simd {
 
@@ -23,15 +24,23 @@ struct Axis {
   [[nodiscard]] std::ptrdiff_t operator[](int i) const {
     return table != nullptr ? table[i] : i * stride;
   }
+
+  /// How many from `first` on, up to `most`, lie side by side.
+  [[nodiscard]] int run_length(int first, int most) const {
+    if (table == nullptr) return stride == 1 ? most : 1;
+    int length = 1;
+    while (length < most && table[first + length] == table[first] + length) ++length;
+    return length;
+  }
 };
 
 class Lookahead;
 
-struct Product {
+struct Matmul {
   enum class Start {
     zero,
     bias,
-    resume,  ///< From what C holds, as if this depth came after an earlier product's.
+    resume,  ///< From what C holds, as if this depth came after an earlier matmul's.
     add,     ///< From zero, and added to C at the end. Rows of C may then overlap.
   };
 
@@ -59,6 +68,12 @@ struct Product {
   std::ptrdiff_t y_stride = 0;
 
   Lookahead* ahead = nullptr;  ///< Set by the loops round the tile.
+
+  /// Makes it one slice of a longer depth.
+  void continue_sums(bool has_before, bool has_after) {
+    if (has_before && start != Start::add) start = Start::resume;
+    if (has_after) activation = Activation::identity;
+  }
 };
 
 /// Scratch for a block of B: 128 KB, which leaves room in any core's second-level cache.
@@ -69,30 +84,21 @@ inline constexpr int copied_depth = 128;
 inline constexpr std::size_t packed_bytes =
     (packed_floats + copied_rows * copied_depth) * sizeof(float);
 
-/// Some rows and columns of a product, as a product.
-Product part_of(const Product& whole, int first_row, int rows, int first_column, int columns);
+/// Some rows and columns of a matmul, as a matmul.
+Matmul part_of(const Matmul& whole, int first_row, int rows, int first_column, int columns);
 
-/// On this thread.
-void multiply(const Product& product, float* packed);
+/// Some of its depth. It resumes from any slice before it, and leaves the sums unfinished for any
+/// after it.
+Matmul slice_of(const Matmul& whole, int first, int depth);
 
-/// Another way to do the same on one thread, with scratch of its own.
-class Multiplier {
- public:
-  virtual ~Multiplier() = default;
-  virtual void multiply(const Product& product, int thread) = 0;
-};
+/// By the tile, on this thread.
+void multiply(const Matmul& matmul, float* packed);
 
-/// On this thread, by the cores' multiplier if they have one.
-void multiply(const Cores& cores, int thread, const Product& product, float* packed);
-
-/// On as many threads as it is worth. Each has `packed_bytes` of scratch.
-void multiply(const Cores& cores, const Product& product);
-
-/// For a B that many products share, as the steps of an LSTM do: `pack_panels` lays all of it out
+/// For a B that many matmuls share, as the steps of an LSTM do: `pack_panels` lays all of it out
 /// in `panel_floats` floats, and `multiply_panels` reads those in its place, on this thread.
-std::size_t panel_floats(const Product& product);
-void pack_panels(const Product& product, float* panels);
-void multiply_panels(const Product& product, const float* panels);
+std::size_t panel_floats(const Matmul& matmul);
+void pack_panels(const Matmul& matmul, float* panels);
+void multiply_panels(const Matmul& matmul, const float* panels);
 
 /// sums[column] = the sum over the rows: a bias's gradient.
 void sum_rows(Matrix matrix, std::ptrdiff_t rows, int columns, float* sums);

@@ -1,0 +1,54 @@
+// Chooses how each matmul is done, and shares it among threads. Each method has a cost: an estimate
+// of its time as a share of the fp32 tile's, from the shape and a sample of the operands.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/simd/kernels.h"
+#include "kernels/simd/matmul.h"
+
+namespace qflint::kernels::simd {
+
+bool is_bf16_forced();
+
+/// Matmuls with their operands rounded to bf16. Each thread has its own.
+class RoundedMatmul {
+ public:
+  virtual ~RoundedMatmul() = default;
+
+  /// With the variable QFLINT_EMULATE_BF16 set, it takes whatever it can, so that tests reach it.
+  [[nodiscard]] double cost(const Matmul& matmul) const {
+    return matmul.depth < 16 ? 9 : takes_all_ ? 0 : estimate(matmul);
+  }
+  /// Makes room for an A that is read through tables, and spans this many floats.
+  virtual void reserve(std::size_t /*picture_floats*/) {}
+
+  /// As in matmul.h.
+  virtual void multiply(const Matmul& matmul, float* packed) = 0;
+  virtual void pack_panels(const Matmul& matmul, float* panels) = 0;
+  virtual void multiply_panels(const Matmul& matmul, const float* panels) = 0;
+
+  /// Runs its multiply-add instruction alone for a moment, and gives the operations done.
+  virtual double spin() = 0;
+
+ private:
+  [[nodiscard]] virtual double estimate(const Matmul& matmul) const = 0;
+
+  bool takes_all_ = is_bf16_forced();
+};
+
+enum class Method { tile, thin, sparse_a, sparse_b, rounded };
+
+/// The cheapest. It is chosen for a whole matmul, so that threads cannot change the result.
+Method choose_method(const Cores& cores, const Matmul& matmul);
+
+/// The scratch that each thread needs for any of them.
+extern const std::size_t method_bytes;
+
+/// On this thread.
+void multiply(const Cores& cores, int thread, Method method, const Matmul& matmul, float* scratch);
+
+/// By the cheapest method, on as many threads as it is worth.
+void multiply(const Cores& cores, const Matmul& matmul);
+
+}  // namespace qflint::kernels::simd
