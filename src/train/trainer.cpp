@@ -19,6 +19,9 @@
 namespace qflint {
 namespace {
 
+/// How often a run reports its progress, and its ranks agree on whether to stop.
+constexpr double tick_seconds = 0.1;
+
 /// Looking at the loss waits for the device, so it is not done after every update.
 constexpr std::int64_t updates_between_checks = 32;
 
@@ -140,7 +143,7 @@ void Trainer::close() {
 }
 
 bool Trainer::tick(double now) {
-  if (stopped_seconds_ || now < reported_seconds_ + 0.1) return !stopped_seconds_;
+  if (stopped_seconds_ || now < reported_seconds_ + tick_seconds) return !stopped_seconds_;
   reported_seconds_ = now;
   state_.progress.seconds = seconds();
   folder_.confirm();
@@ -341,7 +344,7 @@ std::optional<Score> Trainer::score_of(const Policy& policy) {
   Score score = play_batched(policy, *envs_.evaluation, evaluation_episodes(), [&] {
     const double now = seconds();
     tick(now);
-    if (ranks_ && now >= met_seconds + 0.1) {
+    if (ranks_ && now >= met_seconds + tick_seconds) {
       met_seconds = now;
       meet_in_evaluation(true);
     }
