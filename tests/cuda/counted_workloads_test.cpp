@@ -1,7 +1,7 @@
 // The counts of tools/cuda-report, so that no change makes one worse unnoticed.
 #include <gtest/gtest.h>
 
-#include "cli/side_by_side.h"
+#include "cli/train/side_by_side.h"
 #include "kernels/devices.h"
 #include "workload_counts.h"
 

@@ -6,7 +6,7 @@
 
 #include "agents/learner.h"
 #include "agents/registry.h"
-#include "cli/workloads.h"
+#include "cli/bench/workloads.h"
 #include "train/collector.h"
 
 namespace qflint::test {

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/entry.cpp$")
 add_library(qflint_cli OBJECT ${sources})
 qflint_expose(qflint_cli tools/cli)

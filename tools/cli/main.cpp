@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/bench/workloads.h"
 #include "cli/commands.h"
 #include "cli/program.h"
 #include "cli/streams.h"
-#include "cli/workloads.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "envs/registry.h"

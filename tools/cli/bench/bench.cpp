@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "agents/learner.h"
+#include "cli/bench/floor.h"
+#include "cli/bench/timing.h"
+#include "cli/bench/workloads.h"
 #include "cli/commands.h"
-#include "cli/floor.h"
 #include "cli/report.h"
 #include "cli/streams.h"
-#include "cli/timing.h"
-#include "cli/workloads.h"
 #include "core/require.h"
 #include "kernels/devices.h"
 #include "kernels/math/philox.h"

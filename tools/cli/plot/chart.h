@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/curve.h"
+#include "cli/plot/curve.h"
 
 namespace qflint::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/seed_set.h"
+#include "cli/train/seed_set.h"
 
 #include <fmt/format.h>
 
@@ -10,10 +10,10 @@
 
 #include "cli/program.h"
 #include "cli/report.h"
-#include "cli/run.h"
-#include "cli/side_by_side.h"
-#include "cli/signals.h"
 #include "cli/streams.h"
+#include "cli/train/run.h"
+#include "cli/train/side_by_side.h"
+#include "cli/train/signals.h"
 #include "core/text.h"
 #include "io/file.h"
 #include "io/toml.h"

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/bench/workloads.h"
 #include "cli/commands.h"
-#include "cli/workloads.h"
 #include "mpi/world.h"
 
 namespace qflint::cli {

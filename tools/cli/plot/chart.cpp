@@ -1,4 +1,4 @@
-#include "cli/chart.h"
+#include "cli/plot/chart.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "cli/axis.h"
+#include "cli/plot/axis.h"
 #include "core/text.h"
 
 namespace qflint::cli {

@@ -1,4 +1,4 @@
-#include "cli/workloads.h"
+#include "cli/bench/workloads.h"
 
 #include <algorithm>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "cli/screen.h"
+#include "cli/policy/screen.h"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/seed_list.h"
+#include "cli/train/seed_list.h"
 #include "train/config.h"
 
 namespace qflint::cli {

@@ -1,4 +1,4 @@
-#include "cli/run.h"
+#include "cli/train/run.h"
 
 #include <utility>
 

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/progress_bar.h"
 #include "cli/report.h"
-#include "cli/run.h"
-#include "cli/seed_list.h"
-#include "cli/seed_set.h"
-#include "cli/signals.h"
 #include "cli/streams.h"
+#include "cli/train/progress_bar.h"
+#include "cli/train/run.h"
+#include "cli/train/seed_list.h"
+#include "cli/train/seed_set.h"
+#include "cli/train/signals.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "io/toml.h"

@@ -4,10 +4,10 @@
 #include <limits>
 #include <sstream>
 
-#include "cli/chart.h"
 #include "cli/commands.h"
+#include "cli/plot/chart.h"
 #include "cli/report.h"
-#include "cli/run_groups.h"
+#include "cli/train/run_groups.h"
 #include "core/require.h"
 #include "core/text.h"
 #include "io/file.h"

@@ -1,11 +1,11 @@
-#include "cli/agreement.h"
+#include "cli/policy/agreement.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "agents/noise_env.h"
-#include "cli/eval.h"
+#include "cli/policy/eval.h"
 #include "cli/program.h"
 #include "cli/report.h"
 #include "envs/dynamics_env.h"

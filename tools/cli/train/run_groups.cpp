@@ -1,4 +1,4 @@
-#include "cli/run_groups.h"
+#include "cli/train/run_groups.h"
 
 #include <fmt/core.h>
 

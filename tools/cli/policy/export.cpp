@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cli/agreement.h"
 #include "cli/commands.h"
+#include "cli/policy/agreement.h"
 #include "cli/program.h"
 #include "cli/report.h"
 #include "core/require.h"

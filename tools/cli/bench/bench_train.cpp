@@ -3,8 +3,8 @@
 
 #include "agents/learner.h"
 #include "agents/single_learner.h"
-#include "cli/floor.h"
-#include "cli/timing.h"
+#include "cli/bench/floor.h"
+#include "cli/bench/timing.h"
 #include "core/require.h"
 #include "train/collector.h"
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "cli/eval.h"
+#include "cli/policy/eval.h"
 
 #include "cli/commands.h"
+#include "cli/policy/screen.h"
 #include "cli/program.h"
 #include "cli/report.h"
-#include "cli/screen.h"
 #include "cli/streams.h"
 #include "core/declarations.h"
 #include "core/require.h"

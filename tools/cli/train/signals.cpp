@@ -1,4 +1,4 @@
-#include "cli/signals.h"
+#include "cli/train/signals.h"
 
 #include <atomic>
 #include <chrono>

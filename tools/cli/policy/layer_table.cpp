@@ -1,4 +1,4 @@
-#include "cli/layer_table.h"
+#include "cli/policy/layer_table.h"
 
 #include <fmt/format.h>
 

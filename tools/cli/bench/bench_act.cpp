@@ -5,9 +5,9 @@
 #include <exception>
 #include <thread>
 
+#include "cli/bench/timing.h"
+#include "cli/bench/workloads.h"
 #include "cli/report.h"
-#include "cli/timing.h"
-#include "cli/workloads.h"
 #include "core/require.h"
 #include "io/file.h"
 #include "kernels/devices.h"

@@ -1,4 +1,4 @@
-#include "cli/seed_list.h"
+#include "cli/train/seed_list.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "cli/curve.h"
+#include "cli/plot/curve.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "cli/axis.h"
+#include "cli/plot/axis.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cli/floor.h"
+#include "cli/bench/floor.h"
 
 #include <algorithm>
 

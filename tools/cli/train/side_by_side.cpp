@@ -1,4 +1,4 @@
-#include "cli/side_by_side.h"
+#include "cli/train/side_by_side.h"
 
 #include <fmt/core.h>
 
@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "cli/program.h"
-#include "cli/progress_bar.h"
-#include "cli/run.h"
-#include "cli/signals.h"
 #include "cli/streams.h"
+#include "cli/train/progress_bar.h"
+#include "cli/train/run.h"
+#include "cli/train/signals.h"
 #include "core/text.h"
 #include "kernels/devices.h"
 #include "nn/frames.h"

@@ -2,7 +2,7 @@
 
 #include "agents/checkpoint.h"
 #include "cli/commands.h"
-#include "cli/layer_table.h"
+#include "cli/policy/layer_table.h"
 #include "cli/report.h"
 #include "core/text.h"
 #include "io/toml.h"
