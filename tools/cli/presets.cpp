@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "train/config.h"
@@ -18,10 +20,12 @@ int list_presets(const Arguments& arguments) {
     }
     return 0;
   }
+  std::size_t width = 0;
+  for (const Preset& preset : presets()) width = std::max(width, preset.name.size());
   Value summaries;
   for (const Preset& preset : presets()) {
     summaries.put(preset.name, {std::string(preset.summary())});
-    if (!arguments.json) fmt::print("{:<16}{}\n", preset.name, preset.summary());
+    if (!arguments.json) fmt::print("{:<{}}  {}\n", preset.name, width, preset.summary());
   }
   if (arguments.json) print_json(summaries);
   return 0;
