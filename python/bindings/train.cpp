@@ -102,14 +102,20 @@ nb::tuple run_settings_of(const std::string& preset, const std::vector<std::stri
   return nb::make_tuple(to_python(declare(config).write_used()), to_toml(config));
 }
 
+TrainSettings read_train_settings(nb::handle defaults, nb::handle settings) {
+  TrainSettings train;
+  declare(train).read(to_value(defaults));
+  read_settings(settings, declare(train));
+  return train;
+}
+
 nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& exams,
                       nb::handle defaults, nb::handle settings, nb::handle env_table,
                       const std::optional<std::filesystem::path>& folder, bool resume,
                       nb::handle on_row, nb::handle on_warning) {
   RunConfig config = {
       Learner::of(*bound.agent).config().whole_settings(), read_env_table(env_table), {}};
-  declare(config.train).read(to_value(defaults));
-  read_settings(settings, declare(config.train));
+  config.train = read_train_settings(defaults, settings);
   complete_train_settings(config);
   require(!folder || !folder->empty(), "the folder needs a name");
   config.train.folder = folder.value_or("");
@@ -187,6 +193,9 @@ void bind_train(nb::module_& module) {
   using namespace nb::literals;
   module.def("train", train_agent, "agent"_a, "tasks"_a, "exams"_a, "defaults"_a, "settings"_a,
              "env"_a, "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
+  module.def("total_steps", [](nb::handle defaults, nb::handle settings) {
+    return read_train_settings(defaults, settings).steps;
+  });
   module.def("train_settings_of", train_settings_of);
   module.def("run_settings_of", run_settings_of);
   module.def("evaluate", evaluate_policy);

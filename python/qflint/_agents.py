@@ -261,7 +261,7 @@ class Agent(HasSpaces):
         """Stores a transition for each environment, and learns if that is due.
 
         At an episode's end, `next_observation` is its final one, not the next reset's. `skip` is
-        true for the lanes of a vector environment that spent this step on an autoreset.
+        true for those environments of a vector that spent this step on an autoreset.
         """
         step = (observation, action, reward, next_observation, terminated, truncated)
         parts = self._spaces.encode_step(step, mask, next_mask)

@@ -105,6 +105,11 @@ def is_maker(env: Any) -> bool:
 
 def instance_of(env: Any, closing: ExitStack) -> Any:
     """What is made here is closed with `closing`."""
+    if hasattr(env, "step_wait") and not is_maker(env) and not is_vector(env):
+        raise InputError(
+            "Stable-Baselines3's VecEnv is not supported: pass a Gymnasium vector environment, "
+            "or a function that makes one environment"
+        )
     if not is_maker(env):
         return env
     made = make_env(env) if isinstance(env, str) else env()
@@ -118,7 +123,7 @@ def instance_of(env: Any, closing: ExitStack) -> Any:
 def spaces_of(env: Any) -> tuple[Any, Any]:
     """The observation space and the action space of any environment that `train` takes.
 
-    They are one lane's for a vector environment, and dictionaries by agent for PettingZoo's.
+    For a vector they are one environment's, and for PettingZoo dictionaries by agent.
     """
     if is_maker(env):
         with ExitStack() as closing:

@@ -152,7 +152,7 @@ class Policy(HasSpaces):
         """
         from qflint._weights.to_torch import PolicyModule
 
-        return PolicyModule(self)
+        return PolicyModule(self._engine, self._spaces)
 
     @property
     def settings(self) -> dict[str, Any]:

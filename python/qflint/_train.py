@@ -12,6 +12,7 @@ from qflint._agents import Agent
 from qflint._environments import Env, fitted_spaces, instance_of, is_maker, settings_of
 from qflint._errors import InputError
 from qflint._policy import Policy
+from qflint._progress_bar import showing_progress
 from qflint._spaces import Spaces
 from qflint._tasks import Seeds, Task, task_of
 from qflint._teams import WithState
@@ -128,6 +129,7 @@ def train(
     evaluation_env: Any = None,
     callbacks: Callback | Iterable[Callback] | None = (),
     preset: str | os.PathLike[str] | None = None,
+    progress_bar: bool = False,
     **settings: Any,
 ) -> TrainResult:
     """Trains until the agent has taken `steps` steps in all, and gives the best evaluated policy.
@@ -142,6 +144,7 @@ def train(
         callbacks: A function, or several. Each is called with every row of metrics, and ends the
             run by returning False.
         preset: Gives the defaults of `settings`, in place of the preset that made the agent.
+        progress_bar: Show the steps and the latest returns on standard error. It needs tqdm.
         settings: Such as `steps=50_000`, `log_every=500` and `evaluation={"episodes": 20}`.
 
     An exception from the environment or a callback, and Ctrl-C, arrive unchanged once the folder's
@@ -164,6 +167,9 @@ def train(
         return not any(map(_says_stop, answers))
 
     with ExitStack() as closing:
+        if progress_bar:
+            bar = showing_progress(agent.counts().steps, _core.total_steps(defaults, settings))
+            listeners.append(closing.enter_context(bar))
         first = instance_of(env, closing)
         tasks = _tasks(env, first, agent, closing)
         seeds = getattr(tasks[0], "seeds", None)

@@ -39,8 +39,8 @@ def layers_of(env: Any) -> Iterator[Any]:
     while env is not None and id(env) not in seen:
         yield env
         seen.add(id(env))
-        lanes = getattr(env, "envs", None) if hasattr(env, "num_envs") else None
-        env = getattr(env, "env", lanes[0] if isinstance(lanes, list) and lanes else None)
+        members = getattr(env, "envs", None) if hasattr(env, "num_envs") else None
+        env = getattr(env, "env", members[0] if isinstance(members, list) and members else None)
 
 
 def method_of(env: Any, name: str) -> Callable[..., Any] | None:

@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from qflint import _core
 from qflint._errors import InputError
-from qflint._policy import Policy
 from qflint._spaces import Spaces
 
 Node: TypeAlias = dict[str, Any]
@@ -135,14 +134,15 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
     That is batch x `state_size`: each layer's h, and then an LSTM's c, as in an ONNX export.
     """
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: _core.Policy, spaces: Spaces) -> None:
         super().__init__()
-        if "groups" in policy.settings:
+        settings = policy.settings()
+        if "groups" in settings:
             raise InputError("this team's agents share actors: convert each `policy.actor(agent)`")
-        self._space, self._action = policy.observation_space, policy.action_space
-        self._stack = policy.settings["frames"]["stack"]
-        self._limit: Any = policy.settings.get("normalise_limit")
-        graph = policy._engine.graph()
+        self._space, self._action = spaces.observation, spaces.action
+        self._stack = settings["frames"]["stack"]
+        self._limit: Any = settings.get("normalise_limit")
+        graph = policy.graph()
         self._nodes = {node["name"]: node for node in graph["nodes"]}
         self._outputs = graph["outputs"]
         self._memories = {
@@ -151,7 +151,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
             if node["kind"] in ("gru", "lstm") and not self._reads_words(node)
         }
         self.state_size = sum(map(sum, self._memories.values()))
-        tensors = {name: torch.from_numpy(array) for name, array in policy.weights().items()}
+        tensors = {name: torch.from_numpy(array) for name, array in policy.tensors().items()}
         shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
         self._weighted = set()
         for name, node in self._nodes.items():

@@ -178,6 +178,30 @@ def test_agents_may_leave_a_parallel_environment(discrete):
     assert (score.return_mean, score.length_mean) == ((1 + 9) / 2, 3)
 
 
+def test_a_progress_bar_is_shown_only_when_asked(capsys):
+    agent = dqn("cartpole")
+    qflint.train(agent, "cartpole", steps=100, evaluation=BRIEF)
+    assert capsys.readouterr().err == ""
+    qflint.train(agent, "cartpole", steps=250, evaluation=BRIEF, progress_bar=True)
+    shown = capsys.readouterr().err
+    assert "100/250" in shown and "250/250" in shown and "evaluation=" in shown
+
+
+def test_a_progress_bar_without_tqdm_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tqdm.auto", None)
+    with pytest.raises(qflint.InputError, match=r"qflint\[progress\]"):
+        qflint.train(dqn("cartpole"), "cartpole", steps=100, progress_bar=True)
+
+
+def test_a_vec_env_of_stable_baselines3_is_refused_by_name():
+    class VecEnv:
+        num_envs = 2
+        step = step_wait = None
+
+    with pytest.raises(qflint.InputError, match="VecEnv is not supported"):
+        qflint.train(dqn("cartpole", environments=2), VecEnv())
+
+
 def test_maddpg_trains_on_mpe2_and_each_actor_runs_alone():
     env = simple_spread_v4.parallel_env(continuous_actions=True)
     agent = qflint.Maddpg(*qflint.spaces_of(env), batch_size=8)
