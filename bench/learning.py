@@ -42,6 +42,7 @@ def recipe_goal(random_play: float, pass_mark: float) -> float:
 
 
 NO_HINDSIGHT = ("replay.hindsight=none",)
+WIDE = ("actor.hidden=[256,256]", "critic.hidden=[256,256]", "batch_size=256", "steps=10_000")
 NO_MEMORY = ("network.recurrent=none",)
 NO_GRU_LAYER = ("network.layers=[{kind='dense', units=64}, {kind='layer_norm'}, {kind='relu'}]",)
 NO_MEMORIES = ("actor.recurrent=none", "critic.recurrent=none")
@@ -67,6 +68,8 @@ TASKS = {
     "home-quests": Task("home", 0.99, "success_rate", episodes=1000, stop_at=0.985),
     "recipe-text": Task("recipe-text", 0.95, episodes=1000, stop_at=0.985),
     "pendulum": Task("pendulum", -175),
+    "pendulum-256": Task("pendulum", -175, settings=WIDE),
+    "pendulum-256-bf16": Task("pendulum", -175, settings=(*WIDE, "precision=bf16")),
     "pendulum-td3": Task("pendulum", -175, settings=("agent=td3",)),
     "pendulum-ddpg": Task("pendulum", -175, settings=("agent=ddpg",)),
     "pendulum-tqc": Task("pendulum", -175, settings=("agent=tqc",)),

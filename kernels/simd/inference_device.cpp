@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cstring>
 #include <type_traits>
 
 #include "core/require.h"
@@ -44,10 +46,13 @@ class InferenceDevice final : public HostDevice {
         !visit_plain(operation, [](const auto& /*op*/) {})) {
       fail("a policy has no kernel for operation {} of kernels/operation.h", operation.index());
     }
+    most_bytes_ = std::max(most_bytes_, bytes);
     return bytes;
   }
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
+    // Which pages a kernel uses can depend on its data, and acting must never wait for a new one.
+    if (touched_bytes_ < most_bytes_) std::memset(workspace, 0, touched_bytes_ = most_bytes_);
     const FlushDenormals flush;
     for (const Operation& operation : operations) {
       if (visit_tuned(operation, [&](const auto& op) { simd::run({pool_, workspace}, op); }))
@@ -57,6 +62,8 @@ class InferenceDevice final : public HostDevice {
   }
 
   simd::ThreadPool pool_{1};
+  std::size_t most_bytes_ = 0;
+  std::size_t touched_bytes_ = 0;
 };
 
 }  // namespace

@@ -24,8 +24,9 @@ Matrix transposed_weights(const OneHotLayer& head) {
   return weights;
 }
 
-void forward(const OneHotLayer& head) {
-  const DenseLayer& layer = head.layer;
+/// Both work on copies of their arguments, which no store can be taken to change.
+void forward(const OneHotLayer head) {
+  const DenseLayer layer = head.layer;
   const int inputs = layer.inputs;
   const Matrix weights = transposed_weights(head);
   for (int row = 0; row < head.rows; ++row) {
@@ -33,14 +34,15 @@ void forward(const OneHotLayer& head) {
     const float* x = head.input.row(row);
     const float* w = weights.row(column);
     Vector sum = zero();
-    for (int i = 0; i < inputs; i += lanes)
-      sum = hn::MulAdd(load_first(x + i, inputs - i), load(w + i), sum);
+    std::ptrdiff_t i = 0;
+    for (; i + lanes <= inputs; i += lanes) sum = hn::MulAdd(load(x + i), load(w + i), sum);
+    if (i < inputs) sum = hn::MulAdd(load_first(x + i, inputs - i), load(w + i), sum);
     layer.output.row(row)[column] = layer.bias[column] + sum_of(sum);
   }
 }
 
-void backward(const OneHotLayer& head, Matrix below_grad, Activation below_activation) {
-  const DenseLayer& layer = head.layer;
+void backward(const OneHotLayer head, Matrix below_grad, Activation below_activation) {
+  const DenseLayer layer = head.layer;
   const int inputs = layer.inputs;
   const Matrix weights = transposed_weights(head);
   const Matrix gradients = {weights.row(layer.outputs), weights.stride};
@@ -55,12 +57,15 @@ void backward(const OneHotLayer& head, Matrix below_grad, Activation below_activ
     float* gradient = gradients.row(column);
     float* below = below_grad.row(row);
     layer.bias_gradient[column] += grad;
-    for (int i = 0; i < inputs; i += lanes) {
-      const Vector input = load_first(x + i, inputs - i);
+    const auto step = [&](std::ptrdiff_t i, std::ptrdiff_t count, Activation f) HWY_ATTR {
+      const Vector input = load_first(x + i, count);
       store(hn::MulAdd(broadcast(grad), input, load(gradient + i)), gradient + i);
-      store_first(back_through(below_activation, input, broadcast(grad) * load(w + i)), below + i,
-                  inputs - i);
-    }
+      store_first(back_through(f, input, broadcast(grad) * load(w + i)), below + i, count);
+    };
+    std::ptrdiff_t i = 0;
+    for (; below_activation == Activation::relu && i + lanes <= inputs; i += lanes)
+      step(i, lanes, Activation::relu);  // The usual case has no branch.
+    for (; i < inputs; i += lanes) step(i, inputs - i, below_activation);
   }
   transpose(gradients.data, gradients.stride, layer.outputs, inputs, layer.weight_gradient,
             layer.outputs);

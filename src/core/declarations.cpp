@@ -33,8 +33,8 @@ Settings declare(ComputeSettings& settings) {
   list.add("vendor", settings.vendor,
            "On a GPU, use cuBLAS and cuDNN in place of qflint's kernels.");
   list.add_choice("precision", settings.precision, {"fp32", "tf32", "bf16"},
-                  "What the operands of dense and convolutional layers' products are rounded to. "
-                  "Sums and weights stay in fp32. A device that lacks it uses fp32, and says so.");
+                  "What the operands of matmuls may be rounded to. Sums and weights stay in fp32. "
+                  "A device that lacks it, or would be slower with it, uses fp32 and says so.");
   return list;
 }
 
