@@ -171,64 +171,89 @@ void pair_pictures(const Matmul& m, Pairing pairing, float* paired) {
   pair_run(m.a, m.a + distance, firsts, size - distance, paired);
 }
 
-/// A slice of a matmul whose A has no tables, and whose B is packed.
-void multiply_pairs(const Matmul& part, Slice slice, const float* panels, float* paired_a) {
-  for (int row = 0; row < part.rows; row += bf16_rows) {
-    Matmul rows = part_of(part, row, std::min(bf16_rows, part.rows - row), 0, part.columns);
+/// Without tables, each slice of the depth pairs its own halves. That decides the order of the
+/// sums, so it depends on the depth alone.
+int slice_depth(int depth) { return round_up(divide_up(depth, divide_up(depth, 256)), 2); }
+
+Slice all_pairs(const Matmul& m) {
+  const Pairing pairing = pairing_for(m);
+  return {pairing, 0, pairing.count};
+}
+
+/// One such slice, whose B is packed.
+void multiply_pairs(const Matmul& m, const float* panels, float* paired_a) {
+  const Slice slice = all_pairs(m);
+  const auto rows_from = [&](int row) {
+    return part_of(m, row, std::min(bf16_rows, m.rows - row), 0, m.columns);
+  };
+  for (int row = 0; row < m.rows; row += bf16_rows) {
+    Matmul rows = rows_from(row);
     pack_a(rows, slice, paired_a);
+    if (m.ahead != nullptr && row + bf16_rows < m.rows)
+      m.ahead->expect_a(rows_from(row + bf16_rows));
     rows.depth = slice.count;
     sweep_panels<Pairs>(rows, panels);
   }
 }
 
-void multiply_rounded(const Matmul& m, float* panels, float* spare) {
+void multiply_pictures(const Matmul& m, float* panels, float* spare) {
   float* const paired_a = spare + bf16_spare_floats;
-  const bool pictures = m.a_depth.table != nullptr;
   const Pairing pairing = pairing_for(m);
-  if (pictures) pair_pictures(m, pairing, paired_a);
-
-  Lookahead ahead;
-  for_each_block(pairing.count, m.columns, bf16_pairs, [&](Block block, Block next) HWY_ATTR {
+  pair_pictures(m, pairing, paired_a);
+  for_each_block(pairing.count, m.columns, bf16_pairs, [&](Block block, Block /*next*/) HWY_ATTR {
     const Slice slice = {pairing, block.k, block.depth};
     Matmul part = part_of(m, 0, m.rows, block.column, block.columns);
     pack_b(part, slice, panels, spare);
     part.continue_sums(block.k > 0, block.k + block.depth < pairing.count);
+    std::int32_t depths[bf16_pairs];
+    for (int j = 0; j < slice.count; ++j) depths[j] = m.a_depth.table[slice.depth(j)];
     part.depth = block.depth;
-    if (pictures) {
-      std::int32_t depths[bf16_pairs];
-      for (int j = 0; j < slice.count; ++j) depths[j] = m.a_depth.table[slice.depth(j)];
-      part.a = paired_a;
-      part.a_depth.table = depths;
-      return sweep_panels<Pairs>(part, panels);
-    }
-    if (Lookahead::suits(m)) part.ahead = &ahead;
-    for (int half = 0; half < 2 && next.columns > 0; ++half)
-      ahead.expect_b(m, next.k + half * pairing.whole, next.depth, next.column, next.columns, half);
-    multiply_pairs(part, slice, panels, paired_a);
+    part.a = paired_a;
+    part.a_depth.table = depths;
+    sweep_panels<Pairs>(part, panels);
   });
+}
+
+void multiply_rounded(const Matmul& m, float* panels, float* spare) {
+  if (m.a_depth.table != nullptr) return multiply_pictures(m, panels, spare);
+  constexpr int width = 256;
+  const int step = slice_depth(m.depth);
+  Lookahead ahead(/*a_is_packed=*/true);
+  for (int column = 0; column < m.columns; column += width) {
+    const Matmul block = part_of(m, 0, m.rows, column, std::min(width, m.columns - column));
+    for (int k = 0; k < m.depth; k += step) {
+      Matmul part = slice_of(block, k, std::min(step, m.depth - k));
+      pack_b(part, all_pairs(part), panels, spare);
+      if (Lookahead::suits(m)) part.ahead = &ahead;
+      const int next_k = k + step < m.depth ? k + step : 0;
+      const int next_column = next_k > 0 ? column : column + width;
+      if (next_column < m.columns) {
+        ahead.expect_b(m, next_k, std::min(step, m.depth - next_k), next_column,
+                       std::min(width, m.columns - next_column));
+      }
+      multiply_pairs(part, panels, spare + bf16_spare_floats);
+    }
+  }
 }
 
 /// Calls visit(slice, where its panels start among those of the whole B).
 template <class Visit>
 HWY_INLINE void for_each_slice(const Matmul& m, const Visit& visit) {
-  const Pairing pairing = pairing_for(m);
-  for (int first = 0; first < pairing.count; first += bf16_pairs) {
-    visit(Slice{pairing, first, std::min(bf16_pairs, pairing.count - first)},
-          std::ptrdiff_t{first} * round_up(m.columns, panel_width));
+  const int step = slice_depth(m.depth);
+  for (int k = 0; k < m.depth; k += step) {
+    visit(slice_of(m, k, std::min(step, m.depth - k)),
+          std::ptrdiff_t{k} / 2 * round_up(m.columns, panel_width));
   }
 }
 
 void pack_all_pairs(const Matmul& m, float* panels, float* spare) {
-  for_each_slice(
-      m, [&](Slice slice, std::ptrdiff_t at) HWY_ATTR { pack_b(m, slice, panels + at, spare); });
+  for_each_slice(m, [&](const Matmul& part, std::ptrdiff_t at)
+                        HWY_ATTR { pack_b(part, all_pairs(part), panels + at, spare); });
 }
 
 void multiply_packed_pairs(const Matmul& m, const float* panels, float* spare) {
-  for_each_slice(m, [&](Slice slice, std::ptrdiff_t at) HWY_ATTR {
-    Matmul part = m;
-    part.continue_sums(slice.first > 0, slice.first + slice.count < slice.pairing.count);
-    multiply_pairs(part, slice, panels + at, spare + bf16_spare_floats);
-  });
+  for_each_slice(m, [&](const Matmul& part, std::ptrdiff_t at)
+                        HWY_ATTR { multiply_pairs(part, panels + at, spare + bf16_spare_floats); });
 }
 
 double spin_pairs(volatile float& opaque) { return 2 * spin<Pairs>(opaque); }

@@ -12,8 +12,7 @@ namespace qflint::kernels::simd {
 
 class Lookahead {
  public:
-  /// The tile fetches this many lines, and then takes this many steps of depth.
-  static constexpr int lines = 28;
+  /// The tile fetches some lines, and then takes this many steps of depth.
   static constexpr int steps = 16;
 
   /// Whether the operands are too large to stay in a core's own caches. Pictures never are.
@@ -22,27 +21,37 @@ class Lookahead {
     return floats > 128 * 1024 && m.a_depth.table == nullptr && m.c_rows.table == nullptr;
   }
 
+  /// If A is packed a block at a time, the tile's own rows of it are in cache already.
+  explicit Lookahead(bool a_is_packed = false) : a_is_packed_(a_is_packed) {}
+
   /// The block of B with these depths and columns is to be packed next.
-  void expect_b(const Matmul& m, int k, int depth, int column, int columns, int half = 0) {
-    b_[half] = m.b_transposed
-                   ? Rectangle{m.b + column * m.b_stride + k, m.b_stride, columns, depth}
-                   : Rectangle{m.b + k * m.b_stride + column, m.b_stride, depth, columns};
+  void expect_b(const Matmul& m, int k, int depth, int column, int columns) {
+    // Just enough, since a longer burst would stall the core. Few rows leave little time for B.
+    lines_ = std::min(8 + 640 / m.rows, 28);
+    b_ = m.b_transposed ? Rectangle{m.b + column * m.b_stride + k, m.b_stride, columns, depth}
+                        : Rectangle{m.b + k * m.b_stride + column, m.b_stride, depth, columns};
+  }
+
+  /// All of this matmul's A is to be packed next.
+  void expect_a(const Matmul& m) {
+    a_ = m.a_depth.stride == 1 ? Rectangle{m.a, m.a_rows.stride, m.rows, m.depth}
+                               : Rectangle{m.a, m.a_depth.stride, m.depth, m.rows};
   }
 
   /// These rows of A and C belong to the next tile.
   void expect_rows(const Matmul& m, int row, int rows) {
     rows = std::min(rows, m.rows - row);
     if (rows <= 0) return;
+    c_ = {m.c + row * m.c_rows.stride, m.c_rows.stride, rows, m.columns};
+    if (a_is_packed_) return;
     const float* a = m.a + row * m.a_rows.stride;
     a_ = m.a_depth.stride == 1 ? Rectangle{a, m.a_rows.stride, rows, m.depth}
                                : Rectangle{a + rows - 1, m.a_depth.stride, m.depth, 1};
-    c_ = {m.c + row * m.c_rows.stride, m.c_rows.stride, rows, m.columns};
   }
 
   /// Inlined by force: a call would spill the tile's registers.
-  [[gnu::always_inline]] void fetch(int count = lines) {
-    b_[1].fetch(b_[0].fetch(a_.fetch(c_.fetch(count))));
-  }
+  [[gnu::always_inline]] void fetch() { fetch(lines_); }
+  [[gnu::always_inline]] void fetch(int count) { b_.fetch(a_.fetch(c_.fetch(count))); }
 
  private:
   struct Rectangle {
@@ -64,8 +73,9 @@ class Lookahead {
     }
   };
 
-  Rectangle a_, c_;
-  Rectangle b_[2];  ///< In bf16 a block comes from two places.
+  bool a_is_packed_;
+  int lines_ = 12;
+  Rectangle a_, b_, c_;
 };
 
 }  // namespace qflint::kernels::simd

@@ -251,7 +251,9 @@ double skipping_cost(const Matmul& m) {
     return never;
   if (is_transposed(m) && m.a_rows.run_length(0, 16) < 16) return never;
   const bool in_pairs = m.columns <= fewest_vectors * lanes;
-  return 0.13 + (in_pairs ? 1 : 1.2) * share_kept(m, in_pairs);
+  // A wide C leaves the second-level cache between one block of the depth and the next.
+  const double of_c = 1.0 * std::min(m.rows, most_rows) * m.columns > 128 * 1024 ? 0.1 : 0;
+  return 0.13 + of_c + (in_pairs ? 1 : 1.2) * share_kept(m, in_pairs);
 }
 
 /// C^T = B^T A^T, for a plain B, and rows of A that lie side by side. Its own B has no stride, but
