@@ -230,6 +230,8 @@ void add_convolution(Table& table) {
       &Table::add,
       {.images = 3, .input = {2, 6, 5, 2}, .filters = 9, .kernel = {3, 3}, .input_grad = false});
   for (const ConvolutionCase& c : winograd_convolutions()) add_both(&Table::add, c);
+  // Its weight gradient skips the grad's zeros, over two groups of padded pictures.
+  add_both(&Table::add_aligned, {3, {1, 14, 13, 64}, 52, {1, 2}, {1, 1}, {0, 1, 1, 0}});
   for (const ConvolutionCase& c : recipe_convolutions()) add_both(&Table::add_aligned, c);
 
   if (!table.takes_differences()) return;

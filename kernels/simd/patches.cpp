@@ -18,7 +18,7 @@ int Patches::group_size(const ConvolutionShape& shape, int images) {
 std::size_t Patches::scratch_bytes(const ConvolutionShape& shape, int images) {
   const std::size_t offsets =
       static_cast<std::size_t>(group_size(shape, images)) * shape.output_pixels() + shape.taps();
-  return packed_bytes + staged_floats(shape, images) * sizeof(float) +
+  return method_bytes + staged_floats(shape, images) * sizeof(float) +
          offsets * sizeof(std::int32_t);
 }
 
@@ -33,7 +33,7 @@ Patches::Patches(const ConvolutionLayer& layer, int images, const Cores& cores, 
       layer_(layer),
       staging_{layer.shape, staged_shape(layer.shape, layer.input_type)},
       packed_(reinterpret_cast<float*>(cores.scratch(thread, scratch_bytes(layer.shape, images)))),
-      staged_(packed_ + packed_bytes / sizeof(float)),
+      staged_(packed_ + method_bytes / sizeof(float)),
       pixels_(reinterpret_cast<std::int32_t*>(staged_ + staged_floats(layer.shape, images))),
       taps_(pixels_) {
   const ConvolutionShape& shape = staging_.staged;
