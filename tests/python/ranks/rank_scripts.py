@@ -216,10 +216,13 @@ def one_environment_raises_and_that_is_caught():
 
 def one_is_interrupted():
     agent = qflint.Dqn(*qflint.spaces_of("cartpole"), environments=2, distributed=True)
-    if RANK == 1:
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.alarm(1)
-    qflint.train(agent, "cartpole", steps=10**9, folder="run")
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def set_alarm_at_the_first_row(row):
+        if RANK == 1 and row.steps == 1000:
+            signal.alarm(1)
+
+    qflint.train(agent, "cartpole", steps=10**9, folder="run", callbacks=set_alarm_at_the_first_row)
 
 
 def agents_that_are_not_distributed():

@@ -91,7 +91,8 @@ def test_a_signal_to_one_rank_saves_them_all(jobs):
 
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_signal_in_an_evaluation_saves_and_the_resume_repeats_it(jobs, rank):
-    often = ("--set=evaluation.every=200", "--set=log_every=100")
+    # With so wide a network, the evaluation lasts for minutes.
+    often = ("--set=evaluation.every=200", "--set=log_every=100", "--set=network.hidden=[512,512]")
     job = jobs.start(jobs.program, *ENDLESS, *often, "--set=evaluation.episodes=1000000")
     metrics = jobs.folder / "run/metrics.csv"
     await_file(metrics, job)
