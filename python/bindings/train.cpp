@@ -64,13 +64,25 @@ TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warni
     }
     return !interruption;
   };
-  const auto tell = [&](const Metrics& row) {
+  // Python handles a waiting signal as soon as it runs any code, and one may come while it does.
+  const auto in_python = [&](const auto& work) {
+    if (!alone) report({});
     const WithGil gil;
-    return nb::cast<bool>(call(on_row, row_fields(row, trainer.progress().best)));
+    try {
+      work();
+    } catch (const nb::python_error& error) {
+      if (alone || !error.matches(PyExc_KeyboardInterrupt)) throw;
+      interruption = std::current_exception();
+    }
+  };
+  const auto tell = [&](const Metrics& row) {
+    bool goes_on = true;
+    in_python(
+        [&] { goes_on = nb::cast<bool>(call(on_row, row_fields(row, trainer.progress().best))); });
+    return goes_on;
   };
   const auto warn = [&](const Warning& warning) {
-    const WithGil gil;
-    call(on_warning, to_python(std::span(&warning, 1)));
+    in_python([&] { call(on_warning, to_python(std::span(&warning, 1))); });
   };
   try {
     TrainResult result = trainer.run({report, tell, warn});

@@ -225,6 +225,15 @@ def one_is_interrupted():
     qflint.train(agent, "cartpole", steps=10**9, folder="run", callbacks=set_alarm_at_the_first_row)
 
 
+def one_is_interrupted_in_a_callback():
+    def interrupt(row):
+        if RANK == 1 and row.steps == 1000:
+            raise KeyboardInterrupt
+
+    agent = qflint.Dqn(*qflint.spaces_of("cartpole"), environments=2, distributed=True)
+    qflint.train(agent, "cartpole", steps=10**9, folder="run", callbacks=interrupt)
+
+
 def agents_that_are_not_distributed():
     agent = qflint.Dqn(SEEN, CHOICES, seed=RANK)
     assert (agent.rank, agent.ranks) == (0, 1)

@@ -18,8 +18,9 @@ def test_every_rank_sees_the_same_rows_and_any_can_end_the_run(jobs):
     assert (jobs.folder / "rows-0").read_text() == (jobs.folder / "rows-1").read_text()
 
 
-def test_an_interruption_of_one_saves_them_all(jobs):
-    assert "KeyboardInterrupt" in jobs.script("one_is_interrupted", code=None)
+@pytest.mark.parametrize("script", ["one_is_interrupted", "one_is_interrupted_in_a_callback"])
+def test_an_interruption_of_one_saves_them_all(jobs, script):
+    assert "KeyboardInterrupt" in jobs.script(script, code=None)
     assert load_file(jobs.folder / "run/checkpoint.safetensors")["counts.steps"] > 0
 
 
