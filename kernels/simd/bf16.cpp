@@ -161,6 +161,7 @@ void pack_a(Matmul& m, Slice slice, float* packed) {
 }
 
 /// Gives every value of some pictures its partner, so that their tables hold for the copy too.
+/// The first step of the depth must have the lowest offset, as a first tap or pixel does.
 void pair_pictures(const Matmul& m, Pairing pairing, float* paired) {
   const std::int32_t* depths = m.a_depth.table;
   const std::ptrdiff_t last_row = *std::max_element(m.a_rows.table, m.a_rows.table + m.rows);

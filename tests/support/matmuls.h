@@ -36,7 +36,7 @@ struct Operands {
     const int run = layout == Layout::scattered ? 6 : turned ? 128 : 40;
     for (int i = 0; i < length; ++i) taps.push_back(i + i / run * 3);
     const int pitch = tabled ? taps.back() + 1 : length;
-    for (int i = 0; i < lines; ++i) pixels.push_back((lines - 1 - i) * pitch);
+    for (int i = 0; i < lines; ++i) pixels.push_back((turned ? i : lines - 1 - i) * pitch);
     const Axis along = tabled ? Axis{0, taps.data()} : Axis{1};
     const Axis across = tabled ? Axis{0, pixels.data()} : Axis{pitch};
     a = numbers(lines * pitch, zeros);
