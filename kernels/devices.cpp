@@ -57,7 +57,7 @@ std::string describe(const Device& device, Precision wanted) {
   if (device.precision() == wanted) return text;
   const std::string why = device.why_fp32();
   return fmt::format("{} in fp32, as {}", text,
-                     why.empty() ? fmt::format("it has no {} products", name(wanted)) : why);
+                     why.empty() ? fmt::format("it has no {} matmuls", name(wanted)) : why);
 }
 
 const char* name(Precision precision) {

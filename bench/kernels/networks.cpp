@@ -71,15 +71,15 @@ Work dense_backward(Arena& arena, const Stack& stack) {
   return {.operations = {op}, .flops = 2 * forward.flops - skipped};
 }
 
-struct Picture {
+struct ConvolutionCase {
   const char* name;
   ConvolutionShape shape;
   ElementType type = ElementType::float32;
 };
 
-Work convolution(Arena& arena, const Picture& picture, int images, bool backward) {
-  const ConvolutionShape& shape = picture.shape;
-  const bool bytes = picture.type == ElementType::uint8;
+Work convolution(Arena& arena, const ConvolutionCase& c, int images, bool backward) {
+  const ConvolutionShape& shape = c.shape;
+  const bool bytes = c.type == ElementType::uint8;
   const std::size_t inputs = static_cast<std::size_t>(images) * shape.input_size();
   const std::size_t outputs =
       static_cast<std::size_t>(images) * shape.output_pixels() * shape.filters;
@@ -89,7 +89,7 @@ Work convolution(Arena& arena, const Picture& picture, int images, bool backward
       Activation::relu,
       bytes ? static_cast<void*>(arena.uniform<std::uint8_t>(inputs, 0, 256))
             : arena.uniform(inputs),
-      picture.type,
+      c.type,
       arena.uniform(weights),
       arena.uniform(shape.filters),
       arena.zeros(outputs),
@@ -120,19 +120,20 @@ void add_networks() {
         [=](Arena& arena) { return dense_backward(arena, stack); });
   }
 
-  for (const Picture& picture :
-       {Picture{"nature_1", {4, 84, 84, 1, 32, 8, 8, 4, 4, 0, 0, 20, 20}, ElementType::uint8},
+  for (const ConvolutionCase& c :
+       {ConvolutionCase{
+            "nature_1", {4, 84, 84, 1, 32, 8, 8, 4, 4, 0, 0, 20, 20}, ElementType::uint8},
         {"nature_2", {1, 20, 20, 32, 64, 4, 4, 2, 2, 0, 0, 9, 9}},
         {"nature_3", {1, 9, 9, 64, 64, 3, 3, 1, 1, 0, 0, 7, 7}},
         {"dueling_1", {1, 88, 80, 1, 32, 8, 8, 4, 4, 2, 2, 22, 20}, ElementType::uint8},
         {"dueling_2", {1, 22, 20, 32, 64, 4, 4, 2, 2, 1, 1, 11, 10}},
         {"dueling_3", {1, 11, 10, 64, 64, 3, 3, 1, 1, 1, 1, 11, 10}}}) {
     for (const int images : {1, 32}) {
-      add(fmt::format("convolution_forward/{}/{}", picture.name, images),
-          [=](Arena& arena) { return convolution(arena, picture, images, false); });
+      add(fmt::format("convolution_forward/{}/{}", c.name, images),
+          [=](Arena& arena) { return convolution(arena, c, images, false); });
     }
-    add(fmt::format("convolution_backward/{}/32", picture.name),
-        [=](Arena& arena) { return convolution(arena, picture, 32, true); });
+    add(fmt::format("convolution_backward/{}/32", c.name),
+        [=](Arena& arena) { return convolution(arena, c, 32, true); });
   }
 
   constexpr int rows = 32;

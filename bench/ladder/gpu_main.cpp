@@ -111,7 +111,7 @@ void climb_on_gpu(const std::vector<Sizes>& shapes, int launches) {
 
 int main(int argc, char** argv) try {
   const bool once = argc == 2 && std::string_view(argv[1]) == "--once";
-  qflint::require(argc == 1 || once, "the only argument is --once, to check one small product");
+  qflint::require(argc == 1 || once, "the only argument is --once, to check one small matmul");
   if (once) qflint::ladder::climb_on_gpu({{128, 1088, 64}}, 0);
   if (!once) qflint::ladder::climb_on_gpu({{64, 64, 64}, {64, 3136, 512}, {2048, 2048, 2048}}, 20);
   return 0;

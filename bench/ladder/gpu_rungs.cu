@@ -1,4 +1,4 @@
-// From the definition of a matrix product to kernels/cuda/product.h, a step at a time.
+// From the definition of a matmul to kernels/cuda/matmul.h, a step at a time.
 #include "kernels/cuda/async_copy.h"
 #include "ladder/gpu_rungs.h"
 

@@ -99,7 +99,7 @@ void climb(std::chrono::duration<double> patience) {
 
 int main(int argc, char** argv) try {
   const bool once = argc == 2 && std::string_view(argv[1]) == "--once";
-  qflint::require(argc == 1 || once, "the only argument is --once, for one timing of each product");
+  qflint::require(argc == 1 || once, "the only argument is --once, for one timing of each matmul");
   qflint::ladder::climb(std::chrono::milliseconds(once ? 0 : 400));
   return 0;
 } catch (const std::exception& error) {

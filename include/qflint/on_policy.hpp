@@ -19,7 +19,7 @@ struct RolloutSettings {
   double lambda = 0.95;
   bool normalise_rewards = false;  ///< By the running deviation of the discounted return.
   bool clip_rewards = false;       ///< To [-1, 1], before that.
-  int random_shift = 0;  ///< In the epochs, a picture is moved by up to this many pixels each way.
+  int random_shift = 0;  ///< In the epochs, an image is moved by up to this many pixels each way.
 };
 
 /// Where the network of V differs from the policy's.

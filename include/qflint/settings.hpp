@@ -20,7 +20,7 @@ enum class RecurrentCell { none, gru, lstm };
 /// What a schedule or an interval counts. Steps are summed over all environments.
 enum class Unit { steps, updates, episodes };
 
-/// What the operands of dense and convolutional layers' products are rounded to while learning.
+/// What the operands of dense and convolutional layers' matmuls are rounded to while learning.
 /// Sums, weights and everything else stay in fp32.
 enum class Precision { fp32, tf32, bf16 };
 
@@ -55,7 +55,7 @@ struct LayerSettings {
   std::vector<LayerSettings> layers = {};  ///< Of a residual block.
 };
 
-/// Convolutions for each picture and an LSTM for each text. Their features are joined with the
+/// Convolutions for each image and an LSTM for each text. Their features are joined with the
 /// vectors, and then come hidden dense layers and a linear head.
 struct NetworkSettings {
   std::vector<Convolution> convolutions = {};
@@ -154,7 +154,7 @@ struct ReplaySettings {
   FirstPriority first_priority = FirstPriority::largest;
   Hindsight hindsight = Hindsight::none;
   double hindsight_share = 0.8;
-  int random_shift = 0;  ///< A sampled picture is moved by up to this many pixels each way.
+  int random_shift = 0;  ///< A sampled image is moved by up to this many pixels each way.
 };
 
 /// How an agent learns from what `add_demonstrations` gives it.

@@ -15,7 +15,7 @@ namespace qflint {
 /// An observation of `parts` is several of the others, each under a name.
 enum class ElementType { float32, uint8, text, parts };
 
-/// Whether a picture is height x width x channels, or channels x height x width.
+/// Whether an image is height x width x channels, or channels x height x width.
 enum class Channels { last, first };
 
 /// How a task with a goal pays, so that hindsight replay can pay for other goals.
@@ -41,7 +41,7 @@ struct Goal {
   Judge judge = {};
 };
 
-/// One part of what an environment shows. It is a picture if it has three or four dimensions, or if
+/// One part of what an environment shows. It is an image if it has three or four dimensions, or if
 /// it is bytes and has two.
 struct PartSpace {
   std::string name;
@@ -56,7 +56,7 @@ struct QFLINT_API ObservationSpace {
   /// For text, one number: the most words that are read. For parts, nothing.
   std::vector<int> shape = {};
   ElementType type = ElementType::float32;
-  Channels channels = Channels::last;  ///< For pictures with three dimensions, or a stack of them.
+  Channels channels = Channels::last;  ///< For images with three dimensions, or a stack of them.
   std::optional<Goal> goal = {};
   /// With several agents, how many of the values each sees. Their observations lie end to end.
   std::vector<int> agents = {};

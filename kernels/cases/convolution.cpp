@@ -173,7 +173,7 @@ std::vector<ConvolutionCase> odd_convolutions() {
           {3, {3, 9, 11, 1}, 5, {3, 2}, {2, 1}},                 // Channels first.
           {2, {2, 8, 13, 3}, 33, {2, 5}, {1, 3}, {0, 1, 2, 3}},  // Stacked colour frames.
           {2, {1, 11, 12, 2}, 7, {2, 3}, {3, 5}},                // Some inputs are never read.
-          {1, {1, 3, 2, 5}, 8, {5, 4}, {1, 1}, {2, 2, 1, 2}},    // The kernel exceeds the picture.
+          {1, {1, 3, 2, 5}, 8, {5, 4}, {1, 1}, {2, 2, 1, 2}},    // The kernel exceeds the image.
           {2, {1, 4, 4, 2}, 4, {2, 2}, {1, 2}, {3, 4, 5, 2}},    // Some windows are all padding.
           {1, {1, 7, 6, 17}, 65, {3, 3}, {2, 2}, {1, 1, 0, 1}},
           {1, {1, 4, 5, 80}, 130, {3, 3}},
@@ -230,7 +230,7 @@ void add_convolution(Table& table) {
       &Table::add,
       {.images = 3, .input = {2, 6, 5, 2}, .filters = 9, .kernel = {3, 3}, .input_grad = false});
   for (const ConvolutionCase& c : winograd_convolutions()) add_both(&Table::add, c);
-  // Its weight gradient skips the grad's zeros, over two groups of padded pictures.
+  // Its weight gradient skips the grad's zeros, over two groups of padded images.
   add_both(&Table::add_aligned, {3, {1, 14, 13, 64}, 52, {1, 2}, {1, 1}, {0, 1, 1, 0}});
   for (const ConvolutionCase& c : recipe_convolutions()) add_both(&Table::add_aligned, c);
 

@@ -76,7 +76,7 @@ class Trial {
 
   int index(int count) { return random_.index(count); }
   bool chance(double probability) { return random_.uniform() < probability; }
-  /// In an aligned trial these lose nothing to the device's precision, so that its products are
+  /// In an aligned trial these lose nothing to the device's precision, so that its matmuls are
   /// held to the same bounds as those in fp32.
   float uniform(double low = -1, double high = 1);
   std::vector<float> floats(std::size_t size, double low = -1, double high = 1);

@@ -1,4 +1,4 @@
-// Convolutions as implicit products, a launch each way.
+// Convolutions as implicit matmuls, a launch each way.
 //
 // The input's grad is itself a convolution. Cut the padded input into cells of stride_y x stride_x
 // pixels. Every cell is reached in the same way by the few output pixels at and before its own
@@ -6,13 +6,13 @@
 // cell's (y, x, d). Summing over every tap instead would multiply by zero in all but 1 / stride^2.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/patches.h"
-#include "kernels/cuda/tensor_product.h"
+#include "kernels/cuda/tensor_matmul.h"
 #include "qflint/error.hpp"
 
 namespace qflint::kernels::cuda {
 namespace {
 
-/// A product counts in ints, and goes a little past its end.
+/// A matmul counts in ints, and goes a little past its end.
 int count_pixels(int images, const ConvolutionShape& shape) {
   const std::int64_t pixels = std::int64_t{images} * shape.output_pixels();
   if (pixels > 1 << 30) {
@@ -62,9 +62,9 @@ template <class Element>
 auto output(const ConvolutionForward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
-  return Product{ProductSize{count_pixels(op.images, shape), shape.filters, shape.taps()},
-                 Patches<Element>(layer.input, shape), Columns{layer.weights, shape.filters},
-                 StoreOutput{{layer.output, shape.filters}, layer.bias, layer.activation}};
+  return Matmul{MatmulSize{count_pixels(op.images, shape), shape.filters, shape.taps()},
+                Patches<Element>(layer.input, shape), Columns{layer.weights, shape.filters},
+                StoreOutput{{layer.output, shape.filters}, layer.bias, layer.activation}};
 }
 
 /// (patches, 1)^T grad
@@ -72,8 +72,8 @@ template <class Element>
 auto gradients(const ConvolutionBackward& op) {
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
-  return Product{
-      ProductSize{shape.taps() + 1, shape.filters, count_pixels(op.images, shape)},
+  return Matmul{
+      MatmulSize{shape.taps() + 1, shape.filters, count_pixels(op.images, shape)},
       WithOnes<PatchColumns<Element>>{{{layer.input, shape}}, shape.taps()},
       Columns{layer.grad, shape.filters},
       StoreGradients{{layer.weight_gradient, shape.filters}, layer.bias_gradient, shape.taps()}};
@@ -85,10 +85,10 @@ auto input_grad(const ConvolutionBackward& op) {
   const ConvolutionShape cells = cell_shape(shape);
   const BoxOrder within_cell(shape.stride_x, shape.depth());
   const int rows = op.input_grad != nullptr ? count_pixels(op.images, cells) : 0;
-  return Product{ProductSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.grad, cells),
-                 CellFilters{layer.weights, shape, cells.kernel_height - 1, cells.kernel_width - 1,
-                             within_cell, BoxOrder(cells.kernel_width, shape.filters)},
-                 StoreCells{store_input_grad(op), shape, PixelOrder(cells), within_cell}};
+  return Matmul{MatmulSize{rows, cells.filters, cells.taps()}, Patches<float>(layer.grad, cells),
+                CellFilters{layer.weights, shape, cells.kernel_height - 1, cells.kernel_width - 1,
+                            within_cell, BoxOrder(cells.kernel_width, shape.filters)},
+                StoreCells{store_input_grad(op), shape, PixelOrder(cells), within_cell}};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Dense layers as products: a launch for each layer, each way, which all the networks share. Narrow
+// Dense layers as matmuls: a launch for each layer, each way, which all the networks share. Narrow
 // layers cost their launches and not their arithmetic, so dense_stack.cu takes several at a time.
 #include <algorithm>
 
@@ -6,15 +6,14 @@
 #include "kernels/cuda/dense_stack.h"
 #include "kernels/cuda/dense_step.h"
 #include "kernels/cuda/kernels.h"
-#include "kernels/cuda/tensor_product.h"
+#include "kernels/cuda/tensor_matmul.h"
 
 namespace qflint::kernels::cuda {
 namespace {
 
-using Outputs = ProductList<Product<Rows, Columns, StoreOutput>, most_networks>;
-using GradsBelow = ProductList<Product<Rows, Rows, StoreGrad>, most_networks>;
-using Gradients =
-    ProductList<Product<WithOnes<Columns>, Columns, StoreGradients>, max_dense_layers>;
+using Outputs = MatmulList<Matmul<Rows, Columns, StoreOutput>, most_networks>;
+using GradsBelow = MatmulList<Matmul<Rows, Rows, StoreGrad>, most_networks>;
+using Gradients = MatmulList<Matmul<WithOnes<Columns>, Columns, StoreGradients>, max_dense_layers>;
 
 /// Takes the first `count` layers off an operation.
 DenseForward take_layers(DenseForward& rest, std::size_t count) {

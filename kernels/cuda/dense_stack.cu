@@ -230,7 +230,7 @@ Grid grid_of_stacks(std::span<const Op> ops) {
 }  // namespace
 
 /// A multiprocessor reads about 64 bytes a cycle from L2, so 2^17 weights take a block 8,000
-/// cycles. That is about what it costs to leave the stack for a product and come back. Past 256
+/// cycles. That is about what it costs to leave the stack for a matmul and come back. Past 256
 /// rows the blocks of a few networks have to share multiprocessors, and the bound falls in
 /// proportion.
 std::size_t count_narrow(std::span<const DenseLayer> layers, int rows) {
@@ -241,7 +241,7 @@ std::size_t count_narrow(std::span<const DenseLayer> layers, int rows) {
   return wide - layers.begin();
 }
 
-/// A single layer is one launch as a product.
+/// A single layer is one launch as a matmul.
 bool is_stack(const DenseBackward& op) {
   return op.layers.size() > 1 && count_narrow(op.layers, op.rows) == op.layers.size();
 }

@@ -172,11 +172,11 @@ class CudaDevice final : public Device {
 
   std::size_t prepare(const Operation& operation) override {
     const CurrentGpu current(index_);
-    return rehearse({&operation, 1});
+    return dry_run({&operation, 1});
   }
 
-  std::size_t rehearse(std::span<const Operation> piece) {
-    Queue queue = Queue::rehearsal(gpu_, branches_[0]);
+  std::size_t dry_run(std::span<const Operation> piece) {
+    Queue queue = Queue::dry_run(gpu_, branches_[0]);
     run_piece(queue, piece);
     return queue.workspace_bytes();
   }
@@ -220,7 +220,7 @@ class CudaDevice final : public Device {
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const Piece& piece = pieces[i];
       while (piece.branch >= std::ssize(branches_)) add_branch(create_stream());
-      bytes[piece.branch] = std::max(bytes[piece.branch], rehearse(piece.operations));
+      bytes[piece.branch] = std::max(bytes[piece.branch], dry_run(piece.operations));
       if (piece.is_awaited) ends[i] = create_event();
     }
     const auto workspaces = std::make_shared<std::array<std::shared_ptr<void>, most_branches>>();

@@ -1,7 +1,7 @@
-// What goes into product.h's products, and the epilogues that take their sums.
+// What goes into matmul.h's matmuls, and the epilogues that take their sums.
 //
 // An operand is a set of lines, each as long as the sum. `line(i)` and `step(k)` do the arithmetic
-// that depends on one index, which the product then reuses, and `at(line, step)` finds a value.
+// that depends on one index, which the matmul then reuses, and `at(line, step)` finds a value.
 //
 // `has_quads(lines, steps)` says whether its values come in fours along its walk, so that one
 // address serves them all. Four floats are then aligned, and are read in one instruction.
@@ -124,7 +124,7 @@ struct StoreGrad {
   }
 };
 
-/// For a product whose left operand is WithOnes.
+/// For a matmul whose left operand is WithOnes.
 struct StoreGradients {
   Matrix weight_gradient;
   float* bias_gradient;

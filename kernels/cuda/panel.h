@@ -1,4 +1,4 @@
-// How an operand of a product reaches shared memory.
+// How an operand of a matmul reaches shared memory.
 //
 // A panel is a tile's lines over a stretch of the sum. It lies in shared memory as it does in
 // global memory, so that it can move 16 bytes at a time: a row is a line's steps or a step's lines,
@@ -12,10 +12,10 @@
 #include <type_traits>
 
 #include "kernels/cuda/async_copy.h"
+#include "kernels/cuda/matmul_plan.h"
 #include "kernels/cuda/operands.h"
-#include "kernels/cuda/product_plan.h"
 
-namespace qflint::kernels::cuda::product {
+namespace qflint::kernels::cuda::matmul {
 
 /// Which part of a block's panels is this thread's.
 template <class Format, class Operand>
@@ -182,4 +182,4 @@ class StagedPanel : public PanelShare<Format, Operand> {
   std::conditional_t<floats, Quad, Bytes> values_[rows] = {};
 };
 
-}  // namespace qflint::kernels::cuda::product
+}  // namespace qflint::kernels::cuda::matmul

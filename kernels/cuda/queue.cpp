@@ -45,7 +45,7 @@ void* Queue::take_workspace(std::size_t bytes) {
   constexpr std::size_t alignment = 256;
   const std::size_t start = workspace_bytes_;
   workspace_bytes_ += divide_up(bytes, alignment) * alignment;
-  return rehearsing_ || bytes == 0 ? nullptr : branch_.workspace + start;
+  return is_dry_run_ || bytes == 0 ? nullptr : branch_.workspace + start;
 }
 
 }  // namespace qflint::kernels::cuda

@@ -1,6 +1,6 @@
 // What a launcher sees of its device.
 //
-// Every launcher runs twice. In the rehearsal nothing is queued: its kernels are loaded and its
+// Every launcher runs twice. In the dry run nothing is queued: its kernels are loaded and its
 // workspace is added up. So neither happens during a capture, and no operation has a second
 // function, for its size, that could disagree with the first.
 #pragma once
@@ -37,7 +37,7 @@ struct Rendezvous {
 
 /// The part of a device that outlives a launcher.
 struct Gpu {
-  /// The size of a rendezvous: room for two products of two 64 x 64 tiles a multiprocessor.
+  /// The size of a rendezvous: room for two matmuls of two 64 x 64 tiles a multiprocessor.
   static constexpr int arrivals_per_multiprocessor = 4;
   static constexpr int partials_per_multiprocessor = 4 * 64 * 64;
 
@@ -57,7 +57,7 @@ struct Branch {
 
 class Queue {
  public:
-  static Queue rehearsal(Gpu& gpu, const Branch& branch) { return {gpu, branch, true}; }
+  static Queue dry_run(Gpu& gpu, const Branch& branch) { return {gpu, branch, true}; }
   static Queue performance(Gpu& gpu, const Branch& branch) { return {gpu, branch, false}; }
 
   /// kernel<<<grid>>>(arguments...), on the branch's stream.
@@ -65,7 +65,7 @@ class Queue {
   void launch(void (*kernel)(Parameters...), const Grid& grid,
               const std::type_identity_t<Parameters>&... arguments) {
     partials_taken_ = arrivals_taken_ = 0;
-    if (rehearsing_) return load(reinterpret_cast<const void*>(kernel), grid.shared_bytes > 0);
+    if (is_dry_run_) return load(reinterpret_cast<const void*>(kernel), grid.shared_bytes > 0);
     cudaLaunchConfig_t config = {};
     config.gridDim = grid.blocks;
     config.blockDim = grid.threads;
@@ -80,7 +80,7 @@ class Queue {
   /// The same for for_each_warp_row: a warp each.
   [[nodiscard]] Grid grid_for_warps(std::size_t rows) const { return grid_for(rows * warp_size); }
 
-  /// Uninitialised memory, aligned to 256 bytes, until the operation ends. Null in a rehearsal.
+  /// Uninitialised memory, aligned to 256 bytes, until the operation ends. Null in a dry run.
   template <class T>
   [[nodiscard]] T* workspace(std::size_t count) {
     return static_cast<T*>(take_workspace(count * sizeof(T)));
@@ -93,19 +93,19 @@ class Queue {
   [[nodiscard]] int multiprocessors() const { return gpu_.multiprocessors; }
   [[nodiscard]] std::size_t shared_limit() const { return gpu_.shared_limit; }
   [[nodiscard]] Precision precision() const { return gpu_.precision; }
-  [[nodiscard]] bool rehearsing() const { return rehearsing_; }
+  [[nodiscard]] bool is_dry_run() const { return is_dry_run_; }
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
-  Queue(Gpu& gpu, const Branch& branch, bool rehearsing)
-      : gpu_(gpu), branch_(branch), rehearsing_(rehearsing) {}
+  Queue(Gpu& gpu, const Branch& branch, bool is_dry_run)
+      : gpu_(gpu), branch_(branch), is_dry_run_(is_dry_run) {}
 
   void load(const void* kernel, bool has_dynamic_memory);
   void* take_workspace(std::size_t bytes);
 
   Gpu& gpu_;
   Branch branch_;
-  bool rehearsing_;
+  bool is_dry_run_;
   std::size_t workspace_bytes_ = 0;
   int partials_taken_ = 0;
   int arrivals_taken_ = 0;

@@ -1,4 +1,4 @@
-// Only h W_h has to wait for the step before. So the inputs' part of z is one product for all the
+// Only h W_h has to wait for the step before. So the inputs' part of z is one matmul for all the
 // steps, as are dx and dW afterwards. The rest would cost less than a launch for each step, so a
 // block takes one sequence through all of time, with only its own barriers between steps.
 //
@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/kernels.h"
-#include "kernels/cuda/product.h"
+#include "kernels/cuda/matmul.h"
 #include "kernels/math/recurrent.h"
 
 namespace qflint::kernels::cuda {
@@ -211,7 +211,7 @@ __global__ void __launch_bounds__(recurrence_threads, 1)
   const std::ptrdiff_t first = op.sentences.position(block_index());
   const std::ptrdiff_t end = first + op.sentences.length(block_index());
 
-  // The products go over every slot, so those of padding and of the burn-in must add nothing.
+  // The matmuls go over every slot, so those of padding and of the burn-in must add nothing.
   const std::ptrdiff_t padding = first + op.sentences.steps - end;
   across_block(padding * shape.joined(),
                [&](auto i) { tape.joined[end * shape.joined() + i] = 0; });
@@ -285,9 +285,9 @@ void run(Queue& queue, const RecurrentForward& op) {
   const RecurrentShape shape = op.layer.shape;
   const auto slots = static_cast<int>(op.sentences.positions());
   // x W_x
-  multiply(queue, Product{ProductSize{slots, shape.gates(), shape.inputs},
-                          Rows{op.input, shape.inputs}, Columns{op.layer.weights, shape.gates()},
-                          StoreSum{{op.layer.tape.gates, shape.sums()}, op.sentences.tokens}});
+  multiply(queue, Matmul{MatmulSize{slots, shape.gates(), shape.inputs},
+                         Rows{op.input, shape.inputs}, Columns{op.layer.weights, shape.gates()},
+                         StoreSum{{op.layer.tape.gates, shape.sums()}, op.sentences.tokens}});
   run_through_time(queue, op);
 }
 
@@ -300,8 +300,8 @@ void run(Queue& queue, const RecurrentBackward& op) {
   const float* dz = op.layer.tape.gates;
   for (int part = 0; part < shape.parts(); ++part) {
     const auto [first, rows, sums] = shape.part(part);
-    const Product dw{
-        ProductSize{rows, shape.gates(), slots},
+    const Matmul dw{
+        MatmulSize{rows, shape.gates(), slots},
         Columns{op.layer.tape.joined + first, shape.joined()}, Columns{dz + sums, shape.sums()},
         StoreSum{{op.weight_gradient + std::ptrdiff_t{first} * shape.gates(), shape.gates()}}};
     if (part > 0 || op.input_grad == nullptr) {
@@ -309,9 +309,9 @@ void run(Queue& queue, const RecurrentBackward& op) {
       continue;
     }
     multiply(queue,
-             Product{ProductSize{slots, shape.inputs, shape.gates()}, Rows{dz, shape.sums()},
-                     Rows{op.layer.weights, shape.gates()},
-                     StoreSum{{op.input_grad, shape.inputs}, op.sentences.tokens}},
+             Matmul{MatmulSize{slots, shape.inputs, shape.gates()}, Rows{dz, shape.sums()},
+                    Rows{op.layer.weights, shape.gates()},
+                    StoreSum{{op.input_grad, shape.inputs}, op.sentences.tokens}},
              dw);
   }
 }

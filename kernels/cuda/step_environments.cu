@@ -13,7 +13,7 @@ void launch(Queue& queue, const Task& task, const StepEnvironments& op) {
 }
 
 void launch(Queue& queue, const detail::TaskKernels& own, const StepEnvironments& op) {
-  const detail::EnvironmentBatch* batch = queue.rehearsing() ? nullptr : &op.batch;
+  const detail::EnvironmentBatch* batch = queue.is_dry_run() ? nullptr : &op.batch;
   check(static_cast<cudaError_t>(own.launch(own.task, op.stage, batch, queue.stream())),
         "launch the task's kernel");
 }

@@ -9,7 +9,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// `team` neighbouring threads take a row: one for a few numbers, and a block for a picture.
+/// `team` neighbouring threads take a row: one for a few numbers, and a block for an image.
 __global__ void write_steps_kernel(const __grid_constant__ StoreSteps op, int team) {
   for_each_element(op.steps.rows, team, [&](int row, int member) {
     write_step(op, row, member == 0, [&](void* to, const void* from, std::size_t bytes) {

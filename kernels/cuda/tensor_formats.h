@@ -17,7 +17,7 @@
 #define QFLINT_TENSOR_CORES
 #endif
 
-namespace qflint::kernels::cuda::product {
+namespace qflint::kernels::cuda::matmul {
 
 template <Precision precision>
 struct TensorFormat;
@@ -113,4 +113,4 @@ __device__ __forceinline__ void load_factor(wmma::fragment<Use, 16, 16, depth, F
 #undef QFLINT_LOAD_FACTOR
 #endif
 
-}  // namespace qflint::kernels::cuda::product
+}  // namespace qflint::kernels::cuda::matmul

@@ -1,4 +1,4 @@
-// Each picture is unfolded into a matrix of patches, one row per output pixel and one column per
+// Each image is unfolded into a matrix of patches, one row per output pixel and one column per
 // tap. From there on a convolution is the dense layer of dense.cpp.
 #include "kernels/eigen/kernels.h"
 #include "kernels/eigen/maps.h"
@@ -6,7 +6,7 @@
 namespace qflint::kernels::eigen {
 namespace {
 
-/// Calls visit(pixel, tap, offset in the input) for each tap that falls inside the picture.
+/// Calls visit(pixel, tap, offset in the input) for each tap that falls inside the image.
 template <class Visit>
 void for_each_tap(const ConvolutionShape& shape, Visit visit) {
   for (int pixel = 0; pixel < shape.output_pixels(); ++pixel) {
@@ -38,7 +38,7 @@ RowMajor unfold(const ConvolutionLayer& layer, std::ptrdiff_t image) {
   return patches;
 }
 
-/// One picture's part of `output` or `grad`.
+/// One image's part of `output` or `grad`.
 MatrixMap by_pixel(float* data, const ConvolutionShape& shape, std::ptrdiff_t image) {
   return matrix(data + image * shape.output_pixels() * shape.filters, shape.output_pixels(),
                 shape.filters);

@@ -7,7 +7,7 @@
 
 namespace qflint::kernels {
 
-/// The part of an output pixel's window that is inside the picture.
+/// The part of an output pixel's window that is inside the image.
 struct PoolWindow {
   QFLINT_HOST_DEVICE PoolWindow(const ConvolutionShape& shape, int pixel)
       : y(pixel / shape.output_width * shape.stride_y - shape.pad_top),

@@ -1,4 +1,4 @@
-// One 2-D convolution, as deep learning means it (no flip), with zeros outside the picture:
+// One 2-D convolution, as deep learning means it (no flip), with zeros outside the image:
 //
 //   z[n][oy][ox][f] = b[f] + sum over ky, kx, d of W[ky][kx][d][f] * x[n](iy, ix, d)
 //   iy = oy * stride_y + ky - pad_top        ix = ox * stride_x + kx - pad_left

@@ -16,7 +16,7 @@ struct CriticInputs {
   static constexpr const char* name = "critic_inputs";
 
   int rows;
-  int observation_size;  ///< It may be 0, where all that is seen is pictures or text.
+  int observation_size;  ///< It may be 0, where all that is seen is images or text.
   int action_size;
   int copies;
   const float* observations;       ///< [rows][observation_size]

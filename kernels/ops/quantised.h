@@ -25,10 +25,10 @@
 
 namespace qflint::kernels {
 
-inline constexpr int top_level = 127;
+inline constexpr int max_quantised = 127;
 
 struct QuantisedWeights {
-  const std::int8_t* levels;
+  const std::int8_t* values;
   const float* scales;  ///< These three are [padded_outputs].
   const float* bias;
   const std::int32_t* totals;  ///< The sum of each output's levels.
@@ -83,23 +83,24 @@ struct QuantisedConvolution {
 };
 
 /// How a convolution's input is rounded.
-struct InputLevels {
+struct Quantiser {
   float step;
   float per_unit;  ///< 1 / step.
   int zero;
 
   /// For floats from `low` to `high`, a range that holds 0: padding has to be exact.
-  static InputLevels spanning(float low, float high) {
-    const float size = std::max((high - low) / top_level, 1e-30F);
+  static Quantiser spanning(float low, float high) {
+    const float size = std::max((high - low) / max_quantised, 1e-30F);
     const float below = -low / size;
-    return {size, 1 / size, below < top_level ? static_cast<int>(std::lrint(below)) : top_level};
+    return {size, 1 / size,
+            below < max_quantised ? static_cast<int>(std::lrint(below)) : max_quantised};
   }
-  static InputLevels of_bytes() { return {2.0F / 255, 255 / 2.0F, 0}; }
+  static Quantiser of_bytes() { return {2.0F / 255, 255 / 2.0F, 0}; }
 
   [[nodiscard]] int of(float x) const {
-    return std::clamp(static_cast<int>(std::lrint(x * per_unit)) + zero, 0, top_level);
+    return std::clamp(static_cast<int>(std::lrint(x * per_unit)) + zero, 0, max_quantised);
   }
-  static int of(std::uint8_t byte) { return std::min((byte + 1) / 2, top_level); }
+  static int of(std::uint8_t byte) { return std::min((byte + 1) / 2, max_quantised); }
 };
 
 namespace eigen {

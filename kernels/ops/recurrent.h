@@ -2,7 +2,7 @@
 // the steps of episodes. PyTorch learns two biases, which here are the weights of inputs that
 // are 1.
 //
-// LSTM (Hochreiter and Schmidhuber, 1997). A step is one product:
+// LSTM (Hochreiter and Schmidhuber, 1997). A step is one matmul:
 //
 //   forward    v = (x, h', 1, 1)                  (z_i, z_f, z_g, z_o) = v W
 //              i, f, o = sigmoid(z_i, z_f, z_o)   g = tanh(z_g)
@@ -31,7 +31,7 @@
 namespace qflint::kernels {
 
 struct RecurrentShape {
-  /// One of a step's products: some of v and the same rows of W, and where its sums start in z.
+  /// One of a step's matmuls: some of v and the same rows of W, and where its sums start in z.
   struct Part {
     int first;
     int rows;

@@ -1,7 +1,7 @@
 // Takes one part of an observation out of a gathered batch, whose frames hold all the parts side by
 // side, and puts its stack together.
 //
-// It also gives a picture a random shift (Kostrikov et al., 2020): the same as padding it with its
+// It also gives an image a random shift (Kostrikov et al., 2020): the same as padding it with its
 // own edge and cropping it at random. All the frames and planes of a row move together.
 //
 //   output(y, x) = frame(clamp(y + dy), clamp(x + dx))        |dy|, |dx| <= max_shift
@@ -13,7 +13,7 @@
 
 namespace qflint::kernels {
 
-/// A frame of the part is [planes][height][width] pixels. Whatever is no picture is one pixel.
+/// A frame of the part is [planes][height][width] pixels. Whatever is no image is one pixel.
 struct Unpack {
   static constexpr const char* name = "unpack";
 

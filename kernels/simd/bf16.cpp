@@ -86,8 +86,8 @@ struct Pairing {
   int whole;
 };
 
-/// Partners must be the same distance apart in A. In a picture that is true of neighbouring taps if
-/// they come in even runs, and of pixels that are some whole rows or pictures apart.
+/// Partners must be the same distance apart in A. In an image that is true of neighbouring taps if
+/// they come in even runs, and of pixels that are some whole rows or images apart.
 Pairing pairing_for(const Matmul& m) {
   const auto is_even = [&](Pairing pairing) {
     const Axis& at = m.a_depth;
@@ -160,9 +160,9 @@ void pack_a(Matmul& m, Slice slice, float* packed) {
   }
 }
 
-/// Gives every value of some pictures its partner, so that their tables hold for the copy too.
+/// Gives every value of some images its partner, so that their tables hold for the copy too.
 /// The first step of the depth must have the lowest offset, as a first tap or pixel does.
-void pair_pictures(const Matmul& m, Pairing pairing, float* paired) {
+void pair_images(const Matmul& m, Pairing pairing, float* paired) {
   const std::int32_t* depths = m.a_depth.table;
   const std::ptrdiff_t last_row = *std::max_element(m.a_rows.table, m.a_rows.table + m.rows);
   const std::ptrdiff_t size = last_row + *std::max_element(depths, depths + m.depth) + 1;
@@ -197,10 +197,10 @@ void multiply_pairs(const Matmul& m, const float* panels, float* paired_a) {
   }
 }
 
-void multiply_pictures(const Matmul& m, float* panels, float* spare) {
+void multiply_images(const Matmul& m, float* panels, float* spare) {
   float* const paired_a = spare + bf16_spare_floats;
   const Pairing pairing = pairing_for(m);
-  pair_pictures(m, pairing, paired_a);
+  pair_images(m, pairing, paired_a);
   for_each_block(pairing.count, m.columns, bf16_pairs, [&](Block block, Block /*next*/) HWY_ATTR {
     const Slice slice = {pairing, block.k, block.depth};
     Matmul part = part_of(m, 0, m.rows, block.column, block.columns);
@@ -216,7 +216,7 @@ void multiply_pictures(const Matmul& m, float* panels, float* spare) {
 }
 
 void multiply_rounded(const Matmul& m, float* panels, float* spare) {
-  if (m.a_depth.table != nullptr) return multiply_pictures(m, panels, spare);
+  if (m.a_depth.table != nullptr) return multiply_images(m, panels, spare);
   constexpr int width = 256;
   const int step = slice_depth(m.depth);
   Lookahead ahead(/*a_is_packed=*/true);
@@ -289,10 +289,10 @@ class VectorBf16 final : public RoundedMatmul {
  public:
   VectorBf16() { reserve(0); }
 
-  void reserve(std::size_t picture_floats) override {
+  void reserve(std::size_t image_floats) override {
     // The last term allows for aligning the start, and for a whole vector at the end.
     const std::size_t floats =
-        bf16_spare_floats + std::max(picture_floats, std::size_t{bf16_rows} * bf16_pairs) + 32;
+        bf16_spare_floats + std::max(image_floats, std::size_t{bf16_rows} * bf16_pairs) + 32;
     spare_.resize(std::max(spare_.size(), floats));
   }
 

@@ -1,4 +1,4 @@
-// The three matmuls of a dense layer, with a group of pictures' patches for its input. Or else
+// The three matmuls of a dense layer, with a group of images' patches for its input. Or else
 // Winograd's algorithm, where that is cheaper.
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 namespace qflint::kernels::simd {
 namespace {
 
-/// Some consecutive pictures.
+/// Some consecutive images.
 struct Group {
   int first;
   int count;
@@ -48,7 +48,7 @@ void forward(const ConvolutionLayer& layer, Group group, Patches& patches) {
                     .activation = layer.activation});
 }
 
-/// dW = patches^T grad, for some of the taps. One thread sums them over all the pictures, in
+/// dW = patches^T grad, for some of the taps. One thread sums them over all the images, in
 /// order.
 void weight_gradient(const ConvolutionBackward& op, int first_tap, int taps, Patches& patches) {
   const ConvolutionLayer& layer = op.layer;
@@ -76,7 +76,7 @@ void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches
   const ConvolutionLayer& layer = op.layer;
   const ConvolutionShape& shape = layer.shape;
   const int run = shape.channels * (shape.planes == 1 ? shape.kernel_width : 1);
-  float* pictures = patches.blank(group.count);
+  float* staged = patches.blank(group.count);
   for (int tap = 0; tap < shape.taps(); tap += run) {
     patches.multiply({.rows = group.pixels,
                       .columns = run,
@@ -87,7 +87,7 @@ void input_gradient(const ConvolutionBackward& op, Group group, Patches& patches
                       .b = layer.weights + std::ptrdiff_t{tap} * shape.filters,
                       .b_stride = shape.filters,
                       .b_transposed = true,
-                      .c = pictures + patches.taps()[tap],
+                      .c = staged + patches.taps()[tap],
                       .c_rows = patches.pixels(),
                       .start = Matmul::Start::add});
   }

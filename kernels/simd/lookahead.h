@@ -15,7 +15,7 @@ class Lookahead {
   /// The tile fetches some lines, and then takes this many steps of depth.
   static constexpr int steps = 16;
 
-  /// Whether the operands are too large to stay in a core's own caches. Pictures never are.
+  /// Whether the operands are too large to stay in a core's own caches. Images never are.
   static bool suits(const Matmul& m) {
     const double floats = 1.0 * m.rows * m.depth + 1.0 * m.columns * (m.rows + m.depth);
     return floats > 128 * 1024 && m.a_depth.table == nullptr && m.c_rows.table == nullptr;

@@ -15,7 +15,7 @@
 namespace qflint::kernels::simd {
 
 /// Where the ith row or column starts: at i * stride, or wherever a table says. With a table of
-/// pixels and a table of taps, a picture is read as its matrix of patches without ever being
+/// pixels and a table of taps, an image is read as its matrix of patches without ever being
 /// unfolded.
 struct Axis {
   std::ptrdiff_t stride = 1;
@@ -83,6 +83,9 @@ inline constexpr int copied_rows = 96;
 inline constexpr int copied_depth = 128;
 inline constexpr std::size_t packed_bytes =
     (packed_floats + copied_rows * copied_depth) * sizeof(float);
+
+/// The cost of a method that cannot do a matmul. Costs are shares of the fp32 tile's time.
+inline constexpr double impossible_cost = 9;
 
 /// Some rows and columns of a matmul, as a matmul.
 Matmul part_of(const Matmul& whole, int first_row, int rows, int first_column, int columns);

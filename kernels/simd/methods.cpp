@@ -8,8 +8,6 @@
 
 namespace qflint::kernels::simd {
 
-const std::size_t method_bytes = sparse_b_bytes;
-
 bool is_bf16_forced() {
   const char* variable = std::getenv("QFLINT_EMULATE_BF16");
   return variable != nullptr && *variable != 0;

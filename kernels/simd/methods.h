@@ -6,6 +6,7 @@
 
 #include "kernels/simd/kernels.h"
 #include "kernels/simd/matmul.h"
+#include "kernels/simd/sparse.h"
 
 namespace qflint::kernels::simd {
 
@@ -18,10 +19,10 @@ class RoundedMatmul {
 
   /// With the variable QFLINT_EMULATE_BF16 set, it takes whatever it can, so that tests reach it.
   [[nodiscard]] double cost(const Matmul& matmul) const {
-    return matmul.depth < 16 ? 9 : takes_all_ ? 0 : estimate(matmul);
+    return matmul.depth < 16 ? impossible_cost : takes_all_ ? 0 : estimate(matmul);
   }
   /// Makes room for an A that is read through tables, and spans this many floats.
-  virtual void reserve(std::size_t /*picture_floats*/) {}
+  virtual void reserve(std::size_t /*image_floats*/) {}
 
   /// As in matmul.h.
   virtual void multiply(const Matmul& matmul, float* packed) = 0;
@@ -43,7 +44,7 @@ enum class Method { tile, thin, sparse_a, sparse_b, rounded };
 Method choose_method(const Cores& cores, const Matmul& matmul);
 
 /// The scratch that each thread needs for any of them.
-extern const std::size_t method_bytes;
+inline constexpr std::size_t method_bytes = packed_bytes + sparse_b_floats * sizeof(float);
 
 /// On this thread.
 void multiply(const Cores& cores, int thread, Method method, const Matmul& matmul, float* scratch);

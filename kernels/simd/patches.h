@@ -9,12 +9,12 @@
 
 namespace qflint::kernels::simd {
 
-/// A group of pictures seen as one matrix of patches: tap k of output pixel i is at
-/// pictures[pixels[i] + taps[k]]. Pictures that are bytes or need padding are first staged in the
+/// A group of images seen as one matrix of patches: tap k of output pixel i is at
+/// images[pixels[i] + taps[k]]. Images that are bytes or need padding are first staged in the
 /// thread's scratch, where they stay in cache. The rest are read in place.
 class Patches {
  public:
-  /// Pictures in a group: enough rows for whole tiles, and to repay packing the weights.
+  /// Images in a group: enough rows for whole tiles, and to repay packing the weights.
   static int group_size(const ConvolutionShape& shape, int images);
   /// Floats in a group, with its padding.
   static std::size_t staged_floats(const ConvolutionShape& shape, int images);
@@ -23,10 +23,10 @@ class Patches {
   /// Lays the tables out in a thread's scratch.
   Patches(const ConvolutionLayer& layer, int images, const Cores& cores, int thread);
 
-  /// Makes `count` pictures from `first` on readable, and says where.
+  /// Makes `count` images from `first` on readable, and says where.
   const float* stage(int first, int count);
 
-  /// For a gradient going the other way: zeroed pictures to add into...
+  /// For a gradient going the other way: zeroed images to add into...
   float* blank(int count);
   /// ...and their insides, taken back through the activation that made the input.
   void unstage(int first, int count, Activation f, float* input_grad) const;

@@ -52,7 +52,7 @@ HWY_INLINE Words add_dots(Words sums, Words inputs, Words weights) {
 #endif
 }
 
-InputLevels levels_of(const float* values, int size) {
+Quantiser quantiser_for(const float* values, int size) {
   Vector low = zero();
   Vector high = zero();
   Vector poison = zero();  // Min and Max can drop a NaN, which has to reach the output.
@@ -62,69 +62,70 @@ InputLevels levels_of(const float* values, int size) {
     high = hn::Max(high, x);
     poison += x * zero();
   }
-  InputLevels levels = InputLevels::spanning(hn::GetLane(hn::MinOfLanes(floats, low)),
-                                             hn::GetLane(hn::MaxOfLanes(floats, high)));
-  levels.step += sum_of(poison);
-  return levels;
+  Quantiser quantiser = Quantiser::spanning(hn::GetLane(hn::MinOfLanes(floats, low)),
+                                            hn::GetLane(hn::MaxOfLanes(floats, high)));
+  quantiser.step += sum_of(poison);
+  return quantiser;
 }
 
-void round_row(const float* values, int size, InputLevels levels, std::uint8_t* row) {
+void round_row(const float* values, int size, Quantiser quantiser, std::uint8_t* row) {
   const hn::Rebind<std::uint8_t, Floats> narrow;
   for (int i = 0; i < size; i += lanes) {  // The scratch has room for the last vector.
-    const Words level =
-        hn::NearestInt(load_first(values + i, size - i) * broadcast(levels.per_unit));
-    const Words top = hn::Set(words, top_level);
-    const Words shifted = hn::Min(hn::Min(level, top) + hn::Set(words, levels.zero), top);
+    const Words rounded =
+        hn::NearestInt(load_first(values + i, size - i) * broadcast(quantiser.per_unit));
+    const Words top = hn::Set(words, max_quantised);
+    const Words shifted = hn::Min(hn::Min(rounded, top) + hn::Set(words, quantiser.zero), top);
     hn::StoreU(hn::DemoteTo(narrow, shifted), narrow, row + i);
   }
 }
 
-void round_row(const std::uint8_t* bytes, int size, InputLevels /*levels*/, std::uint8_t* row) {
+void round_row(const std::uint8_t* bytes, int size, Quantiser /*quantiser*/, std::uint8_t* row) {
   const hn::ScalableTag<std::uint8_t> tag;
   const int count = static_cast<int>(hn::Lanes(tag));
-  for (int i = 0; size < count && i < size; ++i) row[i] = InputLevels::of(bytes[i]);
+  for (int i = 0; size < count && i < size; ++i) row[i] = Quantiser::of(bytes[i]);
   for (int i = 0; size >= count && i < size; i += count) {
     const int at = std::min(i, size - count);  // The last vector overlaps the one before.
     const auto halves = hn::AverageRound(hn::LoadU(tag, bytes + at), hn::Zero(tag));
-    hn::StoreU(hn::Min(halves, hn::Set(tag, top_level)), tag, row + at);
+    hn::StoreU(hn::Min(halves, hn::Set(tag, max_quantised)), tag, row + at);
   }
 }
 
 /// A float row's last vector spills levels of 0.0 over what follows, which is what padding is.
 template <class Value>
-void round_picture(const ConvolutionShape& shape, const Value* input, InputLevels levels,
-                   std::uint8_t* staged) {
+void round_image(const ConvolutionShape& shape, const Value* input, Quantiser quantiser,
+                 std::uint8_t* staged) {
   const ConvolutionShape padded = shape.with_padding();
   if (padded.input_size() == shape.input_size()) {
-    return round_row(input, shape.input_size(), levels, staged);
+    return round_row(input, shape.input_size(), quantiser, staged);
   }
-  std::memset(staged, levels.zero, padded.input_size());
+  std::memset(staged, quantiser.zero, padded.input_size());
   for (int d = 0; d < shape.depth(); d += shape.channels) {
     for (int y = 0; y < shape.height; ++y) {
-      round_row(input + shape.offset(y, 0, d), shape.width * shape.channels, levels,
+      round_row(input + shape.offset(y, 0, d), shape.width * shape.channels, quantiser,
                 staged + padded.offset(y + shape.pad_top, shape.pad_left, d));
     }
   }
 }
 
-/// Quad q of output pixel i is at picture[pixels[i] + quads[q]].
+/// Quad q of output pixel i is at image[pixels[i] + quads[q]].
 struct Staged {
-  const std::uint8_t* picture;
+  const std::uint8_t* image;
   const std::int32_t* pixels;
   const std::int32_t* quads;
-  InputLevels levels;
+  Quantiser quantiser;
 };
 
 /// Turns sums[pixels][width] into outputs, from a pixel and a filter on.
-HWY_NOINLINE void finish_sums(const QuantisedConvolution& op, InputLevels levels,
+HWY_NOINLINE void finish_sums(const QuantisedConvolution& op, Quantiser quantiser,
                               const std::int32_t* sums, int pixel, int pixels, int first,
                               int width) {
   const int filters = op.shape.filters;
   const int rows = std::min(pixels, op.shape.output_pixels() - pixel);
   for (int column = 0; column < std::min(width, filters - first); column += lanes) {
     const int filter = first + column;
-    const Words excess = hn::Set(words, levels.zero) * hn::LoadU(words, op.weights.totals + filter);
-    const Vector scale = broadcast(levels.step) * load(op.weights.scales + filter);
+    const Words excess =
+        hn::Set(words, quantiser.zero) * hn::LoadU(words, op.weights.totals + filter);
+    const Vector scale = broadcast(quantiser.step) * load(op.weights.scales + filter);
     const Vector bias = load(op.weights.bias + filter);
     for (std::ptrdiff_t r = 0; r < rows; ++r) {
       const Vector sum = hn::ConvertTo(floats, hn::Load(words, sums + r * width + column) - excess);
@@ -148,13 +149,13 @@ HWY_NOINLINE void convolve_filters(const QuantisedConvolution& op, const Staged&
   for (int pixel = 0; pixel < pixels; pixel += tile_pixels) {
     const std::uint8_t* patch[tile_pixels];
     for (int r = 0; r < tile_pixels; ++r) {
-      patch[r] = staged.picture + staged.pixels[std::min(pixel + r, pixels - 1)];
+      patch[r] = staged.image + staged.pixels[std::min(pixel + r, pixels - 1)];
     }
     Words sums[tile_pixels][Vectors];
     for (auto& row : sums) {
       for (Words& sum : row) sum = hn::Zero(words);
     }
-    const auto* weights = reinterpret_cast<const std::int32_t*>(op.weights.levels) + first;
+    const auto* weights = reinterpret_cast<const std::int32_t*>(op.weights.values) + first;
     for (int q = 0; q < quads; ++q, weights += padded_outputs(filters)) {
       QFLINT_FOR_TILE {
         std::int32_t quad = 0;
@@ -166,7 +167,7 @@ HWY_NOINLINE void convolve_filters(const QuantisedConvolution& op, const Staged&
 
     HWY_ALIGN std::int32_t spilled[tile_pixels][Vectors * lanes];
     QFLINT_FOR_TILE hn::Store(sums[r][v], words, spilled[r] + v * lanes);
-    finish_sums(op, staged.levels, spilled[0], pixel, tile_pixels, first, Vectors * lanes);
+    finish_sums(op, staged.quantiser, spilled[0], pixel, tile_pixels, first, Vectors * lanes);
   }
 }
 
@@ -189,11 +190,11 @@ void convolve_on_amx(const QuantisedConvolution& op, const Staged& staged, std::
   const int run = op.quads_in_a_run();
   const std::ptrdiff_t pitch = op.padded_quads() + amx_side;
   const std::ptrdiff_t filters = padded_outputs(op.shape.filters);
-  const auto* levels = reinterpret_cast<const std::int32_t*>(op.weights.levels);
+  const auto* weights = reinterpret_cast<const std::int32_t*>(op.weights.values);
   alignas(64) std::int32_t sums[amx_block * amx_block];
   for (int pixel = 0; pixel < pixels; pixel += amx_block) {
     for (int r = 0; r < std::min(amx_block, pixels - pixel); ++r) {
-      const std::uint8_t* patch = staged.picture + staged.pixels[pixel + r];
+      const std::uint8_t* patch = staged.image + staged.pixels[pixel + r];
       for (int q = 0; q < quads;
            q += run) {  // A run's last copy reaches into the next one's place.
         const std::uint8_t* from = patch + staged.quads[q];
@@ -204,9 +205,9 @@ void convolve_on_amx(const QuantisedConvolution& op, const Staged& staged, std::
     for (int filter = 0; filter < filters; filter += amx_block) {
       const std::ptrdiff_t second = filter + amx_side < filters ? amx_side : 0;
       tiles.multiply({unfolded, pitch, amx_side * pitch, amx_side},
-                     {levels + filter, filters, second, amx_side * filters},
+                     {weights + filter, filters, second, amx_side * filters},
                      op.padded_quads() / amx_side, sums);
-      finish_sums(op, staged.levels, sums, pixel, amx_block, filter, amx_block);
+      finish_sums(op, staged.quantiser, sums, pixel, amx_block, filter, amx_block);
     }
   }
 }
@@ -229,16 +230,16 @@ void convolve(const QuantisedConvolution& op, std::byte* scratch) {
     }
   }
 
-  auto* const picture = reinterpret_cast<std::uint8_t*>(next);
-  InputLevels levels = InputLevels::of_bytes();
+  auto* const image = reinterpret_cast<std::uint8_t*>(next);
+  Quantiser quantiser = Quantiser::of_bytes();
   if (op.input_type == ElementType::uint8) {
-    round_picture(op.shape, static_cast<const std::uint8_t*>(op.input), levels, picture);
+    round_image(op.shape, static_cast<const std::uint8_t*>(op.input), quantiser, image);
   } else {
-    levels = levels_of(static_cast<const float*>(op.input), op.shape.input_size());
-    round_picture(op.shape, static_cast<const float*>(op.input), levels, picture);
+    quantiser = quantiser_for(static_cast<const float*>(op.input), op.shape.input_size());
+    round_image(op.shape, static_cast<const float*>(op.input), quantiser, image);
   }
 
-  const Staged staged = {picture, pixels, quads, levels};
+  const Staged staged = {image, pixels, quads, quantiser};
   if (is_usable(op.weights.amx)) return convolve_on_amx(op, staged, unfolded);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 && !HWY_COMPILER_MSVC
   if (__builtin_cpu_supports("avx512vnni")) return convolve_from<true>(op, staged, 0);
@@ -266,7 +267,7 @@ void run(const QuantisedConvolution& op, std::byte* scratch) {
   HWY_DYNAMIC_DISPATCH(convolve)(op, scratch);
 }
 
-/// A run's last quad and a row's last vector reach past the picture, by less than a cache line.
+/// A run's last quad and a row's last vector reach past the image, by less than a cache line.
 std::size_t scratch_bytes_for(const QuantisedConvolution& op) {
   return sizeof(std::int32_t) * (op.unfolded_quads() + op.shape.output_pixels() + op.quads()) +
          op.shape.with_padding().input_size() + 64;

@@ -159,7 +159,7 @@ void forward_layers(const DenseForward& op) {
 void forward_quantised(const QuantisedDense& op) {
   float* y = op.output;
   std::fill_n(y, op.outputs, 0.0F);
-  multiply_row<std::int8_t>({op.inputs, op.outputs, op.input, op.weights.levels,
+  multiply_row<std::int8_t>({op.inputs, op.outputs, op.input, op.weights.values,
                              padded_outputs(op.outputs), y, Activation::identity, y});
   for (int i = 0; i < op.outputs; i += lanes) {
     const Vector z = hn::MulAdd(load_first(y + i, op.outputs - i), load(op.weights.scales + i),

@@ -17,8 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr double never = 9;
-
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
 /// Two 4-cycle FMA units keep 8 sums in flight. So a row of up to 8 vectors goes alone, and rows of
@@ -248,8 +246,8 @@ double share_kept(const Matmul& m, bool in_pairs) {
 
 double skipping_cost(const Matmul& m) {
   if (m.rows < 16 || m.depth < 32 || !fills_a_block(m.columns) || !is_cheap(m.activation))
-    return never;
-  if (is_transposed(m) && m.a_rows.run_length(0, 16) < 16) return never;
+    return impossible_cost;
+  if (is_transposed(m) && m.a_rows.run_length(0, 16) < 16) return impossible_cost;
   const bool in_pairs = m.columns <= fewest_vectors * lanes;
   // A wide C leaves the second-level cache between one block of the depth and the next.
   const double of_c = 1.0 * std::min(m.rows, most_rows) * m.columns > 128 * 1024 ? 0.1 : 0;
@@ -287,7 +285,7 @@ double skipping_b_cost(const Matmul& m) {
   const bool resumes = m.start == Matmul::Start::resume;
   if (m.b_transposed || m.activation != Activation::identity ||
       (m.start != Matmul::Start::zero && !resumes) || !has_whole_runs(m))
-    return never;
+    return impossible_cost;
   // Packing its B, and transposing C.
   return skipping_cost(transposed(m, nullptr)) + 4.0 / m.columns + (resumes ? 16.0 : 8.0) / m.depth;
 }
@@ -315,8 +313,8 @@ void multiply_skipping_b(const Matmul& m, float* scratch) {
 
 #else
 
-double skipping_cost(const Matmul& /*m*/) { return never; }
-double skipping_b_cost(const Matmul& /*m*/) { return never; }
+double skipping_cost(const Matmul& /*m*/) { return impossible_cost; }
+double skipping_b_cost(const Matmul& /*m*/) { return impossible_cost; }
 void multiply_skipping(const Matmul& m, float* scratch) { multiply(m, scratch); }
 void multiply_skipping_b(const Matmul& m, float* scratch) { multiply(m, scratch); }
 

@@ -11,7 +11,7 @@
 
 namespace qflint::kernels::simd {
 
-/// As in methods.h, and more than 1 if it cannot be done. An A with no tables must have contiguous
+/// A cost as in methods.h, which may be `impossible_cost`. An A with no tables must have contiguous
 /// rows or columns.
 double sparse_a_cost(const Matmul& matmul);
 /// On this thread, with `packed_bytes` of scratch.
@@ -20,11 +20,11 @@ void multiply_sparse_a(const Matmul& matmul, float* scratch);
 /// In dW = x^T grad, B often has more zeros than A, or A more rows than B has columns. B's are then
 /// skipped, by finding C^T = B^T A^T a block of this many floats at a time.
 inline constexpr int sparse_b_floats = 128 * 256;
-inline constexpr std::size_t sparse_b_bytes = packed_bytes + sparse_b_floats * sizeof(float);
 /// An A that is read through tables may be split only at a multiple of this many rows.
 inline constexpr int sparse_b_unit = 64;
 
 double sparse_b_cost(const Matmul& matmul);
+/// On this thread, with `method_bytes` of scratch.
 void multiply_sparse_b(const Matmul& matmul, float* scratch);
 
 }  // namespace qflint::kernels::simd

@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// Calls visit(offset in the pictures, offset in the copy) for each row of the copy's insides.
+/// Calls visit(offset in the images, offset in the copy) for each row of the copy's insides.
 template <class Visit>
 HWY_INLINE void for_each_row(const Staging& staging, int count, Visit visit) {
   const auto [shape, staged] = staging;
@@ -78,20 +78,20 @@ void stage_floats(const Staging& staging, const float* values, int count, float*
 }
 
 void unstage_floats(const Staging& staging, const float* copy, int count, Activation f,
-                    const float* y, float* pictures) {
+                    const float* y, float* images) {
   const int size = staging.shape.width * staging.shape.channels;
   for_each_row(staging, count, [=](std::ptrdiff_t to, std::ptrdiff_t from) HWY_ATTR {
     int i = 0;
     for (; f == Activation::relu && i + lanes <= size; i += lanes) {
       const Vector x = load(copy + from + i);
       store(y == nullptr ? relu(x) : back_through(Activation::relu, load(y + to + i), x),
-            pictures + to + i);
+            images + to + i);
     }
     for (; i < size; i += lanes) {
       const Vector x = load_first(copy + from + i, size - i);
       store_first(y == nullptr ? activate_compactly(f, x)
                                : back_through(f, load_first(y + to + i, size - i), x),
-                  pictures + to + i, size - i);
+                  images + to + i, size - i);
     }
   });
 }
@@ -114,16 +114,16 @@ ConvolutionShape staged_shape(const ConvolutionShape& shape, ElementType type) {
   return staged;
 }
 
-const float* Staging::stage(const void* pictures, ElementType type, int first, int count,
+const float* Staging::stage(const void* images, ElementType type, int first, int count,
                             float* copy) const {
   const std::ptrdiff_t start = std::ptrdiff_t{first} * shape.input_size();
   if (has_padding()) blank(count, copy);
   if (type == ElementType::uint8) {
-    const std::uint8_t* bytes = static_cast<const std::uint8_t*>(pictures) + start;
+    const std::uint8_t* bytes = static_cast<const std::uint8_t*>(images) + start;
     HWY_DYNAMIC_DISPATCH(stage_bytes)(*this, bytes, count, copy);
     return copy;
   }
-  const float* values = static_cast<const float*>(pictures) + start;
+  const float* values = static_cast<const float*>(images) + start;
   if (!has_padding()) return values;
   HWY_DYNAMIC_DISPATCH(stage_floats)(*this, values, count, copy);
   return copy;
@@ -134,8 +134,8 @@ void Staging::blank(int count, float* copy) const {
 }
 
 void Staging::unstage(const float* copy, int count, Activation f, const float* y,
-                      float* pictures) const {
-  HWY_DYNAMIC_DISPATCH(unstage_floats)(*this, copy, count, f, y, pictures);
+                      float* images) const {
+  HWY_DYNAMIC_DISPATCH(unstage_floats)(*this, copy, count, f, y, images);
 }
 
 }  // namespace qflint::kernels::simd

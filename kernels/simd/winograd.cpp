@@ -36,13 +36,13 @@ struct Tiling {
   [[nodiscard]] int points() const { return n * n; }
   [[nodiscard]] int tiles() const { return down * across; }
 
-  /// The pictures whose tiles are the rows of one matmul: enough to repay reading U, and few enough
+  /// The images whose tiles are the rows of one matmul: enough to repay reading U, and few enough
   /// to stay in cache. A power of two, so that the usual batches split evenly among threads.
   [[nodiscard]] int group(int images) const {
     return std::min<int>(images, std::bit_floor<unsigned>(std::clamp(56 / tiles(), 1, 16)));
   }
 
-  /// For each picture. Transforming a float takes about as long as 8 multiply-adds, or 5 in U.
+  /// For each image. Transforming a float takes about as long as 8 multiply-adds, or 5 in U.
   [[nodiscard]] double multiply_adds(int images) const {
     return 1.0 * points() *
            (tiles() * (1.0 * depth * filters + 8.0 * (depth + filters)) +
@@ -59,7 +59,7 @@ struct Tiling {
   Staging input, output;  ///< Each padded to whole tiles.
 };
 
-/// The same for any number of pictures, so that fewer never need more scratch.
+/// The same for any number of images, so that fewer never need more scratch.
 std::optional<Tiling> best_tiling(const ConvolutionLayer& layer) {
   constexpr int usual_batch = 32;
   constexpr double most_weights = 1 << 22;  // Since U is up to four times as large.
@@ -107,7 +107,7 @@ struct Scratch {
   Scratch(const Tiling& tiling, int images, bool backward, std::byte* workspace = nullptr)
       : arena{workspace},
         packed(arena.take<float>(packed_bytes / sizeof(float))),
-        picture(arena.take<float>(
+        staged(arena.take<float>(
             std::max(tiling.input.staged.input_size(), tiling.output.staged.input_size()))),
         bias_grad(arena.take<float>(tiling.filters)),
         v(arena, tiling, std::size_t{1} * tiling.group(images) * tiling.tiles() * tiling.depth),
@@ -117,7 +117,7 @@ struct Scratch {
 
   Arena arena;
   float* packed;
-  float* picture;
+  float* staged;
   float* bias_grad;  ///< Of one group.
   Points v;          ///< [tiles][depth], and then its gradient.
   Points m;          ///< [tiles][filters], or its gradient.
@@ -125,7 +125,7 @@ struct Scratch {
   Points u_grad;
 };
 
-/// One layer's work, forward or backward. Pictures go by in groups.
+/// One layer's work, forward or backward. Images go by in groups.
 class Winograd {
  public:
   Winograd(const Cores& cores, const ConvolutionLayer& layer, int images, bool backward)
@@ -208,11 +208,11 @@ class Winograd {
                          tiling_.run * tiling_.filters});
   }
 
-  /// Between a staged picture of the input or the output and its points, either way. It takes a row
+  /// Between a staged image of the input or the output and its points, either way. It takes a row
   /// of tiles at a time, and in the input a row of each cell.
   template <class Float>
-  void transform_picture(Transform transform, bool of_input, Float* picture, const Points& points,
-                         std::ptrdiff_t image) const {
+  void transform_image(Transform transform, bool of_input, Float* staged, const Points& points,
+                       std::ptrdiff_t image) const {
     const ConvolutionShape& staged = (of_input ? tiling_.input : tiling_.output).staged;
     const int run = of_input ? tiling_.run : tiling_.filters;
     const std::ptrdiff_t cell_rows = of_input ? layer_.shape.stride_y : 1;
@@ -220,7 +220,7 @@ class Winograd {
     const std::ptrdiff_t depth = cell_rows * run;
     for (std::ptrdiff_t y = 0; y < tiling_.down; ++y) {
       for (std::ptrdiff_t row = 0; row < cell_rows; ++row) {
-        const Tiles<Float> tiles = {picture + (y * tiling_.m * cell_rows + row) * pitch,
+        const Tiles<Float> tiles = {staged + (y * tiling_.m * cell_rows + row) * pitch,
                                     cell_rows * pitch, run, std::ptrdiff_t{tiling_.m} * run};
         const Tiles<float> theirs =
             points.tiles((image * tiling_.down + y) * tiling_.across * depth + row * run, depth);
@@ -237,16 +237,16 @@ class Winograd {
   void transform_inputs(int group, const Scratch& own) const {
     for (int i = 0; i < images_in(group); ++i) {
       const float* x =
-          tiling_.input.stage(layer_.input, layer_.input_type, group * group_ + i, 1, own.picture);
-      transform_picture(transforms_.input, true, x, own.v, i);
+          tiling_.input.stage(layer_.input, layer_.input_type, group * group_ + i, 1, own.staged);
+      transform_image(transforms_.input, true, x, own.v, i);
     }
   }
 
   void transform_grad(int group, const Scratch& own, Transform transform) const {
     for (int i = 0; i < images_in(group); ++i) {
       const float* grad = tiling_.output.stage(layer_.grad, ElementType::float32,
-                                               group * group_ + i, 1, own.picture);
-      transform_picture(transform, false, grad, own.m, i);
+                                               group * group_ + i, 1, own.staged);
+      transform_image(transform, false, grad, own.m, i);
     }
     if (images_in(group) < 1) return;
     const std::ptrdiff_t pixels = layer_.shape.output_pixels();
@@ -275,8 +275,8 @@ class Winograd {
     for (int i = 0; i < images_in(group); ++i) {
       float* y =
           layer_.output + std::ptrdiff_t{group * group_ + i} * tiling_.output.shape.input_size();
-      transform_picture(transforms_.output, false, in_place ? y : own.picture, own.m, i);
-      if (!in_place) tiling_.output.unstage(own.picture, 1, layer_.activation, nullptr, y);
+      transform_image(transforms_.output, false, in_place ? y : own.staged, own.m, i);
+      if (!in_place) tiling_.output.unstage(own.staged, 1, layer_.activation, nullptr, y);
     }
   }
 
@@ -322,9 +322,9 @@ class Winograd {
                          Transform transform) const {
     for (int i = 0; i < images_in(group); ++i) {
       const std::ptrdiff_t start = std::ptrdiff_t{group * group_ + i} * layer_.shape.input_size();
-      tiling_.input.blank(1, own.picture);
-      transform_picture(transform, true, own.picture, own.v, i);
-      tiling_.input.unstage(own.picture, 1, op.input_activation,
+      tiling_.input.blank(1, own.staged);
+      transform_image(transform, true, own.staged, own.v, i);
+      tiling_.input.unstage(own.staged, 1, op.input_activation,
                             static_cast<const float*>(layer_.input) + start, op.input_grad + start);
     }
   }
@@ -346,7 +346,7 @@ class Winograd {
 double winograd_cost(const ConvolutionLayer& layer, int images) {
   const ConvolutionShape& shape = layer.shape;
   const std::optional<Tiling> tiling = best_tiling(layer);
-  if (!tiling || !has_winograd()) return 9;
+  if (!tiling || !has_winograd()) return impossible_cost;
   return tiling->multiply_adds(images) / shape.output_pixels() / shape.taps() / shape.filters;
 }
 

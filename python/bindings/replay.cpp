@@ -17,13 +17,13 @@ Shape stored_shape(const FramePart& part) {
   const std::vector<int>& given = part.space.shape;
   const ValueShape& frame = part.frame;
   Shape shape(given.begin(), given.end());
-  if (frame.picture) {
-    const int pictures = given.size() == 4 ? given[0] : 1;
+  if (frame.image) {
+    const int images = given.size() == 4 ? given[0] : 1;
     shape = given.size() == 2 ? Shape{frame.height, frame.width}
             : part.space.channels == Channels::last
                 ? Shape{frame.height, frame.width, frame.channels}
-                : Shape{frame.planes / pictures, frame.height, frame.width};
-    if (given.size() == 4) shape.insert(shape.begin(), pictures);
+                : Shape{frame.planes / images, frame.height, frame.width};
+    if (given.size() == 4) shape.insert(shape.begin(), images);
   }
   if (part.settings.stack > 1) shape.insert(shape.begin(), part.settings.stack);
   return shape;

@@ -181,9 +181,9 @@ nb::tuple evaluate_policy(Policy policy, const nb::list& tasks, std::uint64_t se
 int run_command_line(const nb::list& arguments, nb::handle make_task) {
   std::vector<char*> argv;
   for (const nb::handle argument : arguments) argv.push_back(PyBytes_AsString(argument.ptr()));
-  const cli::Host host = [&](const EnvChoice& env, bool pictures) {
+  const cli::Host host = [&](const EnvChoice& env, bool images) {
     const WithGil gil;
-    return env_of(call(make_task, env.name, to_python(env.kwargs), env.per_agent, pictures));
+    return env_of(call(make_task, env.name, to_python(env.kwargs), env.per_agent, images));
   };
   const nb::object input_error = nb::module_::import_("qflint._errors").attr("InputError");
   const WithoutGil released;

@@ -23,7 +23,7 @@ nb::list input_ports(nb::handle spaces, nb::handle given) {
     const ValueShape& shape = part.port.shape;
     ports.append(nb::make_tuple(
         part.port.name, nb::make_tuple(shape.planes, shape.height, shape.width, shape.channels),
-        shape.picture, shape.type == ElementType::uint8));
+        shape.image, shape.type == ElementType::uint8));
   }
   return ports;
 }

@@ -45,10 +45,10 @@ def main() -> int:
     with ExitStack() as closing:
 
         def make_task(
-            name: str, kwargs: dict[str, Any], per_agent: bool | None, pictures: bool
+            name: str, kwargs: dict[str, Any], per_agent: bool | None, images: bool
         ) -> Task:
             _refuse_unasked_import(name, sys.argv)
-            env = make_env(name, **(kwargs | {"render_mode": "rgb_array"} if pictures else kwargs))
+            env = make_env(name, **(kwargs | {"render_mode": "rgb_array"} if images else kwargs))
             closing.callback(env.close)
             vocabulary = getattr(getattr(env, "unwrapped", env), "vocabulary", None)
             spaces = Spaces.of(*spaces_of(env), vocabulary=vocabulary, per_agent=per_agent)

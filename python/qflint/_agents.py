@@ -91,7 +91,7 @@ class Agent(HasSpaces):
             preset: A preset's name or a TOML file. Its settings come first, and then yours. Its
                 `steps`, `evaluation` and the like become what `train` does by default.
             vocabulary: For a Text space, the words to be known, or any text that holds them.
-            channels: Where a picture's are, if its shape would mislead.
+            channels: Where an image's are, if its shape would mislead.
             masked: Keep room for masks. That is done anyway if the very first step has one.
             goal_env: For hindsight in a loop of your own: what has `compute_reward`.
             distributed: Share one agent among the processes that mpirun started, if it did. Each

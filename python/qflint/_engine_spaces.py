@@ -90,7 +90,7 @@ class ActionSpace:
 
 
 def only_part(layout: Layout) -> Layout:
-    """A group of one part is that part, so a picture or a text may come beside its mask."""
+    """A group of one part is that part, so an image or a text may come beside its mask."""
     while isinstance(layout, Group) and len(layout.parts) == 1 and layout.kind != "Team":
         layout = layout.parts[0]
     return layout
@@ -168,7 +168,7 @@ def observation_space_of(
             (layout.features,), goal=goal_of(layout), compact=is_compact(layout)
         )
     if isinstance(layout, Group) and layout.kind == "Team":
-        raise InputError("a team's observations hold pictures or text, which is not supported")
+        raise InputError("a team's observations hold images or text, which is not supported")
     return ObservationSpace(type="parts", vocabulary=words, parts=tuple(parts))
 
 

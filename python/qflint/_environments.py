@@ -49,7 +49,7 @@ class Env:
         return self._engine.step(action)
 
     def render(self) -> Array | None:
-        """The present state as height x width x 3 bytes, if the task has a picture."""
+        """The present state as height x width x 3 bytes, if the task has an image."""
         return self._engine.render()
 
     def close(self) -> None:

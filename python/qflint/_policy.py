@@ -144,7 +144,7 @@ class Policy(HasSpaces):
         """The network as a `torch.nn.Module`, which gives Q-values or actions within their bounds.
 
         It takes a batch of what the first layer sees: rows of floats; for convolutions, stacked
-        pictures as channels x height x width, with bytes divided by 255; for text, the ids that its
+        images as channels x height x width, with bytes divided by 255; for text, the ids that its
         method `tokenise` gives. If the policy takes parts, it takes a dictionary of those.
 
         A recurrent network's `forward(observation, state=None)` gives its next state too. A team

@@ -21,7 +21,7 @@ class Batch:
     observations: Any
     """Floats, bytes or the ids of words. With `frames.stack`, rows x stack x a frame's shape.
 
-    Of pictures or text beside other parts, a dictionary with such an array for each.
+    Of images or text beside other parts, a dictionary with such an array for each.
     """
     next_observations: Any
     actions: Array

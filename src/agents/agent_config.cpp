@@ -117,7 +117,7 @@ std::vector<Difference> differences(const AgentConfig& before, const AgentConfig
   }
   AgentConfig earlier = before;
   earlier.observations.compact = now.observations.compact;  // It changes only how they are stored.
-  // The first release did not take four dimensions for pictures, and so left their channels last.
+  // The first release did not take four dimensions for images, and so left their channels last.
   if (now.observations.shape.size() == 4 && before.observations.channels == Channels::last) {
     earlier.observations.channels = now.observations.channels;
   }

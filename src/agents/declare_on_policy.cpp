@@ -20,7 +20,7 @@ Settings declare_rollout(RolloutSettings& settings) {
   list.add("clip_rewards", settings.clip_rewards,
            "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
   list.add("random_shift", settings.random_shift, {0, 256},
-           "In each epoch a picture is moved at random, by up to this many pixels each way.");
+           "In each epoch an image is moved at random, by up to this many pixels each way.");
   return list;
 }
 

@@ -25,16 +25,15 @@ GroupLearner::GroupLearner(AgentConfig config, const Make& make)
       environments_(std::visit([](const auto& all) { return all.environments; }, config_.settings)),
       values_(environments_ * config_.actions.low.size()) {
   for (const AgentConfig& own : plan_.configs) {
-    const std::size_t lanes = static_cast<std::size_t>(environments_) * own.members;
-    groups_.push_back(
-        {make(own),
-         plan_.groups.members[groups_.size()],
-         std::vector<Observation>(lanes),
-         std::vector<Action>(lanes),
-         std::vector<Transition>(lanes),
-         std::vector<float>(plan_.state > 0 ? 2 * lanes * own.observations.size() : 0),
-         {environments_, own.members},
-         std::vector<float>(own.members)});
+    const std::size_t rows = static_cast<std::size_t>(environments_) * own.members;
+    groups_.push_back({make(own),
+                       plan_.groups.members[groups_.size()],
+                       std::vector<Observation>(rows),
+                       std::vector<Action>(rows),
+                       std::vector<Transition>(rows),
+                       std::vector<float>(plan_.state > 0 ? 2 * rows * own.observations.size() : 0),
+                       {environments_, own.members},
+                       std::vector<float>(own.members)});
   }
 }
 
@@ -65,16 +64,16 @@ void GroupLearner::act(std::span<const Observation> observations, std::span<Acti
   const std::size_t width = config_.actions.low.size();
   for (Group& group : groups_) {
     const std::size_t members = group.members.size();
-    for (std::size_t lane = 0; lane < group.actions.size(); ++lane) {
-      group.observations[lane] =
-          view(group, observations[lane / members], group.members[lane % members], lane);
+    for (std::size_t row = 0; row < group.actions.size(); ++row) {
+      group.observations[row] =
+          view(group, observations[row / members], group.members[row % members], row);
     }
     group.learner->act(group.observations, group.actions, exploration);
-    for (std::size_t lane = 0; lane < group.actions.size(); ++lane) {
-      const Share& share = plan_.groups.team.shares[group.members[lane % members]];
-      float* own = &values_[lane / members * width + share.value_start];
-      *own = static_cast<float>(group.actions[lane].index);
-      std::ranges::copy(group.actions[lane].values, own);
+    for (std::size_t row = 0; row < group.actions.size(); ++row) {
+      const Share& share = plan_.groups.team.shares[group.members[row % members]];
+      float* own = &values_[row / members * width + share.value_start];
+      *own = static_cast<float>(group.actions[row].index);
+      std::ranges::copy(group.actions[row].values, own);
     }
   }
   for (std::size_t i = 0; i < actions.size(); ++i)
@@ -92,21 +91,21 @@ void GroupLearner::divide(Group& group, int environment, const Transition& team)
     own[member].skipped = true;
     if (team.skipped) continue;
     const int agent = group.members[member];
-    const std::size_t lane = environment * members + member;
+    const std::size_t row = environment * members + member;
     const Share& share = plan_.groups.team.shares[agent];
     const std::span ending =
         team.terminations.empty() ? team.terminations : team.terminations.subspan(agent, 1);
     const std::span values = team.action.values.subspan(share.value_start, share.values());
     if (!together && !ending.empty() && ending[0] == Transition::absent) continue;
     own[member] = {
-        .observation = view(group, team.observation, agent, 2 * lane),
+        .observation = view(group, team.observation, agent, 2 * row),
         .action = share.chooses ? Action(static_cast<int>(values[0])) : Action(values),
         .reward = team.rewards.empty() ? team.reward : team.rewards[agent],
-        .next_observation = view(group, team.next_observation, agent, 2 * lane + 1),
+        .next_observation = view(group, team.next_observation, agent, 2 * row + 1),
         .terminated = team.terminated || (!together && !ending.empty() && ending[0] != 0),
         .truncated = team.truncated,
         .terminations = ending};
-    starts = starts || (together && !group.learner->recorder().continues(static_cast<int>(lane),
+    starts = starts || (together && !group.learner->recorder().continues(static_cast<int>(row),
                                                                          own[member].observation));
   }
   for (Transition& transition : own) transition.starts_episode = starts;
@@ -125,9 +124,9 @@ void GroupLearner::step(std::span<const Transition> transitions, const Lap& lap)
   for (const Group& group : groups_) group.learner->check(group.transitions);
   for (Group& group : groups_) {
     group.learner->take(group.transitions, lap, &added);
-    for (std::size_t lane = 0; lane < group.transitions.size(); ++lane) {
-      if (group.transitions[lane].skipped && !transitions[lane / group.members.size()].skipped)
-        group.learner->recorder().interrupt(static_cast<int>(lane));
+    for (std::size_t row = 0; row < group.transitions.size(); ++row) {
+      if (group.transitions[row].skipped && !transitions[row / group.members.size()].skipped)
+        group.learner->recorder().interrupt(static_cast<int>(row));
     }
     for (int i = 0; vdn_ && i < environments_; ++i) {
       if (transitions[i].skipped || !all_took_part(transitions[i])) continue;

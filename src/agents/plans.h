@@ -38,7 +38,7 @@ struct CriticShape {
   [[nodiscard]] int count() const { return teams * twins; }
 };
 
-/// Where an actor would encode a picture or a text just as the critics do, it reads their features
+/// Where an actor would encode an image or a text just as the critics do, it reads their features
 /// instead, and only their loss trains that encoder (Yarats et al., 2021).
 struct SharedEncoder {
   std::vector<Cut> features;  ///< Among the critics' values.

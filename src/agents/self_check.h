@@ -18,7 +18,7 @@ std::unique_ptr<SingleLearner> make_checked_single(const AgentConfig& config);
 void check_against_cpu(const AgentConfig& config);
 
 /// The comparisons themselves, of two agents that were made alike. The candidate may round its
-/// products to `precision`. The updates are from the weights `before`.
+/// matmuls to `precision`. The updates are from the weights `before`.
 void compare_actions(Agent& reference, Agent& candidate, Precision precision = Precision::fp32);
 void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
                      Precision precision = Precision::fp32);

@@ -77,10 +77,10 @@ qflint_status expect_one_each(const qflint_agent& handle, std::size_t count, qfl
 /// checks already, but what it throws does not tell them from others.
 qflint_status blame(const qflint_agent& handle, const qflint::Observation& observation, bool last,
                     qflint_status otherwise) {
-  qflint::Complaint complaint;
-  const bool sound = accepts(handle.observation_space, observation, complaint) &&
-                     accepts_mask(handle.action_space, observation, complaint, last);
-  return sound || otherwise != QFLINT_BAD_ARGUMENT ? otherwise : report(nullptr, complaint);
+  qflint::Status status;
+  const bool sound = accepts(handle.observation_space, observation, status) &&
+                     accepts_mask(handle.action_space, observation, status, last);
+  return sound || otherwise != QFLINT_BAD_ARGUMENT ? otherwise : report(nullptr, status);
 }
 
 qflint_status blame(const qflint_agent& handle, const qflint::c::Transitions& transitions,

@@ -40,9 +40,9 @@ Settings declare(ComputeSettings& settings) {
 
 Settings declare(FrameSettings& settings) {
   Settings list;
-  list.add("grey", settings.grey, "Turn RGB pictures into luminance.");
+  list.add("grey", settings.grey, "Turn RGB images into luminance.");
   list.add("resize", settings.resize, {1, 4096}, 2,
-           "Height and width to resize pictures to, by averaging areas.");
+           "Height and width to resize images to, by averaging areas.");
   list.add("stack", settings.stack, {1, 64},
            "Observations that the network sees at once, with zeros before an episode's start.");
   return list;
@@ -118,7 +118,7 @@ Settings declare(ReplaySettings& settings) {
   list.add("hindsight_share", settings.hindsight_share, unit_interval,
            "The chance that a sample is relabelled.");
   list.add("random_shift", settings.random_shift, {0, 256},
-           "A sampled picture is moved at random, by up to this many pixels each way.");
+           "A sampled image is moved at random, by up to this many pixels each way.");
   using enum Sampler;
   list.only_if({"alpha", "beta"},
                {"sampler", "is proportional", equals(settings.sampler, proportional)});
@@ -137,7 +137,7 @@ Settings declare(ObservationSpace& space) {
            "Of a raw observation.");
   list.add_choice("type", space.type, {"float32", "uint8", "text", "parts"},
                   "Bytes are divided by 255.");
-  list.add_choice("channels", space.channels, {"last", "first"}, "Of a picture.");
+  list.add_choice("channels", space.channels, {"last", "first"}, "Of an image.");
   list.add("vocabulary", space.vocabulary, "Of text: the words that are known, in order.");
   list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
   list.add_records<PartSpace>("parts", space.parts, max_parts, declare_part, "By name.");

@@ -54,7 +54,7 @@ ObservationSpace space_of(const PartSpace& part, const ObservationSpace& whole) 
           .vocabulary = part.type == ElementType::text ? whole.vocabulary : ""};
 }
 
-bool is_picture(const PartSpace& part) {
+bool is_image(const PartSpace& part) {
   return part.shape.size() >= (part.type == ElementType::uint8 ? 2 : 3);
 }
 

@@ -21,7 +21,7 @@ void check_parts(const ObservationSpace& space);
 /// A part, as if it were all that was seen.
 ObservationSpace space_of(const PartSpace& part, const ObservationSpace& whole);
 
-bool is_picture(const PartSpace& part);
+bool is_image(const PartSpace& part);
 
 /// Those that `inputs` name, in the space's own order; or with no names, all. "arm" also names
 /// "arm.angle". `key` is the setting, for a refusal.

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <utility>
 
-#include "core/complaint.h"
 #include "core/parts.h"
 #include "core/require.h"
+#include "core/status.h"
 #include "core/text.h"
 #include "core/tokeniser.h"
 
@@ -191,7 +191,7 @@ void check(const Observation& observation, const ObservationSpace& space) {
       all_finite({reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)})) {
     return;
   }
-  if (Complaint complaint; !accepts(space, observation, complaint)) complaint.raise();
+  if (Status status; !accepts(space, observation, status)) status.raise();
 }
 
 void check_form(const Observation& observation, const ObservationSpace& space) {
@@ -217,7 +217,7 @@ void check(Action action, const ActionSpace& space) {
 
 void check_mask(const Observation& observation, const ActionSpace& space, bool last) {
   if (observation.mask().empty()) return;
-  if (Complaint complaint; !accepts_mask(space, observation, complaint, last)) complaint.raise();
+  if (Status status; !accepts_mask(space, observation, status, last)) status.raise();
 }
 
 void check(const Transition& transition, const ObservationSpace& observations,

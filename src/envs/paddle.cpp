@@ -13,16 +13,16 @@ constexpr double bat_half_height = 0.03;
 constexpr double bat_speed = 0.08;
 
 /// The span of the ball's centre.
-constexpr double lane = 1 - 2 * ball_radius;
+constexpr double span = 1 - 2 * ball_radius;
 
-/// Up to one lane each way in a round trip. Folded by the walls, that makes every landing place
-/// equally likely, so play that ignores the ball returns at most 2 * reach / lane = 21.5% of them.
-constexpr double max_drift = lane / (2 * Paddle::flight);
+/// Up to one span each way in a round trip. Folded by the walls, that makes every landing place
+/// equally likely, so play that ignores the ball returns at most 2 * reach / span = 21.5% of them.
+constexpr double max_drift = span / (2 * Paddle::flight);
 constexpr double reach = bat_half_width + ball_radius;
 
 /// Where the ball is, if it would be at `x` without the side walls.
 double reflected(double x) {
-  return ball_radius + std::abs(std::remainder(x - ball_radius, 2 * lane));
+  return ball_radius + std::abs(std::remainder(x - ball_radius, 2 * span));
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void Paddle::start(Random& random) {
 }
 
 void Paddle::move_ball() {
-  constexpr double fall = (lane - 2 * bat_half_height) / flight;
+  constexpr double fall = (span - 2 * bat_half_height) / flight;
   const double x = state_.trail[0].x + state_.drift;
   if (x < ball_radius || x > 1 - ball_radius) state_.drift *= -1;
   --state_.steps_to_bat;

@@ -70,7 +70,7 @@ struct Outline {
   }
 
   /// At the join if there is one. Or else at the first dense or recurrent layer, if one before it
-  /// needs a picture.
+  /// needs an image.
   void divide() {
     const auto is_join = [](const Listed& one) { return fold(one.layer.kind) == join_kind; };
     const auto is_dense = [](const Listed& one) {
@@ -78,8 +78,8 @@ struct Outline {
                return std::holds_alternative<layers::Dense>(l);
              });
     };
-    const auto needs_picture = [](const Listed& one) {
-      return holds(one.layer, [](const Layer& l) { return traits_of(l).needs_picture; });
+    const auto needs_image = [](const Listed& one) {
+      return holds(one.layer, [](const Layer& l) { return traits_of(l).needs_image; });
     };
     auto end = std::ranges::find_if(trunk, is_join);
     if (end != trunk.end()) {
@@ -88,7 +88,7 @@ struct Outline {
       if (second != trunk.end()) refuse("{} joins parts that are joined already", second->label);
     } else {
       end = std::ranges::find_if(trunk, is_dense);
-      if (std::none_of(trunk.begin(), end, needs_picture)) return;
+      if (std::none_of(trunk.begin(), end, needs_image)) return;
     }
     encoder.assign(trunk.begin(), end);
     trunk.erase(trunk.begin(), end);
@@ -110,8 +110,8 @@ std::vector<Port> ports_seen(const ObservationSpace& space, const Frames& frames
   return ports;
 }
 
-bool has_picture(std::span<const Port> ports) {
-  return std::ranges::any_of(ports, [](const Port& port) { return port.shape.picture; });
+bool has_image(std::span<const Port> ports) {
+  return std::ranges::any_of(ports, [](const Port& port) { return port.shape.image; });
 }
 
 class Builder {
@@ -128,9 +128,9 @@ class Builder {
   /// Adds some inputs and their encoders, and gives what is to be joined. With `apart`, each
   /// encoder has a scope of its own.
   std::vector<ValueId> encode(std::span<const Port> ports, bool apart) {
-    if (!outline_.encoder.empty() && !has_picture(ports)) {
+    if (!outline_.encoder.empty() && !has_image(ports)) {
       refuse(
-          "{} and the layers beside it need observations that are pictures, of 2 to 4 "
+          "{} and the layers beside it need observations that are images, of 2 to 4 "
           "dimensions, but the {} sees {}",
           outline_.encoder[0].label, table_, to_string(ports[0].shape));
     }
@@ -149,10 +149,10 @@ class Builder {
     return values;
   }
 
-  /// A dense layer reads a lone picture as it is.
+  /// A dense layer reads a lone image as it is.
   ValueId join(const std::vector<ValueId>& values) {
     const bool dense_next = outline_.trunk.empty() || fold(outline_.trunk[0].layer.kind) == "dense";
-    if (values.size() == 1 && (dense_next || !network()[values[0]].shape.picture)) return values[0];
+    if (values.size() == 1 && (dense_next || !network()[values[0]].shape.image)) return values[0];
     return add(layers::Concat{}, values, "the join of the " + table_ + "'s inputs");
   }
 
@@ -198,7 +198,7 @@ class Builder {
     const ValueId input = network().add_input(port.name, port.shape);
     if (apart) enter(fmt::format("encoders.{}.", built_.features.size()));
     const ValueId features = port.shape.type == ElementType::text ? read(input)
-                             : port.shape.picture                 ? apply(outline_.encoder, input)
+                             : port.shape.image                   ? apply(outline_.encoder, input)
                                                                   : input;
     if (features != input) built_.features.push_back({"encoded " + port.name, features});
     return features;
@@ -359,7 +359,7 @@ NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings&
   const Outline own(settings, table);
   const Outline theirs(other, table == "actor" ? "critic" : "actor");
   if (!own.encoder.empty() || theirs.encoder.empty() || !frames.shares().empty() ||
-      !has_picture(ports_seen(space, frames, settings, table))) {
+      !has_image(ports_seen(space, frames, settings, table))) {
     return settings;
   }
   settings.hidden.clear();

@@ -1,6 +1,6 @@
 // From settings to a graph. Every network has the same outline:
 //
-//   each picture -> the layers for pictures ---+
+//   each image -> the layers for images ---+
 //   each text    -> embedding, LSTM, mean -----+-> concat -> the other layers -> head
 //   the vectors, and a critic's action --------+
 //
@@ -18,7 +18,7 @@ namespace qflint {
 
 struct Architecture {
   Network network;
-  /// What each picture or text is made into before the parts are joined. Its name is its port's,
+  /// What each image or text is made into before the parts are joined. Its name is its port's,
   /// after "encoded ".
   std::vector<Cut> features = {};
   /// For critics with a memory: that value, which is named "remembered".
@@ -57,7 +57,7 @@ PolicyAndValue policy_and_value(const ObservationSpace& space, const Frames& fra
                                 const NetworkSettings& settings, const NetworkSettings& critic,
                                 const ActionSpace& actions);
 
-/// If `settings` see a picture and have no layers for it, they are given those of `other`.
+/// If `settings` see an image and have no layers for it, they are given those of `other`.
 NetworkSettings with_encoder_of(NetworkSettings settings, const NetworkSettings& other,
                                 const ObservationSpace& space, const Frames& frames,
                                 const std::string& table);

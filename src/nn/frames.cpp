@@ -50,14 +50,14 @@ void Frames::add_parts(const ObservationSpace& space, const FrameSettings& setti
   std::size_t end = 0;
   double values = flat ? static_cast<double>(space.size()) * stack_ : 0;
   for (const PartSpace& given : space.parts) {
-    const bool pixels = is_picture(given) && given.type == ElementType::uint8;
+    const bool pixels = is_image(given) && given.type == ElementType::uint8;
     const FrameSettings unchanged = {.stack = given.type == ElementType::text ? 1 : stack_};
     FramePart& part =
         parts_.emplace_back(frame_part(space_of(given, space), pixels ? settings : unchanged));
     part.name = given.name;
     part.port.name += "." + given.name;
-    part.port.is_vector = part.port.is_vector && !is_picture(given);
-    if (part.frame.picture && !is_picture(given)) {
+    part.port.is_vector = part.port.is_vector && !is_image(given);
+    if (part.frame.image && !is_image(given)) {
       part.frame = {.width = part.frame.size(), .observed = true};
       part.port.shape = {.width = part.port.shape.size(), .observed = true};
     }
@@ -69,7 +69,7 @@ void Frames::add_parts(const ObservationSpace& space, const FrameSettings& setti
             max_observation_size);
   }
   require(has_pixels || (!settings.grey && settings.resize.empty()),
-          "frames.grey and frames.resize need pictures of uint8, but no part is one");
+          "frames.grey and frames.resize need images of uint8, but no part is one");
   frame_ = {.type = flat ? space.type : ElementType::uint8,
             .width = static_cast<int>(flat ? space.size() : end)};
 }

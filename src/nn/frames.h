@@ -3,7 +3,7 @@
 // A frame is one observation as it is stored: its parts side by side, each in its own type. A stack
 // is the latest few frames. A batch, which networks read, has the stacks of several rows:
 //
-//   [rows][every part that is a vector of floats]   [rows][a picture]   [rows][a text]   ...
+//   [rows][every part that is a vector of floats]   [rows][an image]   [rows][a text]   ...
 //
 // So the vectors are one matrix, which can be normalised and joined to an action in one operation.
 // An observation with no parts is a batch of one array, in the order of its stack.

@@ -107,7 +107,7 @@ Network read_graph(const Value& graph, std::span<const Port> ports) {
   for (const std::string& name : outputs) {
     const ValueId value = value_named(network, name, "the graph's output");
     const Node& node = network[value];
-    require(!node.is_input() && !node.shape.picture && !node.shape.is_sequence() &&
+    require(!node.is_input() && !node.shape.image && !node.shape.is_sequence() &&
                 std::ranges::count(network.outputs(), value) == 0,
             "each of the graph's outputs must be a vector that a layer makes for it alone");
     network.add_output(value);

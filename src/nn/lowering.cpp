@@ -167,14 +167,14 @@ class Lowering {
       x.data = entry->second.data;
       x.stride = size;
     };
-    if (x.shape.type == ElementType::uint8 && traits.reads != Reads::pictures) {
+    if (x.shape.type == ElementType::uint8 && traits.reads != Reads::images) {
       convert(Conversion::scale, [&](kernels::Matrix y) {
         stage.scalings.push_back(
             {static_cast<std::uint8_t*>(x.data), y.data, static_cast<std::size_t>(size)});
       });
       x.shape.type = ElementType::float32;
     }
-    if (traits.reads == Reads::floats && x.shape.picture && x.shape.planes > 1) {
+    if (traits.reads == Reads::floats && x.shape.image && x.shape.planes > 1) {
       convert(Conversion::interleave, [&](kernels::Matrix y) {
         stage.rearrangements.push_back(
             {x.matrix(), y, 0, x.shape.planes, x.shape.pixels(), x.shape.channels});

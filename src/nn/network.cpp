@@ -23,7 +23,7 @@ ValueShape as_read(const ValueShape& shape, const layers::Traits& traits) {
           "text goes to an embedding, and nothing else does");
   require(traits.reads == Reads::steps || shape.is_sequence() == (traits.reads == Reads::sequences),
           "a sequence goes to an LSTM or to its mean, and nothing else does");
-  require(shape.picture || !traits.needs_picture, "it needs a picture");
+  require(shape.image || !traits.needs_image, "it needs an image");
   return traits.reads == Reads::floats ? shape.as_output() : shape;
 }
 

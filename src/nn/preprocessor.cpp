@@ -11,14 +11,14 @@
 namespace qflint {
 namespace {
 
-/// An observation of four dimensions is a stack of pictures, as Gymnasium's wrapper makes.
-int pictures_in(const ObservationSpace& space) {
+/// An observation of four dimensions is a stack of images, as Gymnasium's wrapper makes.
+int images_in(const ObservationSpace& space) {
   return space.shape.size() == 4 ? space.shape[0] : 1;
 }
 
 ValueShape raw_shape(const ObservationSpace& space) {
   check(space);
-  ValueShape raw = {.type = space.type, .picture = space.shape.size() > 1, .observed = true};
+  ValueShape raw = {.type = space.type, .image = space.shape.size() > 1, .observed = true};
   if (space.type == ElementType::text) raw.words = Tokeniser(space.vocabulary).size();
   std::span<const int> shape = space.shape;
   if (shape.size() == 4) {
@@ -30,8 +30,8 @@ ValueShape raw_shape(const ObservationSpace& space) {
     shape = shape.last(2);
   }
   if (shape.size() == 3) raw.channels = shape[2];
-  if (raw.picture) raw.height = shape[0];
-  raw.width = shape[raw.picture ? 1 : 0];
+  if (raw.image) raw.height = shape[0];
+  raw.width = shape[raw.image ? 1 : 0];
   return raw;
 }
 
@@ -48,15 +48,15 @@ ValueShape frame_shape(const ObservationSpace& space, const FrameSettings& setti
               (!settings.grey && settings.resize.empty() && settings.stack == 1),
           "frames.grey, frames.resize and frames.stack do not apply to text");
   if (!settings.grey && settings.resize.empty()) return shape;
-  require(shape.picture && shape.type == ElementType::uint8,
-          "frames.grey and frames.resize need pictures of uint8, but observations are {} {}",
+  require(shape.image && shape.type == ElementType::uint8,
+          "frames.grey and frames.resize need images of uint8, but observations are {} {}",
           format_shape(space.shape), shape.type == ElementType::uint8 ? "bytes" : "floats");
   if (settings.grey) {
-    const int depth = shape.depth() / pictures_in(space);
+    const int depth = shape.depth() / images_in(space);
     require(depth == 1 || depth == 3,
             "frames.grey needs 1 or 3 channels, but observations of {} have {}",
             format_shape(space.shape), depth);
-    shape.planes = pictures_in(space);
+    shape.planes = images_in(space);
     shape.channels = 1;
   }
   if (!settings.resize.empty()) {

@@ -11,11 +11,11 @@ namespace qflint {
 namespace {
 
 /// So that a convolution's sum of products of two levels fits in 32 bits.
-constexpr int max_taps = INT32_MAX / kernels::top_level / kernels::top_level;
+constexpr int max_taps = INT32_MAX / kernels::max_quantised / kernels::max_quantised;
 
 /// A dense layer or a convolution, whose taps are its inputs.
-struct Levels {
-  explicit Levels(const Node& node)
+struct WeightLayout {
+  explicit WeightLayout(const Node& node)
       : weights(node.tensors[0]),
         outputs(static_cast<int>(weights.shape[0])),
         inputs(static_cast<int>(weights.size() / outputs)) {
@@ -58,11 +58,11 @@ struct Levels {
 /// level * scale is exact in a float, and weights that are quantised already come out unchanged.
 float scale_for(float largest_magnitude) {
   if (largest_magnitude < 1e-30F) return 1;
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(largest_magnitude / kernels::top_level) &
-                              ~0xFFU);
+  return std::bit_cast<float>(
+      std::bit_cast<std::uint32_t>(largest_magnitude / kernels::max_quantised) & ~0xFFU);
 }
 
-std::int8_t level_of(float weight, float scale) {
+std::int8_t quantise(float weight, float scale) {
   return static_cast<std::int8_t>(std::lrint(weight / scale));
 }
 
@@ -75,7 +75,7 @@ QuantisedTensor::QuantisedTensor(const Tensor& weights)
     const std::span row(&weights.values[start], inputs);
     const auto [least, most] = std::ranges::minmax(row);
     const float scale = scales.values.emplace_back(scale_for(std::max(-least, most)));
-    for (const float weight : row) levels.push_back(level_of(weight, scale));
+    for (const float weight : row) values.push_back(quantise(weight, scale));
   }
 }
 
@@ -95,7 +95,7 @@ QuantisedNetwork::QuantisedNetwork(const Network& network, std::span<const float
 }
 
 void QuantisedNetwork::round(const Node& node, std::span<const float> block, Weights& own) {
-  const Levels layout(node);
+  const WeightLayout layout(node);
   require(!layout.convolves || layout.inputs <= max_taps,
           "an int8 convolution has at most {} weights a filter, not {}", max_taps, layout.inputs);
   const std::size_t outputs = kernels::padded_outputs(layout.outputs);
@@ -107,13 +107,13 @@ void QuantisedNetwork::round(const Node& node, std::span<const float> block, Wei
     own.scales[output] = std::max(own.scales[output], std::abs(block[here]));
   });
   for (float& scale : own.scales) scale = scale_for(scale);
-  auto* levels = static_cast<std::int8_t*>(own.levels.get());
+  auto* values = static_cast<std::int8_t*>(own.values.get());
   layout.for_each([&](std::size_t here, std::size_t there, int output) {
-    levels[there] = level_of(block[here], own.scales[output]);
-    if (layout.convolves) own.totals[output] += levels[there];
+    values[there] = quantise(block[here], own.scales[output]);
+    if (layout.convolves) own.totals[output] += values[there];
   });
   own.view = {
-      levels, own.scales.data(), own.floats.data(), own.totals.data(),
+      values, own.scales.data(), own.floats.data(), own.totals.data(),
       layout.convolves ? kernels::simd::request_amx_for(layout.convolution) : kernels::Amx::absent};
 }
 
@@ -129,11 +129,11 @@ std::vector<float> QuantisedNetwork::expand(const Network& network) const {
   for (std::size_t i = 0; i < nodes_.size(); ++i) {
     const Node& node = network.nodes()[i];
     const Weights& own = nodes_[i];
-    if (own.levels) {
-      const Levels layout(node);
+    if (own.values) {
+      const WeightLayout layout(node);
       std::copy_n(own.floats.begin(), layout.outputs, &block[node.tensors[1].offset]);
       layout.for_each([&](std::size_t here, std::size_t there, int output) {
-        block[here] = static_cast<float>(own.view.levels[there]) * own.scales[output];
+        block[here] = static_cast<float>(own.view.values[there]) * own.scales[output];
       });
     } else if (!node.tensors.empty()) {
       std::ranges::copy(own.floats, &block[node.tensors[0].offset]);

@@ -19,11 +19,11 @@ struct QuantisedTensor {
   explicit QuantisedTensor(const Tensor& weights);
 
   [[nodiscard]] std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(levels.data()), levels.size()};
+    return {reinterpret_cast<const char*>(values.data()), values.size()};
   }
 
   Tensor scales;
-  std::vector<std::int8_t> levels;
+  std::vector<std::int8_t> values;
 };
 
 class QuantisedNetwork {
@@ -39,7 +39,7 @@ class QuantisedNetwork {
 
   /// Null for a node whose kind is not rounded...
   [[nodiscard]] const kernels::QuantisedWeights* rounded(ValueId node) const {
-    return nodes_[node].levels ? &nodes_[node].view : nullptr;
+    return nodes_[node].values ? &nodes_[node].view : nullptr;
   }
   /// ...and then these are its tensors, as they lie in a block.
   [[nodiscard]] const float* floats(ValueId node) const { return nodes_[node].floats.data(); }
@@ -50,7 +50,7 @@ class QuantisedNetwork {
  private:
   struct Weights {
     std::vector<float> floats;  ///< Of one that is rounded, its bias.
-    std::shared_ptr<void> levels;
+    std::shared_ptr<void> values;
     std::vector<float> scales;
     std::vector<std::int32_t> totals;
     kernels::QuantisedWeights view = {};

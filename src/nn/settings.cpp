@@ -142,7 +142,7 @@ Settings declare_body(const BodySettings& settings, const std::string& table,
   const auto& names = layers::activation_names;
   Settings list;
   list.add_records<Convolution>("convolutions", settings.convolutions, 16, declare,
-                                "Convolutions, in order, for each picture that it sees.");
+                                "Convolutions, in order, for each image that it sees.");
   list.add("hidden", settings.hidden, {1, layers::max_width}, max_hidden_layers,
            "Widths of the hidden dense layers.");
   list.add_choice("activation", settings.activation, {names.begin(), names.end()},

@@ -14,13 +14,13 @@ using ValueId = int;
 /// [planes][height][width][channels].
 ///
 ///   a vector             one row of `width`
-///   an observed picture  as it is stored: channels first is one channel in each of several planes
-///   a layer's picture    one plane, with its channels last
+///   an observed image  as it is stored: channels first is one channel in each of several planes
+///   a layer's image    one plane, with its channels last
 ///   text                 one row of 32-bit tokens
 ///   a sequence           `channels` features for each of `width` words
 struct ValueShape {
   ElementType type = ElementType::float32;
-  bool picture = false;
+  bool image = false;
   int planes = 1;
   int height = 1;
   int width = 1;
@@ -34,19 +34,19 @@ struct ValueShape {
   [[nodiscard]] int depth() const { return planes * channels; }
   [[nodiscard]] int pixels() const { return height * width; }
   [[nodiscard]] int size() const { return depth() * pixels(); }
-  /// A vector's values, or a picture's channels.
-  [[nodiscard]] int features() const { return picture ? depth() : size(); }
+  /// A vector's values, or an image's channels.
+  [[nodiscard]] int features() const { return image ? depth() : size(); }
   [[nodiscard]] std::size_t bytes() const { return size() * element_bytes(type); }
   [[nodiscard]] bool is_sequence() const { return text >= 0 && type != ElementType::text; }
 
-  /// As a row, a layer's picture has its channels first, as in PyTorch, and an observation keeps
+  /// As a row, a layer's image has its channels first, as in PyTorch, and an observation keeps
   /// its own order. So a row's values are in memory as [pixel][this many].
-  [[nodiscard]] int interleaving() const { return picture && !observed ? channels : 1; }
+  [[nodiscard]] int interleaving() const { return image && !observed ? channels : 1; }
 
   /// As a layer would give the same values.
   [[nodiscard]] ValueShape as_output() const {
-    if (!picture) return {.width = size()};
-    return {.picture = true, .height = height, .width = width, .channels = depth()};
+    if (!image) return {.width = size()};
+    return {.image = true, .height = height, .width = width, .channels = depth()};
   }
 };
 

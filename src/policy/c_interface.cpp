@@ -5,7 +5,7 @@
 #include "policy/c_support.h"
 #include "policy/context.h"
 
-using qflint::Complaint;
+using qflint::Status;
 using qflint::c::any_null;
 using qflint::c::attempt;
 using qflint::c::create;
@@ -51,9 +51,8 @@ qflint_status see(qflint_context* context, const qflint_observation* observation
   }
   const qflint_status status = context->views.read({observations, count}, error);
   if (status != QFLINT_OK) return status;
-  Complaint complaint;
-  return context->state.see(context->views.first(count), complaint) ? QFLINT_OK
-                                                                    : report(error, complaint);
+  Status seen;
+  return context->state.see(context->views.first(count), seen) ? QFLINT_OK : report(error, seen);
 }
 
 }  // namespace
@@ -121,14 +120,14 @@ int64_t qflint_context_version(const qflint_context* context) {
 
 qflint_status qflint_reset(qflint_context* context, size_t row, qflint_error* error) {
   if (any_null(error, {{"context", context}})) return QFLINT_NULL_POINTER;
-  Complaint complaint;
-  return context->state.reset(saturated(row), complaint) ? QFLINT_OK : report(error, complaint);
+  Status status;
+  return context->state.reset(saturated(row), status) ? QFLINT_OK : report(error, status);
 }
 
 qflint_status qflint_context_sample(qflint_context* context, uint64_t seed, qflint_error* error) {
   if (any_null(error, {{"context", context}})) return QFLINT_NULL_POINTER;
-  Complaint complaint;
-  return context->state.sample_from(seed, complaint) ? QFLINT_OK : report(error, complaint);
+  Status status;
+  return context->state.sample_from(seed, status) ? QFLINT_OK : report(error, status);
 }
 
 qflint_status qflint_act_discrete(qflint_context* context, const qflint_observation* observations,

@@ -52,10 +52,10 @@ qflint_status view_of(const qflint_observation& given, Observation& view, qflint
 
 }  // namespace
 
-qflint_status report(qflint_error* error, const Complaint& complaint) {
-  constexpr qflint_status by_subject[] = {QFLINT_BAD_ARGUMENT, QFLINT_BAD_OBSERVATION,
-                                          QFLINT_BAD_MASK, QFLINT_OVERFLOW};
-  return report(error, by_subject[static_cast<int>(complaint.subject())], "{}", complaint.text());
+qflint_status report(qflint_error* error, const Status& status) {
+  constexpr qflint_status by_code[] = {QFLINT_BAD_ARGUMENT, QFLINT_BAD_OBSERVATION, QFLINT_BAD_MASK,
+                                       QFLINT_OVERFLOW};
+  return report(error, by_code[static_cast<int>(status.code())], "{}", status.message());
 }
 
 qflint_status report(qflint_error* error, Statuses statuses, const std::exception& cause) {

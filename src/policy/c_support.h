@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/complaint.h"
+#include "core/status.h"
 #include "policy/channel.h"
 #include "qflint/policy.h"
 
@@ -25,7 +25,7 @@ qflint_status report(qflint_error* error, qflint_status status, fmt::format_stri
   return status;
 }
 
-qflint_status report(qflint_error* error, const Complaint& complaint);
+qflint_status report(qflint_error* error, const Status& status);
 
 /// Reports the first of some named pointers that is null.
 bool any_null(qflint_error* error,

@@ -22,10 +22,10 @@ constexpr std::int64_t max_rows = 1 << 16;
 constexpr double max_context_bytes = 4e9;
 
 std::size_t rows_that_fit(const Network& network, const Frames& frames, std::int64_t rows,
-                          std::size_t lanes) {
+                          std::size_t members) {
   require(rows >= 1 && rows <= max_rows, "a batch has 1 to {} rows, not {}", max_rows, rows);
   const double bytes =
-      static_cast<double>(lanes) *
+      static_cast<double>(members) *
       (sizeof(float) * (network.activation_count() + network.state_size()) +
        static_cast<double>(frames.batch_bytes(1) + frames.stack() * frames.frame().bytes()));
   require(rows * bytes <= max_context_bytes, "a batch of {} rows needs {}, and the limit is {}",
@@ -46,13 +46,13 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
       width_(settings_.action.count + settings_.action.low.size()),
       device_(kernels::open_inference_device()),
       groups_(settings_.grouped()),
-      lanes_(groups_ ? groups_->most_members : 1),
+      members_(groups_ ? groups_->most_members : 1),
       frames_(settings_.network_frames()),
       maker_(frames_),
-      stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows, lanes_),
+      stacks_(rows_that_fit(reader_.current().model->network, frames_, wanted_rows, members_),
               FrameStack(frames_)),
       batch_(*device_, frames_.batch_bytes(network_rows())),
-      states_(stacks_.size() * lanes_ * reader_.current().model->network.state_size()),
+      states_(stacks_.size() * members_ * reader_.current().model->network.state_size()),
       pass_(pass_of(*reader_.current().model, *device_, network_rows(),
                     {frames_.views(batch_.data(), network_rows())})),
       actions_(rows() * settings_.action.low.size()) {
@@ -86,29 +86,29 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
   std::ranges::fill(states_, 0.0F);
 }
 
-bool PolicyContext::see(std::span<const Observation> observations, Complaint& complaint) {
+bool PolicyContext::see(std::span<const Observation> observations, Status& status) {
   if (observations.size() > stacks_.size()) {
-    return complaint.about(Complaint::Subject::argument,
-                           "there are {} observations, but room for a batch of only {}",
-                           observations.size(), stacks_.size());
+    return status.fail(Status::Code::argument,
+                       "there are {} observations, but room for a batch of only {}",
+                       observations.size(), stacks_.size());
   }
   for (const Observation& observation : observations) {
-    if (accepts(settings_.observation, observation, complaint) &&
-        accepts_mask(settings_.action, observation, complaint)) {
+    if (accepts(settings_.observation, observation, status) &&
+        accepts_mask(settings_.action, observation, status)) {
       continue;
     }
-    const Complaint cause = complaint;
+    const Status cause = status;
     return observations.size() > 1 &&
-           complaint.about(cause.subject(), "in row {}, {}", &observation - observations.data(),
-                           cause.text());
+           status.fail(cause.code(), "in row {}, {}", &observation - observations.data(),
+                       cause.message());
   }
 
   if (reader_.refresh()) use_current_weights();
   seen_ = observations.size();
   for (std::size_t row = 0; row < seen_; ++row) feed(row, observations[row]);
   if (seen_ > 0 && !forward(seen_)) {
-    return complaint.about(
-        Complaint::Subject::overflow,
+    return status.fail(
+        Status::Code::overflow,
         "the network's output is not finite: the observation or the weights are too large");
   }
   if (actions_.empty()) {
@@ -121,10 +121,9 @@ bool PolicyContext::see(std::span<const Observation> observations, Complaint& co
   return true;
 }
 
-bool PolicyContext::reset(std::int64_t row, Complaint& complaint) {
+bool PolicyContext::reset(std::int64_t row, Status& status) {
   if (row < 0 || row >= rows()) {
-    return complaint.about(Complaint::Subject::argument, "row {} is not among 0 to {}", row,
-                           rows() - 1);
+    return status.fail(Status::Code::argument, "row {} is not among 0 to {}", row, rows() - 1);
   }
   stacks_[row].clear();
   std::ranges::fill(state(static_cast<int>(row)), 0.0F);
@@ -154,10 +153,10 @@ std::span<const float> PolicyContext::distributions() const {
   return {static_cast<const float*>(pass_.view_of(head).data), seen_ * network[head].shape.size()};
 }
 
-bool PolicyContext::sample_from(std::uint64_t seed, Complaint& complaint) {
+bool PolicyContext::sample_from(std::uint64_t seed, Status& status) {
   if (!settings_.stochastic) {
-    return complaint.about(Complaint::Subject::argument,
-                           "only a policy from PPO has a distribution to sample from");
+    return status.fail(Status::Code::argument,
+                       "only a policy from PPO has a distribution to sample from");
   }
   random_ = {seed, kernels::Stream::actions};
   return true;
@@ -187,7 +186,7 @@ void PolicyContext::feed(std::size_t row, const Observation& observation) {
 
 /// Says whether every output is finite.
 bool PolicyContext::forward(std::size_t observations) {
-  const std::size_t rows = observations * lanes_;
+  const std::size_t rows = observations * members_;
   pass_.forward(static_cast<int>(rows));
   return std::ranges::all_of(results_, [rows](kernels::Matrix result) {
     return all_finite({result.data, rows * result.stride});

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/complaint.h"
+#include "core/status.h"
 #include "kernels/buffer.h"
 #include "nn/frame_stack.h"
 #include "nn/pass.h"
@@ -23,8 +23,8 @@ class PolicyContext {
   PolicyContext(std::shared_ptr<Channel> channel, std::int64_t rows);
 
   /// One step of time for the first rows, with the latest weights.
-  [[nodiscard]] bool see(std::span<const Observation> observations, Complaint& complaint);
-  [[nodiscard]] bool reset(std::int64_t row, Complaint& complaint);
+  [[nodiscard]] bool see(std::span<const Observation> observations, Status& status);
+  [[nodiscard]] bool reset(std::int64_t row, Status& status);
 
   /// Of the rows that were last seen, end to end: Q-values, or actions within their bounds.
   [[nodiscard]] std::span<const float> outputs() const { return {outputs_, seen_ * width_}; }
@@ -34,7 +34,7 @@ class PolicyContext {
   [[nodiscard]] std::span<const float> distributions() const;
 
   /// Has a stochastic policy draw its actions from now on.
-  [[nodiscard]] bool sample_from(std::uint64_t seed, Complaint& complaint);
+  [[nodiscard]] bool sample_from(std::uint64_t seed, Status& status);
   /// Where those draws stand. With nothing here, it is greedy.
   [[nodiscard]] std::optional<kernels::Random>& random() { return random_; }
 
@@ -51,7 +51,7 @@ class PolicyContext {
 
  private:
   [[nodiscard]] std::size_t state_size() const { return states_.size() / stacks_.size(); }
-  [[nodiscard]] int network_rows() const { return static_cast<int>(stacks_.size() * lanes_); }
+  [[nodiscard]] int network_rows() const { return static_cast<int>(stacks_.size() * members_); }
   void use_current_weights();
   void feed(std::size_t row, const Observation& observation);
   bool forward(std::size_t observations);
@@ -69,7 +69,7 @@ class PolicyContext {
   std::size_t width_;
   std::unique_ptr<kernels::Device> device_;
   std::optional<Groups> groups_;
-  std::size_t lanes_;  ///< The network's rows for each observation.
+  std::size_t members_;  ///< The network's rows for each observation.
   Frames frames_;
   FrameMaker maker_;
   std::vector<FrameStack> stacks_;

@@ -10,12 +10,12 @@ namespace qflint {
 void PolicyContext::feed_groups(std::size_t row, const Observation& observation) {
   const std::span<const float> values = observation.floats();
   const std::size_t size = frames_.vector_size();
-  for (std::size_t lane = 0; lane < lanes_; ++lane) {
-    float* const first = reinterpret_cast<float*>(batch_.data()) + (row * lanes_ + lane) * size;
+  for (std::size_t member = 0; member < members_; ++member) {
+    float* const first = reinterpret_cast<float*>(batch_.data()) + (row * members_ + member) * size;
     float* to = first;
     for (const std::vector<int>& members : groups_->members) {
       // A smaller group's last member fills its spare rows.
-      const Share& share = groups_->team.shares[members[std::min(lane, members.size() - 1)]];
+      const Share& share = groups_->team.shares[members[std::min(member, members.size() - 1)]];
       to = std::copy_n(&values[share.observation_start], share.observation_size, to);
     }
     if (!settings_.normalise) continue;
@@ -26,10 +26,11 @@ void PolicyContext::feed_groups(std::size_t row, const Observation& observation)
 void PolicyContext::act_for_groups(std::size_t row, std::span<const std::uint8_t> mask) {
   float* action = &actions_[row * width_];
   for (std::size_t group = 0; group < results_.size(); ++group) {
-    std::size_t lane = row * lanes_;
+    std::size_t network_row = row * members_;
     for (const int agent : groups_->members[group]) {
       const Share& share = groups_->team.shares[agent];
-      const std::span outputs(results_[group].row(static_cast<int>(lane)), share.action_size);
+      const std::span outputs(results_[group].row(static_cast<int>(network_row)),
+                              share.action_size);
       const std::span legal =
           mask.empty() ? mask : mask.subspan(share.mask_start, share.mask_size());
       const bool absent = !legal.empty() && std::ranges::none_of(legal, std::identity());
@@ -44,9 +45,9 @@ void PolicyContext::act_for_groups(std::size_t row, std::span<const std::uint8_t
       if (share.chooses) action[share.value_start] = static_cast<float>(choose(outputs, 1));
       if (absent && settings_.own_episodes) {
         const auto [start, end] = group_states_[group];
-        for (int i = start; i < end; ++i) states_[lane * state_size() / lanes_ + i] = 0;
+        for (int i = start; i < end; ++i) states_[network_row * state_size() / members_ + i] = 0;
       }
-      ++lane;
+      ++network_row;
     }
   }
 }

@@ -46,7 +46,7 @@ std::set<std::string> rounded_tensors(const Network& network) {
 }
 
 /// Removes the tensors of int8 weights, and gives the floats that they stand for.
-std::vector<Tensor> take_levels(Safetensors& file, const Network& network) {
+std::vector<Tensor> take_quantised(Safetensors& file, const Network& network) {
   const std::set<std::string> rounded = rounded_tensors(network);
   std::size_t room = network.size();
   std::vector<Tensor> tensors;
@@ -100,14 +100,14 @@ std::string read_if_policy(const std::filesystem::path& path) {
 void with_file_of(const PolicyModel& model, const std::function<void(const Safetensors&)>& use) {
   const std::vector<Tensor> tensors = model.tensors();
   const std::set<std::string> rounded = rounded_tensors(model.network);
-  std::deque<QuantisedTensor> levels;
+  std::deque<QuantisedTensor> quantised;
   PolicySettings settings = model.settings;
   Safetensors file = {.metadata = model.notes, .tensors = {}};
   for (const Tensor& tensor : tensors) {
     if (!all_finite(tensor.values))
       fail("the policy has diverged: '{}' is not finite", tensor.name);
     if (settings.int8 && rounded.contains(tensor.name)) {
-      const QuantisedTensor& own = levels.emplace_back(tensor);
+      const QuantisedTensor& own = quantised.emplace_back(tensor);
       file.tensors[tensor.name] = {"I8", tensor.shape, own.bytes()};
       file.add(own.scales);
     } else {
@@ -164,7 +164,8 @@ std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes) {
   if (const auto size = static_cast<std::int64_t>(settings.log_std_size()); size > 0) {
     log_std = take_floats(file, log_std_tensor, {size});
   }
-  std::vector<Tensor> tensors = settings.int8 ? take_levels(file, network) : std::vector<Tensor>();
+  std::vector<Tensor> tensors =
+      settings.int8 ? take_quantised(file, network) : std::vector<Tensor>();
   for (const auto& [name, view] : file.tensors) tensors.push_back(file.floats(name));
   auto model = std::make_shared<PolicyModel>(settings, network, import_weights(network, tensors),
                                              normalisation, log_std);

@@ -83,7 +83,7 @@ PolicySettings narrowed(PolicySettings settings) {
   space.parts = choose_parts(space, settings.network.inputs, "inputs");
   if (!has_text(space)) space.vocabulary.clear();
   const auto is_pixels = [](const PartSpace& part) {
-    return is_picture(part) && part.type == ElementType::uint8;
+    return is_image(part) && part.type == ElementType::uint8;
   };
   if (std::ranges::none_of(space.parts, is_pixels))
     settings.frames = {.stack = settings.frames.stack};

@@ -72,14 +72,14 @@ Policy& Policy::operator=(Policy other) noexcept {
 void Policy::save(const std::filesystem::path& path) const { write_policy(*model_of(*this), path); }
 
 Action Policy::act(const Observation& observation) {
-  if (Complaint complaint; !context_->see({&observation, 1}, complaint)) complaint.raise();
+  if (Status status; !context_->see({&observation, 1}, status)) status.raise();
   return context_->action(0);
 }
 
 void Policy::act(std::span<const Observation> observations, std::span<Action> actions) {
   require(actions.size() == observations.size(), "there are {} observations, but {} actions",
           observations.size(), actions.size());
-  if (Complaint complaint; !context_->see(observations, complaint)) complaint.raise();
+  if (Status status; !context_->see(observations, status)) status.raise();
   for (std::size_t row = 0; row < actions.size(); ++row) actions[row] = context_->action(row);
 }
 
@@ -89,7 +89,7 @@ std::span<const float> Policy::values(const Observation& observation) {
 
 std::span<const float> Policy::values(std::span<const Observation> observations) {
   require(!action_space().continuous(), "a policy of continuous actions has no Q-values");
-  if (Complaint complaint; !context_->see(observations, complaint)) complaint.raise();
+  if (Status status; !context_->see(observations, status)) status.raise();
   return context_->outputs();
 }
 
@@ -98,7 +98,7 @@ void Policy::reset() {
 }
 
 void Policy::reset(int row) {
-  if (Complaint complaint; !context_->reset(row, complaint)) complaint.raise();
+  if (Status status; !context_->reset(row, status)) status.raise();
 }
 
 Policy Policy::batched(int rows) const {
@@ -109,7 +109,7 @@ Policy Policy::batched(int rows) const {
 
 Policy Policy::sampling(std::uint64_t seed) const {
   Policy copy = *this;
-  if (Complaint complaint; !copy.context_->sample_from(seed, complaint)) complaint.raise();
+  if (Status status; !copy.context_->sample_from(seed, status)) status.raise();
   return copy;
 }
 

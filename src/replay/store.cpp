@@ -12,7 +12,7 @@ using kernels::Ring;
 
 StoreShape StoreShape::of(const ObservationSpace& observations, const ActionSpace& actions,
                           const Frames& frames, int rings, int ring_size, bool may_be_compact) {
-  // A picture that is resized or turned grey has fractions.
+  // An image that is resized or turned grey has fractions.
   const FrameSettings& settings = frames.parts()[0].settings;
   const bool compact =
       observations.compact && may_be_compact && !settings.grey && settings.resize.empty();

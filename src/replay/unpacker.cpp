@@ -10,15 +10,15 @@ Unpacker::Unpacker(kernels::Device& device, const Frames& frames, std::byte* bat
       batch_(batch),
       values_(static_cast<std::size_t>(frames.stack()) * frames.frame().size()),
       compact_(device, options.compact ? options.rows * values_ : 0) {
-  const auto is_picture = [](const FramePart& part) { return part.frame.picture; };
-  require(options.random_shift == 0 || std::ranges::any_of(frames.parts(), is_picture),
-          "{}.random_shift moves pictures, and the observations have none", options.table);
+  const auto is_image = [](const FramePart& part) { return part.frame.image; };
+  require(options.random_shift == 0 || std::ranges::any_of(frames.parts(), is_image),
+          "{}.random_shift moves images, and the observations have none", options.table);
   if (!frames.has_parts() && options.random_shift == 0) return;
 
   const auto frame_bytes = static_cast<int>(frames.frame().bytes());
   stacks_ = {device, static_cast<std::size_t>(options.rows) * frames.stack() * frame_bytes};
   for (const FramePart& part : frames.parts()) {
-    const int shift = is_picture(part) ? options.random_shift : 0;
+    const int shift = is_image(part) ? options.random_shift : 0;
     const ValueShape shape = shift > 0 ? part.frame : ValueShape{};
     parts_.push_back(
         {.rows = options.rows,

@@ -8,7 +8,7 @@
 namespace qflint {
 
 /// Takes stacks of frames, as a replay gathers them, to a batch as networks read it. On the way a
-/// compact frame becomes floats, the parts are separated, and pictures are shifted at random. Where
+/// compact frame becomes floats, the parts are separated, and images are shifted at random. Where
 /// none of that is needed, the replay gathers straight into the batch.
 class Unpacker {
  public:
@@ -21,7 +21,7 @@ class Unpacker {
     const char* table = "replay";  ///< Of the setting.
   };
 
-  /// Refuses a random shift where there is no picture.
+  /// Refuses a random shift where there is no image.
   Unpacker(kernels::Device& device, const Frames& frames, std::byte* batch, const Options& options);
 
   /// Where to gather to.

@@ -103,7 +103,7 @@ void expect_parity(const std::string& name, const ComputeSettings& compute) {
   expect_updates(agent, fixture.transitions(), fixture);
 }
 
-void expect_parity_of_pictures(const std::string& name, const ComputeSettings& compute) {
+void expect_parity_of_images(const std::string& name, const ComputeSettings& compute) {
   expect_parity(name + "_gradient", compute);
   expect_parity(name, compute);
 }
@@ -119,9 +119,9 @@ TEST_P(Parity, RecipePer) { expect_parity("recipe_per", compute()); }
 TEST_P(Parity, RecipeHer) { expect_parity("recipe_her", compute()); }
 TEST_P(Parity, FutureGoalsWithPriorities) { expect_parity("hindsight_future", compute()); }
 TEST_P(Parity, EpisodeGoals) { expect_parity("hindsight_episode", compute()); }
-TEST_P(Parity, ChannelsLast) { expect_parity_of_pictures("channels_last", compute()); }
-TEST_P(Parity, ChannelsFirst) { expect_parity_of_pictures("channels_first", compute()); }
-TEST_P(Parity, UnevenSamePadding) { expect_parity_of_pictures("uneven_same", compute()); }
+TEST_P(Parity, ChannelsLast) { expect_parity_of_images("channels_last", compute()); }
+TEST_P(Parity, ChannelsFirst) { expect_parity_of_images("channels_first", compute()); }
+TEST_P(Parity, UnevenSamePadding) { expect_parity_of_images("uneven_same", compute()); }
 TEST_P(Parity, TextGradients) { expect_parity("text_gradient", compute()); }
 TEST_P(Parity, Text) { expect_parity("text", compute()); }
 TEST_P(Parity, TextWithDoubleTargetsMasksAndPriorities) {
@@ -132,11 +132,11 @@ TEST_P(Parity, TextWithOneHead) { expect_parity("text_unfactored", compute()); }
 
 QFLINT_ON_REAL_DEVICES(FullSizeParity);
 
-TEST_P(FullSizeParity, RecipePixels) { expect_parity_of_pictures("recipe_pixels", compute()); }
+TEST_P(FullSizeParity, RecipePixels) { expect_parity_of_images("recipe_pixels", compute()); }
 TEST_P(FullSizeParity, RecipePixelsInColour) {
-  expect_parity_of_pictures("recipe_pixels_rgb", compute());
+  expect_parity_of_images("recipe_pixels_rgb", compute());
 }
-TEST_P(FullSizeParity, RecipeDueling) { expect_parity_of_pictures("recipe_dueling", compute()); }
+TEST_P(FullSizeParity, RecipeDueling) { expect_parity_of_images("recipe_dueling", compute()); }
 
 }  // namespace
 }  // namespace qflint

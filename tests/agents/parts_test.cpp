@@ -1,4 +1,4 @@
-// Agents that see several parts, and actor-critics that see pictures.
+// Agents that see several parts, and actor-critics that see images.
 #include <sstream>
 
 #include "agents/noise_env.h"
@@ -13,7 +13,7 @@
 namespace qflint::test {
 namespace {
 
-/// A lamp is lit on the left or the right of a picture, and a switch says whether to go to it or
+/// A lamp is lit on the left or the right of an image, and a switch says whether to go to it or
 /// away. Either alone tells nothing. An episode is three such choices.
 class Lamp final : public Env {
  public:
@@ -93,7 +93,7 @@ double score_after(Agent& agent, std::int64_t steps) {
   return evaluate(policy, *make(), 300, 99).return_mean;
 }
 
-TEST(Parts, ATaskThatNeedsAPictureAndAVectorIsLearntOnlyFromBoth) {
+TEST(Parts, ATaskThatNeedsAnImageAndAVectorIsLearntOnlyFromBoth) {
   for (const std::vector<std::string>& inputs :
        {std::vector<std::string>{"view", "switch"}, {"view"}, {"switch"}}) {
     DqnSettings settings = {.gamma = 0, .batch_size = 32, .optimizer = {.learning_rate = 3e-3}};
@@ -274,7 +274,7 @@ TEST(Parts, CrossToTheLearningThread) {
   EXPECT_EQ(agent.counts().steps, 20);
 }
 
-TEST(Parts, AReplayKeepsEachInItsOwnTypeAndShiftsOnlyPictures) {
+TEST(Parts, AReplayKeepsEachInItsOwnTypeAndShiftsOnlyImages) {
   Lamp lamp;
   Lamp next;
   const Observation seen = lamp.reset(0);
@@ -293,7 +293,7 @@ TEST(Parts, AReplayKeepsEachInItsOwnTypeAndShiftsOnlyPictures) {
     }
     EXPECT_TRUE(shift == 0 ? unmoved == 40 : unmoved < 10) << unmoved;
   }
-  EXPECT_REFUSED(Replay({{3}}, {2}, {.replay = {.random_shift = 1}}), "moves pictures");
+  EXPECT_REFUSED(Replay({{3}}, {2}, {.replay = {.random_shift = 1}}), "moves images");
 }
 
 TEST(Parts, ASpaceThatIsWrongIsRefused) {

@@ -38,7 +38,7 @@ TEST(CudaTensorPanels, HaveFewBankConflicts) {
     const WorkloadCounts counts =
         count_workload("her", {precision, "batch_size=40", "network.hidden=[1028, 40]"});
     for (const simt::Launch& launch : counts.launches) {
-      if (launch.parameters.find("ProductList") == std::string::npos) continue;
+      if (launch.parameters.find("MatmulList") == std::string::npos) continue;
       EXPECT_LE(launch.traffic.bank_conflicts, 0.01 * launch.traffic.shared_requests) << precision;
     }
   }

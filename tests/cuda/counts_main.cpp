@@ -22,7 +22,7 @@ void print_summary(const std::string& name, const WorkloadCounts& counts) {
 }
 
 void print_launches(const WorkloadCounts& counts) {
-  const std::regex noise(R"(.*Parameters = \{|\}; cudaError.*|[\w{}]+::|Product(List)?<)");
+  const std::regex noise(R"(.*Parameters = \{|\}; cudaError.*|[\w{}]+::|Matmul(List)?<)");
   fmt::print("blocks    shared conflicts   sectors    needed  parameters\n");
   for (const auto& [parameters, blocks, traffic] : counts.launches) {
     fmt::print("{:6}{:10.0f}{:10.0f}{:10.0f}{:10.0f}  {:.70}\n", blocks, traffic.shared_requests,

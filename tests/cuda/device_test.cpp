@@ -110,7 +110,7 @@ TEST_F(CudaDevice, LeavesAnotherThreadsGlobalCaptureWhole) {
   EXPECT_EQ(status_after(use_a_device), cudaSuccess);
 }
 
-TEST_F(CudaDevice, RefusesMorePixelsThanAProductCanCount) {
+TEST_F(CudaDevice, RefusesMorePixelsThanAMatmulCanCount) {
   kernels::ConvolutionForward op = {};
   op.layer.shape = {1, 256, 256, 1, 1, 1, 1, 1, 1, 0, 0, 256, 256};
   op.images = 1 << 15;

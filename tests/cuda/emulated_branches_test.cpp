@@ -51,7 +51,7 @@ DqnSettings double_dqn(const NetworkSettings& network) {
           .compute = {"cuda"}};
 }
 
-TEST(CudaOverlap, PicturesThroughEveryKindOfLayer) {
+TEST(CudaOverlap, ImagesThroughEveryKindOfLayer) {
   const LayerSettings same = {
       .kind = "conv", .filters = 4, .kernel = {3}, .padding = Padding::same};
   const NetworkSettings network = {

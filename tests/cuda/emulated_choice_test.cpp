@@ -67,7 +67,7 @@ TEST(CudaChoice, TensorCoresAreOptInAndNeedSm80) {
     return device_for({.compute = {.device = "cuda", .vendor = vendor, .precision = precision}});
   };
   const std::string start = "cuda:0 (Emulated GPU, sm_90, 4 multiprocessors, hand-written kernels";
-  const std::string lacks = ") in fp32, as it has no bf16 products";
+  const std::string lacks = ") in fp32, as it has no bf16 matmuls";
   EXPECT_EQ(described({}, Precision::fp32), start + ")");
   EXPECT_EQ(described({}, Precision::tf32), start + ", tf32 on tensor cores)");
   EXPECT_EQ(described({.architecture = 75}, Precision::bf16), start + ", built for sm_75" + lacks);

@@ -10,7 +10,7 @@ namespace qflint::kernels {
 namespace {
 
 constexpr int inputs = 5;
-constexpr int hidden = 300;  // Too wide to fuse, so that a product with split sums is in the graph.
+constexpr int hidden = 300;  // Too wide to fuse, so that a matmul with split sums is in the graph.
 constexpr int actions = 3;
 constexpr int rows = 6;
 constexpr int slots = 64;

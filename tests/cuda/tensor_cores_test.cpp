@@ -26,7 +26,7 @@ TEST_P(CudaTensorCores, PassTheDenseAndConvolutionCases) {
   expect_cases_pass(*device, "convolution");
 }
 
-/// For the sanitizers, which slow tensor cores most of all. It has each kind of product, with
+/// For the sanitizers, which slow tensor cores most of all. It has each kind of matmul, with
 /// 16-byte loads and without, and with split sums.
 TEST_P(CudaTensorCores, PassASampleOfThem) {
   int count = 0;

@@ -58,10 +58,10 @@ TEST(LibraryEnv, ThoseWithDifferentOptionsStayApart) {
 }
 
 TEST(LibraryEnv, CarriesBytesMasksAndATeamsRewards) {
-  LibraryCounters pictures("bytes");
-  pictures.advance(1);
-  EXPECT_TRUE(std::ranges::equal(pictures.step.observations[2].pixels(), std::array{0, 0, 1}));
-  EXPECT_TRUE(std::ranges::equal(pictures.step.observations[2].mask(), std::array{1, 0}));
+  LibraryCounters images("bytes");
+  images.advance(1);
+  EXPECT_TRUE(std::ranges::equal(images.step.observations[2].pixels(), std::array{0, 0, 1}));
+  EXPECT_TRUE(std::ranges::equal(images.step.observations[2].mask(), std::array{1, 0}));
 
   LibraryCounters team("team");
   team.advance(std::array{5.0F, 4.0F});

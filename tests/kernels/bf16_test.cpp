@@ -161,7 +161,7 @@ TEST(Precision, FallsBackOnFp32AndSaysSo) {
       EXPECT_EQ(device->precision(), Precision::fp32);
       EXPECT_THAT(
           describe(*device, wanted),
-          testing::EndsWith(std::string(" in fp32, as it has no ") + name(wanted) + " products"));
+          testing::EndsWith(std::string(" in fp32, as it has no ") + name(wanted) + " matmuls"));
     }
   }
 }

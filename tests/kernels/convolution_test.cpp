@@ -11,7 +11,7 @@ class ConvolutionTest : public test::KernelTest {
     Convolution settings = {
         .filters = 1, .kernel = {1, 3}, .stride = {1, 2}, .padding = Padding::same};
     const ConvolutionShape shape =
-        layers::fit_window(settings, {.picture = true, .width = static_cast<int>(row.size())});
+        layers::fit_window(settings, {.image = true, .width = static_cast<int>(row.size())});
     float* output = zeros(shape.output_pixels());
     device().run(ConvolutionForward{
         {shape, f, put(row), ElementType::float32, put({1, 1, 1}), zeros(1), output}, 1});

@@ -46,7 +46,7 @@ struct Rounded {
         weights(network,
                 weight ? std::vector(network.size(), *weight) : initial_weights(network, 0)) {}
 
-  [[nodiscard]] kernels::QuantisedWeights levels() const { return *weights.rounded(id); }
+  [[nodiscard]] kernels::QuantisedWeights view() const { return *weights.rounded(id); }
   [[nodiscard]] kernels::ConvolutionShape window() const {
     return std::get<layers::Conv2d>(network[id].layer).shape;
   }
@@ -65,7 +65,7 @@ TEST_P(Quantised, DenseMatchesThePlainVersion) {
       for (float& x : input) x = random() % 2 * (random() % 100 / 50.0F - 1);
       const int inputs = static_cast<int>(input.size());
       const Rounded rounded({.width = inputs}, layers::Dense{{}, outputs});
-      compare(kernels::QuantisedDense{inputs, outputs, f, rounded.levels(), input.data(), nullptr},
+      compare(kernels::QuantisedDense{inputs, outputs, f, rounded.view(), input.data(), nullptr},
               outputs, [](const auto& op) { kernels::simd::run(op); });
     }
   }
@@ -79,7 +79,7 @@ TEST_P(Quantised, DenseReadsEveryInputOnEitherSideOfALoneZero) {
       std::vector<float> input(inputs);
       for (float& x : input) x = random() % 100 / 50.0F - 0.99F;
       if (zero < inputs) input[zero] = 0;
-      compare(kernels::QuantisedDense{inputs, 70, Activation::relu, rounded.levels(), input.data(),
+      compare(kernels::QuantisedDense{inputs, 70, Activation::relu, rounded.view(), input.data(),
                                       nullptr},
               70, [](const auto& op) { kernels::simd::run(op); });
     }
@@ -104,7 +104,7 @@ TEST_P(Quantised, ConvolutionMatchesThePlainVersion) {
     const void* data =
         type == ElementType::uint8 ? static_cast<void*>(bytes.data()) : values.data();
     SCOPED_TRACE(trial);
-    compare_convolutions({rounded.window(), static_cast<Activation>(up_to(5) - 1), rounded.levels(),
+    compare_convolutions({rounded.window(), static_cast<Activation>(up_to(5) - 1), rounded.view(),
                           data, type, nullptr});
   }
 }
@@ -117,18 +117,17 @@ TEST_P(Quantised, ConvolutionMatchesThePlainVersionOverSeveralTiles) {
     const Rounded rounded(input, layers::Conv2d{{}, {filters, {3}}});
     std::vector<std::uint8_t> bytes(input.size());
     for (std::uint8_t& byte : bytes) byte = random() % 256;
-    compare_convolutions({rounded.window(), Activation::identity, rounded.levels(), bytes.data(),
+    compare_convolutions({rounded.window(), Activation::identity, rounded.view(), bytes.data(),
                           input.type, nullptr});
   }
 }
 
 TEST_P(Quantised, ConvolutionNeitherSaturatesNorHidesANan) {
-  const Rounded rounded({.picture = true, .channels = 64}, layers::Conv2d{{}, {1, {1}}}, -127);
+  const Rounded rounded({.image = true, .channels = 64}, layers::Conv2d{{}, {1, {1}}}, -127);
   std::vector<float> input(64, 127);
   float output = 0;
-  const kernels::QuantisedConvolution op = {rounded.window(),     Activation::identity,
-                                            rounded.levels(),     input.data(),
-                                            ElementType::float32, &output};
+  const kernels::QuantisedConvolution op = {rounded.window(), Activation::identity, rounded.view(),
+                                            input.data(),     ElementType::float32, &output};
   run_convolution(op);
   EXPECT_EQ(output, -64 * 127 * 127 - 127);
   input[9] = NAN;

@@ -33,7 +33,7 @@ TEST_P(Winograd, LeavesOtherShapesAlone) {
   EXPECT_GT(winograd_cost(square_layer(3, 64, 64, 3, 1), 32), 1);
 }
 
-TEST_P(Winograd, NeverNeedsMoreScratchForFewerPictures) {
+TEST_P(Winograd, NeverNeedsMoreScratchForFewerImages) {
   const ConvolutionLayer layer = square_layer(9, 64, 64, 3, 1);
   for (int images = 1; images < 40; ++images) {
     EXPECT_LE(scratch_bytes(ConvolutionForward{layer, images}),

@@ -46,9 +46,9 @@ class Block:
         refused = self.language == "console" and "\nqflint: " in self.code
         return bool(TRAINING.search(self.code)) and not refused
 
-    def require(self, condition, complaint):
+    def require(self, condition, message):
         if not condition:
-            raise PageError(f"{self.place}: {complaint}")
+            raise PageError(f"{self.place}: {message}")
 
     def obey(self, comment):
         if given := re.fullmatch(r"given (\w+)[:\n] ?(.*)", comment, re.DOTALL):

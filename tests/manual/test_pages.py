@@ -12,7 +12,7 @@ def blocks_in(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("```\nls\n```", "label the block"),
         ("```bash\nls\n```", "label the block"),
@@ -30,8 +30,8 @@ def blocks_in(text):
         ("<!-- short: 1e6 => 10 -->\n```sh\nls\n```", "no '1e6' to shorten"),
     ],
 )
-def test_a_slip_is_refused(text, complaint):
-    with pytest.raises(PageError, match=complaint):
+def test_a_slip_is_refused(text, message):
+    with pytest.raises(PageError, match=message):
         blocks_in(text)
 
 
@@ -60,12 +60,12 @@ def test_a_wrong_block_fails(language, code, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("setting", "complaint"),
+    ("setting", "message"),
     [("steps=1100", "has a return_mean of"), ("learning_starts=1e9", "nothing was learnt")],
 )
-def test_a_missed_goal_or_a_warning_fails(setting, complaint, tmp_path, monkeypatch):
+def test_a_missed_goal_or_a_warning_fails(setting, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = f"tools/run train cartpole --out run --set {setting}"
     (block,) = blocks_in(f"<!-- goal: run return_mean >= 475 -->\n```sh\n{code}\n```")
-    with pytest.raises(AssertionError, match=complaint):
+    with pytest.raises(AssertionError, match=message):
         Reader(tmp_path, None).follow(block)

@@ -14,9 +14,9 @@
 namespace qflint::test {
 namespace {
 
-const ObservationSpace small_picture = {{8, 6, 3}, ElementType::uint8};
+const ObservationSpace small_image = {{8, 6, 3}, ElementType::uint8};
 
-Network built(const std::string& toml, const ObservationSpace& space = small_picture) {
+Network built(const std::string& toml, const ObservationSpace& space = small_image) {
   PolicySettings settings = {space, {2}};
   const Value table = parse_toml(toml, "net.toml");
   declare(settings.network).read(table);
@@ -40,7 +40,7 @@ TEST(ListOfLayers, AWrongOneIsRefusedWithTheLayerAndTheShapes) {
       {"[{kind = 'conv', kernel = 7}]",
        "network.layers[0] (conv) cannot take 8x6x3: the 7x7 kernel does not fit"},
       {"[{kind = 'dense', units = 5}, {kind = 'max_pool'}]",
-       "network.layers[1] (max_pool) cannot take 5: it needs a picture"},
+       "network.layers[1] (max_pool) cannot take 5: it needs an image"},
       {"[{kind = 'residual', layers = [{kind = 'conv', filters = 3}]}]",
        "network.layers[0] (add) cannot take 8x6x3 and 6x4x3: a residual block must give"},
       {"[{kind = 'residual', layers = [{kind = 'relu'}, {kind = 'dense'}]}]",
@@ -62,7 +62,7 @@ TEST(ListOfLayers, AWrongOneIsRefusedWithTheLayerAndTheShapes) {
   for (const auto& test : cases) {
     EXPECT_REFUSED(built(std::string("layers = ") + test.first), test.second);
   }
-  EXPECT_REFUSED(built("layers = [{kind = 'conv'}]", {{8}}), "are pictures");
+  EXPECT_REFUSED(built("layers = [{kind = 'conv'}]", {{8}}), "are images");
   EXPECT_REFUSED(built("inputs = 'view'"), "and this has none");
   EXPECT_REFUSED(built("dueling_hidden = 4"), "unless dueling is true");
 }

@@ -76,9 +76,9 @@ TEST(Preprocessor, GreysAndResizesAsDoublePrecisionDoes) {
   }
 }
 
-TEST(Preprocessor, RefusesWhatIsNotAPictureOfBytes) {
-  EXPECT_REFUSED(frame_shape({{8, 8, 3}}, {.grey = true}), "pictures of uint8");
-  EXPECT_REFUSED(frame_shape({{64}, ElementType::uint8}, {.resize = {4}}), "pictures of uint8");
+TEST(Preprocessor, RefusesWhatIsNotAnImageOfBytes) {
+  EXPECT_REFUSED(frame_shape({{8, 8, 3}}, {.grey = true}), "images of uint8");
+  EXPECT_REFUSED(frame_shape({{64}, ElementType::uint8}, {.resize = {4}}), "images of uint8");
   EXPECT_REFUSED(frame_shape({{3, 8, 8}, ElementType::uint8}, {.grey = true}), "1 or 3 channels");
 }
 

@@ -42,7 +42,7 @@ class Task:
     bits: int = 0
 
     def network_input(self, frames: list[Floats]) -> Floats:
-        """Stacks frames along their first axis, which for a picture is its channels."""
+        """Stacks frames along their first axis, which for an image is its channels."""
         if self.space["type"] == "uint8":
             frames = [frame / 255 for frame in frames]
         shape = self.space["shape"]

@@ -58,7 +58,7 @@ class Tape:
         self.inputs[name] = torch.randint(256, (ROWS, *shape))
         return self.inputs[name].double() / 255
 
-    def pictures(self, name, stack, height, width, channels):
+    def images(self, name, stack, height, width, channels):
         """Stored with the channels of each frame last."""
         return self.bytes(name, stack, height, width, channels).movedim(-1, 2).flatten(1, 2)
 
@@ -111,7 +111,7 @@ def residual(*layers):
 
 
 def impala(tape):
-    x = tape.conv(tape.pictures("observation", 2, 11, 9, 3), 6, 3, padding=1)
+    x = tape.conv(tape.images("observation", 2, 11, 9, 3), 6, 3, padding=1)
     x = f.max_pool2d(x, 3, 2, 1)
     x = x + tape.conv(f.relu(tape.conv(f.relu(x), 4, 3, padding=1)), 6, 3, padding=1)
     x = f.elu(tape.norm(x))
@@ -135,7 +135,7 @@ def impala(tape):
 
 
 def straight_on_pixels(tape):
-    x = tape.pictures("observation", 2, 6, 7, 2)
+    x = tape.images("observation", 2, 6, 7, 2)
     x = f.max_pool2d(x + tape.conv(x, 4, 1), (2, 3), 1)
     return [tape.dense(tape.norm(x.flatten(1)), 2)], {
         "observation": {"shape": [2, 6, 7, 2], "type": "uint8"},
@@ -175,7 +175,7 @@ OF_PARTS = {
 def critics_of_parts(tape):
     speed = tape.floats("observation.speed", 2, 3)
     tape.scope = "encoders.0."
-    view = f.relu(tape.norm(tape.conv(tape.pictures("observation.view", 2, 7, 6, 3), 4, 3)))
+    view = f.relu(tape.norm(tape.conv(tape.images("observation.view", 2, 7, 6, 3), 4, 3)))
     tape.scope = "encoders.1."
     order = tape.read("observation.order", 6, 3, 7)
     keys, joints = tape.bytes("observation.keys", 2, 5), tape.floats("observation.joints", 2, 4)
@@ -188,7 +188,7 @@ def critics_of_parts(tape):
 def critics_of_one_feature(tape):
     """Only the feature wants a gradient, so each twin finds just those columns."""
     tape.scope = "encoders.0."
-    view = f.tanh(tape.dense(tape.conv(tape.pictures("observation.view", 2, 7, 6, 3), 2, 3), 5))
+    view = f.tanh(tape.dense(tape.conv(tape.images("observation.view", 2, 7, 6, 3), 2, 3), 5))
     joints, action = tape.floats("observation.joints", 2, 4), tape.floats("action", 2)
     action.requires_grad_(False)
     layers = kinds(conv(2), dense(5), "tanh", "concat", dense(12), "elu")

@@ -3,7 +3,7 @@
     python tests/oracles/torch_parity.py
 
 A fixture holds an agent's settings, the steps that it is fed, the statistics of each update and a
-sample of the weights afterwards. Pictures and first weights come from Philox, and are not stored.
+sample of the weights afterwards. Images and first weights come from Philox, and are not stored.
 """
 
 import json
@@ -176,7 +176,7 @@ def dense_scenarios() -> Iterator[tuple[str, Task, Table]]:
         yield f"hindsight_{strategy}", bit_flipping(4), changes
 
 
-def picture_scenarios() -> Iterator[tuple[str, Task, Table]]:
+def image_scenarios() -> Iterator[tuple[str, Task, Table]]:
     def layers(*sizes: tuple[int, int, int], padding: str = "valid") -> list[Table]:
         return [
             {"filters": f, "kernel": [k, k], "stride": [s, s], "padding": padding}
@@ -276,7 +276,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     for name, task, changes in dense_scenarios():
         write(name, task, merged(BASE, changes), updates=20)
-    for name, task, changes in picture_scenarios():
+    for name, task, changes in image_scenarios():
         settings = merged(BASE, changes)
         write(name, task, settings, updates=3 if name.startswith("recipe") else 10)
         # With these, Adam's first step is -g / (|g| + 1), so the weights show the gradient itself.

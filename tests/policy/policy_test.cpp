@@ -52,7 +52,7 @@ TEST(DeployedPolicy, ChoosesFromRawFramesAsItsAgentDoes) {
   }
 }
 
-TEST(DeployedPolicy, SeesTheSamePictureWithChannelsFirstOrLast) {
+TEST(DeployedPolicy, SeesTheSameImageWithChannelsFirstOrLast) {
   const DqnSettings settings = {.network = {.convolutions = {{.filters = 4}}},
                                 .frames = {.stack = 2}};
   Dqn last({{5, 4, 3}, ElementType::uint8, Channels::last}, {3}, settings);

@@ -38,8 +38,8 @@ def plot(program):
     return run
 
 
-def texts(picture, kind):
-    return [text.text for text in picture.iter(f"{SVG}text") if text.get("class") == kind]
+def texts(image, kind):
+    return [text.text for text in image.iter(f"{SVG}text") if text.get("class") == kind]
 
 
 def column(curve, key):
@@ -48,12 +48,12 @@ def column(curve, key):
 
 def test_a_line_is_drawn_where_its_ticks_say(make_run, plot):
     make_run("run", {0: -100, 30_000: 500, 60_000: 200})
-    _, picture = plot("run")
-    assert texts(picture, "x") == ["0", "10k", "20k", "30k", "40k", "50k", "60k"]
-    assert texts(picture, "y") == ["−100", "0", "100", "200", "300", "400", "500"]
+    _, image = plot("run")
+    assert texts(image, "x") == ["0", "10k", "20k", "30k", "40k", "50k", "60k"]
+    assert texts(image, "y") == ["−100", "0", "100", "200", "300", "400", "500"]
 
-    ticks = {(text.get("class"), text.text): text for text in picture.iter(f"{SVG}text")}
-    (line,) = (line for line in picture.iter(f"{SVG}polyline") if line.get("stroke-width") == "2")
+    ticks = {(text.get("class"), text.text): text for text in image.iter(f"{SVG}text")}
+    (line,) = (line for line in image.iter(f"{SVG}polyline") if line.get("stroke-width") == "2")
     expected = [("0", "−100"), ("30k", "500"), ("60k", "200")]
     for vertex, (across, up) in zip(line.get("points").split(), expected, strict=True):
         x, y = map(float, vertex.split(","))
@@ -85,14 +85,14 @@ def test_seeds_share_a_band_and_a_short_one_is_not_drawn_out(make_run, plot):
     for seed, value in enumerate([10, 20, 30]):
         make_run(f"set/seed-{seed}", {100: value, 300: value + 20})
     make_run("set/seed-3", {100: 1000, 200: 1000})
-    (curve,), picture = plot("set")
+    (curve,), image = plot("set")
     assert column(curve, "x") == [100, 200, 300]
     assert column(curve, "runs") == [4, 4, 3]
     assert column(curve, "interquartile_mean") == [25, 35, 40]
     assert (curve["points"][2]["interval_low"], curve["points"][2]["interval_high"]) == (30, 50)
-    assert texts(picture, "label") == ["set (4 runs)"]
-    assert len(picture.findall(f"{SVG}polygon")) == 1
-    assert len(picture.findall(f"{SVG}polyline[@stroke-dasharray]")) == 1
+    assert texts(image, "label") == ["set (4 runs)"]
+    assert len(image.findall(f"{SVG}polygon")) == 1
+    assert len(image.findall(f"{SVG}polyline[@stroke-dasharray]")) == 1
 
 
 def test_runs_are_grouped_by_their_settings_or_by_label(make_run, plot):
@@ -133,7 +133,7 @@ def test_names_stay_text(make_run, plot):
         (["run", "--out", "run/metrics.csv"], "--out takes FILE.svg"),
     ],
 )
-def test_bad_input_gets_one_line_and_no_picture(program, make_run, tmp_path, words, cause):
+def test_bad_input_gets_one_line_and_no_image(program, make_run, tmp_path, words, cause):
     make_run("run", {1: 1})
     (tmp_path / "empty").mkdir()
     result = subprocess.run([program, "plot", *words], capture_output=True, text=True)

@@ -21,7 +21,7 @@ cublasStatus_t sgemm(cublasHandle_t handle, cublasOperation_t a_form, cublasOper
       handle->workspace == nullptr) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
-  // Any product might be the first to use its kernel, and allocate.
+  // Any matmul might be the first to use its kernel, and allocate.
   if (capture_mode != cudaStreamCaptureModeRelaxed && Locked()->breaks_capture()) {
     return CUBLAS_STATUS_NOT_INITIALIZED;
   }

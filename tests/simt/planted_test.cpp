@@ -241,9 +241,9 @@ __global__ void multiply_fragments(float* result) {
   using namespace nvcuda::wmma;
   struct Matrices {
     float m[17 * 12];
-    alignas(32) float product[16 * 16];
+    alignas(32) float matmul[16 * 16];
   };
-  auto& [m, product] = shared<Matrices>();
+  auto& [m, matmul] = shared<Matrices>();
   for (int i = thread_index(); i < 17 * 12; i += warp_size) {
     const int whole = i / 12 + i % 12;
     m[i] = static_cast<float>(whole) + (slip == Slip::rounding ? 0x1p-12F : 0);
@@ -258,9 +258,9 @@ __global__ void multiply_fragments(float* result) {
   load_matrix_sync(a, m + (slip == Slip::start ? 4 : 0), slip == Slip::pitch ? 10 : 12);
   load_matrix_sync(b, m + (slip == Slip::one_lane_differs && thread_index() == 7 ? 8 : 0), 12);
   mma_sync(sums, a, b, sums);
-  store_matrix_sync(product, sums, 16, mem_row_major);
+  store_matrix_sync(matmul, sums, 16, mem_row_major);
   __syncthreads();
-  result[thread_index()] = product[3 * 16 + thread_index()];
+  result[thread_index()] = matmul[3 * 16 + thread_index()];
 }
 
 TEST_F(Simt, TensorCoresMultiplyAndKeepTheirRules) {

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "kernels/math/philox.h"
-#include "kernels/simd/sparse.h"
+#include "kernels/simd/methods.h"
 
 namespace qflint::kernels::simd {
 
-/// What lies side by side in A: all of a row or a column, or as in a picture, runs of them.
+/// What lies side by side in A: all of a row or a column, or as in an image, runs of them.
 enum class Layout { rows, columns, row_runs, column_runs, scattered };
 inline constexpr Layout layouts_with_runs[] = {Layout::rows, Layout::columns, Layout::row_runs,
                                                Layout::column_runs};
@@ -66,7 +66,7 @@ using Multiply = std::function<void(const Matmul&, float* scratch)>;
 
 inline void expect_the_tiles_result(const Multiply& other, Matmul matmul,
                                     const std::vector<float>& before) {
-  std::vector<float> scratch(sparse_b_bytes / sizeof(float), NAN);
+  std::vector<float> scratch(method_bytes / sizeof(float), NAN);
   std::vector<float> got = before;
   std::vector<float> tiled = before;
   matmul.c = got.data();

@@ -13,7 +13,7 @@
 
 namespace qflint::test {
 
-/// Flipping three bits, shown as a 3x3 picture of floats: a row of bits, a row of their goal and a
+/// Flipping three bits, shown as a 3x3 image of floats: a row of bits, a row of their goal and a
 /// row of noise. The mask forbids flipping the same bit twice running.
 class ToyEnv final : public Env {
  public:

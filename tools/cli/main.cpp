@@ -63,7 +63,7 @@ class CommandLine {
         ->required();
     option(plot, "--column", arguments_.column, "NAME", "What to draw, from metrics.csv [return]");
     option(plot, "--against", arguments_.against, "NAME", "The column along the bottom [steps]");
-    option(plot, "--out", arguments_.out, "FILE.svg", "The picture [curves.svg]");
+    option(plot, "--out", arguments_.out, "FILE.svg", "The image [curves.svg]");
 
     CLI::App& bench =
         command("bench", cli::bench, "Time a learn step, an action, or the whole loop");
@@ -80,7 +80,9 @@ class CommandLine {
     option(bench, "--seconds", arguments_.seconds, "S", "How long to measure [2]");
     option(bench, "--instructions", arguments_.instructions, "NAME",
            "The CPU's instruction set, such as avx2 [its best]");
-    bench.add_option("--precision", arguments_.precision, "Of the products; int8 is for act")
+    bench
+        .add_option("--precision", arguments_.precision,
+                    "What matmuls round their operands to; int8 is for act")
         ->transform(CLI::IsMember({"fp32", "tf32", "bf16", "int8"}, CLI::ignore_case));
     bench
         .add_option("--scenario", arguments_.scenario,
@@ -118,7 +120,8 @@ class CommandLine {
             "What to describe")
         ->required();
     command("doctor", doctor, "Check every operation on this machine's devices")
-        .add_option("--precision", arguments_.precision, "Of the products: fp32, tf32 or bf16");
+        .add_option("--precision", arguments_.precision,
+                    "What matmuls round their operands to: fp32, tf32 or bf16");
   }
 
   int run(int argc, char** argv) {
@@ -174,7 +177,7 @@ class CommandLine {
   Command chosen_ = nullptr;
 };
 
-int complain(const char* message, int exit_code) {
+int report_error(const char* message, int exit_code) {
   const Ranks* ranks = mpi::joined_world();
   const std::string who = ranks != nullptr ? fmt::format("rank {}: ", ranks->rank()) : "";
   std::fputs(("qflint: " + who + printable(message) + "\n").c_str(), stderr);
@@ -185,13 +188,13 @@ int outcome_of(const std::function<int()>& command) {
   try {
     const int exit_code = command();
     return finish_output() ? exit_code
-                           : complain("cannot write the output", std::max(exit_code, 1));
+                           : report_error("cannot write the output", std::max(exit_code, 1));
   } catch (const InputError& error) {
-    return complain(error.what(), 2);
+    return report_error(error.what(), 2);
   } catch (const std::bad_alloc&) {
-    return complain("out of memory", 1);
+    return report_error("out of memory", 1);
   } catch (const std::exception& error) {
-    return complain(error.what(), 1);
+    return report_error(error.what(), 1);
   }
 }
 
@@ -212,8 +215,8 @@ std::filesystem::path from_first_directory(const std::filesystem::path& path) {
   return working_directory() == directory_at_start ? path : directory_at_start / path;
 }
 
-std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures) {
-  return is_hosted(settings) && *running_host ? (*running_host)(settings, pictures)
+std::unique_ptr<Env> open_env(const EnvChoice& settings, bool images) {
+  return is_hosted(settings) && *running_host ? (*running_host)(settings, images)
                                               : make_env(settings);
 }
 

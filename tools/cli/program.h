@@ -9,8 +9,8 @@
 
 namespace qflint::cli {
 
-/// Makes the environments that are not built in. With `pictures`, one will be asked to render.
-using Host = std::function<std::unique_ptr<Env>(const EnvChoice& settings, bool pictures)>;
+/// Makes the environments that are not built in. With `images`, one will be asked to render.
+using Host = std::function<std::unique_ptr<Env>(const EnvChoice& settings, bool images)>;
 
 /// Throws what goes wrong.
 int run_command(int argc, char** argv, const Host& host = {});
@@ -23,6 +23,6 @@ const std::filesystem::path& first_directory();
 std::filesystem::path from_first_directory(const std::filesystem::path& path);
 
 /// An environment of the running command: a built-in one, or its host's.
-std::unique_ptr<Env> open_env(const EnvChoice& settings, bool pictures = false);
+std::unique_ptr<Env> open_env(const EnvChoice& settings, bool images = false);
 
 }  // namespace qflint::cli

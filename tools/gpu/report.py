@@ -11,8 +11,8 @@ from pathlib import Path
 from machine_code import Kernel, count, read_kernels
 from steps import table_of
 
-# The products, by words in their mangled names.
-PRODUCTS = {
+# The matmuls, by words in their mangled names.
+MATMULS = {
     "dense": "RowsE.*Columns.*StoreOutput",
     "dense, back": "StoreGradE.*StoreGradients",
     "convolution": "PatchesIf.*StoreOutput",
@@ -21,7 +21,7 @@ PRODUCTS = {
     "convolution of bytes, back": "PatchColumnsIh",
 }
 METHODS = {"fp32": "Fp32", "tf32": "TensorCores.*PrecisionE1", "bf16": "TensorCores.*PrecisionE2"}
-PRODUCT_THREADS = 128
+MATMUL_THREADS = 128
 # The multiply-adds of a thread in one turn of the fp32 loop, and the least that is wanted of their
 # share. A convolution's weight gradient has the narrow share at either size.
 TILES = {"wide": (1024, 0.80), "narrow": (512, 0.65)}
@@ -31,13 +31,13 @@ def share(loop: Counter[str]) -> float:
     return count(loop, "FFMA.*") / loop.total()
 
 
-def fp32_cells(kernel: Kernel, product: str, misses: list[str]) -> list[str]:
+def fp32_cells(kernel: Kernel, matmul: str, misses: list[str]) -> list[str]:
     cells = []
     loops = kernel.loops("FFMA")
     for tile, (multiply_adds, wanted) in TILES.items():
         found = [loop for loop in loops if count(loop, "FFMA.*") == multiply_adds]
         least = min(map(share, found), default=0)
-        if least < (wanted if product.startswith("dense") else TILES["narrow"][1]):
+        if least < (wanted if matmul.startswith("dense") else TILES["narrow"][1]):
             misses.append(f"FFMA is {least:.1%} of the {tile} loop")
         if not all(count(loop, r"LDGSTS.*\.128.*") for loop in found):
             misses.append(f"the {tile} loop has no asynchronous copy of 16 bytes")
@@ -63,16 +63,16 @@ def machine_code_table(kernels: list[Kernel]) -> tuple[str, list[str]]:
     chips = sorted({kernel.chip for kernel in kernels if kernel.chip >= 80})
     for chip in chips:
         for method, mark in METHODS.items():
-            for product, words in PRODUCTS.items():
+            for matmul, words in MATMULS.items():
                 pattern = f"multiply_kernel.*{mark}.*{words}"
                 (kernel,) = (k for k in kernels if k.chip == chip and re.search(pattern, k.name))
                 misses: list[str] = []
                 if method == "fp32":
-                    cells = [*fp32_cells(kernel, product, misses), ""]
+                    cells = [*fp32_cells(kernel, matmul, misses), ""]
                 else:
                     cells = ["", "", tensor_cell(kernel, method, misses)]
-                usage = kernel.usage["REG"], kernel.resident_blocks(PRODUCT_THREADS)
-                rows.append([f"sm_{chip}, {method}, {product}", *cells, *map(str, usage)])
+                usage = kernel.usage["REG"], kernel.resident_blocks(MATMUL_THREADS)
+                rows.append([f"sm_{chip}, {method}, {matmul}", *cells, *map(str, usage)])
                 missed += [f"{rows[-1][0]}: {miss}" for miss in misses]
     return table_of(rows), missed if chips else ["there is no machine code for sm_80 or later"]
 
@@ -110,7 +110,7 @@ def main() -> int:
     objects = sorted(options.build.glob("kernels/CMakeFiles/qflint_cuda.dir/cuda/*.cu.o"))
     hot = [file for file in objects if re.match("dense|convolution|recurrent", file.name)]
     table, missed = machine_code_table(read_kernels(options.cuobjdump, hot))
-    print("Of each product's main loop, and the blocks that fit on a multiprocessor:\n")
+    print("Of each matmul's main loop, and the blocks that fit on a multiprocessor:\n")
     print(table, flush=True)
     if options.counts:
         print("\nOf an update or a round on 132 multiprocessors. Blocks are the least, the median")

@@ -148,7 +148,7 @@ def seen_by(observation: Observation, layers: list[Layer], hints: Hints) -> Affi
     part = observation.whole(hints.byte_scale or 1)
     if any(layer.kind == "convolution" for layer in layers):
         return part.form("channels_first")
-    # A stack of pictures has only one order as a row.
+    # A stack of images has only one order as a row.
     one_order = hints.flatten is None or len(observation.spaces.observation.shape) == 4
     return part.form("own" if one_order else hints.flatten or "own")
 

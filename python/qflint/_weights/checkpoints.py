@@ -59,7 +59,7 @@ def _of_rsl_rl(arrays: dict[str, Array]) -> Actor | None:
 
 
 def _of_cleanrl_ppo(arrays: dict[str, Array], is_its_file: bool) -> Actor | None:
-    """With pictures, the actor and the critic are one layer each, after a `network` of ReLUs."""
+    """With images, the actor and the critic are one layer each, after a `network` of ReLUs."""
     scopes = {name.partition(".")[0] for name in arrays}
     if scopes not in (
         {"actor", "critic"},

@@ -128,7 +128,7 @@ def import_keras(
 ) -> Policy:
     """A policy from a Keras model, or from an `.h5`, `.weights.h5` or `.keras` file, through h5py.
 
-    The arguments are those of `import_torch`, but that pictures are flattened as "channels_last".
+    The arguments are those of `import_torch`, but that images are flattened as "channels_last".
     It takes a chain of layers: any other network can come through `import_onnx`.
 
     A whole model records its activations, strides and padding; a file of weights does not. A

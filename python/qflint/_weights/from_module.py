@@ -199,9 +199,9 @@ def _ways_to_pass_parts(module: Any, layout: Layout | None) -> Iterator[Forward]
 def _ways(module: Any, spaces: Spaces) -> Iterator[tuple[Any, Forward, bool]]:
     """Each `Call`'s inputs, how the module is given them, and whether parts are apart."""
     convolves = any(tensor.ndim == 4 for tensor in module.state_dict().values())
-    pictures: list[Form] = ["channels_first", "channels_last"]
+    images: list[Form] = ["channels_first", "channels_last"]
     plain: list[Form] = ["own", "flat"]
-    forms = pictures + plain if convolves else plain + pictures
+    forms = images + plain if convolves else plain + images
 
     def whole(form: Form, observation: Observation, byte_scale: float) -> dict[str, Affine]:
         return {"": observation.whole(byte_scale).form(form)}

@@ -47,9 +47,9 @@ class _Caller:
 
     def _form(self, name: str, part: Part) -> Affine | None:
         wanted = self.example_shape(name)
-        pictures = [part.form("channels_first"), part.form("channels_last")]
+        images = [part.form("channels_first"), part.form("channels_last")]
         plain = [part.form("own"), part.form("flat")]
-        for x in pictures + plain if self.convolves else plain + pictures:
+        for x in images + plain if self.convolves else plain + images:
             if len(wanted) == len(x.shape) and all(
                 w in (0, n) for w, n in zip(wanted, x.shape, strict=True)
             ):
@@ -208,7 +208,7 @@ def import_onnx(
         frames: The table of that name: the grey-scaling, resizing and stacking that came first.
         byte_scale: What the model was given for a byte of 1, if it does not scale bytes itself.
         factored: Whether the output has a value for each choice of each factor of an action.
-        channels: Where a picture's are, if its shape would mislead.
+        channels: Where an image's are, if its shape would mislead.
     """
     from qflint._weights.onnx_model import OnnxModel
 

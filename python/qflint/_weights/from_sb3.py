@@ -45,7 +45,7 @@ class _Import:
         return len(x.shape) == 3 and getattr(self.leaves.get(name), "pixels", whole)
 
     def _as_seen(self, name: str, part: Part) -> Affine:
-        """VecFrameStack joins frames along their last axis, and a picture has channels first."""
+        """VecFrameStack joins frames along their last axis, and an image has channels first."""
         own, first = part.form("own"), part.form("channels_first")
         saved = tuple(self.data["observation_space"].get("_shape") or ())
         frames = own if self.observation.stack > 1 else own[None]
@@ -100,7 +100,7 @@ class _Import:
         if any(
             self._is_image(name, self.given[name]) for name in self.given.keys() & statistics.keys()
         ):
-            raise InputError("its VecNormalize applies to pictures, which is not supported")
+            raise InputError("its VecNormalize applies to images, which is not supported")
         running = family.stochastic or not action.count
         seen = self.observation.normalise(self.given, statistics, running=running)
         network = Network(graph, arrays, self.data, family)
@@ -175,7 +175,7 @@ def import_sb3(
         source: A model, which is then run beside the policy, or the path of a saved one. Nothing
             in a file is unpickled but as weights only.
         observation_space: The environment's. By default it is the model's, in which frames are
-            stacked already and pictures have their channels first. A file's Dict must be given.
+            stacked already and images have their channels first. A file's Dict must be given.
         action_space: By default, the model's.
         frames: Such as `{"stack": 4}`, for the policy to do what `VecFrameStack` did.
         normalise: The `VecNormalize` that it was trained in, or its file, or False for none. A

@@ -58,7 +58,7 @@ def import_torch(
             columns) or (top, bottom, left, right).
         frames: The table of that name: the grey-scaling, resizing and stacking that came first.
         dueling, factored: True where those heads are one layer. Separate ones are recognised.
-        flatten: The order in which pictures became rows, if not "channels_first".
+        flatten: The order in which images became rows, if not "channels_first".
         byte_scale: What the network was given for a byte of 1, unless a module scales them itself.
         layers: Of tensors, the names of those to take, in forward order.
         prefix: Take only what is under this name, as in a checkpoint with several networks.

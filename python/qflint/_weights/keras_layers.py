@@ -114,7 +114,7 @@ class Chain:
     layers: list[Layer] = field(default_factory=list)
     unknown: list[KerasLayer] = field(default_factory=list)  # What comes after the last.
     scales_bytes: bool = False
-    channels_first: bool = False  # Whether its pictures are...
+    channels_first: bool = False  # Whether its images are...
     flattens_first: bool = False  # ...and whether they are flattened so.
 
 
@@ -129,7 +129,7 @@ def chain_of(found: list[KerasLayer]) -> Chain:
             if not np.array_equal(config[key], usual[key]):
                 raise InputError(f"{layer.name!r} has {key}={config[key]}, which is not supported")
         steps = chain.layers[-1].steps if chain.layers else chain.front
-        pictures = any(one.geometry for one in chain.layers[-1:])
+        images = any(one.geometry for one in chain.layers[-1:])
         if layer.kind in WEIGHTED and layer.weights:
             own = (
                 []
@@ -138,7 +138,7 @@ def chain_of(found: list[KerasLayer]) -> Chain:
             )
             chain.layers.append(replace(convert(layer, False), steps=own))
         elif (step := _step(layer)) and steps is not None and not chain.unknown:
-            if zeros.any() or (layer.weights and pictures and (flat or chain.channels_first)):
+            if zeros.any() or (layer.weights and images and (flat or chain.channels_first)):
                 raise InputError(f"a {layer.kind} is not supported where {layer.name!r} is")
             chain.scales_bytes |= not chain.layers and layer.kind in ("Rescaling", "Normalization")
             steps.append(step)

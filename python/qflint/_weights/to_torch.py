@@ -56,9 +56,9 @@ def _place(parent: Any, path: list[str], module: Any) -> None:
         parent.add_module(name, module)
 
 
-def _padded(pictures: Any, node: Node, value: float = 0) -> Any:
+def _padded(images: Any, node: Node, value: float = 0) -> Any:
     sides = node["pad"]
-    return functional.pad(pictures, sides[2:] + sides[:2], value=value) if any(sides) else pictures
+    return functional.pad(images, sides[2:] + sides[:2], value=value) if any(sides) else images
 
 
 def _by_action(head: Any, node: Node) -> Any:

@@ -5,10 +5,10 @@
 namespace qflint::layers {
 
 struct Conv2d : Kind {
-  static constexpr Traits traits = {.reads = Reads::pictures,
+  static constexpr Traits traits = {.reads = Reads::images,
                                     .has_tensors = true,
                                     .listed = true,
-                                    .needs_picture = true,
+                                    .needs_image = true,
                                     .fuses = true,
                                     .unfuses = true,
                                     .int8 = true};
@@ -55,9 +55,9 @@ struct Conv2d : Kind {
       return call.run(kernels::ConvolutionForward{arguments(call), call.rows});
     const Operand& x = call.input();
     for (int row = 0; row < call.rows; ++row) {  // Each is rounded to levels of its own.
-      const std::byte* picture = static_cast<std::byte*>(x.data) + row * x.shape.bytes();
+      const std::byte* image = static_cast<std::byte*>(x.data) + row * x.shape.bytes();
       kernels::simd::run(
-          kernels::QuantisedConvolution{shape, call.output.activation, *call.int8, picture,
+          kernels::QuantisedConvolution{shape, call.output.activation, *call.int8, image,
                                         x.shape.type, call.output.matrix().row(row)},
           call.int8_scratch);
     }

@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// y = x W + b. A picture is read as one row.
+/// y = x W + b. An image is read as one row.
 struct Dense : Kind {
   static constexpr Traits traits = {.reads = Reads::rows,
                                     .has_tensors = true,
@@ -26,7 +26,7 @@ struct Dense : Kind {
     return {.width = units};
   }
 
-  /// The rows of W are in the input's own order, so a picture is never moved to flatten it.
+  /// The rows of W are in the input's own order, so an image is never moved to flatten it.
   [[nodiscard]] std::vector<TensorSpec> tensors(Shapes inputs) const {
     const int size = inputs[0].size();
     return {{.name = "weight",

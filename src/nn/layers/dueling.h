@@ -13,7 +13,7 @@ struct Dueling : Kind {
   void declare(Settings& list) { declare_atoms(list, atoms); }
 
   ValueShape fit(Shapes inputs) {
-    require(!inputs[0].picture && inputs[0].size() > atoms && inputs[0].size() % atoms == 0,
+    require(!inputs[0].image && inputs[0].size() > atoms && inputs[0].size() % atoms == 0,
             "it needs a value and then advantages");
     return {.width = inputs[0].size() - atoms};
   }

@@ -21,7 +21,7 @@ struct ExpectedValue : Kind {
   }
 
   ValueShape fit(Shapes inputs) {
-    require(atoms > 0 && !inputs[0].picture && inputs[0].size() % atoms == 0,
+    require(atoms > 0 && !inputs[0].image && inputs[0].size() % atoms == 0,
             "it needs {} values for each action", atoms);
     require(!categorical || support().spacing() > 1e-30F, "its last atom must be above its first");
     return {.width = inputs[0].size() / atoms};

@@ -30,7 +30,7 @@ struct Factored : Kind {
             "it needs factors that make up to {} actions", max_action_count);
     factors = {static_cast<int>(sizes.size()), {}, leading};
     std::ranges::copy(sizes, factors.sizes);
-    require(!inputs[0].picture && inputs[0].size() == factors.inputs() * atoms,
+    require(!inputs[0].image && inputs[0].size() == factors.inputs() * atoms,
             "its heads are {} values", factors.inputs() * atoms);
     return {.width = factors.outputs() * atoms};
   }

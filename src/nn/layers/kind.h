@@ -21,9 +21,9 @@ inline constexpr double max_values = 1 << 24;  ///< That a layer holds for each 
 
 /// The form in which a layer is given its inputs. The pass converts an observation to it.
 enum class Reads {
-  floats,    ///< Vectors, and pictures with their channels last.
-  rows,      ///< Floats, in whatever order they have.
-  pictures,  ///< Bytes or floats, as they are stored.
+  floats,  ///< Vectors, and images with their channels last.
+  rows,    ///< Floats, in whatever order they have.
+  images,  ///< Bytes or floats, as they are stored.
   text,
   sequences,
   steps  ///< A sequence, or else a vector as one step of an episode.
@@ -33,12 +33,12 @@ struct Traits {
   int inputs = 1;  ///< 0 is any number.
   Reads reads = Reads::floats;
   bool has_tensors = false;
-  bool listed = false;         ///< Whether the setting `layers` may name it.
-  bool needs_picture = false;  ///< Whether it takes nothing else.
-  bool strided = false;        ///< Whether its rows may be columns of wider matrices.
-  bool fuses = false;          ///< Whether it can apply the activation that follows it...
-  bool unfuses = false;        ///< ...and take its input's gradient back through the one before it.
-  bool int8 = false;           ///< Whether an int8 policy rounds its weights.
+  bool listed = false;       ///< Whether the setting `layers` may name it.
+  bool needs_image = false;  ///< Whether it takes nothing else.
+  bool strided = false;      ///< Whether its rows may be columns of wider matrices.
+  bool fuses = false;        ///< Whether it can apply the activation that follows it...
+  bool unfuses = false;      ///< ...and take its input's gradient back through the one before it.
+  bool int8 = false;         ///< Whether an int8 policy rounds its weights.
 };
 
 /// A value, as a layer sees it in device memory.

@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// Normalises a vector, or the channels of each pixel of a picture.
+/// Normalises a vector, or the channels of each pixel of an image.
 struct LayerNorm : Kind {
   static constexpr Traits traits = {.has_tensors = true, .listed = true, .fuses = true};
 

@@ -6,7 +6,7 @@ namespace qflint::layers {
 
 /// The largest value of each channel under a window. By default the windows do not overlap.
 struct MaxPool : Kind {
-  static constexpr Traits traits = {.listed = true, .needs_picture = true};
+  static constexpr Traits traits = {.listed = true, .needs_image = true};
 
   Convolution settings = {.kernel = {2}, .stride = {}};
   kernels::ConvolutionShape shape = {};

@@ -16,7 +16,7 @@ struct Recurrent : Kind {
 
   ValueShape fit(Shapes inputs) {
     const ValueShape& x = inputs[0];
-    require(!x.picture, "it needs a vector: put it after a dense layer or a concat");
+    require(!x.image, "it needs a vector: put it after a dense layer or a concat");
     shape.inputs = x.size() / words(x);
     require(1.0 * words(x) * (shape.joined() + shape.sums()) <= max_values,
             "it is too large: a layer holds at most {} values for each example", max_values);

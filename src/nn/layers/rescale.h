@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// y = clamp((x - mean) * scale, low, high), for each value of a vector or channel of a picture.
+/// y = clamp((x - mean) * scale, low, high), for each value of a vector or channel of an image.
 /// Its tensors come from an imported policy and are never learnt. Until then it changes nothing.
 struct Rescale : Kind {
   static constexpr Traits traits = {.has_tensors = true, .listed = true};

@@ -1,4 +1,4 @@
-// The geometry of a window that slides over a picture, as a convolution's and a pool's do.
+// The geometry of a window that slides over an image, as a convolution's and a pool's do.
 #pragma once
 
 #include "nn/layers/kind.h"
@@ -13,7 +13,7 @@ void declare_window(Settings& list, Convolution& settings);
 kernels::ConvolutionShape fit_window(Convolution& settings, const ValueShape& input);
 
 inline ValueShape output_of(const kernels::ConvolutionShape& shape) {
-  return {.picture = true,
+  return {.image = true,
           .height = shape.output_height,
           .width = shape.output_width,
           .channels = shape.filters};

@@ -108,8 +108,8 @@ void define_resize(CSource& source, const ValueShape& raw, const ValueShape& fra
                                            {"channels", frame.channels},
                                            {"height", frame.height},
                                            {"width", frame.width},
-                                           {"picture_height", raw.height},
-                                           {"picture_width", raw.width},
+                                           {"image_height", raw.height},
+                                           {"image_width", raw.width},
                                            {"area_height", rows.width},
                                            {"area_width", columns.width}});
 }

@@ -76,8 +76,8 @@ static void $_round(long size, const float* x, float* y) {
   const float step = (high - low) / 127 > 1e-30f ? (high - low) / 127 : 1e-30f;
   const float per_unit = 1 / step, least = rintf(low / step), most = least + 127;
   for (long i = 0; i < size; ++i) {
-    const float level = rintf(x[i] * per_unit);
-    y[i] = (level < least ? least : level > most ? most : level) * step;
+    const float rounded = rintf(x[i] * per_unit);
+    y[i] = (rounded < least ? least : rounded > most ? most : rounded) * step;
   }
 }
 )";
@@ -192,7 +192,7 @@ void write(CWriter& c, const layers::LayerNorm& layer, const Node& node) {
 }
 
 constexpr std::string_view rescale_routine = R"(
-// For each channel of a picture. A vector is one pixel.
+// For each channel of an image. A vector is one pixel.
 static void $_rescale(const float* mean, const float* scale, const float* low, const float* high,
     long channels, long pixels, const float* x, float* y) {
   for (long k = 0; k < channels; ++k) {

@@ -19,29 +19,29 @@ static int $_all_finite(const float* x, long size) {
 )";
 
 inline constexpr std::string_view plain_pixel = R"(
-static uint8_t $_pixel<part>(const uint8_t* picture, long i) { return picture[i]; }
+static uint8_t $_pixel<part>(const uint8_t* image, long i) { return image[i]; }
 )";
 
 inline constexpr std::string_view grey_pixel = R"(
 // 0.299 red + 0.587 green + 0.114 blue, rounded.
-static uint8_t $_pixel<part>(const uint8_t* picture, long i) {
-  const uint8_t* colour = picture + <red_at>;
+static uint8_t $_pixel<part>(const uint8_t* image, long i) {
+  const uint8_t* colour = image + <red_at>;
   const long red = colour[0], green = colour[<step>], blue = colour[2L * <step>];
   return (uint8_t)((<red> * red + <green> * green + <blue> * blue + <half>) >> <bits>);
 }
 )";
 
 inline constexpr std::string_view copy_frame = R"(
-static void $_make_frame<part>(const uint8_t* picture, uint8_t* frame) {
-  for (long i = 0; i < <size>; ++i) frame[i] = $_pixel<part>(picture, i);
+static void $_make_frame<part>(const uint8_t* image, uint8_t* frame) {
+  for (long i = 0; i < <size>; ++i) frame[i] = $_pixel<part>(image, i);
 }
 )";
 
 inline constexpr std::string_view resize_frame = R"(
-// Each value of the frame is the mean of the area of the picture that it covers, rounded.
-static void $_make_frame<part>(const uint8_t* picture, uint8_t* frame) {
+// Each value of the frame is the mean of the area of the image that it covers, rounded.
+static void $_make_frame<part>(const uint8_t* image, uint8_t* frame) {
   const long planes = <planes>, channels = <channels>, height = <height>, width = <width>;
-  const long picture_height = <picture_height>, picture_width = <picture_width>;
+  const long image_height = <image_height>, image_width = <image_width>;
   const long area_height = <area_height>, area_width = <area_width>;
   for (long i = 0; i < planes * height * width * channels; ++i) {
     const long channel = i % channels, x = i / channels % width;
@@ -50,9 +50,9 @@ static void $_make_frame<part>(const uint8_t* picture, uint8_t* frame) {
     for (long across = 0; across < area_width; ++across) {
       float column = 0;
       for (long down = 0; down < area_height; ++down) {
-        const long row = plane * picture_height + $_first_rows<part>[y] + down;
-        const long at = (row * picture_width + $_first_columns<part>[x] + across) * channels + channel;
-        column += $_row_weights<part>[y * area_height + down] * (float)$_pixel<part>(picture, at);
+        const long row = plane * image_height + $_first_rows<part>[y] + down;
+        const long at = (row * image_width + $_first_columns<part>[x] + across) * channels + channel;
+        column += $_row_weights<part>[y * area_height + down] * (float)$_pixel<part>(image, at);
       }
       mean += $_column_weights<part>[x * area_width + across] * column;
     }

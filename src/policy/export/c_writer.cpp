@@ -136,9 +136,9 @@ std::string CWriter::matrix(const Node& node, const char* name) {
 std::string CWriter::weights(const Node& node) {
   const std::optional<QuantisedTensor> rounded = tensors_.quantised(node);
   if (!rounded) return matrix(node, "weight");
-  const std::string levels = source.constant(
-      node.name + ".weight", transposed(rounded->levels, rounded->scales.values.size()));
-  return fmt::format("{}, {}", levels, source.constant(rounded->scales));
+  const std::string quantised = source.constant(
+      node.name + ".weight", transposed(rounded->values, rounded->scales.values.size()));
+  return fmt::format("{}, {}", quantised, source.constant(rounded->scales));
 }
 
 void CWriter::define_matmul(bool of_int8, bool of_bytes) {
@@ -165,7 +165,7 @@ const char* CWriter::define_for(const CArray& x, std::string_view routine) {
 std::string CWriter::define_window(const Node& node, const kernels::ConvolutionShape& shape) {
   // Only an observation that is read as it is can have its channels last.
   const bool as_stored = network[node.inputs[0]].shape.observed &&
-                         traits_of(node.layer).reads == layers::Reads::pictures;
+                         traits_of(node.layer).reads == layers::Reads::images;
   const int channels = as_stored ? shape.channels : 1;
   std::string name = fmt::format("$_window_{}", id_of(node));
   source.define(window_type);

@@ -10,7 +10,7 @@
 namespace qflint {
 
 /// What the layers of a C file need as they are written: their inputs, their tensors, and arrays
-/// for their outputs. A layer's picture is channels x height x width there, as in PyTorch.
+/// for their outputs. A layer's image is channels x height x width there, as in PyTorch.
 class CWriter {
  public:
   /// A sequence is never stored. Its layers run a word at a time, inside the loop of its mean.

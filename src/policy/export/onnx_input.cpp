@@ -15,19 +15,19 @@ Integers extents_of(const ValueShape& shape) {
 }
 
 /// Every product and sum here is a multiple of 2^-14 below 256, so a float holds it exactly.
-void turn_grey(OnnxGraph& graph, Shaped& x, const ValueShape& raw, int pictures) {
+void turn_grey(OnnxGraph& graph, Shaped& x, const ValueShape& raw, int images) {
   std::vector<float> weights(grey_weights.size());
   std::ranges::transform(grey_weights, weights.begin(),
                          [](int weight) { return static_cast<float>(weight) / (1 << grey_bits); });
   const int pixels = raw.height * raw.width;
   if (raw.channels == 3) {
-    x.reshape(graph, {pictures, pixels, 3});
+    x.reshape(graph, {images, pixels, 3});
     x = {graph.node("MatMul", {x.name, graph.constant({"", {3, 1}, weights})}),
-         {pictures, pixels, 1}};
+         {images, pixels, 1}};
   } else {
-    x.reshape(graph, {pictures, 3, pixels});
+    x.reshape(graph, {images, 3, pixels});
     x = {graph.node("MatMul", {graph.constant({"", {1, 3}, weights}), x.name}),
-         {pictures, 1, pixels}};
+         {images, 1, pixels}};
   }
   x.name = graph.node("Floor", {graph.node("Add", {x.name, graph.scalar(0.5F)})});
 }

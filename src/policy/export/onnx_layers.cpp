@@ -82,11 +82,11 @@ class OnnxLayers {
   /// The first value of each row is taken off first, as the kernels do it.
   std::string add(const layers::LayerNorm& /*layer*/, const Node& node) {
     std::string x = input(node);
-    if (node.shape.picture) x = graph_.node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
+    if (node.shape.image) x = graph_.node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
     const std::string first = graph_.node("Gather", {x, graph_.integers({0})}, {{"axis", -1}});
     x = graph_.node("LayerNormalization",
                     {graph_.node("Sub", {x, first}), tensor(node, "weight"), tensor(node, "bias")});
-    return node.shape.picture ? graph_.node("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}) : x;
+    return node.shape.image ? graph_.node("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}) : x;
   }
 
   std::string add(const layers::Rescale& /*layer*/, const Node& node) {
@@ -94,7 +94,7 @@ class OnnxLayers {
     for (const auto& [operation, name] :
          {std::pair("Sub", "mean"), {"Mul", "scale"}, {"Max", "low"}, {"Min", "high"}}) {
       Tensor values = tensors_.of(node, name);
-      if (node.shape.picture) values.shape.resize(3, 1);
+      if (node.shape.image) values.shape.resize(3, 1);
       x = graph_.node(operation, {x, graph_.constant(values)});
     }
     return x;
@@ -217,11 +217,11 @@ class OnnxLayers {
     return atoms > 1 ? graph_.reshape(input(node), {size / atoms, atoms}) : input(node);
   }
 
-  /// A vector, or a picture as channels x height x width.
+  /// A vector, or an image as channels x height x width.
   std::string input(const Node& node, std::size_t index = 0) {
     const ValueId id = node.inputs[index];
     const ValueShape& shape = network_[id].shape;
-    if (!shape.picture) return row(id);
+    if (!shape.image) return row(id);
     if (!network_[id].is_input()) return values_[id];
     Shaped x = inputs_.at(network_[id].name);
     if (shape.channels > 1) {
@@ -235,7 +235,7 @@ class OnnxLayers {
   std::string row(ValueId id) {
     const Node& node = network_[id];
     if (!node.is_input())
-      return node.shape.picture ? graph_.node("Flatten", {values_[id]}) : values_[id];
+      return node.shape.image ? graph_.node("Flatten", {values_[id]}) : values_[id];
     Shaped x = inputs_.at(node.name);
     x.reshape(graph_, {node.shape.size()});
     return x.name;
@@ -250,11 +250,11 @@ class OnnxLayers {
     std::optional<QuantisedTensor> int8 = tensors_.quantised(node);
     if (!int8) return tensor(node, "weight");
     const Tensor& whole = tensors_.of(node, "weight");
-    const std::string levels =
+    const std::string quantised =
         graph_.initializer(whole.name, OnnxGraph::Type::int8, whole.shape, int8->bytes());
     int8->scales.shape.resize(whole.shape.size(), 1);
     return graph_.node(
-        "Mul", {graph_.cast(levels, OnnxGraph::Type::float32), graph_.constant(int8->scales)});
+        "Mul", {graph_.cast(quantised, OnnxGraph::Type::float32), graph_.constant(int8->scales)});
   }
 
   /// An int8 convolution's input, rounded as kernels/ops/quantised.h says.
@@ -263,19 +263,19 @@ class OnnxLayers {
       return graph_.node(operation, inputs);
     };
     const std::string x = input(node);
-    constexpr float top = kernels::top_level;
+    constexpr float top = kernels::max_quantised;
     if (network_[node.inputs[0]].shape.type == ElementType::uint8) {
-      const std::string level = apply("Round", {with("Add", with("Mul", x, 127.5F), 0.25F)});
-      return with("Mul", with("Min", level, top), kernels::InputLevels::of_bytes().step);
+      const std::string nearest = apply("Round", {with("Add", with("Mul", x, 127.5F), 0.25F)});
+      return with("Mul", with("Min", nearest, top), kernels::Quantiser::of_bytes().step);
     }
     const OnnxGraph::Attributes example = {{"axes", Integers{1, 2, 3}}};
     const std::string low = with("Min", graph_.node("ReduceMin", {x}, example), 0);
     const std::string high = with("Max", graph_.node("ReduceMax", {x}, example), 0);
     const std::string step = with("Max", with("Div", apply("Sub", {high, low}), top), 1e-30F);
     const std::string least = apply("Round", {apply("Div", {low, step})});
-    const std::string level = apply("Round", {apply("Mul", {x, apply("Reciprocal", {step})})});
+    const std::string nearest = apply("Round", {apply("Mul", {x, apply("Reciprocal", {step})})});
     return apply("Mul",
-                 {apply("Min", {apply("Max", {level, least}), with("Add", least, top)}), step});
+                 {apply("Min", {apply("Max", {nearest, least}), with("Add", least, top)}), step});
   }
 
   std::string with(const char* operation, const std::string& x, float number) {

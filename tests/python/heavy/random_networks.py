@@ -52,9 +52,9 @@ class Maker:
     def activation(self):
         return self.pick(ACTIVATIONS)()
 
-    def norm(self, width, picture):
-        shape = (width, 1, 1) if picture else (width,)
-        batch = (nn.BatchNorm2d if picture else nn.BatchNorm1d)(width)
+    def norm(self, width, image):
+        shape = (width, 1, 1) if image else (width,)
+        batch = (nn.BatchNorm2d if image else nn.BatchNorm1d)(width)
         layer = nn.LayerNorm(width, eps=self.pick([1e-5, 1e-3]))
         for tensor in (
             *batch.parameters(),
@@ -64,7 +64,7 @@ class Maker:
         ):
             tensor.data.uniform_(0.5, 1.5)
         spelt = Function(spelt_layer_norm, torch.rand(shape) + 0.5, torch.randn(shape))
-        whole = channels_last(layer) if picture else layer
+        whole = channels_last(layer) if image else layer
         return self.pick([batch, whole, spelt, nn.Identity(), nn.Dropout()])
 
     def scaling(self, width):
@@ -93,7 +93,7 @@ class Maker:
         return nn.Sequential(*parts), width
 
     def encoder(self, space):
-        """From a picture of bytes with its channels first."""
+        """From an image of bytes with its channels first."""
         parts = [self.pick([Function(lambda x: x / 255), Function(lambda x: x / 127.5 - 1)])]
         depth = space.shape[0]
         for _ in range(self.number(1, 2)):
@@ -126,8 +126,8 @@ class RandomPolicy(nn.Module):
         super().__init__()
         maker = Maker(seed)
         vector = Box(-3, 3, (maker.number(2, 9),))
-        picture = Box(0, 255, (maker.number(1, 3), maker.number(9, 14), 15), np.uint8)
-        self.spaces = maker.pick([[vector], [vector], [picture], [picture, vector], [vector] * 2])
+        image = Box(0, 255, (maker.number(1, 3), maker.number(9, 14), 15), np.uint8)
+        self.spaces = maker.pick([[vector], [vector], [image], [image, vector], [vector] * 2])
         named = dict(zip(("first", "second"), self.spaces, strict=False))
         self.observation_space = Dict(named) if len(named) > 1 else self.spaces[0]
         readers, widths = zip(*map(maker.reader, self.spaces), strict=True)

@@ -58,13 +58,13 @@ def test_the_pixel_recipe_with_frames_stacked_as_channels(tmp_path):
 @pytest.mark.parametrize("size", [(88, 80), (21, 18)])
 @pytest.mark.filterwarnings("ignore:.*whose code is not run")
 def test_the_dueling_recipe(size, tmp_path):
-    x = pictures = keras.Input((*size, 1))
+    x = images = keras.Input((*size, 1))
     for shape in NATURE:
         x = layers.Conv2D(*shape, padding="same", activation="relu")(x)
     x = layers.Flatten()(x)
     heads = [layers.Dense(4)(x), layers.Dense(1)(x)]
     join = layers.Lambda(lambda h: h[1] + h[0] - h[0].mean(1, keepdim=True), output_shape=(4,))
-    model = keras.Model(pictures, join(heads))
+    model = keras.Model(images, join(heads))
     frames = RANDOM.integers(256, size=(2, *size, 1), dtype=np.uint8)
     for source, hints in sources(model, tmp_path, strides=[4, 2, 1], padding="same"):
         policy = qflint.import_keras(source, Box(0, 255, (*size, 1), np.uint8), FOUR, **hints)
@@ -105,7 +105,7 @@ def test_each_layer_keeps_its_own_activation_and_normalisation(tmp_path):
     close(qflint.import_onnx(exported(model, tmp_path, 1), EIGHT, FOUR).values(ROWS), model(ROWS))
 
 
-def test_pictures_with_pools_and_normalisation(tmp_path):
+def test_images_with_pools_and_normalisation(tmp_path):
     parts = [layers.Rescaling(1 / 127.5, -1), layers.Conv2D(5, 3, 2, "same")]
     parts += [layers.BatchNormalization(), layers.ReLU(), layers.MaxPooling2D()]
     parts += [layers.Conv2D(4, 2, activation="elu"), layers.LayerNormalization(), layers.Flatten()]

@@ -51,7 +51,7 @@ def q_values(model, observation):
         (FOUR, {"activation_fn": torch.nn.Tanh, "net_arch": [4, 4, 4]}),
         (Discrete(5), {}),
         (MultiDiscrete([2, 3]), {}),
-        (Box(0, 255, (4,), np.uint8), {}),  # Not a picture, so not divided.
+        (Box(0, 255, (4,), np.uint8), {}),  # Not an image, so not divided.
         (Box(0, 255, (5, 6, 3), np.uint8), {}),
     ],
     ids=str,
@@ -70,7 +70,7 @@ def test_dqn(space, options, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [sb3.SAC, sb3.TD3])
-def test_an_actor_on_pictures(kind):
+def test_an_actor_on_images(kind):
     env = Noise(Box(0, 255, (40, 44, 3), np.uint8), PUSH)
     model, observation = make(kind, env, "CnnPolicy"), env.reset()[0]
     policy = qflint.import_sb3(model, env.observation_space)
@@ -78,7 +78,7 @@ def test_an_actor_on_pictures(kind):
 
 
 @pytest.mark.parametrize("shape", [(40, 44, 1), (40, 44, 3), (3, 40, 44)])
-def test_stacked_pictures(shape):
+def test_stacked_images(shape):
     env = Noise(Box(0, 255, shape, np.uint8), Discrete(3))
     stacked = VecFrameStack(DummyVecEnv([lambda: env]), 3)
     model = make(sb3.DQN, stacked, "CnnPolicy")
@@ -132,11 +132,11 @@ def test_no_pickle_is_read(tmp_path):
 KINDS = {sb3.PPO: qflint.Ppo, sb3.A2C: qflint.Ppo, contrib.TRPO: qflint.Ppo}
 KINDS |= {sb3.DQN: qflint.Dqn, contrib.QRDQN: qflint.Dqn, sb3.TD3: qflint.Td3}
 KINDS |= {sb3.DDPG: qflint.Ddpg, sb3.SAC: qflint.Sac, contrib.TQC: qflint.Tqc}
-PICTURE = Box(0, 255, (36, 40, 2), np.uint8)
+IMAGE = Box(0, 255, (36, 40, 2), np.uint8)
 SEEN = {
     "MlpPolicy": FOUR,
-    "CnnPolicy": PICTURE,
-    "MultiInputPolicy": Dict(arm=FOUR, camera=PICTURE, mode=Discrete(3)),
+    "CnnPolicy": IMAGE,
+    "MultiInputPolicy": Dict(arm=FOUR, camera=IMAGE, mode=Discrete(3)),
 }
 
 
@@ -227,7 +227,7 @@ def test_vec_normalize(kind, tmp_path):
 
 @pytest.mark.parametrize("keys", [["arm"], ["arm", "leg"]])
 @pytest.mark.parametrize(
-    "more", [{}, {"camera": Box(0, 255, (2, 36, 40), np.uint8)}], ids=["vectors", "picture"]
+    "more", [{}, {"camera": Box(0, 255, (2, 36, 40), np.uint8)}], ids=["vectors", "image"]
 )
 def test_vec_normalize_on_some_parts(keys, more):
     space = Dict(arm=Box(3, 9, (2,)), leg=Box(-40, 40, (3,)), **more)

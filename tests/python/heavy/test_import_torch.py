@@ -94,9 +94,9 @@ def test_uneven_padding_and_a_channels_last_flatten_are_found_in_a_module():
             x = self.first(functional.pad(x.permute(0, 3, 1, 2), (0, 0, 0, 1))).tanh()
             return self.head(x.permute(0, 2, 3, 1).flatten(1))
 
-    module, pictures = Uneven(), RANDOM.normal(size=(3, 4, 5, 2)).astype(np.float32)
+    module, images = Uneven(), RANDOM.normal(size=(3, 4, 5, 2)).astype(np.float32)
     policy = qflint.import_torch(module, Box(-9, 9, (4, 5, 2)), FOUR)
-    close(policy.values(pictures), module(torch.tensor(pictures)))
+    close(policy.values(images), module(torch.tensor(images)))
 
 
 def test_the_maddpg_recipe_with_unequal_agents(tmp_path):
@@ -141,12 +141,12 @@ def test_the_text_recipe(tmp_path):
 def test_flatten_order():
     state = {"conv.weight": torch.eye(2)[:, :, None, None]}
     state["out.weight"] = torch.tensor([[1.0, 10, 100, 1000]])
-    spaces, picture = (Box(0, 9, (2, 1, 2)), Discrete(1)), [[[1, 2]], [[3, 4]]]
+    spaces, image = (Box(0, 9, (2, 1, 2)), Discrete(1)), [[[1, 2]], [[3, 4]]]
     for flatten, value in (("channels_last", 4231), (None, 4321)):
         hints = {"flatten": flatten, "channels": "first"}
         for tensors, strides in ((state, [1]), ({"out.weight": state["out.weight"]}, None)):
             policy = qflint.import_torch(tensors, *spaces, strides=strides, **hints)
-            assert policy.values(picture) == [value]
+            assert policy.values(image) == [value]
 
 
 def test_an_agent_goes_on_training_and_the_weights_go_back():

@@ -66,12 +66,10 @@ def test_columns_that_do_not_fit_are_refused(actions, changes, message):
 
 
 def test_choices_are_cloned_from_parts_of_every_kind():
-    space = Dict(
-        picture=Box(0, 255, (4, 4), np.uint8), pair=Tuple([Discrete(2), SEEN]), say=Text(9)
-    )
+    space = Dict(image=Box(0, 255, (4, 4), np.uint8), pair=Tuple([Discrete(2), SEEN]), say=Text(9))
     sides = np.arange(12) % 2
     seen = {
-        "picture": np.zeros((12, 4, 4), np.uint8),
+        "image": np.zeros((12, 4, 4), np.uint8),
         "pair": (sides, np.zeros((12, 3))),
         "say": ["go"] * 12,
     }

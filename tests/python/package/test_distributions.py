@@ -30,21 +30,21 @@ def test_a_policy_without_one_says_so():
 
 
 @pytest.mark.parametrize("kind", [qflint.Ppo, qflint.Pqn])
-def test_on_policy_agents_shift_their_pictures_only_in_the_epochs(kind):
-    """A picture of one colour is the same however it is shifted."""
+def test_on_policy_agents_shift_their_images_only_in_the_epochs(kind):
+    """An image of one colour is the same however it is shifted."""
 
-    def learnt(pictures, shift):
+    def learnt(images, shift):
         rollout = {"steps": 8, "minibatches": 2, "epochs": 2, "random_shift": shift}
         agent = kind(
             Box(0, 255, (6, 6), np.uint8), Discrete(2), rollout=rollout, network={"hidden": [4]}
         )
-        for seen, following in zip(pictures, pictures[1:], strict=False):
+        for seen, following in zip(images, images[1:], strict=False):
             agent.step(seen, agent.act(seen), 1, following, False, False)
         return np.concatenate([x.ravel() for x in agent.policy().weights().values()])
 
-    pictures = np.random.default_rng(0).integers(256, size=(9, 6, 6), dtype=np.uint8)
-    plain = np.broadcast_to(pictures[:, :1, :1], pictures.shape)
+    images = np.random.default_rng(0).integers(256, size=(9, 6, 6), dtype=np.uint8)
+    plain = np.broadcast_to(images[:, :1, :1], images.shape)
     assert np.array_equal(learnt(plain, 2), learnt(plain, 0))
-    assert not np.array_equal(learnt(pictures, 2), learnt(pictures, 0))
-    with pytest.raises(qflint.InputError, match="rollout.random_shift moves pictures"):
+    assert not np.array_equal(learnt(images, 2), learnt(images, 0))
+    with pytest.raises(qflint.InputError, match="rollout.random_shift moves images"):
         kind(*SPACES, rollout={"random_shift": 1})

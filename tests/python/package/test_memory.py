@@ -122,7 +122,7 @@ def test_what_needs_a_step_by_itself_is_refused():
         agent.add_demonstrations([seen], [0], [0], [seen], [True], [False])
 
 
-def test_a_critic_has_no_memory_within_the_encoder_of_a_picture():
+def test_a_critic_has_no_memory_within_the_encoder_of_an_image():
     seen = Box(0, 255, (6, 6, 1), np.uint8)
     layers = [{"kind": "conv", "filters": 2, "kernel": 3}]
     layers += [{"kind": kind, "units": 3} for kind in ("dense", "gru")]

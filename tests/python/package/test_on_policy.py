@@ -62,8 +62,8 @@ def test_ppo_learns_every_kind_of_action(actions):
 def test_any_part_of_an_observation_is_learnt_from(kind, part):
     def show(wanted):
         view, order, dial = (int(wanted) * (part == name) for name in ("view", "order", "dial"))
-        picture = np.full((4, 4, 3), 255 * view, np.uint8)
-        return {"view": picture, "order": ["left", "right"][order], "dial": np.float32([dial])}
+        image = np.full((4, 4, 3), 255 * view, np.uint8)
+        return {"view": image, "order": ["left", "right"][order], "dial": np.float32([dial])}
 
     seen = spaces.Dict(
         view=spaces.Box(0, 255, (4, 4, 3), np.uint8), order=spaces.Text(5), dial=spaces.Box(0, 1)

@@ -82,7 +82,7 @@ def test_any_mix_trains_saves_and_acts(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [qflint.Ddpg, qflint.Td3, qflint.Sac])
-def test_a_vector_of_tuples_with_a_picture(kind):
+def test_a_vector_of_tuples_with_an_image(kind):
     env = gymnasium.vector.SyncVectorEnv([lambda: Noise(spaces.Tuple([VIEW, WHEEL]), WHEEL)] * 3)
     agent = kind(*qflint.spaces_of(env), environments=3, critic=CONVOLVED, **SMALL)
     policy, seen = trained(agent, env), env.reset()[0]
@@ -90,7 +90,7 @@ def test_a_vector_of_tuples_with_a_picture(kind):
     np.testing.assert_allclose(policy.act(seen), singly, atol=1e-6)
 
 
-@pytest.mark.parametrize("secret", [spaces.Box(-1, 1, (4,)), VIEW], ids=["vector", "picture"])
+@pytest.mark.parametrize("secret", [spaces.Box(-1, 1, (4,)), VIEW], ids=["vector", "image"])
 def test_a_critic_can_see_what_the_actor_does_not(secret, tmp_path):
     env = Noise(spaces.Dict(policy=spaces.Box(-1, 1, (3,)), critic=secret), WHEEL)
     agent = qflint.Sac(

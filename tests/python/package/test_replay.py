@@ -21,7 +21,7 @@ def test_n_step_returns_end_with_their_episode():
     np.testing.assert_array_equal(batch.actions, batch.observations[:, 0] >= 10)
 
 
-def test_pictures_stay_bytes_and_are_stacked_oldest_first():
+def test_images_stay_bytes_and_are_stacked_oldest_first():
     frames = {"grey": True, "resize": [2, 3], "stack": 2}
     replay = qflint.Replay(Box(0, 255, (4, 6, 3), np.uint8), Discrete(2), frames=frames)
     replay.add(np.full((4, 6, 3), 7), 0, 0, np.full((4, 6, 3), 8), False, False)

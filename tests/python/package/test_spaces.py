@@ -82,8 +82,8 @@ def test_joint_choices_and_their_masks_vary_the_last_fastest():
 
 
 def test_a_mask_may_come_within_the_observation():
-    picture = Box(0, 255, (4, 4, 3), np.uint8)
-    agent = qflint.Dqn(Dict(observation=picture, action_mask=MultiBinary(3)), Discrete(3))
+    image = Box(0, 255, (4, 4, 3), np.uint8)
+    agent = qflint.Dqn(Dict(observation=image, action_mask=MultiBinary(3)), Discrete(3))
     assert agent.observation_space == qflint.ObservationSpace((4, 4, 3), "uint8")
     seen = {"observation": np.zeros((4, 4, 3), np.uint8), "action_mask": [0, 0, 1]}
     assert {agent.act(seen) for _ in range(20)} == {agent.policy().act(seen)} == {2}
@@ -100,7 +100,7 @@ def test_a_mask_may_come_within_the_observation():
         ((3, 16, 21), "last", "last"),
     ],
 )
-def test_a_picture_s_channels_are_found(shape, given, channels):
+def test_an_image_s_channels_are_found(shape, given, channels):
     agent = qflint.Dqn(Box(0, 255, shape, np.uint8), Discrete(2), channels=given, **SMALL)
     assert agent.observation_space.channels == channels
 

@@ -38,7 +38,7 @@ Value list_layers(const Network& network) {
   for (const Node& node : network.nodes()) {
     const ValueShape& shape = node.shape;
     std::vector<std::int64_t> extents = {shape.size()};
-    if (shape.picture) extents = {shape.height, shape.width, shape.depth()};
+    if (shape.image) extents = {shape.height, shape.width, shape.depth()};
     if (shape.is_sequence()) extents = {shape.width, shape.channels};
     Value::List inputs;
     for (const ValueId input : node.inputs) inputs.push_back({network[input].name});

@@ -67,7 +67,7 @@ def samples_of(assembly: Assembly, space: Any) -> Array:
         own = np.concatenate([node.first + np.argsort(node.columns()) for node in vectors])
         values[1::2, own] = statistics[0] + values[1::2, own] / statistics[1]
     for node in assembly.nodes:
-        if node.kind == "rescale" and node.inputs[0].port and not node.is_picture:
+        if node.kind == "rescale" and node.inputs[0].port and not node.is_image:
             own, weight = node.inputs[0].output().slots[:, 0], node.tensors["weight"]
             weight = np.where(np.abs(weight) < 1e-6, 1, weight)
             values[1::2, own] = (values[1::2, own] - node.tensors["bias"]) / weight
@@ -94,7 +94,7 @@ def samples_of(assembly: Assembly, space: Any) -> Array:
 def _stacked_space(node: Node) -> dict[str, Any]:
     shape = (node.shape[0] // node.channels, *node.shape[1:], node.channels)
     return {
-        "shape": shape if node.is_picture else node.shape,
+        "shape": shape if node.is_image else node.shape,
         "type": "uint8" if node.of_bytes else "float32",
     }
 

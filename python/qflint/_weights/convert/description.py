@@ -57,12 +57,12 @@ def _short_form(encoder: Layers, trunk: Layers) -> dict[str, Any] | None:
 def _body(last: Node) -> dict[str, Any]:
     trunk, start = _chain(last)
     starts = [_chain(part) for part in start.inputs] if start.kind == "concat" else [([], start)]
-    encoders = [found for found, first in starts if first.is_picture]
-    if start.is_picture:
+    encoders = [found for found, first in starts if first.is_image]
+    if start.is_image:
         dense = next((i for i, own in enumerate(trunk) if own["kind"] == "dense"), len(trunk))
         encoders, trunk = [trunk[:dense]], trunk[dense:]
     if any(found != encoders[0] for found in encoders) or any(
-        first.kind == "concat" or (found and not first.is_picture) for found, first in starts
+        first.kind == "concat" or (found and not first.is_image) for found, first in starts
     ):
         raise UnlistableError
     encoder = encoders[0] if encoders else []

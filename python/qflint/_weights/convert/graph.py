@@ -46,7 +46,7 @@ class Node:
         return math.prod(self.shape)
 
     @property
-    def is_picture(self) -> bool:
+    def is_image(self) -> bool:
         return len(self.shape) == 3
 
     @property
@@ -195,7 +195,7 @@ class Graph:
             return {name: tensor.reshape(node.shape[0], -1) for name, tensor in tensors.items()}
 
         node, places = nodes[0], slots - nodes[0].first
-        # A picture has one rescaling for each channel. For any other, it becomes a row.
+        # An image has one rescaling for each channel. For any other, it becomes a row.
         if len(nodes) > 1 or any((t != t[:, :1]).any() for t in spread(node, places).values()):
             node, places = self.concat(nodes), self.columns(nodes, slots)
         tensors = {name: tensor[:, 0] for name, tensor in spread(node, places).items()}
@@ -205,5 +205,5 @@ class Graph:
         """A layer that gives just x, in order."""
         x = x.reshape(-1)
         node, places = self.settle(x, whole=True)
-        in_order = node.inputs and not node.is_picture and (places == np.arange(x.size)).all()
+        in_order = node.inputs and not node.is_image and (places == np.arange(x.size)).all()
         return node if in_order else self.compute(x)

@@ -90,7 +90,7 @@ def layer_norm(graph: Graph, x: Affine, axes: Sequence[int], epsilon: float) -> 
     width = math.prod(x.shape[axis] for axis in axes)
     groups = np.moveaxis(places, axes, range(-len(axes), 0)).reshape(-1, width)
     pixels = groups % math.prod(node.shape[1:])
-    if len(groups) == 1 and node.is_picture:
+    if len(groups) == 1 and node.is_image:
         places, node = node.columns()[places], graph.concat([node])
     elif width != node.shape[0] or (pixels != pixels[:, :1]).any():
         raise UnsupportedError("it normalises neither a vector nor the channels of each pixel")
@@ -110,9 +110,9 @@ def batch_norm(
 
 
 def _without_border(x: Affine, fill: float, pad: Sequence[int]) -> tuple[Affine, list[int]]:
-    """One example's picture. Padding that was added to it beforehand is added to `pad` instead."""
+    """One example's image. Padding that was added to it beforehand is added to `pad` instead."""
     x = x.example()
-    require(len(x.shape) == 4 and x.shape[0] == 1, "it needs a batch of pictures")
+    require(len(x.shape) == 4 and x.shape[0] == 1, "it needs a batch of images")
     live: Array = np.asarray(x.slots.any(axis=(0, 1, 4)))
     rows, columns = np.flatnonzero(live.any(1)), np.flatnonzero(live.any(0))
     require(rows.size and (x.offset[..., ~live] == fill).all(), f"its padding is not of {fill}")
@@ -122,10 +122,10 @@ def _without_border(x: Affine, fill: float, pad: Sequence[int]) -> tuple[Affine,
 
 
 def _channels_of(graph: Graph, x: Affine) -> tuple[Node, Array]:
-    """The picture that x is some channels of, and which those are."""
+    """The image that x is some channels of, and which those are."""
     node, *others = graph.read_by(x)
-    require(not others and x.terms == 1, "its input joins or mixes the channels of pictures")
-    require(node.shape[1:] == x.shape[1:], "its input is not a whole picture")
+    require(not others and x.terms == 1, "its input joins or mixes the channels of images")
+    require(node.shape[1:] == x.shape[1:], "its input is not a whole image")
     channel, pixel = np.divmod(x.slots.reshape(x.shape[0], -1) - node.first, math.prod(x.shape[1:]))
     in_place = (pixel == np.arange(pixel.shape[1])).all() and (channel == channel[:, :1]).all()
     require(in_place, "its input's pixels have been moved")
@@ -154,27 +154,27 @@ def convolve(
     graph: Graph, x: Affine, weight: Array, bias: Any, stride: Sequence[int], pad: Sequence[int]
 ) -> Affine:
     """`pad` is top, bottom, left and right."""
-    picture, pad = _without_border(x, 0, pad)
-    node, channels = _channels_of(graph, picture)
-    if any(pad) and picture.offset.any():  # The padding has no offset, so it cannot be folded.
-        node, places = graph.settle(picture)
-        node, channels = _channels_of(graph, picture := node.output(places))
+    image, pad = _without_border(x, 0, pad)
+    node, channels = _channels_of(graph, image)
+    if any(pad) and image.offset.any():  # The padding has no offset, so it cannot be folded.
+        node, places = graph.settle(image)
+        node, channels = _channels_of(graph, image := node.output(places))
     folded = np.zeros((node.shape[0], len(weight), *weight.shape[2:]))
-    np.add.at(folded, channels, (weight * picture.weights[:, :1, :1, 0]).swapaxes(0, 1))
-    shift = weight.sum((2, 3), dtype=float) @ picture.offset[:, 0, 0]
+    np.add.at(folded, channels, (weight * image.weights[:, :1, :1, 0]).swapaxes(0, 1))
+    shift = weight.sum((2, 3), dtype=float) @ image.offset[:, 0, 0]
     size, settings = _window(node, weight.shape[2:], stride, pad)
     tensors = {"weight": folded.swapaxes(0, 1), "bias": shift + bias}
     y = Node("conv", [node], (len(weight), *size), tensors, {"filters": len(weight)} | settings)
-    y.bytes_read = graph.byte_reach(picture)
+    y.bytes_read = graph.byte_reach(image)
     return graph.add(y).output().broadcast((x.shape[0], *y.shape))
 
 
 def max_pool(
     graph: Graph, x: Affine, kernel: Sequence[int], stride: Sequence[int], pad: Sequence[int]
 ) -> Affine:
-    picture, pad = _without_border(x, -np.inf, pad)
-    _channels_of(graph, picture)
-    node, places = graph.settle(picture)
+    image, pad = _without_border(x, -np.inf, pad)
+    _channels_of(graph, image)
+    node, places = graph.settle(image)
     node, channels = _channels_of(graph, node.output(places))
     size, settings = _window(node, kernel, stride, pad)
     y = graph.add(Node("max_pool", [node], (node.shape[0], *size), settings=settings))

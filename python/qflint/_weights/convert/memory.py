@@ -79,7 +79,7 @@ def _sides(graph: Graph, sums: Affine) -> tuple[Node, Array, Array, Array]:
 def _cell(graph: Graph, dense: Node, units: int, tensors: Sequence[Array]) -> Node:
     """It takes the place of the dense layer that gives its input's share of the gates."""
     source = dense.inputs[0]
-    source = graph.concat([source]) if source.is_picture else source
+    source = graph.concat([source]) if source.is_image else source
     named = {f"{name}_l0": tensor for name, tensor in zip(TENSORS, tensors, strict=True)}
     node = Node(CELLS[len(tensors[0]) // units], [source], (units,), named, {"units": units})
     node.bytes_read = dense.bytes_read

@@ -49,16 +49,16 @@ class Observation:
         if apart:
             self.settings["network"]["inputs"] = [p["name"] for p in tables["observation"]["parts"]]
         self.inputs: list[Node] = []
-        for name, shape, is_picture, of_bytes in _core.input_ports(tables, self.settings):
+        for name, shape, is_image, of_bytes in _core.input_ports(tables, self.settings):
             planes, height, width, channels = shape
-            own = (planes * channels, height, width) if is_picture else (math.prod(shape),)
+            own = (planes * channels, height, width) if is_image else (math.prod(shape),)
             node = Node("input", [], own, port=name, channels=channels, of_bytes=of_bytes)
             self.inputs.append(self.graph.add(node))
         self.stack = int(np.ravel(self.settings["frames"].get("stack", 1))[0])
         self.has_parts = self.inputs[0].port != "observation"
 
     def _part(self, node: Node, shape: Any, byte_scale: float) -> Part:
-        size = node.shape[1:] if node.is_picture else (1, node.size)
+        size = node.shape[1:] if node.is_image else (1, node.size)
         stored = node.output().reshape(-1, node.channels, *size).transpose(0, 2, 3, 1)
         stored = stored * (255 * byte_scale) if node.of_bytes else stored
         return Part(stored, (*[self.stack] * (self.stack > 1), *shape))
@@ -66,7 +66,7 @@ class Observation:
     def whole(self, byte_scale: float = 1) -> Part:
         if self.has_parts:
             raise InputError(
-                "observations of several pictures, vectors or texts need a source that says how "
+                "observations of several images, vectors or texts need a source that says how "
                 "it joins them: a module, or an ONNX model"
             )
         return self._part(self.inputs[0], self.spaces.observation.shape, byte_scale)
@@ -92,7 +92,7 @@ class Observation:
 
     def vectors(self) -> list[Node]:
         """The inputs that the engine's normaliser would apply to."""
-        return [n for n in self.inputs if not (n.of_bytes or (n.is_picture and self.has_parts))]
+        return [n for n in self.inputs if not (n.of_bytes or (n.is_image and self.has_parts))]
 
     def normalise(
         self, given: dict[str, Affine], statistics: Mapping[str, Statistics], *, running: bool

@@ -1,37 +1,37 @@
-// What the plain product and the tensor cores' have in common: the launch, which sums a block
+// What the plain matmul and the tensor cores' have in common: the launch, which sums a block
 // takes, and how they reach the epilogue.
 #pragma once
 
+#include "kernels/cuda/matmul_plan.h"
 #include "kernels/cuda/operands.h"
-#include "kernels/cuda/product_plan.h"
 #include "kernels/cuda/reduce.h"
 
 namespace qflint::kernels::cuda {
 
 template <class Left, class Right, class Epilogue>
-struct Product {
-  ProductSize size;  ///< With no rows, the product is left out.
+struct Matmul {
+  MatmulSize size;  ///< With no rows, the matmul is left out.
   Left left;
   Right right;
   Epilogue epilogue;
-  ProductPlan plan = {};
+  MatmulPlan plan = {};
 };
 
 template <class Left, class Right, class Epilogue>
-Product(ProductSize, Left, Right, Epilogue) -> Product<Left, Right, Epilogue>;
+Matmul(MatmulSize, Left, Right, Epilogue) -> Matmul<Left, Right, Epilogue>;
 
-/// Products of one kind, such as the same layer of several networks.
-template <class Product, int most>
-struct ProductList {
-  Product products[most];
+/// Matmuls of one kind, such as the same layer of several networks.
+template <class Matmul, int most>
+struct MatmulList {
+  Matmul matmuls[most];
   int count = 0;
 
-  void add(const Product& product) {
-    if (product.size.rows > 0) products[count++] = product;
+  void add(const Matmul& matmul) {
+    if (matmul.size.rows > 0) matmuls[count++] = matmul;
   }
 };
 
-namespace product {
+namespace matmul {
 
 // On sm_75 only one block's panels fit.
 #if __CUDA_ARCH__ == 750
@@ -47,11 +47,11 @@ struct Task {
   int begin, end;
 };
 
-__device__ inline bool has_this_block(const ProductPlan& plan) {
+__device__ inline bool has_this_block(const MatmulPlan& plan) {
   return block_index() >= plan.first_block && block_index() < plan.first_block + plan.blocks;
 }
 
-__device__ inline Task task_of(const ProductPlan& plan, int depth) {
+__device__ inline Task task_of(const MatmulPlan& plan, int depth) {
   const int tile = (block_index() - plan.first_block) / plan.splits;
   const int split = (block_index() - plan.first_block) % plan.splits;
   const int begin = split * plan.split_depth;
@@ -66,10 +66,10 @@ __device__ inline Task task_of(const ProductPlan& plan, int depth) {
 /// Adds up the slices of `sums`, which is [slices][side][side], and then the tile's splits, and
 /// passes the totals to the epilogue. A thread has every 128th element of the tile, so that a warp
 /// writes along a row, and it takes them four at a time.
-template <class Product, int block_sums>
-__device__ __forceinline__ void finish_tile(const Product& product, const Task& task,
+template <class Matmul, int block_sums>
+__device__ __forceinline__ void finish_tile(const Matmul& matmul, const Task& task,
                                             const float (&sums)[block_sums]) {
-  const ProductPlan& plan = product.plan;
+  const MatmulPlan& plan = matmul.plan;
   const int area = plan.side * plan.side;
   const auto add_slices = [&](int first) {
     Quad total = {};
@@ -102,32 +102,32 @@ __device__ __forceinline__ void finish_tile(const Product& product, const Task& 
   }
 
   const int column = task.first_column + thread_index() % plan.side;
-  if (column >= product.size.columns) return;
+  if (column >= matmul.size.columns) return;
   // Bytes were multiplied as whole numbers, which every format holds exactly.
-  constexpr float scale = scale_of<typename decltype(product.left)::Element>;
+  constexpr float scale = scale_of<typename decltype(matmul.left)::Element>;
   const int row_gap = threads / plan.side;
   int row = task.first_row + thread_index() / plan.side;
-  for (int first = 0; first < area && row < product.size.rows; first += 4 * threads) {
+  for (int first = 0; first < area && row < matmul.size.rows; first += 4 * threads) {
     const Quad total = plan.splits > 1 ? add_splits(first) : add_slices(first);
 #pragma unroll
     for (int i = 0; i < 4; ++i, row += row_gap) {
-      if (row < product.size.rows) product.epilogue(row, column, scale * total.at[i]);
+      if (row < matmul.size.rows) matmul.epilogue(row, column, scale * total.at[i]);
     }
   }
 }
 
 /// `Method` is Fp32, or a kind of tensor cores.
-template <class Method, class Product, int most>
-__device__ __forceinline__ void take_part(const ProductList<Product, most>& list) {
+template <class Method, class Matmul, int most>
+__device__ __forceinline__ void take_part(const MatmulList<Matmul, most>& list) {
   int index = 0;
-  while (index < most - 1 && !has_this_block(list.products[index].plan)) ++index;
-  const Product& product = list.products[index];
-  if (!has_this_block(product.plan)) return;
+  while (index < most - 1 && !has_this_block(list.matmuls[index].plan)) ++index;
+  const Matmul& matmul = list.matmuls[index];
+  if (!has_this_block(matmul.plan)) return;
 
-  const Task task = task_of(product.plan, product.size.depth);
+  const Task task = task_of(matmul.plan, matmul.size.depth);
   auto& memory = shared<typename Method::Memory>();
-  Method::accumulate(product, task, memory);
-  finish_tile(product, task, memory.sums);
+  Method::accumulate(matmul, task, memory);
+  finish_tile(matmul, task, memory.sums);
 }
 
 template <class Method, class List>
@@ -143,25 +143,25 @@ __global__ void __launch_bounds__(threads, resident_blocks)
   take_part<Method>(other);
 }
 
-template <class Product>
-ProductList<Product, 1> as_list(const Product& product) {
-  return {{product}, product.size.rows > 0 ? 1 : 0};
+template <class Matmul>
+MatmulList<Matmul, 1> as_list(const Matmul& matmul) {
+  return {{matmul}, matmul.size.rows > 0 ? 1 : 0};
 }
 
-template <class Product, int most>
-ProductList<Product, most> as_list(const ProductList<Product, most>& list) {
+template <class Matmul, int most>
+MatmulList<Matmul, most> as_list(const MatmulList<Matmul, most>& list) {
   return list;
 }
 
-/// Gives each product its blocks, in one grid.
+/// Gives each matmul its blocks, in one grid.
 template <class Method, class... Lists>
 void launch(Queue& queue, Lists... lists) {
-  const int products = (lists.count + ...);
+  const int matmuls = (lists.count + ...);
   int blocks = 0;
   const auto plan = [&](auto& list) {
     for (int i = 0; i < list.count; ++i) {
-      list.products[i].plan = plan_product(queue, list.products[i].size, blocks, products);
-      blocks += list.products[i].plan.blocks;
+      list.matmuls[i].plan = plan_matmul(queue, list.matmuls[i].size, blocks, matmuls);
+      blocks += list.matmuls[i].plan.blocks;
     }
   };
   (plan(lists), ...);
@@ -170,5 +170,5 @@ void launch(Queue& queue, Lists... lists) {
   if (blocks > 0) queue.launch(kernel, Grid{dim3(blocks), dim3(threads)}, lists...);
 }
 
-}  // namespace product
+}  // namespace matmul
 }  // namespace qflint::kernels::cuda

@@ -1,10 +1,10 @@
-#include "kernels/cuda/product_plan.h"
+#include "kernels/cuda/matmul_plan.h"
 
 #include <algorithm>
 
 namespace qflint::kernels::cuda {
 
-ProductPlan plan_product(Queue& queue, ProductSize size, int first_block, int products) {
+MatmulPlan plan_matmul(Queue& queue, MatmulSize size, int first_block, int matmuls) {
   const auto count_tiles = [&](int side) {
     return divide_up(size.rows, side) * divide_up(size.columns, side);
   };
@@ -15,16 +15,16 @@ ProductPlan plan_product(Queue& queue, ProductSize size, int first_block, int pr
   const bool wide = std::min(size.rows, size.columns) > narrow_side &&
                     count_tiles(wide_side) >= divide_up(queue.multiprocessors(), most_splits);
 
-  ProductPlan plan;
+  MatmulPlan plan;
   plan.side = wide ? wide_side : narrow_side;
   plan.tiles_across = divide_up(size.columns, plan.side);
   const int tiles = count_tiles(plan.side);
 
   // With two blocks on a multiprocessor, one computes while the other waits at a barrier. More than
-  // two products share what two would take.
-  const int blocks = 4 * queue.multiprocessors() / std::max(products, 2);
+  // two matmuls share what two would take.
+  const int blocks = 4 * queue.multiprocessors() / std::max(matmuls, 2);
   const int splits = std::clamp(blocks / tiles, 1, most_splits);
-  const int panel_depth = product::panel_size / plan.side;
+  const int panel_depth = matmul::panel_size / plan.side;
   plan.split_depth = divide_up(divide_up(size.depth, splits), panel_depth) * panel_depth;
   plan.splits = divide_up(size.depth, plan.split_depth);
   plan.first_block = first_block;

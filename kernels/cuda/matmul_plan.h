@@ -1,4 +1,4 @@
-// How a product is cut into blocks.
+// How a matmul is cut into blocks.
 #pragma once
 
 #include "kernels/cuda/queue.h"
@@ -8,19 +8,19 @@ namespace qflint::kernels::cuda {
 inline constexpr int narrow_side = 32;
 inline constexpr int wide_side = 64;  ///< Half the loads for each multiply-add.
 
-namespace product {
-/// These and the sides are derived in product.h.
+namespace matmul {
+/// These and the sides are derived in matmul.h.
 inline constexpr int threads = 128;
 inline constexpr int panel_size = 2048;  ///< The elements of one operand that come in at a time.
-}  // namespace product
+}  // namespace matmul
 
-struct ProductSize {
+struct MatmulSize {
   int rows;
   int columns;
   int depth;  ///< The length of the sum.
 };
 
-struct ProductPlan {
+struct MatmulPlan {
   int side = 0;  ///< Of a tile.
   int tiles_across = 0;
   int splits = 0;       ///< Blocks that share a tile...
@@ -30,7 +30,7 @@ struct ProductPlan {
   Rendezvous rendezvous;
 };
 
-/// For one of the `products` in a launch.
-ProductPlan plan_product(Queue& queue, ProductSize size, int first_block, int products);
+/// For one of the `matmuls` in a launch.
+MatmulPlan plan_matmul(Queue& queue, MatmulSize size, int first_block, int matmuls);
 
 }  // namespace qflint::kernels::cuda

@@ -1,4 +1,4 @@
-// product.h's product on tensor cores, with the same operands, tiles, splits and epilogues. Read
+// matmul.h's matmul on tensor cores, with the same operands, tiles, splits and epilogues. Read
 // that one first. Two things differ:
 //
 // - A warp keeps 32 x 32 sums, as four fragments of 8 registers a lane, so each factor that it
@@ -9,11 +9,11 @@
 
 #include <type_traits>
 
-#include "kernels/cuda/product.h"
+#include "kernels/cuda/matmul.h"
 #include "kernels/cuda/tensor_formats.h"
 
 namespace qflint::kernels::cuda {
-namespace product {
+namespace matmul {
 
 template <Precision precision>
 struct TensorCores {
@@ -53,9 +53,9 @@ struct TensorCores {
 
   /// Leaves the task's sums in `memory`, as [slices][side][side].
   template <class Left, class Right, class Epilogue>
-  __device__ __forceinline__ static void accumulate(const Product<Left, Right, Epilogue>& product,
+  __device__ __forceinline__ static void accumulate(const Matmul<Left, Right, Epilogue>& matmul,
                                                     const Task& task, Memory& memory) {
-    const int side = product.plan.side;
+    const int side = matmul.plan.side;
     const int depth = panel_size / side;
     const int across = side / warp_side;  // Warps, each way.
     const int slice_depth = depth * side * side / block_sums;
@@ -64,10 +64,10 @@ struct TensorCores {
     const int row = warp / across % across * warp_side;
     const int column = warp % across * warp_side;
 
-    const ProductSize size = product.size;
-    StagedPanel<Format, Left> left({product.left, side, task.first_row, size.rows, size.depth});
+    const MatmulSize size = matmul.size;
+    StagedPanel<Format, Left> left({matmul.left, side, task.first_row, size.rows, size.depth});
     StagedPanel<Format, Right> right(
-        {product.right, side, task.first_column, size.columns, size.depth});
+        {matmul.right, side, task.first_column, size.columns, size.depth});
 
     Sums sums[4];
 #pragma unroll
@@ -112,26 +112,26 @@ struct TensorCores {
     float sums[block_sums];
   };
 
-  template <class Product>
-  __device__ static void accumulate(const Product& /*product*/, const Task& /*task*/,
+  template <class Matmul>
+  __device__ static void accumulate(const Matmul& /*matmul*/, const Task& /*task*/,
                                     Memory& /*memory*/) {
     __trap();
   }
 #endif
 };
 
-}  // namespace product
+}  // namespace matmul
 
 /// Like `multiply`, in the precision that the device was opened with.
-template <class... Products>
-void multiply_in_precision(Queue& queue, const Products&... products) {
-  using product::as_list, product::launch, product::TensorCores;
+template <class... Matmuls>
+void multiply_in_precision(Queue& queue, const Matmuls&... matmuls) {
+  using matmul::as_list, matmul::launch, matmul::TensorCores;
   if (queue.precision() == Precision::tf32) {
-    launch<TensorCores<Precision::tf32>>(queue, as_list(products)...);
+    launch<TensorCores<Precision::tf32>>(queue, as_list(matmuls)...);
   } else if (queue.precision() == Precision::bf16) {
-    launch<TensorCores<Precision::bf16>>(queue, as_list(products)...);
+    launch<TensorCores<Precision::bf16>>(queue, as_list(matmuls)...);
   } else {
-    multiply(queue, products...);
+    multiply(queue, matmuls...);
   }
 }
 

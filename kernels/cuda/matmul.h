@@ -1,4 +1,4 @@
-// The matrix product, for dense layers and convolutions alike:
+// The matmul, for dense layers and convolutions alike:
 //
 //   epilogue(row, column, sum over k of left(row, k) * right(column, k))
 //
@@ -15,20 +15,20 @@
 // - A block then has 8,192 sums: a tile of 64 x 64 twice over, or one of 32 x 32 eight times. Each
 //   of these slices takes its part of every panel's steps.
 //
-// Tiles are no larger because the products of reinforcement learning are thin: 64 x 512 from
+// Tiles are no larger because the matmuls of reinforcement learning are thin: 64 x 512 from
 // k = 3,136 is 8 wide tiles, for 132 multiprocessors. So several blocks may also split a tile's k,
 // after which the last to finish adds their sums in a fixed order.
 //
-// This is the version in full fp32. tensor_product.h does the same on tensor cores.
+// This is the version in full fp32. tensor_matmul.h does the same on tensor cores.
 #pragma once
 
 #include <type_traits>
 
+#include "kernels/cuda/matmul_tile.h"
 #include "kernels/cuda/panel.h"
-#include "kernels/cuda/product_tile.h"
 
 namespace qflint::kernels::cuda {
-namespace product {
+namespace matmul {
 
 /// How a panel of floats lies in shared memory.
 struct Floats {
@@ -96,18 +96,18 @@ struct Fp32 {
   };
 
   /// Leaves the task's sums in `memory`, as [slices][side][side].
-  template <class Product>
-  __device__ __forceinline__ static void accumulate(const Product& product, const Task& task,
+  template <class Matmul>
+  __device__ __forceinline__ static void accumulate(const Matmul& matmul, const Task& task,
                                                     Memory& memory) {
-    if (product.plan.side == wide_side) {
-      accumulate<wide_side>(product, task, memory);
+    if (matmul.plan.side == wide_side) {
+      accumulate<wide_side>(matmul, task, memory);
     } else {
-      accumulate<narrow_side>(product, task, memory);
+      accumulate<narrow_side>(matmul, task, memory);
     }
   }
 
   template <int side, class Left, class Right, class Epilogue>
-  __device__ __forceinline__ static void accumulate(const Product<Left, Right, Epilogue>& product,
+  __device__ __forceinline__ static void accumulate(const Matmul<Left, Right, Epilogue>& matmul,
                                                     const Task& task, Memory& memory) {
     constexpr int depth = panel_size / side;
     constexpr int across = side / 8;  // Threads, each way.
@@ -116,9 +116,9 @@ struct Fp32 {
     const int row = static_cast<int>(threadIdx.x / across % across * 4);
     const int column = static_cast<int>(threadIdx.x % across * 4);
 
-    const ProductSize size = product.size;
-    FloatPanel<Left> left({product.left, side, task.first_row, size.rows, size.depth});
-    FloatPanel<Right> right({product.right, side, task.first_column, size.columns, size.depth});
+    const MatmulSize size = matmul.size;
+    FloatPanel<Left> left({matmul.left, side, task.first_row, size.rows, size.depth});
+    FloatPanel<Right> right({matmul.right, side, task.first_column, size.columns, size.depth});
     left.fetch(memory.panels, task.begin, task.end);
     right.fetch(memory.panels + panel_floats, task.begin, task.end);
 
@@ -165,12 +165,12 @@ struct Fp32 {
   }
 };
 
-}  // namespace product
+}  // namespace matmul
 
-/// One launch for some products or lists of them, side by side. None may read what another writes.
-template <class... Products>
-void multiply(Queue& queue, const Products&... products) {
-  product::launch<product::Fp32>(queue, product::as_list(products)...);
+/// One launch for some matmuls or lists of them, side by side. None may read what another writes.
+template <class... Matmuls>
+void multiply(Queue& queue, const Matmuls&... matmuls) {
+  matmul::launch<matmul::Fp32>(queue, matmul::as_list(matmuls)...);
 }
 
 }  // namespace qflint::kernels::cuda

@@ -11,31 +11,31 @@
 
 namespace qflint {
 
-class Complaint {
+class Status {
  public:
-  enum class Subject { argument, observation, mask, overflow };
+  enum class Code { argument, observation, mask, overflow };
 
   /// Keeps the message, and gives false for the caller to return.
   template <class... Args>
-  bool about(Subject subject, fmt::format_string<Args...> message, Args&&... args) {
-    subject_ = subject;
+  bool fail(Code code, fmt::format_string<Args...> message, Args&&... args) {
+    code_ = code;
     *fmt::format_to_n(text_.data(), text_.size() - 1, message, std::forward<Args>(args)...).out = 0;
     return false;
   }
 
-  /// These three are for after `about`.
-  [[nodiscard]] Subject subject() const { return subject_; }
-  [[nodiscard]] const char* text() const { return text_.data(); }
+  /// These three are for after `fail`.
+  [[nodiscard]] Code code() const { return code_; }
+  [[nodiscard]] const char* message() const { return text_.data(); }
   [[noreturn]] void raise() const;
 
  private:
-  Subject subject_;
+  Code code_;
   std::array<char, 200> text_;
 };
 
 /// The checks of core/space.h.
-bool accepts(const ObservationSpace& space, const Observation& observation, Complaint& complaint);
-bool accepts_mask(const ActionSpace& space, const Observation& observation, Complaint& complaint,
+bool accepts(const ObservationSpace& space, const Observation& observation, Status& status);
+bool accepts_mask(const ActionSpace& space, const Observation& observation, Status& status,
                   bool last = false);
 
 }  // namespace qflint
