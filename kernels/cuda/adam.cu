@@ -7,7 +7,8 @@ namespace qflint::kernels::cuda {
 namespace {
 
 __global__ void adam_kernel(Adam op) {
-  // The bias corrections take doubles, which most GPUs are slow at: once a block is enough.
+  // The bias corrections need doubles, which are slow on most GPUs, so one thread a block does
+  // them.
   if (thread_index() == 0) shared<AdamStep>() = adam_step(op);
   __syncthreads();
   const AdamStep step = shared<AdamStep>();

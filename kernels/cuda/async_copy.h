@@ -12,8 +12,8 @@ inline constexpr bool has_async_copies = false;
 inline constexpr bool has_async_copies = true;
 #endif
 
-/// Starts to copy one float, or an aligned four. If they are not `present`, nothing is read, and
-/// zeros arrive. Until wait_for_copies, the destination holds anything.
+/// Starts to copy one float, or four aligned ones. If `present` is false, nothing is read, and
+/// zeros are written. The destination is undefined until wait_for_copies.
 template <int floats>
 __device__ __forceinline__ void copy_async(float* to, const float* from, bool present) {
   constexpr int bytes = floats * sizeof(float);
@@ -29,7 +29,7 @@ __device__ __forceinline__ void copy_async(float* to, const float* from, bool pr
 #endif
 }
 
-/// For this thread's own copies. The others' take a barrier after it.
+/// Waits for this thread's own copies. Reading another thread's needs a barrier afterwards.
 __device__ __forceinline__ void wait_for_copies() {
 #if !defined(__CUDACC__)
   simt::wait_for_copies();

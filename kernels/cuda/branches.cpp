@@ -10,7 +10,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// For each branch, one of its pieces; or 0, which is the start.
+/// The index of one piece in each branch. Index 0 is the empty piece that starts the graph.
 using PerBranch = std::array<int, most_branches>;
 
 class BranchPlanner {
@@ -25,7 +25,8 @@ class BranchPlanner {
       if (footprint.collides(since_join_[i])) needed[pieces_[piece].branch] = piece;
     }
     const int branch = choose_branch(needed);
-    // Whatever it waits for has itself followed the latest join. Otherwise it must.
+    // Any piece that it waits for follows the latest join. With none, it must follow the join
+    // itself.
     if (needed == PerBranch{} && branch > 0 && ends_[branch] <= joined_) wait_for(joined_);
     append(operations, branch, needed);
     since_join_.push_back(std::move(footprint));
@@ -37,8 +38,8 @@ class BranchPlanner {
   }
 
  private:
-  /// One that ends in a piece which is needed anyway. Failing that, an idle one, and then the one
-  /// whose end is oldest.
+  /// Prefers a branch whose last piece must be waited for anyway. Failing that, an idle branch, and
+  /// then the one whose last piece is oldest.
   [[nodiscard]] int choose_branch(const PerBranch& needed) const {
     for (int branch = 0; branch < most_branches; ++branch) {
       if (needed[branch] > 0 && needed[branch] == ends_[branch]) return branch;
@@ -67,10 +68,10 @@ class BranchPlanner {
   }
 
   std::vector<Piece> pieces_ = {Piece{}};
-  std::vector<int> waits_;  ///< Of the piece that is being added.
+  std::vector<int> waits_;  ///< The pieces that the next one to be added must wait for.
   PerBranch ends_ = {};
-  int joined_ =
-      0;  ///< The latest piece that follows all before it, and that all later ones follow.
+  /// The latest join: a piece that follows all before it, and that all later ones follow.
+  int joined_ = 0;
   std::vector<Footprint> since_join_;
 };
 

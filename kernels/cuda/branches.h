@@ -11,7 +11,7 @@ namespace qflint::kernels::cuda {
 
 inline constexpr int most_branches = 4;
 
-/// Operations that share their launches. It follows the earlier pieces of its own branch.
+/// One operation, or several that are fused. It runs after the earlier pieces of its own branch.
 struct Piece {
   std::span<const Operation> operations = {};
   int branch = 0;
@@ -19,8 +19,9 @@ struct Piece {
   bool is_awaited = false;
 };
 
-/// In the order of the list, between two empty pieces on branch 0: every branch leaves from the
-/// first, and has joined by the last. Two pieces are in order wherever their footprints collide.
+/// Returns the pieces in the order of the list, between two empty pieces on branch 0: every branch
+/// forks from the first, and has joined by the last. Two pieces whose footprints collide always run
+/// in order.
 std::vector<Piece> plan_branches(std::span<const Operation> operations);
 
 }  // namespace qflint::kernels::cuda

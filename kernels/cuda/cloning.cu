@@ -10,7 +10,8 @@ __global__ void clone_choices_kernel(CloneChoices op) {
   for_each_index(op.rows, [&](std::size_t row) { clone_choice(op, static_cast<int>(row)); });
 }
 
-/// Every element needs one sum over the whole batch, so a single block does both.
+/// Every element needs one sum over the whole batch, so a single block computes the sum and then
+/// the elements.
 __global__ void clone_actions_kernel(CloneActions op) {
   float own = 0;
   for_each_index(op.q_count, [&](std::size_t i) { own += fabsf(op.q[i]); });

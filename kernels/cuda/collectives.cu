@@ -1,4 +1,4 @@
-// For a GPU that is alone, each is a copy. vendor/nccl.cpp has them for several.
+// On a single GPU, each collective is a copy. vendor/nccl.cpp has the multi-GPU versions.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/threads.h"
 

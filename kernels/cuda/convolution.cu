@@ -1,4 +1,4 @@
-// Convolutions as implicit matmuls, a launch each way.
+// Convolutions as matmuls with an implicit im2col: one launch forward, and one backward.
 //
 // The input's grad is itself a convolution. Cut the padded input into cells of stride_y x stride_x
 // pixels. Every cell is reached in the same way by the few output pixels at and before its own
@@ -12,7 +12,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// A matmul counts in ints, and goes a little past its end.
+/// A matmul's indices are ints, and run a little past its size, so the limit leaves a margin.
 int count_pixels(int images, const ConvolutionShape& shape) {
   const std::int64_t pixels = std::int64_t{images} * shape.output_pixels();
   if (pixels > 1 << 30) {

@@ -21,7 +21,8 @@ __device__ void copy_words(std::byte* __restrict__ destination,
   }
 }
 
-/// `team` threads copy, in the widest words that both addresses allow. A null source is zeros.
+/// A copy shared by `team` threads, of which this is number `member`, in the widest words that both
+/// addresses allow. A null source gives zeros.
 __device__ inline void team_copy(void* destination, const void* source, std::size_t bytes,
                                  int member, int team) {
   auto* to = static_cast<std::byte*>(destination);

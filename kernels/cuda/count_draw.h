@@ -5,7 +5,8 @@
 
 namespace qflint::kernels::cuda {
 
-/// Every thread has read the counter by the time that the last block arrives.
+/// Advances the counter of exploration draws. The last block to arrive does it, since by then every
+/// thread has read the counter.
 __device__ inline void count_draw(const Exploring& exploring, const ExplorationDraw& draw,
                                   Rendezvous rendezvous) {
   if (arrives_last(rendezvous.arrivals, block_count()) && thread_index() == 0) {

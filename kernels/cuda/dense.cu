@@ -1,5 +1,6 @@
-// Dense layers as matmuls: a launch for each layer, each way, which all the networks share. Narrow
-// layers cost their launches and not their arithmetic, so dense_stack.cu takes several at a time.
+// Dense layers as matmuls: one launch for each layer in each direction, which all the networks
+// share. For narrow layers the launches cost more than the arithmetic, so dense_stack.cu runs
+// several layers in one.
 #include <algorithm>
 
 #include "kernels/cuda/dense.h"
@@ -53,7 +54,8 @@ void add_gradients(Gradients& list, const DenseBackward& op, std::size_t index) 
 
 }  // namespace
 
-/// In turn: the narrow layers that come next in each network, and then each one's wide layer.
+/// Alternates between two launches: the narrow layers that come next in each network, and then the
+/// wide layer after them in each.
 void run_together(Queue& queue, std::span<const DenseForward> ops) {
   DenseForward all[most_networks];
   const std::span<DenseForward> rests(all, std::ranges::copy(ops, all).out);

@@ -14,7 +14,8 @@ inline constexpr int most_networks = 8;
 
 void run_together(Queue& queue, std::span<const DenseForward> ops);
 
-/// A lone operation that is_stack may start with the loss that makes its last grad.
+/// If there is one operation and it `is_stack`, `loss` may be fused in: it then computes the last
+/// layer's grad first.
 void run_together(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& loss = {});
 
 }  // namespace qflint::kernels::cuda

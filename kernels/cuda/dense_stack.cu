@@ -1,8 +1,8 @@
-// A row's way through a stack depends on no other row. So a block takes four rows through every
-// layer, with only its own barriers between them, and the grid's y is the stack.
+// Each row goes through a stack of layers independently of the others. So a block takes four rows
+// through every layer, with only its own barriers between them, and the grid's y is the stack.
 //
 // Every block streams all the weights from L2, and that is the cost. A thread reads four at a time
-// and keeps 4 x 4 sums, so that 256 threads have 32 KB on the way at once. Activations are in
+// and keeps 4 x 4 sums, so that 256 threads have 32 KB of loads in flight. Activations are in
 // shared memory, where 16 bytes for each of 1,024 units leave room for two layers'.
 #include <algorithm>
 #include <bit>
@@ -22,8 +22,8 @@ constexpr int stack_rows = 4;  // A block's rows: one Quad holds a unit's value 
 template <class Layer>
 struct Stacks {
   struct Stack {
-    Matrix start;  ///< The input, or going backward the last grad.
-    int width;     ///< Of that.
+    Matrix start;  ///< The input, or in the backward pass the last layer's grad.
+    int width;     ///< The columns of `start`.
     int rows;
     int begin, end;
   };
@@ -50,7 +50,7 @@ __device__ void write_unit(Matrix matrix, int unit, int rows, const Quad& values
   }
 }
 
-/// Four weights, or where a layer's are not aligned for that, one.
+/// Reads four weights, or one if the layer's weights are not aligned for a Quad.
 template <int width>
 __device__ Quad read_weights(const float* weights) {
   return width == 4 ? read_quad(weights) : Quad{{__ldg(weights)}};
@@ -60,17 +60,17 @@ struct ForwardMemory {
   /// Two quads more than the threads, so that neighbouring outputs are in different banks.
   static constexpr int pitch = block_size + 2;
 
-  Quad units[most_units];  ///< The present layer's input.
+  Quad units[most_units];  ///< The current layer's input.
   Quad partials[4 * pitch];
 };
 
-/// A thread takes `width` outputs. If that leaves threads over, each sum is made in parts.
+/// A thread takes `width` outputs. If that leaves threads idle, each sum is split among several.
 template <int width>
 __device__ __forceinline__ void carry_forward(const DenseLayer& layer, int rows,
                                               ForwardMemory& memory) {
   const int groups = layer.outputs / width;
   const int parts = min(max(block_size / groups, 1), 16);
-  float bias = __ldg(layer.bias + thread_index() % layer.outputs);  // To arrive with the weights.
+  float bias = __ldg(layer.bias + thread_index() % layer.outputs);  // Overlaps the weights' loads.
   __syncthreads();
   for (int job = thread_index(); job < parts * groups; job += block_size) {
     const float* column = layer.weights + job % groups * width;
@@ -128,12 +128,12 @@ __global__ void __launch_bounds__(block_size, 2)
 struct BackwardLayer {
   BackwardStep step;
   int outputs;
-  int lanes;  ///< That share an input: a power of 2.
+  int lanes;  ///< The lanes that share one input's sum: a power of 2.
 };
 
 /// Here a sum runs along a row of the weights, so a quad is four units of one row.
 struct BackwardMemory {
-  alignas(16) float grads[stack_rows][most_units];  ///< The present layer's.
+  alignas(16) float grads[stack_rows][most_units];  ///< The current layer's grad.
   alignas(16) float sums[stack_rows][most_units];
 };
 
@@ -142,7 +142,7 @@ template <int width>
 __device__ __forceinline__ void weigh_grads(const BackwardLayer& layer, BackwardMemory& memory) {
   const BackwardStep& step = layer.step;
   const int part = thread_index() % layer.lanes;
-  // Whole warps go round, because of the shuffles.
+  // Every lane of a warp must enter the loop, because of the shuffles.
   const int jobs = round_up(divide_up(step.count, 4) * layer.lanes, warp_size);
   for (int job = thread_index(); job < jobs; job += block_size) {
     const int first = job / layer.lanes * 4;
@@ -177,7 +177,7 @@ __device__ __forceinline__ void carry_back(const BackwardLayer& layer, int rows,
                                            BackwardMemory& memory) {
   const BackwardStep& step = layer.step;
   if (step.count == 0) return;
-  Quad y = read_unit(step.store.y, thread_index() % step.count, rows);  // Early, likewise.
+  Quad y = read_unit(step.store.y, thread_index() % step.count, rows);  // Loaded early.
   __syncthreads();
   if (aligned_for_quads(step.weights, layer.outputs)) {
     weigh_grads<4>(layer, memory);
@@ -198,7 +198,7 @@ __device__ __forceinline__ void carry_back(const BackwardLayer& layer, int rows,
   }
 }
 
-/// With no rows, the loss is left out.
+/// If `loss` has no rows, no loss is computed.
 __global__ void __launch_bounds__(block_size, 2)
     backward_stack_kernel(const __grid_constant__ Stacks<BackwardLayer> all, TdLoss loss,
                           Rendezvous rendezvous) {
@@ -241,7 +241,7 @@ std::size_t count_narrow(std::span<const DenseLayer> layers, int rows) {
   return wide - layers.begin();
 }
 
-/// A single layer is one launch as a matmul.
+/// A single layer is not run as a stack, since as a matmul it takes only one launch.
 bool is_stack(const DenseBackward& op) {
   return op.layers.size() > 1 && count_narrow(op.layers, op.rows) == op.layers.size();
 }

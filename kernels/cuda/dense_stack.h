@@ -16,7 +16,8 @@ std::size_t count_narrow(std::span<const DenseLayer> layers, int rows);
 
 bool is_stack(const DenseBackward& op);
 
-/// Each is one launch for stacks side by side, as in dense.h. The second finds the grads alone.
+/// Each is one launch for several stacks side by side, as in dense.h. The backward one computes
+/// only the activations' grads, and not the parameters' gradients.
 void run_stacks(Queue& queue, std::span<const DenseForward> ops);
 void run_stacks(Queue& queue, std::span<const DenseBackward> ops, const TdLoss& loss);
 

@@ -26,7 +26,8 @@ std::shared_ptr<CUstream_st> create_stream() {
   return {stream, Destroy<cudaStreamDestroy>()};
 }
 
-/// Queued work may hold a collective, and so may never end if another rank has stalled.
+/// Marks this rank as waiting, for the object's lifetime. Queued work may include a collective, and
+/// so may never end if another rank has stalled.
 struct Waiting {
   explicit Waiting(Ranks* joined) : ranks(joined) {
     if (ranks != nullptr) ranks->set_waiting(true);
@@ -40,8 +41,9 @@ struct Waiting {
   Ranks* ranks;
 };
 
-/// NCCL may deadlock if two communicators are at work on one GPU, as those of a team's groups could
-/// be. So a device that has joined ranks first waits for any other that launched before it.
+/// NCCL may deadlock if two communicators are at work on one GPU, as those of a multi-agent team's
+/// groups could be. So a device that has joined ranks first waits for any other that launched
+/// before it.
 void take_turn(const std::shared_ptr<CUstream_st>& stream, Ranks* ranks) {
   static std::weak_ptr<CUstream_st> latest;  // One thread makes all of a rank's collective calls.
   if (ranks == nullptr) return;

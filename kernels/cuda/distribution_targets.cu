@@ -1,5 +1,5 @@
-// A block of one warp takes a row. Several atoms can land beside the same one, so each target
-// collects its share of every atom's mass, and no two lanes write to one place.
+// A block of one warp takes a row. Several atoms can be projected onto the same one, so each target
+// atom gathers its share of every atom's mass, and no two lanes write to one place.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/softmax.h"
 #include "kernels/math/distribution_targets.h"

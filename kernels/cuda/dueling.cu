@@ -1,4 +1,5 @@
-// A warp takes a row. With atoms, a thread takes one atom of a row, beside its neighbours'.
+// A warp takes a row. For a distributional head a thread takes one atom of a row instead, and
+// neighbouring threads take neighbouring atoms.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/reduce.h"
 
@@ -18,7 +19,7 @@ __device__ float centre(const float* values, int actions, int atoms, float shift
   return sum;
 }
 
-/// Calls visit(its place in the streams, its place in q).
+/// Calls visit(offset in the streams, offset in q) for each atom of each row.
 template <class Op, class Visit>
 __device__ void for_each_head(const Op& op, Visit visit) {
   const auto at = [&](std::ptrdiff_t row, int atom) {

@@ -15,9 +15,9 @@ __global__ void clear_table_kernel(float* table, std::size_t size) {
   for_each_index(size, [&](std::size_t i) { table[i] = 0; });
 }
 
-/// Scattering would take atomics, whose order varies. So a warp has a token, and if that is its
-/// word's first, adds up the word's grads in order. The lanes compare 32 tokens at a time, and
-/// then take a column each. The grid's y takes 32 columns.
+/// A scatter would need atomics, whose order varies. So a warp takes one position, and if that is
+/// its token's first occurrence, it sums the grads of all the occurrences in order. The lanes
+/// compare 32 tokens at a time, and then take a column each. The grid's y selects 32 columns.
 __global__ void embedding_backward_kernel(EmbeddingBackward op) {
   const std::ptrdiff_t count = op.sentences.positions();
   const std::ptrdiff_t own =

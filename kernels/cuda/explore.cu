@@ -15,7 +15,7 @@ __global__ void epsilon_greedy_kernel(const __grid_constant__ EpsilonGreedy op,
   count_draw(op.exploring, draw, rendezvous);
 }
 
-/// A thread takes one value of an action.
+/// A thread takes one dimension of a continuous action.
 __global__ void noisy_actions_kernel(const __grid_constant__ NoisyActions op,
                                      Rendezvous rendezvous) {
   const ExplorationDraw draw(op.exploring);

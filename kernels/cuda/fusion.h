@@ -1,4 +1,5 @@
-// Neighbours in a recording that share launches. For a small network the launches are the cost.
+// Kernel fusion: consecutive operations of a recording that share launches. For a small network the
+// launches are the main cost.
 //
 //   Tick, then a sample             one block, which counts and then draws
 //   networks of dense layers        side by side, if none touches what another writes

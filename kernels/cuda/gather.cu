@@ -7,7 +7,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// The frame `offset` steps into the window, with the hindsight goal in place of its own.
+/// Copies the frame `offset` steps into the window, with the hindsight goal in place of its own.
 __device__ void copy_frame(const Selection& selection, const Window& window, int offset,
                            std::byte* destination) {
   const std::byte* frame = frame_at(selection.replay, window, offset);
@@ -73,7 +73,8 @@ __global__ void gather_goals_kernel(const __grid_constant__ GatherGoals op) {
 
 void run(Queue& queue, const Gather& op) {
   const Selection& selection = op.selection;
-  // Hindsight can cut a window short, which only the block that settles it finds out.
+  // Hindsight relabelling can shorten a window, which only the block that calls settle_window
+  // knows.
   const bool relabelled = selection.relabelling.strategy != Hindsight::none;
   const int blocks_per_row = relabelled ? 1 : std::min(2 * op.stack, 64);
   const int warps = std::min(divide_up(selection.replay.frame_bytes, 16 * warp_size), 16);

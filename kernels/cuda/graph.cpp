@@ -30,7 +30,7 @@ class Capture {
            status == cudaStreamCaptureStatusInvalidated;
   }
 
-  /// Null if it was spoilt.
+  /// Returns null if the capture was invalidated.
   Graph finish() {
     cudaGraph_t graph = nullptr;
     const cudaError_t status = cudaStreamEndCapture(std::exchange(stream_, nullptr), &graph);
@@ -46,9 +46,9 @@ class Capture {
   cudaStream_t stream_;
 };
 
-/// In any mode, a capture is spoilt if another thread waits for the whole GPU meanwhile, as
-/// destroying a cuBLAS handle does. Capturing runs nothing, so it can simply be done again.
-/// No other fault would pass by itself.
+/// In any mode, a capture is invalidated if another thread waits for the whole GPU meanwhile, as
+/// destroying a cuBLAS handle does. Capturing runs nothing, so it can simply be retried. No other
+/// error is retried, since none would go away by itself.
 Graph capture_patiently(cudaStream_t stream, const std::function<void()>& work) {
   constexpr int most_attempts = 5;
   for (int attempt = 0; attempt < most_attempts; ++attempt) {

@@ -5,7 +5,8 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// A thread takes an environment, so a warp reads neighbouring samples at each step back.
+/// A thread takes an environment, so a warp reads neighbouring samples at each step backward in
+/// time.
 __global__ void lambda_returns_kernel(const __grid_constant__ LambdaReturns op) {
   for_each_index(op.rollout.environments,
                  [&](std::size_t i) { find_returns(op, static_cast<int>(i)); });

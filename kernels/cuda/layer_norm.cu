@@ -133,7 +133,7 @@ void run(Queue& queue, const LayerNormBackward& op) {
   }
   if (op.weight_gradient == nullptr) return;
 
-  // A batch of a dense layer is one share, and so needs no second launch.
+  // Up to 512 rows, as in a dense layer's usual batch, are one share, and need no second launch.
   const auto shares = static_cast<int>(std::min<std::ptrdiff_t>(divide_up(op.rows, 512), 256));
   const Grid grid = {.blocks = dim3(divide_up(op.width, warp_size), shares)};
   if (shares == 1) {

@@ -7,7 +7,8 @@ namespace qflint::kernels::cuda {
 
 enum Total { total_loss, total_q, total_error, total_count };
 
-/// For a row that a warp shares, and whose TD error is its loss. Each lane gives its part of that.
+/// Finishes a row that a warp shares, and whose TD error is its loss. `part` is this lane's part of
+/// that loss.
 __device__ inline void finish_row(float part, float weight, float* td_error,
                                   float (&totals)[total_count]) {
   const float loss = warp_reduce(part, Sum());

@@ -30,7 +30,7 @@
 namespace qflint::kernels::cuda {
 namespace matmul {
 
-/// How a panel of floats lies in shared memory.
+/// The layout of a panel of floats in shared memory.
 struct Floats {
   using Element = float;
 
@@ -53,7 +53,8 @@ __device__ constexpr int line_of(int i) {
   return i / 4 * side / 2 + i % 4;
 }
 
-/// Four steps of a thread's eight lines, in eight reads of 16 bytes whichever way the panel lies.
+/// Four steps of a thread's eight lines, in registers. They take eight reads of 16 bytes, in either
+/// layout of the panel.
 template <int side, Walk walk>
 class Factors {
  public:
@@ -87,7 +88,7 @@ class Factors {
 
 struct Fp32 {
   static constexpr int block_sums = 64 * threads;
-  static constexpr int panel_floats = panel_size + wide_side;  ///< With the gaps.
+  static constexpr int panel_floats = panel_size + wide_side;  ///< Including the gaps.
 
   /// Two pairs of panels, used in turn; and afterwards every slice's sums.
   union alignas(16) Memory {
@@ -110,7 +111,7 @@ struct Fp32 {
   __device__ __forceinline__ static void accumulate(const Matmul<Left, Right, Epilogue>& matmul,
                                                     const Task& task, Memory& memory) {
     constexpr int depth = panel_size / side;
-    constexpr int across = side / 8;  // Threads, each way.
+    constexpr int across = side / 8;  // Threads along each side of the tile.
     constexpr int slice_depth = depth * across * across / threads;
     const int slice = static_cast<int>(threadIdx.x / (across * across));
     const int row = static_cast<int>(threadIdx.x / across % across * 4);
@@ -131,7 +132,7 @@ struct Fp32 {
     for (int k = task.begin, pair = 0; k < task.end; k += depth, pair ^= 2 * panel_floats) {
       left.land(memory.panels + pair);
       right.land(memory.panels + pair + panel_floats);
-      __syncthreads();  // This pair is whole, and everyone has finished with the other.
+      __syncthreads();  // This pair has arrived, and every thread has finished with the other.
       if (k + depth < task.end) {
         float* other = memory.panels + (pair ^ 2 * panel_floats);
         left.fetch(other, k + depth, task.end);

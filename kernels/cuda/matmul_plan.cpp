@@ -8,8 +8,8 @@ MatmulPlan plan_matmul(Queue& queue, MatmulSize size, int first_block, int matmu
   const auto count_tiles = [&](int side) {
     return divide_up(size.rows, side) * divide_up(size.columns, side);
   };
-  // A split is worth its trip through memory if it has 128 steps to do. One block adds the splits
-  // up, so they are kept few.
+  // Splitting the depth among blocks (split-K) repays its trip through global memory if each split
+  // has 128 steps to do. One block adds the splits up, so they are kept few.
   const int most_splits = std::clamp(size.depth / 128, 1, 32);
   // Wide tiles, unless half of each would be empty, or some multiprocessors would get none.
   const bool wide = std::min(size.rows, size.columns) > narrow_side &&
@@ -21,7 +21,7 @@ MatmulPlan plan_matmul(Queue& queue, MatmulSize size, int first_block, int matmu
   const int tiles = count_tiles(plan.side);
 
   // With two blocks on a multiprocessor, one computes while the other waits at a barrier. More than
-  // two matmuls share what two would take.
+  // two matmuls share the blocks that two would get.
   const int blocks = 4 * queue.multiprocessors() / std::max(matmuls, 2);
   const int splits = std::clamp(blocks / tiles, 1, most_splits);
   const int panel_depth = matmul::panel_size / plan.side;

@@ -6,12 +6,12 @@
 namespace qflint::kernels::cuda {
 
 inline constexpr int narrow_side = 32;
-inline constexpr int wide_side = 64;  ///< Half the loads for each multiply-add.
+inline constexpr int wide_side = 64;  ///< It halves the loads for each multiply-add.
 
 namespace matmul {
 /// These and the sides are derived in matmul.h.
 inline constexpr int threads = 128;
-inline constexpr int panel_size = 2048;  ///< The elements of one operand that come in at a time.
+inline constexpr int panel_size = 2048;  ///< The elements of one operand that are loaded at a time.
 }  // namespace matmul
 
 struct MatmulSize {
@@ -21,7 +21,7 @@ struct MatmulSize {
 };
 
 struct MatmulPlan {
-  int side = 0;  ///< Of a tile.
+  int side = 0;  ///< The side of a square tile.
   int tiles_across = 0;
   int splits = 0;       ///< Blocks that share a tile...
   int split_depth = 0;  ///< ...and how much of its depth each one takes.
@@ -30,7 +30,7 @@ struct MatmulPlan {
   Rendezvous rendezvous;
 };
 
-/// For one of the `matmuls` in a launch.
+/// Plans one matmul of a launch that has `matmuls` of them. Its blocks start at `first_block`.
 MatmulPlan plan_matmul(Queue& queue, MatmulSize size, int first_block, int matmuls);
 
 }  // namespace qflint::kernels::cuda

@@ -1,4 +1,4 @@
-// What the plain matmul and the tensor cores' have in common: the launch, which sums a block
+// What the fp32 matmul and the tensor cores' matmul have in common: the launch, which sums a block
 // takes, and how they reach the epilogue.
 #pragma once
 
@@ -103,7 +103,7 @@ __device__ __forceinline__ void finish_tile(const Matmul& matmul, const Task& ta
 
   const int column = task.first_column + thread_index() % plan.side;
   if (column >= matmul.size.columns) return;
-  // Bytes were multiplied as whole numbers, which every format holds exactly.
+  // Bytes were multiplied as integers, which every format holds exactly, and are scaled here.
   constexpr float scale = scale_of<typename decltype(matmul.left)::Element>;
   const int row_gap = threads / plan.side;
   int row = task.first_row + thread_index() / plan.side;
@@ -116,7 +116,7 @@ __device__ __forceinline__ void finish_tile(const Matmul& matmul, const Task& ta
   }
 }
 
-/// `Method` is Fp32, or a kind of tensor cores.
+/// Runs this block's task, if it belongs to a matmul of `list`. `Method` is Fp32 or a TensorCores.
 template <class Method, class Matmul, int most>
 __device__ __forceinline__ void take_part(const MatmulList<Matmul, most>& list) {
   int index = 0;

@@ -1,5 +1,6 @@
-// Forward, a thread takes an output. Backward it takes an input, and asks each window that covers
-// it, in order, whether it was chosen: so no two threads add to one place.
+// In the forward pass a thread takes an output. In the backward pass it takes an input, and checks
+// in order whether it was the maximum of each window that covers it. So no two threads add to one
+// place.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/threads.h"
 #include "kernels/math/max_pool.h"
@@ -11,7 +12,7 @@ __global__ void max_pool_forward_kernel(MaxPoolForward op, std::size_t outputs) 
   for_each_index(outputs, [&](std::size_t i) { max_pool(op, static_cast<std::ptrdiff_t>(i)); });
 }
 
-/// The first window that reaches a place, which counts from the start of the padding.
+/// The first window that covers `place`, a coordinate that counts from the start of the padding.
 __device__ int first_window(int place, int kernel, int stride) {
   return place < kernel ? 0 : (place - kernel) / stride + 1;
 }

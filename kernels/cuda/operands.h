@@ -1,7 +1,9 @@
 // What goes into matmul.h's matmuls, and the epilogues that take their sums.
 //
-// An operand is a set of lines, each as long as the sum. `line(i)` and `step(k)` do the arithmetic
-// that depends on one index, which the matmul then reuses, and `at(line, step)` finds a value.
+// An operand is a set of lines, each as long as the sum: the left one has a line for each row of
+// the result, and the right one for each column. A step is an index k of the sum. `line(i)` and
+// `step(k)` do the arithmetic that depends on one index, which the matmul then reuses, and
+// `at(line, step)` locates a value.
 //
 // `has_quads(lines, steps)` says whether its values come in fours along its walk, so that one
 // address serves them all. Four floats are then aligned, and are read in one instruction.
@@ -16,10 +18,10 @@
 
 namespace qflint::kernels::cuda {
 
-/// Which way an operand's values lie together, and so which way neighbouring threads read it.
+/// The direction in which an operand is contiguous, and so in which neighbouring threads read it.
 enum class Walk { steps, lines };
 
-/// What an element counts for: a byte is a 255th.
+/// The factor by which an element is scaled: 1 / 255 for a byte.
 template <class Element>
 inline constexpr float scale_of = std::is_same_v<Element, float> ? 1 : byte_scale;
 
@@ -27,8 +29,8 @@ template <class Element>
 struct Source {
   const Element* address;
   bool present = true;  ///< If not, the value is 0, and the address must not be read.
-  unsigned gap = 1;     ///< For bytes: to the next of its four...
-  unsigned filler = 0;  ///< ...and what stands for it in place of 0.
+  unsigned gap = 1;     ///< For bytes: the distance between the four of a quad.
+  unsigned filler = 0;  ///< For bytes: the value in place of 0 if it is not present.
 };
 
 /// The rows of a matrix.
@@ -90,7 +92,7 @@ struct WithOnes {
   [[nodiscard]] __device__ Step step(int k) const { return operand.step(k); }
   [[nodiscard]] __device__ Source<Element> at(const Line& line, const Step& step) const {
     const Source<Element> source = operand.at(line.inner, step);
-    if constexpr (std::is_same_v<Element, float>) {  // A copy can fill in nothing but zeros.
+    if constexpr (std::is_same_v<Element, float>) {  // An async copy can fill in only zeros.
       alignas(16) static const float ones[4] = {1, 1, 1, 1};
       return {line.ones ? ones : source.address, line.ones || source.present};
     } else {

@@ -1,11 +1,11 @@
 // How an operand of a matmul reaches shared memory.
 //
-// A panel is a tile's lines over a stretch of the sum. It lies in shared memory as it does in
-// global memory, so that it can move 16 bytes at a time: a row is a line's steps or a step's lines,
-// whichever lie together. A thread has the same quad in each of four rows.
+// A panel is a tile's lines over a range of k. It has the same layout in shared memory as in global
+// memory, so that it can move 16 bytes at a time: a row is a line's steps or a step's lines,
+// whichever are contiguous. A thread moves the same quad in each of four rows.
 //
-// `fetch` starts a panel on its way, and `land` finishes it. In between the block multiplies the
-// panel before it.
+// `fetch` starts loading a panel, and `land` completes the load. In between, the block multiplies
+// the previous panel.
 #pragma once
 
 #include <cstdint>
@@ -45,7 +45,7 @@ class PanelShare {
   [[nodiscard]] __device__ int row(int i) const { return row_ + i * row_gap(); }
   [[nodiscard]] __device__ int row_gap() const { return 4 * threads / width_; }
 
-  /// Of the thread's quad in its row i.
+  /// The offset in the panel of the thread's quad in its row i.
   [[nodiscard]] __device__ int offset(int i) const {
     return Format::offset(row_, column_, width_, Operand::walk) +
            i * Format::offset(row_gap(), 0, width_, Operand::walk);
@@ -58,7 +58,7 @@ class PanelShare {
   }
 
   const Operand& operand_;
-  int width_;  ///< Of a row.
+  int width_;  ///< The elements in a row of the panel.
   int row_;
   int column_;
   int first_line_;
@@ -66,7 +66,7 @@ class PanelShare {
   bool in_quads_;
 };
 
-/// Floats, by asynchronous copies.
+/// Loads a panel of floats by asynchronous copies.
 template <class Format, class Operand>
 class CopiedPanel : public PanelShare<Format, Operand> {
   using Share = PanelShare<Format, Operand>;
@@ -93,7 +93,8 @@ class CopiedPanel : public PanelShare<Format, Operand> {
  private:
   static constexpr int lines = along_steps ? rows : 1;
 
-  /// For an odd width or address. Neighbouring threads take neighbouring floats.
+  /// For a width or an address that does not allow quads. Neighbouring threads take neighbouring
+  /// floats.
   __device__ __forceinline__ void fetch_singly(float* panel, int first_step, int end) const {
     const auto column = static_cast<int>(threadIdx.x % width_);
 #pragma unroll 1
@@ -109,8 +110,9 @@ class CopiedPanel : public PanelShare<Format, Operand> {
   typename Operand::Line lines_[lines] = {};
 };
 
-/// Through registers, for what is changed on the way: bytes, and the factors of tensor cores. The
-/// change comes in `land`, since any arithmetic on a value waits for it to arrive.
+/// Loads a panel through registers, for values that are converted on the way: bytes, and the
+/// operands of tensor cores. The conversion is in `land`, since any arithmetic on a value stalls
+/// until it has arrived.
 template <class Format, class Operand>
 class StagedPanel : public PanelShare<Format, Operand> {
   using Share = PanelShare<Format, Operand>;
@@ -169,7 +171,7 @@ class StagedPanel : public PanelShare<Format, Operand> {
     return bytes;
   }
 
-  /// Of value j in the quad of the thread's row i.
+  /// The source of value j in the quad of the thread's row i.
   [[nodiscard]] __device__ __forceinline__ auto source_of(int i, int j, int first_step,
                                                           int end) const {
     const int k = first_step + (along_steps ? column_ + j : this->row(i));

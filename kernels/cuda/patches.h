@@ -1,5 +1,6 @@
-// The matrix that kernels/eigen/convolution.cpp unfolds, a row per output pixel and a column per
-// tap, as an operand. It is never stored: an element's address is a pixel's part plus a tap's.
+// The im2col matrix of kernels/eigen/convolution.cpp, as an operand. It has a row per output pixel
+// and a column per tap (an input under the filter). It is never stored: an element's address is a
+// pixel's offset plus a tap's.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ inline StoreGrad store_input_grad(const ConvolutionBackward& op) {
   return {{op.input_grad, size}, {input, size}, op.input_activation};
 }
 
-/// Counts the output pixels of every image, row by row.
+/// Maps an index to an output pixel (image, y, x), with x fastest.
 class PixelOrder {
  public:
   struct Position {
@@ -39,7 +40,7 @@ class PixelOrder {
   Divisor width_;
 };
 
-/// Counts the cells (y, x, d) of a box, d fastest.
+/// Maps an index to a position (y, x, d) in a box, with d fastest.
 class BoxOrder {
  public:
   struct Position {
@@ -67,7 +68,7 @@ class Patches {
     const Input* address;
     int y, x;
   };
-  /// From there.
+  /// A tap's position relative to a patch's corner.
   struct Tap {
     std::ptrdiff_t offset;
     int y, x;
@@ -108,7 +109,7 @@ class Patches {
     return {corner.address + tap.offset, inside(corner, tap), gap_};
   }
 
-  /// Four channels of one pixel; or if they are bytes, that pixel in four grey frames.
+  /// A quad is four channels of one pixel. For bytes, it may also be one pixel of four grey frames.
   [[nodiscard]] __device__ bool has_quads(int /*pixels*/, int /*taps*/) const {
     if (std::is_same_v<Element, float>) return aligned_for_quads(input_, shape_.channels);
     return (shape_.channels == 1 ? shape_.planes : shape_.channels) % 4 == 0;
@@ -166,7 +167,7 @@ struct CellFilters {
 
   const float* weights;
   ConvolutionShape shape;
-  int last_y, last_x;  ///< Of the taps.
+  int last_y, last_x;  ///< The last row and column of the taps.
   BoxOrder within_cell;
   BoxOrder taps;
 

@@ -13,7 +13,7 @@ __global__ void sample_choices_kernel(const __grid_constant__ SamplePolicy op,
   count_draw(op.exploring, draw, rendezvous);
 }
 
-/// A thread takes one value of an action.
+/// A thread takes one dimension of a continuous action.
 __global__ void sample_values_kernel(const __grid_constant__ SamplePolicy op,
                                      Rendezvous rendezvous) {
   const ExplorationDraw draw(op.exploring);

@@ -32,7 +32,7 @@ void Queue::load(const void* kernel, bool has_dynamic_memory) {
   cudaFuncAttributes attributes = {};
   check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
   gpu_.architecture = attributes.ptxVersion;
-  // Past 48 KB a kernel must opt in. The limit is the whole process's, so it is set to the most.
+  // Past 48 KB a kernel must opt in. The limit is the whole process's, so it is set to the maximum.
   if (has_dynamic_memory) {
     const auto most = static_cast<int>(gpu_.shared_limit - attributes.sharedSizeBytes);
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),

@@ -1,4 +1,4 @@
-// What a launcher sees of its device.
+// The view of a device that a launcher has. A launcher is the `run` function of an operation.
 //
 // Every launcher runs twice. In the dry run nothing is queued: its kernels are loaded and its
 // workspace is added up. So neither happens during a capture, and no operation has a second
@@ -20,7 +20,7 @@ namespace qflint::kernels::cuda {
 inline constexpr int warp_size = 32;
 inline constexpr int block_size = 256;
 
-/// The threads of a block of whole warps, with one for each of `count` if it can.
+/// A block size in whole warps, with a thread for each of `count` items, up to `block_size`.
 inline int warps_for(int count) { return std::min(round_up(count, warp_size), block_size); }
 
 struct Grid {
@@ -35,7 +35,7 @@ struct Rendezvous {
   unsigned* arrivals = nullptr;  ///< Zero between launches.
 };
 
-/// The part of a device that outlives a launcher.
+/// The state of a device that outlives a launcher.
 struct Gpu {
   /// The size of a rendezvous: room for two matmuls of two 64 x 64 tiles a multiprocessor.
   static constexpr int arrivals_per_multiprocessor = 4;
@@ -43,9 +43,9 @@ struct Gpu {
 
   int multiprocessors = 0;
   std::size_t shared_limit = 0;  ///< The most that a block can opt in to, in bytes.
-  int architecture = 0;  ///< That the kernels were compiled for, as in 90. The chip may be newer.
+  int architecture = 0;  ///< The kernels' target, as in 90 for sm_90. The chip may be newer.
   Precision precision = Precision::fp32;  ///< Anything else needs an architecture of at least 80.
-  std::vector<std::pair<const void*, bool>> loaded_kernels;  ///< And whether they opted in.
+  std::vector<std::pair<const void*, bool>> loaded_kernels;  ///< True if it has dynamic memory.
 };
 
 /// A stream, and the memory that its launches use in turn. Another branch's may run meanwhile.
@@ -86,7 +86,7 @@ class Queue {
     return static_cast<T*>(take_workspace(count * sizeof(T)));
   }
 
-  /// For the next launch alone.
+  /// Memory for partial sums and arrival counters, which only the next launch may use.
   [[nodiscard]] Rendezvous rendezvous(int partials, int arrivals);
 
   [[nodiscard]] cudaStream_t stream() const { return branch_.stream; }

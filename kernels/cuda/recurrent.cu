@@ -1,10 +1,10 @@
-// Only h W_h has to wait for the step before. So the inputs' part of z is one matmul for all the
-// steps, as are dx and dW afterwards. The rest would cost less than a launch for each step, so a
-// block takes one sequence through all of time, with only its own barriers between steps.
+// Only h W_h depends on the previous step. So the inputs' part of z is one matmul for all the
+// steps, as are dx and dW afterwards. The rest of a step costs less than a launch would, so a block
+// takes one sequence through every step, with only its own barriers between them.
 //
-// The block keeps the state and W_h in shared memory. An LSTM of 100 units is 160 KB, which an A100
-// or an H100 has. Rows of W_h that do not fit are read through the caches, so the cost grows evenly
-// with the width. A step's slot in the tape is its position.
+// The block keeps the hidden state and W_h in shared memory. An LSTM of 100 units is 160 KB, which
+// an A100 or an H100 has. Rows of W_h that do not fit are read through the caches, so the cost
+// grows evenly with the width. A step's slot in the tape is its position.
 #include <algorithm>
 
 #include "kernels/cuda/kernels.h"
@@ -16,11 +16,12 @@ namespace {
 
 constexpr int recurrence_threads = 512;
 
-/// A block's memory: h's part of z or dz, h or dh, and m or the carry; then rows of W_h.
+/// The layout of a block's memory: h's part of z or dz, then h or dh, then the cell's memory m or
+/// the carry, and then rows of W_h. The names are those of ops/recurrent.h.
 struct Recurrence {
   int state_floats;
-  int held_rows;  ///< A multiple of 4, unless that is all of them.
-  float* spilt;   ///< [rows][state_floats], for a state that is too wide for the chip itself.
+  int held_rows;  ///< The rows of W_h in shared memory: all of them, or a multiple of 4.
+  float* spilt;   ///< [rows][state_floats], for a state that is too large for shared memory.
   Grid grid;
 };
 
@@ -46,7 +47,7 @@ __device__ void across_block(Index count, Visit visit) {
 
 template <bool on_chip>
 struct RecurrentBlock {
-  /// Zeroes the state and brings the weights in.
+  /// Zeroes the state and loads `held_rows` rows of W_h into shared memory.
   __device__ __forceinline__ RecurrentBlock(const RecurrentLayer& layer, const Recurrence& plan)
       : z(on_chip ? dynamic_shared<float>()
                   : plan.spilt + std::ptrdiff_t{plan.state_floats} * block_index()),
@@ -73,7 +74,7 @@ struct RecurrentBlock {
   const float* weights;  ///< W_h
 };
 
-/// A unit's sums, which stay in registers.
+/// One unit's pre-activations z, which stay in registers.
 template <RecurrentCell cell>
 struct UnitSums {
   static constexpr int count = cell == RecurrentCell::gru ? 6 : 4;
@@ -134,7 +135,8 @@ __device__ __forceinline__ void step_unit(const RecurrentForward& op,
   after[shape.state() - units] = block.m[j];
 }
 
-/// A thread has a gate, and then a unit. It has the same units at every step.
+/// In each step a thread computes a column of h W_h, and then updates a unit. It has the same units
+/// at every step.
 template <RecurrentCell cell, bool on_chip>
 __global__ void __launch_bounds__(recurrence_threads, 1)
     recurrent_forward_kernel(const __grid_constant__ RecurrentForward op, Recurrence plan) {
@@ -177,7 +179,7 @@ __global__ void __launch_bounds__(recurrence_threads, 1)
   });
 }
 
-/// A lane's part of dz . row k of W_h.
+/// A lane's part of the dot product of dz with row k of W_h.
 template <bool on_chip>
 __device__ __forceinline__ float weigh_gates(const RecurrentBlock<on_chip>& block, int k, int gates,
                                              bool is_held) {
@@ -199,7 +201,8 @@ __device__ __forceinline__ float weigh_gates(const RecurrentBlock<on_chip>& bloc
   return sum;
 }
 
-/// Turns the tape's gates into dz. A thread has a unit, and then a warp has a row of W_h.
+/// Turns the tape's gates into dz. In each step a thread takes a unit, and then a warp takes a row
+/// of W_h.
 template <RecurrentCell cell, bool on_chip>
 __global__ void __launch_bounds__(recurrence_threads, 1)
     recurrent_backward_kernel(const __grid_constant__ RecurrentBackward op, Recurrence plan) {
@@ -248,7 +251,7 @@ __global__ void __launch_bounds__(recurrence_threads, 1)
   }
 }
 
-/// Leaves out the rows of padding, if it is given the tokens.
+/// An epilogue that stores the plain sum. If it is given `tokens`, it skips the rows of padding.
 struct StoreSum {
   Matrix sums;
   const std::int32_t* tokens = nullptr;

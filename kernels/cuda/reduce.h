@@ -20,7 +20,7 @@ struct Max {
 };
 
 /// A butterfly of shuffles, which leaves the result in every lane. With fewer `lanes`, a power of
-/// 2, each group of that many has its own.
+/// 2, each group of that many lanes is reduced separately.
 template <class T, class Combine>
 __device__ T warp_reduce(T value, Combine combine, int lanes = warp_size) {
 #pragma unroll
@@ -56,7 +56,8 @@ struct Scan {
   int total;
 };
 
-/// Within a warp, each lane adds what the lane 1, 2, 4, ... below it has so far.
+/// A prefix sum over the block. Within a warp, each lane adds what the lane 1, 2, 4, ... below it
+/// has so far.
 __device__ inline Scan block_scan(int value) {
   const int lane = thread_index() % warp_size;
   int sum = value;
@@ -91,7 +92,7 @@ __device__ inline bool arrives_last(unsigned* arrivals, int blocks) {
   return __syncthreads_count(static_cast<int>(last)) != 0;
 }
 
-/// Sums each of `values` over the grid. It is true in one thread, which holds the totals. The
+/// Sums each of `values` over the grid. It returns true in one thread, which holds the totals. The
 /// rendezvous has `count` partials a block, and one arrival.
 template <int count>
 __device__ bool grid_sum(float (&values)[count], Rendezvous rendezvous) {

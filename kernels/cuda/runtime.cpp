@@ -8,7 +8,7 @@
 namespace qflint::kernels::cuda {
 namespace {
 
-/// Only the driver can tell this without starting one. The runtime has loaded it by now.
+/// Only the driver API can tell this without creating a context. The runtime has already loaded it.
 bool has_context(int index) {
   static const auto get_state = QFLINT_FIND(Library("cuda", 1), cuDevicePrimaryCtxGetState);
   unsigned flags = 0;

@@ -15,8 +15,9 @@ void check(cudaError_t status, const char* action);
 /// The runtime keeps a thread's last error, and would blame it on the host program's next launch.
 inline void forget_error() { static_cast<void>(cudaGetLastError()); }
 
-/// While this lives, the thread may allocate, load code and wait, whoever is capturing. Otherwise
-/// that spoils any capture in global mode, such as PyTorch's, on any other thread.
+/// During this object's lifetime, the thread may allocate, load code and wait, whoever is capturing
+/// a graph. Otherwise that invalidates any capture in global mode, such as PyTorch's, on any other
+/// thread.
 class RelaxedCapture {
  public:
   RelaxedCapture() { exchange(); }
@@ -30,13 +31,15 @@ class RelaxedCapture {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-/// For a destructor, which must outlast the work that uses its memory.
+/// Waits for a stream and ignores errors. It is for a destructor, which must not free memory that
+/// queued work still uses.
 inline void wait_quietly(cudaStream_t stream) {
   const RelaxedCapture relaxed;
   static_cast<void>(cudaStreamSynchronize(stream));
 }
 
-/// A destructor cannot throw. A fault that it meets is sticky, so the next call reports it.
+/// A deleter that ignores errors, since a destructor cannot throw. A fault that it meets is sticky,
+/// so the next call reports it.
 template <auto destroy>
 struct Destroy {
   template <class T>
@@ -51,12 +54,12 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
 
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
-/// One that keeps no time.
+/// Creates an event with timing disabled.
 Event create_event();
 
-/// The scope of every call into a device. The current GPU belongs to the calling thread, so it is
-/// put back afterwards, if the program has been using it. Selecting an unused GPU would start a
-/// context there, which takes its memory.
+/// Selects a GPU for the scope of a call into a device. The current GPU belongs to the calling
+/// thread, so it is restored afterwards, but only if the program has been using it. Selecting an
+/// unused GPU would create a context there, which takes its memory.
 class CurrentGpu {
  public:
   explicit CurrentGpu(int index);
@@ -65,8 +68,8 @@ class CurrentGpu {
   ~CurrentGpu();
 
  private:
-  int restored_ = -1;                      ///< Or none.
-  std::optional<RelaxedCapture> relaxed_;  ///< Only while the GPU is ours, for the same reason.
+  int restored_ = -1;                      ///< The GPU to restore, or -1 for none.
+  std::optional<RelaxedCapture> relaxed_;  ///< Only while our GPU is current: same reason.
 };
 
 }  // namespace qflint::kernels::cuda

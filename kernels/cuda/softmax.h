@@ -4,7 +4,8 @@
 
 namespace qflint::kernels::cuda {
 
-/// Of logits that a warp shares, a lane taking every 32nd. Every lane must make it.
+/// A softmax over logits that a warp shares, with each lane taking every 32nd. Every lane must
+/// construct it.
 class WarpSoftmax {
  public:
   __device__ WarpSoftmax(const float* logits, int count) : logits_(logits) {

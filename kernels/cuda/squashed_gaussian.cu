@@ -1,4 +1,4 @@
-// A thread takes a row, which has only as many values as an action.
+// A thread takes a row, which has only as many values as an action has dimensions.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/reduce.h"
 #include "kernels/math/gaussian.h"

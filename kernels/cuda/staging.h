@@ -11,7 +11,8 @@ namespace qflint::kernels::cuda {
 /// Copies of any size through a fixed ring of pinned memory.
 ///
 /// A pinned buffer is read when its copy runs, not when it is queued. So an event marks the last
-/// copy from each segment of the ring, and the host waits for it only on coming round again.
+/// copy from each segment of the ring, and the host waits for it only before it reuses that
+/// segment.
 class Staging {
  public:
   explicit Staging(cudaStream_t stream);

@@ -18,15 +18,16 @@ __global__ void write_steps_kernel(const __grid_constant__ StoreSteps op, int te
   });
 }
 
-/// A thread takes a list. It moves the rings' heads, so it comes after the kernel that reads them.
+/// A thread takes one list of usable slots. This moves the rings' heads, so it runs after the
+/// kernel that reads them.
 __global__ void keep_books_kernel(const __grid_constant__ StoreSteps op) {
   for_each_index(lists_of(op.steps), [&](std::size_t i) {
     keep_books(op, first_list(op.steps) + static_cast<int>(i), [](int /*row*/) {});
   });
 }
 
-/// Calls visit(i, the sum of size(j) over j < i) for each i below `count`, in one block. Gives the
-/// sum of all.
+/// Calls visit(i, the sum of size(j) over j < i) for each i below `count`, in one block. Returns
+/// the total.
 template <class Size, class Visit>
 __device__ int with_starts(int count, Size size, Visit visit) {
   int total = 0;
@@ -58,7 +59,8 @@ void run(Queue& queue, const StoreSteps& op) {
   const int team = std::min<int>(std::bit_ceil(op.frame_bytes / sizeof(uint4)), block_size);
   queue.launch(write_steps_kernel, queue.grid_for(static_cast<std::size_t>(op.steps.rows) * team),
                op, team);
-  // Each thread waits on memory at every turn, so blocks of one warp spread them the most widely.
+  // Each thread waits for memory at every row, so blocks of one warp are used, to spread the
+  // threads over the most multiprocessors.
   queue.launch(keep_books_kernel,
                {.blocks = divide_up(lists_of(op.steps), warp_size), .threads = warp_size}, op);
 }

@@ -44,7 +44,7 @@ struct TensorFormat<Precision::tf32> : PaddedPanel<TensorFormat<Precision::tf32>
   /// A warp reads 8 lines at 4 steps at once.
   __device__ static constexpr int pitch(Walk walk) { return walk == Walk::steps ? 36 : 40; }
 
-  /// Left to itself the hardware would cut the last bits off, and so shrink every product.
+  /// Rounds to nearest. The hardware would truncate, and so shrink every product.
   __device__ static void store(Element* to, const Quad& values) {
     Quad rounded;
 #pragma unroll

@@ -57,7 +57,7 @@ struct TensorCores {
                                                     const Task& task, Memory& memory) {
     const int side = matmul.plan.side;
     const int depth = panel_size / side;
-    const int across = side / warp_side;  // Warps, each way.
+    const int across = side / warp_side;  // Warps along each side of the tile.
     const int slice_depth = depth * side * side / block_sums;
     const int warp = thread_index() / warp_size;
     const int slice = warp / (across * across);
@@ -72,14 +72,14 @@ struct TensorCores {
     Sums sums[4];
 #pragma unroll
     for (Sums& each : sums) wmma::fill_fragment(each, 0.0F);
-    // The first round only fetches. After it, the next panels travel while the present are used.
+    // The first round only fetches. After it, the next panels load while the current ones are used.
     for (int k = task.begin - depth, turn = 0; k < task.end; k += depth, turn ^= 1) {
       Element* lefts = memory.panels[turn][0];
       Element* rights = memory.panels[turn][1];
       if (k >= task.begin) {
         left.land(lefts);
         right.land(rights);
-        __syncthreads();  // One is enough: a thread that runs ahead stores into the other pair.
+        __syncthreads();  // One barrier is enough: a thread that runs ahead uses the other pair.
       }
       if (k + depth < task.end) {
         left.fetch(lefts, k + depth, task.end);

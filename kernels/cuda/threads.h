@@ -1,4 +1,4 @@
-// Who a thread is, and the memory that its block shares.
+// A thread's indices, loops over the grid, and a block's shared memory.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,8 @@
 
 namespace qflint::kernels::cuda {
 
-// Shared memory is declared through these two, so that the emulator can hand it out full of NaN.
+// Shared memory is declared through `shared` and `dynamic_shared`, so that the emulator can fill it
+// with NaN.
 #ifdef __CUDACC__
 /// The block's one T, uninitialised.
 template <class T>
@@ -17,14 +18,14 @@ __device__ T& shared() {
   return storage;
 }
 
-/// The launch's `shared_bytes`.
+/// The block's dynamic shared memory, of the launch's `shared_bytes`.
 template <class T>
 __device__ T* dynamic_shared() {
   extern __shared__ float4 dynamic_storage[];
   return reinterpret_cast<T*>(dynamic_storage);
 }
 
-/// As PTX takes it.
+/// A pointer to shared memory, as the 32-bit address that PTX takes.
 __device__ inline unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
@@ -39,7 +40,7 @@ __device__ inline int lane_index() { return thread_index() % warp_size; }
 __device__ inline int block_index() { return static_cast<int>(blockIdx.x); }
 __device__ inline int block_count() { return static_cast<int>(gridDim.x); }
 
-/// Calls visit(i) for each i in [0, count), spread over the grid with neighbours side by side.
+/// Calls visit(i) for each i in [0, count), in a grid-stride loop.
 template <class Visit>
 __device__ void for_each_index(std::size_t count, Visit visit) {
   const std::size_t stride = std::size_t{gridDim.x} * blockDim.x;
@@ -79,7 +80,7 @@ __device__ inline bool aligned_for_quads(const void* data, std::ptrdiff_t stride
   return reinterpret_cast<std::uintptr_t>(data) % sizeof(Quad) == 0 && stride % 4 == 0;
 }
 
-/// Through the read-only cache.
+/// Loads a Quad through the read-only cache.
 __device__ inline Quad read_quad(const float* data) {
   const float4 values = __ldg(reinterpret_cast<const float4*>(data));
   return {{values.x, values.y, values.z, values.w}};

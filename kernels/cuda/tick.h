@@ -5,7 +5,7 @@
 
 namespace qflint::kernels::cuda {
 
-/// For a kernel of one block that follows a Tick. With no counter, there was none.
+/// Runs a Tick that is fused into the start of a kernel of one block. A null counter means none.
 __device__ inline void tick_first(Tick tick) {
   if (tick.counter == nullptr) return;
   if (thread_index() == 0) ++*tick.counter;

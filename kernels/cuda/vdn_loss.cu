@@ -1,4 +1,4 @@
-// A thread takes one step of one team.
+// A thread takes one step of one team of agents.
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/loss_statistics.h"
 #include "kernels/math/vdn_loss.h"

@@ -15,7 +15,8 @@ struct Gate {
   Vector slope;
 };
 
-/// As in math/activation.h. Both gates are symmetric, so each is found from its tail below -|z|.
+/// The gate of GELU or SiLU, where y = z gate(z), and its derivative, as in math/activation.h. Both
+/// gates have gate(z) = 1 - gate(-z), so each is computed from its value at -|z|.
 HWY_INLINE Gate gate_of(Activation f, Vector z) {
   const Vector one = broadcast(1);
   const Vector size = hn::Abs(z);

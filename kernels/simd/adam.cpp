@@ -28,8 +28,8 @@ HWY_INLINE void blend_into(float* target, Vector online, float tau, std::ptrdiff
   store_first(hn::MulAdd(broadcast(tau), online - old, old), target, count);
 }
 
-/// The arguments are copies, so that the compiler knows that no store changes them. The device has
-/// the processor flush denormals.
+/// The arguments are passed by value, so the compiler knows that no store changes them. Denormals
+/// are flushed to zero by the processor, in a mode that the device sets.
 HWY_FLATTEN void adam_range(const Adam op, const AdamStep step, std::size_t begin,
                             std::size_t end) {
   for_each_vector(begin, end, [&](std::size_t i, std::ptrdiff_t count) HWY_ATTR {

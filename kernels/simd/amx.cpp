@@ -4,7 +4,7 @@
 
 #include "kernels/simd/amx_model.h"
 
-// Only Linux gives the permission.
+// A process needs the system's permission to use AMX, which qflint asks for only on Linux.
 #if defined(__x86_64__) && defined(__linux__)
 #define QFLINT_HAS_AMX 1
 #endif
@@ -15,12 +15,13 @@ namespace {
 constexpr TileConfig whole_tiles = {.row_bytes = {64, 64, 64, 64, 64, 64, 64, 64},
                                     .rows = {16, 16, 16, 16, 16, 16, 16, 16}};
 
-/// The one part of the model that outlasts a matmul. On the hardware, a slip here would be fatal.
+/// The only state of the software model that outlasts a matmul. It catches a use of unconfigured
+/// tiles, which would crash on the hardware.
 thread_local bool is_model_configured = false;
 
 #ifdef QFLINT_HAS_AMX
-/// The model's functions, as the real instructions. GCC 12's intrinsics do not tell it which memory
-/// they read, so these are in assembly.
+/// AmxModel's interface, with the real instructions. They are in assembly because GCC 12's
+/// intrinsics do not tell the compiler which memory they read.
 struct AmxHardware {
   static void configure() { asm volatile("ldtilecfg %0" : : "m"(whole_tiles)); }
   static void release() { asm volatile("tilerelease"); }
@@ -48,7 +49,7 @@ struct AmxHardware {
 };
 #endif
 
-/// Tiles 0 to 3 are the sums, 4 and 5 are of A, and 6 and 7 of B.
+/// Tiles 0 to 3 hold the sums, 4 and 5 hold A, and 6 and 7 hold B.
 template <class Sum, class Unit>
 [[gnu::noinline]] void multiply_strips(Unit unit, TileStrip a, TileStrip b, int steps, Sum* sums) {
   constexpr std::ptrdiff_t word = 4;

@@ -21,14 +21,15 @@ inline constexpr int amx_block = 2 * amx_side;
 struct TileStrip {
   const void* data;
   std::ptrdiff_t row = amx_side;
-  std::ptrdiff_t second;                      ///< From the first tile of a step to the other.
+  std::ptrdiff_t second;                      ///< From a step's first tile to its second.
   std::ptrdiff_t step = amx_side * amx_side;  ///< To the next 16 words of the depth.
 };
 
-/// While one lives, this thread's tiles are configured. Neither end makes a system call.
+/// Keeps this thread's tile registers configured during its lifetime. Neither the constructor nor
+/// the destructor makes a system call.
 class AmxTiles {
  public:
-  /// For the hardware, or the model.
+  /// `amx` selects the hardware or the software model of amx_model.h.
   explicit AmxTiles(Amx amx);
   AmxTiles(const AmxTiles&) = delete;
   AmxTiles& operator=(const AmxTiles&) = delete;
@@ -36,7 +37,7 @@ class AmxTiles {
 
   /// sums[32][32] = A B, from pairs of bf16.
   void multiply(TileStrip a, TileStrip b, int steps, float* sums) const;
-  /// From quads of bytes, which in A have no sign.
+  /// sums[32][32] = A B, from groups of four bytes: unsigned in A, and signed in B.
   void multiply(TileStrip a, TileStrip b, int steps, std::int32_t* sums) const;
 
  private:

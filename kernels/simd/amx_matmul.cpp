@@ -40,7 +40,7 @@ Operand b_of(const Matmul& m) {
           m.depth};
 }
 
-/// Up to a vector's worth of places on an axis, of which those from `end` on read as zeros.
+/// Up to one vector of consecutive indices along an axis. Those from `end` on read as zeros.
 class Places {
  public:
   HWY_INLINE Places(Axis axis, int first, int end)
@@ -66,7 +66,7 @@ class Places {
   std::ptrdiff_t start_;
 };
 
-/// tile[i][j], as A's tiles are, for an operand whose steps lie side by side.
+/// Packs tile[i][j], which is A's layout, from an operand that is contiguous along the depth.
 void pack_by_line(const Operand x, int line, int k, float* tile) {
   const int count = std::clamp(x.count - line, 0, amx_side);
   for (int j = 0; j < amx_side; j += lanes) {
@@ -80,7 +80,7 @@ void pack_by_line(const Operand x, int line, int k, float* tile) {
   }
 }
 
-/// tile[j][i], as B's tiles are, for an operand whose lines lie side by side.
+/// Packs tile[j][i], which is B's layout, from an operand that is contiguous across its lines.
 void pack_by_step(const Operand x, int line, int k, float* tile) {
   for (int i = 0; i < amx_side; i += lanes) {
     const Places lines(x.lines, line + i, x.count);
@@ -92,7 +92,8 @@ void pack_by_step(const Operand x, int line, int k, float* tile) {
   }
 }
 
-/// Lays `count` lines from `first` on out as [16 lines][32 steps][a tile], in pairs of tiles.
+/// Packs `count` lines, starting at `first`, as [group of 16 lines][group of 32 steps][tile]. The
+/// groups of lines are padded to an even number.
 void pack_tiles(const Operand& x, bool is_a, int first, int count, float* tiles) {
   const int probe = std::min(x.depth, amx_side);
   const bool by_line = x.steps.run_length(0, probe) == probe;
@@ -106,7 +107,7 @@ void pack_tiles(const Operand& x, bool is_a, int first, int count, float* tiles)
   }
 }
 
-/// Takes a block of sums to C, from `row` and `column` on.
+/// Finishes a block of sums as matmul.h describes, and stores it in C at (`row`, `column`).
 void finish_block(const Matmul m, const float* sums, int row, int column) {
   const int rows = std::min(amx_block, m.rows - row);
   const int columns = std::min(amx_block, m.columns - column);
@@ -127,7 +128,7 @@ void finish_block(const Matmul m, const float* sums, int row, int column) {
   }
 }
 
-/// One slice of the depth, whose B is packed.
+/// Multiplies one slice of the depth, whose B is already packed.
 void multiply_slice(const AmxTiles& tiles, const Matmul& m, const float* b) {
   const int steps = divide_up(m.depth, tile_depth);
   const std::ptrdiff_t line_words = steps * tile_words;
@@ -144,7 +145,7 @@ void multiply_slice(const AmxTiles& tiles, const Matmul& m, const float* b) {
   }
 }
 
-/// Calls visit(slice, where its tiles start among those of the whole B).
+/// Calls visit(slice, the offset of its tiles in the packed B) for each slice of the depth.
 template <class Visit>
 HWY_INLINE void for_each_slice(const Matmul& m, const Visit& visit) {
   for (int k = 0; k < m.depth; k += slice_depth) {
@@ -213,9 +214,9 @@ class AmxMatmul final : public RoundedMatmul {
   }
 
  private:
-  /// The tiles have 14 times the peak of fp32, and are counted at half of that. The rest is from
-  /// counts of instructions, with the same margin: packing a value takes as long as 8
-  /// multiply-adds, as 24 if it must be transposed, or as 100 if it is read alone.
+  /// AMX's peak is 14 times that of fp32, and the estimate assumes half of that. The other terms
+  /// come from instruction counts, with the same margin: packing a value takes as long as 8
+  /// multiply-adds, 24 if it must be transposed, or 100 if it is not read as part of a vector.
   [[nodiscard]] double estimate(const Matmul& m) const override {
     const auto has_runs = [](Axis axis, int size) {
       return size >= amx_side && axis.run_length(0, amx_side) == amx_side;

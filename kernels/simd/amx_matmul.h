@@ -8,7 +8,7 @@
 
 namespace qflint::kernels::simd {
 
-/// For the hardware, or the model.
+/// `amx` selects the hardware or the software model of amx_model.h.
 std::unique_ptr<RoundedMatmul> make_amx_matmul(Amx amx);
 
 }  // namespace qflint::kernels::simd

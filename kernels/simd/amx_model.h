@@ -23,7 +23,7 @@ struct alignas(64) TileConfig {
 };
 static_assert(sizeof(TileConfig) == 64);
 
-/// It knows only whole tiles, and refuses any other configuration.
+/// Models only full tiles of 16 rows of 64 bytes, and fails on any other configuration.
 class AmxModel {
  public:
   explicit AmxModel(const TileConfig& config) {

@@ -6,7 +6,7 @@
 
 namespace qflint::kernels::simd {
 
-/// Hands out the workspace in turn. With none, it only adds up what would be needed.
+/// A bump allocator over the workspace. With a null workspace, it only counts the bytes needed.
 struct Arena {
   std::byte* workspace = nullptr;
   std::size_t bytes = 0;

@@ -26,8 +26,8 @@ namespace {
     (HWY_ARCH_ARM_A64 && HWY_OS_LINUX && HWY_TARGET == HWY_NEON)
 
 #if HWY_TARGET == HWY_AVX2
-/// What VDPBF16PS does, spelt out. It is slower than fp32, so it only serves to try bf16 on a
-/// processor that lacks it.
+/// An emulation of VDPBF16PS. It is slower than fp32, so it only serves to try bf16 on a processor
+/// that lacks the instruction.
 bool has_instruction() { return is_bf16_forced(); }
 
 struct Pairs {
@@ -43,7 +43,7 @@ struct Pairs {
   }
 };
 #elif HWY_ARCH_X86
-// These two are in assembly, since the compiler's target is the plain instruction set.
+// VDPBF16PS and BFDOT are in assembly, since the compiler targets the instruction set without bf16.
 bool has_instruction() { return __builtin_cpu_supports("avx512bf16") != 0; }
 
 struct Pairs {
@@ -65,7 +65,7 @@ struct Pairs {
 };
 #endif
 
-/// pairs[i] = (first[i], second[i]) for i < count, with zeros after the `seconds` that there are.
+/// pairs[i] = (first[i], second[i]) for i < count, where second[i] reads as 0 for i >= `seconds`.
 /// Whole vectors are written.
 HWY_INLINE void pair_run(const float* first, const float* second, std::ptrdiff_t count,
                          std::ptrdiff_t seconds, float* pairs) {
@@ -78,7 +78,8 @@ HWY_INLINE void pair_run(const float* first, const float* second, std::ptrdiff_t
   }
 }
 
-/// Pair j is of the depths j * step and j * step + gap. Only the first `whole` have both.
+/// Pair j holds the depths j * step and j * step + gap. Only the first `whole` pairs have a second
+/// value.
 struct Pairing {
   int step;
   int gap;
@@ -86,8 +87,9 @@ struct Pairing {
   int whole;
 };
 
-/// Partners must be the same distance apart in A. In an image that is true of neighbouring taps if
-/// they come in even runs, and of pixels that are some whole rows or images apart.
+/// The two values of every pair must be the same distance apart in A. In an image that is true of
+/// neighbouring taps if they come in runs of even length, and of pixels that are a whole number of
+/// rows or images apart.
 Pairing pairing_for(const Matmul& m) {
   const auto is_even = [&](Pairing pairing) {
     const Axis& at = m.a_depth;
@@ -104,7 +106,7 @@ Pairing pairing_for(const Matmul& m) {
   return {1, half, half, m.depth - half};
 }
 
-/// The pairs from `first` on, `count` of them.
+/// `count` consecutive pairs, starting at `first`.
 struct Slice {
   Pairing pairing;
   int first;
@@ -160,8 +162,9 @@ void pack_a(Matmul& m, Slice slice, float* packed) {
   }
 }
 
-/// Gives every value of some images its partner, so that their tables hold for the copy too.
-/// The first step of the depth must have the lowest offset, as a first tap or pixel does.
+/// Copies a group of images with each value paired with its partner. The copy has the same layout,
+/// so the same offset tables apply to it. The first step of the depth must have the lowest offset,
+/// as the first tap or pixel does.
 void pair_images(const Matmul& m, Pairing pairing, float* paired) {
   const std::int32_t* depths = m.a_depth.table;
   const std::ptrdiff_t last_row = *std::max_element(m.a_rows.table, m.a_rows.table + m.rows);
@@ -172,8 +175,8 @@ void pair_images(const Matmul& m, Pairing pairing, float* paired) {
   pair_run(m.a, m.a + distance, firsts, size - distance, paired);
 }
 
-/// Without tables, each slice of the depth pairs its own halves. That decides the order of the
-/// sums, so it depends on the depth alone.
+/// Without offset tables, each slice of the depth pairs its first half with its second. That sets
+/// the order of summation, so the size of a slice depends on the depth alone.
 int slice_depth(int depth) { return round_up(divide_up(depth, divide_up(depth, 256)), 2); }
 
 Slice all_pairs(const Matmul& m) {
@@ -181,7 +184,7 @@ Slice all_pairs(const Matmul& m) {
   return {pairing, 0, pairing.count};
 }
 
-/// One such slice, whose B is packed.
+/// Multiplies one slice of the depth, whose B is already packed.
 void multiply_pairs(const Matmul& m, const float* panels, float* paired_a) {
   const Slice slice = all_pairs(m);
   const auto rows_from = [&](int row) {
@@ -237,7 +240,7 @@ void multiply_rounded(const Matmul& m, float* panels, float* spare) {
   }
 }
 
-/// Calls visit(slice, where its panels start among those of the whole B).
+/// Calls visit(slice, the offset of its panels in the packed B) for each slice of the depth.
 template <class Visit>
 HWY_INLINE void for_each_slice(const Matmul& m, const Visit& visit) {
   const int step = slice_depth(m.depth);
@@ -312,7 +315,7 @@ class VectorBf16 final : public RoundedMatmul {
   }
 
  private:
-  /// Half of the multiply-adds, and then pairing A, pairing B, and finishing C.
+  /// The terms are the multiply-adds, which are halved, then pairing A, pairing B and finishing C.
   [[nodiscard]] double estimate(const Matmul& m) const override {
     return 0.55 + 5.0 / m.columns + 4.0 / m.rows + 5.0 / m.depth;
   }

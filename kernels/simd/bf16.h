@@ -9,13 +9,14 @@
 
 namespace qflint::kernels::simd {
 
-/// A is paired in blocks of so many rows and pairs, and a transposed B by way of a spare one.
+/// A is paired in blocks of `bf16_rows` x `bf16_pairs`. A transposed B is paired in a spare buffer
+/// of `bf16_spare_floats`, and transposed from there.
 inline constexpr int bf16_rows = 96;
 inline constexpr int bf16_pairs = 512;
 inline constexpr int bf16_spare_floats = 16 * (bf16_pairs + 16);
 
 /// Whether the instruction set in use has the instruction: AVX-512's VDPBF16PS, or NEON's BFDOT.
-/// AVX2 emulates it if the variable QFLINT_EMULATE_BF16 is set.
+/// AVX2 emulates it if the environment variable QFLINT_EMULATE_BF16 is set.
 bool has_vector_bf16();
 
 std::unique_ptr<RoundedMatmul> make_vector_bf16();

@@ -1,4 +1,4 @@
-// The targets and the loss of a categorical head, whose time goes on softmaxes.
+// The targets and the loss of a categorical (C51) head. Most of their time is spent in softmaxes.
 #include <algorithm>
 
 #include "kernels/eigen/kernels.h"

@@ -1,5 +1,5 @@
-// The three matmuls of a dense layer, with a group of images' patches for its input. Or else
-// Winograd's algorithm, where that is cheaper.
+// A convolution as the three matmuls of a dense layer, whose input is the patches of a group of
+// images (an implicit im2col). Winograd's algorithm is used instead where it is cheaper.
 #include <algorithm>
 
 #include "kernels/simd/kernels.h"
@@ -15,7 +15,7 @@ struct Group {
   int first;
   int count;
   int pixels;            ///< Output pixels in all of them.
-  std::ptrdiff_t start;  ///< Of their part of `output` and `grad`.
+  std::ptrdiff_t start;  ///< Their offset in `output` and `grad`.
 };
 
 int group_count(const ConvolutionShape& shape, int images) {
@@ -109,10 +109,10 @@ void share(const Cores& cores, const Op& op, int tasks, const Work& work) {
   });
 }
 
-/// About what a matmul of the patches would cost, as in methods.h.
+/// The estimated costs of a matmul of the patches, in bf16 and skipping zeros, as in methods.h.
 struct DirectCost {
-  /// `pixels` is its A before the patches are cut out: `size` floats, in rows of `channels`. It is
-  /// null if they are bytes.
+  /// `pixels` is the images from which A's patches are read: `size` floats, in rows of `channels`.
+  /// It is null if the images are bytes.
   DirectCost(const Cores& cores, Matmul like, const float* pixels, std::ptrdiff_t size,
              int channels) {
     if (cores.rounded() != nullptr) rounded = cores.rounded()->cost(like);
@@ -137,7 +137,7 @@ Matmul shaped(int rows, int columns, int depth) {
   return matmul;
 }
 
-/// Of the output, or of the weights' gradient.
+/// The cost of a matmul that reads the input: for the output, or for the weights' gradient.
 DirectCost cost_from_input(const Cores& cores, const ConvolutionLayer& layer, int images) {
   const ConvolutionShape& shape = layer.shape;
   const bool floats = layer.input_type == ElementType::float32;

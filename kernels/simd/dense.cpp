@@ -61,22 +61,22 @@ Matmul grad_below(const DenseLayer& layer, Matrix x, int rows, int begin, int co
           .y_stride = x.stride};
 }
 
-/// While the weights stay in a core's cache, blocks of rows go through the whole stack. Threads
-/// then share no activations. In bf16 the blocks decide what is rounded, so there they are the same
-/// for any number of threads.
+/// If the weights fit in a core's cache, each block of rows goes through all the layers, so threads
+/// share no activations. In bf16 the block size decides which matmuls are rounded, so there it is
+/// the same for any number of threads.
 constexpr int block_rows = 128;
 constexpr int widest_reused = 256;
 constexpr std::ptrdiff_t reused_floats = std::ptrdiff_t{block_rows} * widest_reused;
 
-/// Whether a block's hidden layers take turns in two buffers of scratch. They need not be kept, and
-/// a large batch's would push all else out of the cache.
+/// Whether a block's hidden activations alternate between two scratch buffers. That applies when
+/// they need not be kept, and a large batch's would push everything else out of the cache.
 bool reuses_memory(const DenseForward& op) {
   const auto fits = [](const DenseLayer& layer) { return layer.inputs <= widest_reused; };
   return !op.keeps_hidden && op.only_column == nullptr && op.rows > block_rows &&
          weights_in(op.layers) <= 1 << 15 && std::ranges::all_of(op.layers.subspan(1), fits);
 }
 
-/// `count` rows from `first` on, through every layer.
+/// Runs `count` rows, starting at `first`, through every layer.
 void forward_rows(const Cores& cores, const DenseForward& op, int first, int count, float* reused) {
   Matrix x = {op.input.row(first), op.input.stride};
   for (std::size_t i = 0; i < op.layers.size(); ++i) {
@@ -144,7 +144,7 @@ void backward_rows(const Cores& cores, const DenseBackward& op) {
   }
 }
 
-/// Of its weights and then its bias, in whole cache lines.
+/// The floats in a layer's weight gradient and bias gradient, rounded up to whole cache lines.
 std::size_t gradient_floats(const DenseLayer& layer) {
   return round_up((layer.inputs + std::size_t{1}) * layer.outputs, 16);
 }
@@ -155,7 +155,8 @@ PartialSums sums_of(const DenseBackward& op) {
   return {op.rows, size};
 }
 
-/// Some rows through every layer, with the layers' gradients going to `sums` in turn.
+/// The backward pass of some rows through every layer. The layers' gradients are written to `sums`,
+/// one after another.
 void backward_part(const Cores& cores, DenseBackward op, int first, int rows, float* sums) {
   const auto skip = [first](Matrix& matrix) {
     if (matrix.data != nullptr) matrix.data = matrix.row(first);
@@ -195,7 +196,7 @@ void run(const Cores& cores, const DenseBackward& op) {
   const PartialSums sums = sums_of(op);
   if (!sums.is_cut()) return backward_rows(cores, op);
 
-  // The first thread's scratch holds them all.
+  // The first thread's scratch holds the partial sums of every part.
   auto* totals = reinterpret_cast<float*>(cores.workspace + method_bytes);
   sums.run(cores, 2 * weights_in(op.layers) * op.rows, totals,
            [&](std::ptrdiff_t first, std::ptrdiff_t rows, float* own, int thread) {

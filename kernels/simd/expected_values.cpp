@@ -1,4 +1,4 @@
-// A vector takes some atoms of one distribution.
+// Vectorised across the atoms of one distribution.
 #include "kernels/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE

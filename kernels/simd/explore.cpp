@@ -1,5 +1,6 @@
-// Most of a choice is its ten rounds of Philox. They are the same for every row, so they have a
-// loop to themselves, which the compiler runs a vector of rows at a time.
+// Most of the time in choosing an action goes on the ten rounds of the Philox generator. Every row
+// runs the same instructions, so they have their own loop, which the compiler vectorises across
+// rows.
 #include "kernels/math/explore.h"
 
 #include "kernels/eigen/kernels.h"

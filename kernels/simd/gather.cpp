@@ -1,5 +1,5 @@
-// A gather's time goes on cache misses, one or more in each of the replay's arrays for every row.
-// Asking for a few rows ahead of copying them lets the misses overlap.
+// A gather's time goes on cache misses: for every row, one or more in each of the replay buffer's
+// arrays. Prefetching a few rows ahead of the copy lets the misses overlap.
 #include <hwy/cache_control.h>
 
 #include <algorithm>
@@ -11,8 +11,9 @@
 namespace qflint::kernels::simd {
 namespace {
 
-/// This frame and the next. Past a kilobyte, the processor's own prefetcher has caught on. It is
-/// inlined by force: GCC sees no effect in a function that only prefetches, and drops the call.
+/// Prefetches this frame and the next, up to a kilobyte, after which the hardware prefetcher takes
+/// over. It is inlined by force: GCC sees no effect in a function that only prefetches, and drops
+/// the call.
 HWY_INLINE void prefetch_frames(const ReplayView& replay, std::ptrdiff_t slot) {
   const std::byte* frame = replay.observations + slot * replay.frame_bytes;
   const int bytes = std::min(2 * replay.frame_bytes, 1024);
@@ -28,7 +29,8 @@ HWY_INLINE void prefetch(const ReplayView& replay, std::ptrdiff_t slot) {
   prefetch_frames(replay, slot);
 }
 
-/// All that an epoch of a rollout needs, where frames are not stacked.
+/// Copies only observations and actions, which is all that a rollout's minibatch needs if frames
+/// are not stacked.
 void gather_frames(const Gather op, int first, int end) {
   const ReplayView& replay = op.selection.replay;
   const std::ptrdiff_t bytes = replay.frame_bytes;
@@ -41,7 +43,8 @@ void gather_frames(const Gather op, int first, int end) {
   }
 }
 
-/// The commonest batch: one step of one agent, with no stack, mask or hindsight.
+/// The most common batch: one-step transitions of one agent, with no frame stacking, action masks
+/// or hindsight relabelling.
 bool is_of_single_steps(const Gather& op) {
   const Selection& selection = op.selection;
   return selection.n_step == 1 && selection.spans == nullptr && selection.replay.agents == 1 &&

@@ -51,7 +51,8 @@ class InferenceDevice final : public HostDevice {
   }
 
   void execute(std::span<const Operation> operations, std::byte* workspace) override {
-    // Which pages a kernel uses can depend on its data, and acting must never wait for a new one.
+    // Touch every page first: which ones a kernel uses can depend on its data, and acting must
+    // never wait for a page fault.
     if (touched_bytes_ < most_bytes_) std::memset(workspace, 0, touched_bytes_ = most_bytes_);
     const FlushDenormals flush;
     for (const Operation& operation : operations) {

@@ -5,11 +5,12 @@
 
 namespace qflint::kernels::simd {
 
-/// The one in use.
+/// The name of the instruction set in use.
 const char* instruction_set();
 bool has_avx512();
 
-/// For the whole process. Call it before any device is opened, since packed weights depend on it.
+/// Sets it for the whole process. Call it before any device is opened, since packed weights depend
+/// on it.
 void choose_instruction_set(std::string_view name);
 
 }  // namespace qflint::kernels::simd

@@ -15,11 +15,11 @@ namespace qflint::kernels::simd {
 
 class RoundedMatmul;
 
-/// What a kernel may use. Each thread has its own slice of the workspace.
+/// The threads and memory that a kernel may use. Each thread has its own slice of the workspace.
 struct Cores {
   ThreadPool& pool;
   std::byte* workspace;
-  const std::unique_ptr<RoundedMatmul>* rounders = nullptr;  ///< [threads], for a lower precision.
+  const std::unique_ptr<RoundedMatmul>* rounders = nullptr;  ///< [threads], or null for fp32.
 
   [[nodiscard]] RoundedMatmul* rounded(int thread = 0) const {
     return rounders != nullptr ? rounders[thread].get() : nullptr;
@@ -30,7 +30,7 @@ struct Cores {
     return workspace + thread * whole_lines(bytes);
   }
 
-  /// One of the threads, for work that it must not share out again.
+  /// A `Cores` of just one of the threads, for work that must not be split further.
   [[nodiscard]] Cores only(int thread, std::size_t bytes) const {
     return {pool.alone(), scratch(thread, bytes),
             rounders != nullptr ? rounders + thread : nullptr};
@@ -38,10 +38,11 @@ struct Cores {
 
   static std::size_t whole_lines(std::size_t bytes) { return round_up(bytes, 64); }
 
-  /// Multiply-adds, of about 5 microseconds. With less in a task, sharing costs more than it saves.
+  /// The fewest multiply-adds in a task: about 5 microseconds' worth. With fewer, sharing the work
+  /// among threads costs more than it saves.
   static constexpr double least_for_a_task = 5e5;
 
-  /// How many tasks to make of some work.
+  /// How many tasks to split this many multiply-adds into.
   static int tasks_for(double multiply_adds, int threads) {
     return static_cast<int>(std::clamp<double>(multiply_adds / least_for_a_task, 1, threads));
   }

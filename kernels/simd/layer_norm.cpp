@@ -1,5 +1,6 @@
-// A row needs two sums across the lanes, and then a square root and a division. So rows go by in
-// blocks of a vector's width: their sums are folded together, and one root serves them all.
+// A row needs two sums across the SIMD lanes, and then a square root and a division. So rows are
+// processed in blocks of a vector's width: their sums are reduced into one vector, and one square
+// root serves them all.
 #include <cmath>
 
 #include "kernels/simd/kernels.h"
@@ -29,7 +30,7 @@ HWY_INLINE Vector folded(const Vector* sums) {
   }
 }
 
-/// Lane r is the mean of row r, which is the sum of the lanes of sums[r], over `width`.
+/// Lane r is the mean of row r: the sum of the lanes of sums[r], divided by `width`.
 HWY_INLINE Vector means_of(const Vector* sums, int width) {
   return folded<lanes>(sums) / broadcast(static_cast<float>(width));
 }
@@ -48,12 +49,12 @@ struct Standardiser {
   Vector shift;
 };
 
-/// Some vectors of a row, side by side. Several are always whole, and one may be ragged.
+/// Adjacent vectors of a row. In a strip of several, all are full. A single one may be partial.
 template <int Vectors>
 struct Strip {
   static constexpr int vectors = Vectors;
   int column;
-  int count;  ///< Of floats in each.
+  int count;  ///< The floats in each vector.
 
   [[nodiscard]] HWY_INLINE Vector read(const float* row, int v) const {
     return load_first(row + column + v * lanes, count);
@@ -61,7 +62,7 @@ struct Strip {
   HWY_INLINE void write(Vector values, float* row, int v) const {
     store_first(values, row + column + v * lanes, count);
   }
-  /// Zero past the row's end.
+  /// Zeroes the lanes past the row's end.
   [[nodiscard]] HWY_INLINE Vector within(Vector values) const {
     return Vectors > 1 ? values : hn::IfThenElseZero(hn::FirstN(floats, count), values);
   }
@@ -74,13 +75,13 @@ HWY_INLINE void along(int width, const Visit& visit) {
   for (; column < width; column += lanes) visit(Strip<1>{column, width - column});
 }
 
-/// The mean and the variance of each row, a row to a lane.
+/// The mean and the variance of a block's rows, with one row in each lane.
 struct Moments {
   Vector mean;
   Vector variance;
 };
 
-/// Of d = x - origin(row), in one pass: the variance is mean d^2 - (mean d)^2.
+/// The moments of d = x - origin(row), in one pass: the variance is mean d^2 - (mean d)^2.
 template <class Origin>
 HWY_NOINLINE void find_moments(const float* x, int rows, int width, Origin origin, Moments& found) {
   constexpr int run = 32 * lanes;  // Summed by itself, so that one large term swamps few others.
@@ -107,8 +108,9 @@ HWY_NOINLINE void find_moments(const float* x, int rows, int width, Origin origi
   found.variance = hn::NegMulAdd(found.mean, found.mean, means_of(square_sums, width));
 }
 
-/// The mean is of x - x[0], as in RowMoments. One pass from zero is exact enough for a row whose
-/// mean is small beside its deviation, as most are. The others are summed again from their means.
+/// The mean is that of x - x[0], as in RowMoments. One pass about zero is accurate enough for a row
+/// whose mean is small beside its standard deviation, as most are. The other rows take a second
+/// pass, about their means.
 HWY_INLINE Moments moments_of(const float* x, int rows, int width) {
   PerRow firsts = {};
   for (int r = 0; r < rows; ++r) firsts.at[r] = x[std::ptrdiff_t{r} * width];

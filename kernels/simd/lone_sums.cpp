@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// Four sums take a cache line a cycle, which is all that the second-level cache can give.
+/// Four accumulators read a cache line a cycle, which is all that the second-level cache delivers.
 constexpr int strip_width = 4 * lanes * (lanes < 16 ? 2 : 1);
 
 /// Copies B to strips of [depth][strip_width], which the processor can fetch ahead.
@@ -46,7 +46,7 @@ HWY_INLINE void multiply_strip(const Matmul& m, const float* strip, std::ptrdiff
     store_first(sums[v], m.c + at, m.columns - at);
 }
 
-/// For one row of A, and a bias.
+/// c = bias + a B, for an A of one row.
 void multiply_strips(const Matmul m, const float* strips, bool backwards) {
   const int count = divide_up(m.columns, strip_width);
   for (int i = 0; i < count; ++i) {
@@ -74,7 +74,7 @@ HWY_EXPORT(copy_to_strips);
 HWY_EXPORT(multiply_strips);
 
 constexpr int steps_at_once = 32;
-/// Copying h's rows into strips takes as long as a few steps.
+/// Copying W_h, the rows of W that multiply h, into strips takes as long as a few steps.
 constexpr int fewest_for_strips = 8;
 
 void multiply_row(const float* x, int inputs, int outputs, const float* w, const float* start,
@@ -117,7 +117,7 @@ void LoneSums::find(int t, int length, const float* h, float* z) const {
                        .c_rows = {},
                        .bias = start};
   if (t == 1) HWY_DYNAMIC_DISPATCH(copy_to_strips)(step, strips_);
-  // Going to and fro, each step starts on what the last one left in the first-level cache.
+  // The direction alternates, so each step starts on what the last left in the first-level cache.
   HWY_DYNAMIC_DISPATCH(multiply_strips)(step, strips_, t % 2 == 1);
 }
 

@@ -6,15 +6,15 @@
 
 namespace qflint::kernels::simd {
 
-/// The sums z = v W of a recurrent layer's lone sequence, whose time goes on reading W at every
-/// step. Its inputs' part of z does not wait for h, so that is one matmul for many steps, and only
-/// h's rows are read again.
+/// The gates' pre-activations z = v W of a recurrent layer, for a batch of one sequence. Its time
+/// goes on reading W at every step. The inputs' part of z does not depend on the hidden state h, so
+/// it is one matmul for many steps, and only the rows of W that multiply h are read each step.
 class LoneSums {
  public:
   /// It takes nothing from the arena if there are several sequences.
   LoneSums(Arena& arena, const RecurrentForward& op);
 
-  /// For each t in turn.
+  /// Computes z for step t of `length`. The steps must come in order.
   void find(int t, int length, const float* h, float* z) const;
 
  private:

@@ -1,5 +1,5 @@
 // A large matmul waits for memory each time that it moves on to new rows or a new block. So the
-// tile asks for what comes next, a few cache lines at a time, while the multiply-adds go on.
+// tile prefetches what comes next, a few cache lines at a time, while the multiply-adds go on.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace qflint::kernels::simd {
 
 class Lookahead {
  public:
-  /// The tile fetches some lines, and then takes this many steps of depth.
+  /// The steps of depth that the tile takes between one burst of prefetches and the next.
   static constexpr int steps = 16;
 
   /// Whether the operands are too large to stay in a core's own caches. Images never are.
@@ -21,7 +21,8 @@ class Lookahead {
     return floats > 128 * 1024 && m.a_depth.table == nullptr && m.c_rows.table == nullptr;
   }
 
-  /// If A is packed a block at a time, the tile's own rows of it are in cache already.
+  /// If A is packed a block at a time, the tile's rows of A are in cache already, and are not
+  /// fetched.
   explicit Lookahead(bool a_is_packed = false) : a_is_packed_(a_is_packed) {}
 
   /// The block of B with these depths and columns is to be packed next.
@@ -61,7 +62,7 @@ class Lookahead {
     int columns = 0;
     int column = 0;
 
-    /// Says how many of the lines it had no use for.
+    /// Prefetches up to `count` cache lines, and returns how much of `count` is left over.
     [[gnu::always_inline]] int fetch(int count) {
       for (; count > 0 && rows > 0; --count) {
         prefetch_to_l2(row + column);

@@ -1,5 +1,6 @@
-// The loops round the tile. A block of B is laid out in panels that stay in the second-level cache;
-// then each few rows of A, which stay in the first, sweep across all of them.
+// The cache-blocking loops around the register tile of tile-inl.h. A block of B is packed in panels
+// that stay in the second-level cache. Then A sweeps across all of them, a few rows at a time,
+// which stay in the first-level cache.
 #include "kernels/simd/matmul.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -14,9 +14,9 @@
 
 namespace qflint::kernels::simd {
 
-/// Where the ith row or column starts: at i * stride, or wherever a table says. With a table of
-/// pixels and a table of taps, an image is read as its matrix of patches without ever being
-/// unfolded.
+/// The offset of the ith row or column: i * stride, or an entry of a table. With a table of pixels
+/// and a table of taps (the inputs under a filter), an image is read as its im2col matrix of
+/// patches, which is never stored.
 struct Axis {
   std::ptrdiff_t stride = 1;
   const std::int32_t* table = nullptr;
@@ -25,7 +25,7 @@ struct Axis {
     return table != nullptr ? table[i] : i * stride;
   }
 
-  /// How many from `first` on, up to `most`, lie side by side.
+  /// How many indices from `first` on, up to `most`, are contiguous in memory.
   [[nodiscard]] int run_length(int first, int most) const {
     if (table == nullptr) return stride == 1 ? most : 1;
     int length = 1;
@@ -67,9 +67,9 @@ struct Matmul {
   const float* y = nullptr;
   std::ptrdiff_t y_stride = 0;
 
-  Lookahead* ahead = nullptr;  ///< Set by the loops round the tile.
+  Lookahead* ahead = nullptr;  ///< The prefetcher, set by the loops around the tile.
 
-  /// Makes it one slice of a longer depth.
+  /// Adjusts `start` and `activation` for a matmul that is one slice of a longer depth.
   void continue_sums(bool has_before, bool has_after) {
     if (has_before && start != Start::add) start = Start::resume;
     if (has_after) activation = Activation::identity;
@@ -78,23 +78,23 @@ struct Matmul {
 
 /// Scratch for a block of B: 128 KB, which leaves room in any core's second-level cache.
 inline constexpr int packed_floats = 32 * 1024;
-/// After it comes a block of a transposed A.
+/// The scratch continues with a block of this size, for a copy of a transposed A.
 inline constexpr int copied_rows = 96;
 inline constexpr int copied_depth = 128;
 inline constexpr std::size_t packed_bytes =
     (packed_floats + copied_rows * copied_depth) * sizeof(float);
 
-/// The cost of a method that cannot do a matmul. Costs are shares of the fp32 tile's time.
+/// The cost of a method that cannot do a matmul. Costs are fractions of the fp32 tile's time.
 inline constexpr double impossible_cost = 9;
 
 /// Some rows and columns of a matmul, as a matmul.
 Matmul part_of(const Matmul& whole, int first_row, int rows, int first_column, int columns);
 
-/// Some of its depth. It resumes from any slice before it, and leaves the sums unfinished for any
-/// after it.
+/// A slice of a matmul's depth. It resumes from the sums of any slice before it, and applies no
+/// activation if there is one after it.
 Matmul slice_of(const Matmul& whole, int first, int depth);
 
-/// By the tile, on this thread.
+/// Runs the matmul with the fp32 register tile, on this thread.
 void multiply(const Matmul& matmul, float* packed);
 
 /// For a B that many matmuls share, as the steps of an LSTM do: `pack_panels` lays all of it out

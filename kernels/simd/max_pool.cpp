@@ -1,4 +1,4 @@
-// A vector takes neighbouring channels of one pixel.
+// Vectorised across the channels of one pixel.
 #include "kernels/math/max_pool.h"
 
 #include "kernels/simd/kernels.h"

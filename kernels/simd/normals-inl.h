@@ -21,7 +21,7 @@ struct Normals {
   static constexpr int count = 32;
 
   HWY_INLINE Normals(Draw draw, Stream stream, int first) {
-    // Philox has a loop to itself, which the compiler runs a vector of draws at a time.
+    // The Philox generator has its own loop, which the compiler vectorises across draws.
     const std::uint64_t counter = *draw.counter;
     HWY_ALIGN float turns[count];
     for (int i = 0; i < count; ++i) {

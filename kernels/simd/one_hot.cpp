@@ -24,7 +24,7 @@ Matrix transposed_weights(const OneHotLayer& head) {
   return weights;
 }
 
-/// Both work on copies of their arguments, which no store can be taken to change.
+/// `forward` and `backward` copy their arguments, so the compiler knows that no store changes them.
 void forward(const OneHotLayer head) {
   const DenseLayer layer = head.layer;
   const int inputs = layer.inputs;

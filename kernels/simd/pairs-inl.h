@@ -12,7 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 
-/// Two values in each lane. Adding half of the last place that is kept rounds to the nearest.
+/// Packs two bf16 values into each lane. Adding half a bf16 ulp before truncating rounds to
+/// nearest.
 HWY_INLINE Vector pair(Vector first, Vector second) {
   const hn::RebindToUnsigned<Floats> words;
   const auto half = hn::Set(words, 0x8000);

@@ -13,7 +13,8 @@ namespace qflint::kernels::simd {
 
 class PartialSums {
  public:
-  /// Each part has `size` sums. Adding up many would cost more than the parts save.
+  /// Each part has `size` sums. If that is many, the batch is not cut, since adding up the parts
+  /// would cost more than it saves.
   PartialSums(std::ptrdiff_t rows, std::size_t size)
       : rows_(rows),
         parts_(size <= 1 << 15 ? std::clamp<int>(rows / 512, 1, 16) : 1),

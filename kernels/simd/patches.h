@@ -9,32 +9,34 @@
 
 namespace qflint::kernels::simd {
 
-/// A group of images seen as one matrix of patches: tap k of output pixel i is at
+/// A group of images seen as one im2col matrix of patches: tap k of output pixel i is at
 /// images[pixels[i] + taps[k]]. Images that are bytes or need padding are first staged in the
 /// thread's scratch, where they stay in cache. The rest are read in place.
 class Patches {
  public:
-  /// Images in a group: enough rows for whole tiles, and to repay packing the weights.
+  /// The number of images in a group: enough rows for whole tiles, and to repay packing the
+  /// weights.
   static int group_size(const ConvolutionShape& shape, int images);
-  /// Floats in a group, with its padding.
+  /// The number of floats in a group, with its padding.
   static std::size_t staged_floats(const ConvolutionShape& shape, int images);
   static std::size_t scratch_bytes(const ConvolutionShape& shape, int images);
 
-  /// Lays the tables out in a thread's scratch.
+  /// Builds the offset tables `pixels` and `taps` in a thread's scratch.
   Patches(const ConvolutionLayer& layer, int images, const Cores& cores, int thread);
 
-  /// Makes `count` images from `first` on readable, and says where.
+  /// Returns `count` images, starting at `first`, as padded floats.
   const float* stage(int first, int count);
 
-  /// For a gradient going the other way: zeroed images to add into...
+  /// For the backward pass: returns zeroed, padded images in which to accumulate the input's grad.
   float* blank(int count);
-  /// ...and their insides, taken back through the activation that made the input.
+  /// Copies those to `input_grad` without their padding, backpropagating through the activation f
+  /// that produced the input.
   void unstage(int first, int count, Activation f, float* input_grad) const;
 
   [[nodiscard]] Axis pixels() const { return {0, pixels_}; }
   [[nodiscard]] Axis taps() const { return {0, taps_}; }
 
-  /// Some or all of a matmul's rows, with this thread's scratch.
+  /// Computes some or all of a matmul's rows, with this thread's scratch.
   void multiply(const Matmul& whole, int first_row, int rows) const;
   void multiply(const Matmul& whole) const { multiply(whole, 0, whole.rows); }
 

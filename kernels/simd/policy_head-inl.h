@@ -15,14 +15,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 
-/// Where the result would be no normal float, it is 0 or the largest that fits.
+/// exp(x), except that it is 0 below x = -87 and stops growing at x = 88, to stay a normal float.
 HWY_INLINE Vector exponential(Vector x) {
   const Vector lowest = broadcast(-87);
   const Vector e = Exponential(hn::Min(hn::Max(x, lowest), broadcast(88))).value();
   return hn::IfThenZeroElse(hn::Lt(x, lowest), e);
 }
 
-/// Some rows of a matrix, by columns. The lanes past the last row repeat it.
+/// Reads columns of up to `lanes` rows of a matrix, one row in each lane. The lanes past the last
+/// row repeat it.
 class Columns {
  public:
   HWY_INLINE Columns(const float* first, int width, int rows) : first_(first) {
@@ -35,7 +36,7 @@ class Columns {
     return hn::GatherIndex(floats, first_ + column, offsets_);
   }
 
-  /// A column of each row's own, so many after `first`.
+  /// Reads a different column of each row: `first` plus that row's lane of `columns`.
   [[nodiscard]] HWY_INLINE Vector at(int first, Vector columns) const {
     return hn::GatherIndex(floats, first_ + first, offsets_ + hn::NearestInt(columns));
   }
@@ -67,7 +68,7 @@ struct Softmaxes {
   Vector entropy;
 };
 
-/// RowPolicy, for up to `lanes` rows with no mask.
+/// RowPolicy, for up to `lanes` rows with no action mask.
 class RowPolicies {
  public:
   HWY_INLINE RowPolicies(const PolicyHead& head, const TakenActions& taken, std::ptrdiff_t first,
@@ -90,7 +91,7 @@ class RowPolicies {
     }
   }
 
-  /// `grad` is the first row's.
+  /// Writes the grad of the head's outputs. `grad` points at the first of these rows.
   HWY_INLINE void backward(Vector by_log_probability, Vector by_entropy, float* grad) const {
     const auto write = [&](int column, Vector slope) HWY_ATTR {
       HWY_ALIGN float each[lanes];
@@ -146,7 +147,7 @@ class RowPolicies {
   Columns outputs_;
   Columns values_;
   Softmaxes factors_[max_factors];
-  float taken_[max_factors][lanes];  ///< The choice from each factor.
+  float taken_[max_factors][lanes];  ///< Each row's action in each factor.
 };
 
 }  // namespace qflint::kernels::simd::HWY_NAMESPACE

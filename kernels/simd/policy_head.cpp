@@ -13,7 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// A choice is the number of cumulative sums that its random number is not below.
+/// Samples discrete actions by the inverse CDF: an action is the number of cumulative probabilities
+/// that are at most its uniform random number.
 HWY_FLATTEN void sample_choices(const SamplePolicy& op, const ExplorationDraw draw) {
   const Factors& factors = op.head.factors;
   for (std::ptrdiff_t first = 0; first < op.rows; first += lanes) {

@@ -4,7 +4,7 @@
 
 namespace qflint::kernels::simd {
 
-/// Highway's own prefetch is to the first level, where a long stream would push a tile's rows out.
+/// Highway's prefetch is to the first-level cache, where a long stream would evict a tile's rows.
 HWY_INLINE void prefetch_to_l2(const void* line) {
 #if HWY_COMPILER_MSVC
   hwy::Prefetch(static_cast<const char*>(line));

@@ -1,5 +1,5 @@
-// Both of these compare every value of a row with every other. A vector takes some of one side, and
-// the other side is broadcast to it a value at a time.
+// The quantile loss and the truncated targets both compare all pairs of values in a row. A vector
+// holds several values of one side, and the other side is broadcast one value at a time.
 #include <algorithm>
 
 #include "kernels/eigen/loss_sums.h"
@@ -54,8 +54,8 @@ HWY_FLATTEN void find_quantile_loss(const QuantileLoss op) {
   sums.report(op.rows, op.statistics);
 }
 
-/// The place of a quantile is the count of lower ones. Equal ones get the same place, so those that
-/// stay empty take the value before them.
+/// Sorts by counting: a quantile's rank is the number of lower ones. Equal ones get the same rank,
+/// so a rank that stays empty takes the value before it.
 HWY_FLATTEN void find_truncated_targets(const TruncatedTargets op, std::int32_t* keys) {
   const hn::RebindToSigned<Floats> integers;
   const float temperature = std::exp(*op.log_temperature);

@@ -1,6 +1,6 @@
-// The int8 convolution. The input is rounded into scratch, with its padding made real. Then a tile
-// of pixels x filters stays in registers while each pixel's quads are broadcast past the weights.
-// The int8 dense layer is in single_row.cpp.
+// The int8 convolution. The input is quantised into scratch, with explicit padding. Then a tile of
+// pixels x filters stays in registers, while each pixel's quads (four adjacent bytes) are broadcast
+// and multiplied by the weights. The int8 dense layer is in single_row.cpp.
 #include "kernels/ops/quantised.h"
 
 #include <cstring>
@@ -25,7 +25,8 @@ using Words = hn::Vec<hn::RebindToSigned<Floats>>;
 constexpr int tile_pixels = 5;
 constexpr int tile_vectors = registers / 8;
 
-/// Adds to each 32-bit lane the dot product of its four input levels and four weight levels.
+/// Adds to each 32-bit lane the dot product of its four quantised inputs and four quantised
+/// weights.
 template <bool Vnni>
 HWY_INLINE Words add_dots(Words sums, Words inputs, Words weights) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
@@ -90,7 +91,8 @@ void round_row(const std::uint8_t* bytes, int size, Quantiser /*quantiser*/, std
   }
 }
 
-/// A float row's last vector spills levels of 0.0 over what follows, which is what padding is.
+/// For float input, a row's last vector overruns into the padding. It writes the quantised value of
+/// 0.0 there, which is what the padding holds.
 template <class Value>
 void round_image(const ConvolutionShape& shape, const Value* input, Quantiser quantiser,
                  std::uint8_t* staged) {
@@ -115,7 +117,7 @@ struct Staged {
   Quantiser quantiser;
 };
 
-/// Turns sums[pixels][width] into outputs, from a pixel and a filter on.
+/// Turns sums[pixels][width] into outputs, starting at `pixel` and at filter `first`.
 HWY_NOINLINE void finish_sums(const QuantisedConvolution& op, Quantiser quantiser,
                               const std::int32_t* sums, int pixel, int pixels, int first,
                               int width) {
@@ -139,7 +141,7 @@ HWY_NOINLINE void finish_sums(const QuantisedConvolution& op, Quantiser quantise
   HWY_UNROLL(5)         \
   for (int r = 0; r < tile_pixels; ++r) HWY_UNROLL(4) for (int v = 0; v < Vectors; ++v)
 
-/// Every pixel, for `Vectors` vectors of filters from `first` on.
+/// Computes every output pixel, for `Vectors` vectors of filters starting at `first`.
 template <int Vectors, bool Vnni>
 HWY_NOINLINE void convolve_filters(const QuantisedConvolution& op, const Staged& staged,
                                    int first) {
@@ -181,8 +183,8 @@ void convolve_from(const QuantisedConvolution& op, const Staged& staged, int fir
   if constexpr (Vectors > 1) convolve_from<Vnni, Vectors / 2>(op, staged, first);
 }
 
-/// The levels are laid out as AMX's B already. Its A has to be unfolded: a row of quads for each of
-/// 32 pixels at a time. What lies past a row's quads meets levels of zero.
+/// The quantised weights already have the layout of AMX's B. Its A is built by im2col, 32 pixels at
+/// a time, with a row of quads for each. Whatever follows a row's quads is multiplied by zeros.
 void convolve_on_amx(const QuantisedConvolution& op, const Staged& staged, std::int32_t* unfolded) {
   const AmxTiles tiles(op.weights.amx);
   const int pixels = op.shape.output_pixels();
@@ -196,7 +198,7 @@ void convolve_on_amx(const QuantisedConvolution& op, const Staged& staged, std::
     for (int r = 0; r < std::min(amx_block, pixels - pixel); ++r) {
       const std::uint8_t* patch = staged.image + staged.pixels[pixel + r];
       for (int q = 0; q < quads;
-           q += run) {  // A run's last copy reaches into the next one's place.
+           q += run) {  // A run's last copy overruns into the next run's place.
         const std::uint8_t* from = patch + staged.quads[q];
         for (std::ptrdiff_t i = 0; i < run; i += 4)
           std::memcpy(unfolded + r * pitch + q + i, from + 4 * i, 16);
@@ -256,7 +258,7 @@ namespace qflint::kernels::simd {
 
 HWY_EXPORT(convolve);
 
-/// A smaller one would not fill the tiles.
+/// A smaller convolution would not fill AMX's tiles.
 Amx request_amx_for(const QuantisedConvolution& op) {
   const bool fills = op.shape.filters > amx_side && op.quads() >= amx_side &&
                      op.shape.output_pixels() >= amx_block;

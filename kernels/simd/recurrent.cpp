@@ -2,7 +2,8 @@
 // The tape holds step 0 of each, then step 1 of those that have one, and so on. A step's matmuls
 // then have no padding in them, and nor does the whole gradient of the weights.
 //
-// Sequences never meet, so each thread takes some ranks through all of time without waiting.
+// Sequences are independent, so each thread takes a range of ranks through every step, and never
+// waits for another.
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -16,7 +17,7 @@
 namespace qflint::kernels::simd {
 namespace {
 
-/// What all the threads share.
+/// The order of the sequences and their slots in the tape, which all the threads share.
 class Plan {
  public:
   Plan(Arena& arena, const Sentences& sentences, const RecurrentLayer& layer)
@@ -71,12 +72,12 @@ class Plan {
 
   Sentences sentences_;
   RecurrentLayer layer_;
-  int* lengths_;  ///< By row.
-  int* rows_;     ///< By rank.
+  int* lengths_;  ///< Each row's length.
+  int* rows_;     ///< The row that has each rank.
   int* starts_;   ///< Each step's first slot.
 };
 
-/// Some of z = v W, for some slots.
+/// One part of z = v W (see RecurrentShape::Part), for a range of slots.
 Matmul gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot, int slots) {
   const RecurrentShape shape = layer.shape;
   const auto [first, rows, sums] = shape.part(part);
@@ -92,7 +93,8 @@ Matmul gate_sums(const RecurrentLayer& layer, int part, std::ptrdiff_t slot, int
           .c_rows = {shape.sums()}};
 }
 
-/// Some of dv = dz W^T, for some slots. It leaves out the biases, and dx if that is not wanted.
+/// One part of dv = dz W^T, for a range of slots. It leaves out the biases, and dx if that is not
+/// wanted.
 Matmul passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots,
                    float* dv = nullptr) {
   const RecurrentShape shape = op.layer.shape;
@@ -111,7 +113,7 @@ Matmul passed_back(const RecurrentBackward& op, int part, std::ptrdiff_t slot, i
           .c_rows = {shape.joined()}};
 }
 
-/// Some of dW = v^T dz, over some slots.
+/// One part of dW = v^T dz, summed over a range of slots.
 Matmul weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t slot, int slots) {
   const RecurrentShape shape = op.layer.shape;
   const auto [first, rows, sums] = shape.part(part);
@@ -127,10 +129,11 @@ Matmul weight_gradient(const RecurrentBackward& op, int part, std::ptrdiff_t slo
           .c_rows = {shape.gates()}};
 }
 
-/// Each part's weights, packed once for all the steps: in bf16, if the device has it and it pays.
+/// Each part's weights, packed once for all the steps: in bf16, if the device has it and it is
+/// faster.
 class PackedWeights {
  public:
-  /// matmul_of(part) is that part's matmul at a step of every sequence.
+  /// matmul_of(part) is that part's matmul for one step of all the sequences.
   template <class MatmulOf>
   PackedWeights(Arena& arena, int parts, const MatmulOf& matmul_of) : parts_(parts) {
     for (int i = 0; i < parts; ++i) {
@@ -189,7 +192,8 @@ struct BackwardScratch {
   Matrix carry = {arena.take<float>(rows * op.layer.shape.units), op.layer.shape.units};
 };
 
-/// Brings a sequence's state to where step t starts from, and writes that step's v and m'.
+/// Sets a sequence's hidden state for the start of step t, and writes that step's v and m' to the
+/// tape.
 void begin_step(const ForwardScratch& scratch, int rank, int t, std::ptrdiff_t slot) {
   const RecurrentForward& op = scratch.op;
   const RecurrentShape shape = op.layer.shape;
@@ -242,7 +246,7 @@ void step_back(const BackwardScratch& scratch, int t, int first, int ranks, int 
 
 }  // namespace
 
-/// A lone sequence may need more than several do.
+/// A single sequence may need more scratch than several do.
 std::size_t scratch_bytes(const RecurrentForward& op) {
   RecurrentForward lone = op;
   lone.sentences.rows = 1;

@@ -17,9 +17,9 @@ HWY_INLINE Vector sigmoid(Vector z) {
   return hn::MulAdd(half, hyperbolic_tangent(half * z), half);
 }
 
-/// Fills `outputs` with what compute(read) gives, where read(array) is a vector of any array. The
-/// last vector overlaps its neighbour, which is faster than part of one. It is computed first, so
-/// that an output may also be an input.
+/// An elementwise map: fills `outputs` with what compute(read) returns, where read(array) loads the
+/// current vector of any array. The last vector overlaps the one before, which is faster than a
+/// partial vector. It is computed first, so that an output may also be an input.
 template <std::size_t Outputs, class Compute>
 HWY_INLINE void transform(std::ptrdiff_t size, const std::array<float*, Outputs>& outputs,
                           const Compute& compute) {
@@ -52,7 +52,7 @@ HWY_FLATTEN void forward_lstm(std::ptrdiff_t n, float* z, float* state) {
   });
 }
 
-/// Likewise. r and u lie side by side, and so are one run.
+/// Two passes, as for the LSTM. The gates r and u are adjacent, so the first pass does both.
 HWY_FLATTEN void forward_gru(std::ptrdiff_t n, float* z, float* h) {
   transform<1>(2 * n, {z}, [&](const auto& read) HWY_ATTR {
     return std::array<Vector, 1>{sigmoid(read(z) + read(z + 3 * n))};

@@ -5,10 +5,11 @@
 
 namespace qflint::kernels::simd {
 
-/// Turns z into the gates, and moves the state on.
+/// Turns the pre-activations z into the gates, in place, and advances the hidden state.
 void forward_gates(const RecurrentShape& shape, float* z, float* state);
 
-/// Turns the gates into dz, given dh in two parts. `carry` is the next step's, then this one's.
+/// Turns the gates into dz, in place, where dh = `from_above` + `from_later`. `carry` comes in as
+/// the next step's, and leaves as this step's.
 void backward_gates(const RecurrentShape& shape, float* z, const float* previous,
                     const float* from_above, const float* from_later, float* carry);
 

@@ -1,5 +1,5 @@
-// Most of a selection is its shuffle, whose first turn is the same for every row. That has a loop
-// to itself, which the compiler runs a vector of rows at a time.
+// Most of the time in selecting a minibatch goes on the shuffle. Every row takes its first
+// permutation, so that has its own loop, which the compiler vectorises across rows.
 #include "kernels/math/rollout.h"
 
 #include "kernels/eigen/kernels.h"

@@ -17,7 +17,8 @@ struct Bf16Choice {
   std::string words;  ///< The unit's name, or any reason why a unit that exists is not used.
 };
 
-/// `has_vectors` is as in bf16.h. On Intel's cores that instruction has half the rate of fp32.
+/// `has_vectors` is has_vector_bf16() of bf16.h. On Intel's cores that instruction has half the
+/// throughput of fp32.
 Bf16Choice choose_bf16(Amx amx, bool has_vectors, bool is_intel);
 
 struct Rounding {
@@ -25,7 +26,7 @@ struct Rounding {
   std::string words;
 };
 
-/// For this processor, and the instruction set in use.
+/// Makes the bf16 matmuls that suit this processor and the instruction set in use.
 Rounding open_bf16(int threads);
 
 }  // namespace qflint::kernels::simd

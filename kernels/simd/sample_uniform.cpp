@@ -1,4 +1,4 @@
-// Each part of a draw has a loop to itself, which the compiler runs a vector of draws at a time.
+// Each stage of sampling has its own loop, which the compiler vectorises across samples.
 #include <algorithm>
 
 #include "kernels/simd/kernels.h"
@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// As in math/sample_uniform.h. The searches go down the lists side by side.
+/// As in math/sample_uniform.h. A block's binary searches for their lists advance together.
 HWY_FLATTEN void draw_slots(const SampleUniform op) {
   constexpr int block = 64;
   const std::uint64_t counter = *op.draw.counter;
@@ -26,7 +26,7 @@ HWY_FLATTEN void draw_slots(const SampleUniform op) {
       entries[i] = uniform_index(bits, last.start + last.size);
     }
     for (int span = op.list_count; span > 1; span -= span / 2) {
-      for (int i = 0; i < count; ++i) {  // By the sign's bit, since a branch would be a toss-up.
+      for (int i = 0; i < count; ++i) {  // Uses the sign bit: a branch would be unpredictable.
         lists[i] += span / 2 & ~((entries[i] - op.lists[lists[i] + span / 2].start) >> 31);
       }
     }

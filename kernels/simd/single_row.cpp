@@ -19,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// y = f(start + x W), where f is left out unless it is cheap.
+/// y = f(start + x W), where f is applied only if is_cheap(f).
 template <class Weight>
 struct RowMatmul {
   int inputs;
@@ -32,15 +32,16 @@ struct RowMatmul {
   float* y;
 };
 
-/// Inputs go by in spans, whose zeros are marked in one word.
+/// Inputs are processed in spans of 64, so that one 64-bit mask marks the non-zero ones.
 constexpr int span = 64;
-/// Enough sums for two FMA units of 4 cycles.
+/// The most vectors of sums at once: enough to keep two FMA units with a latency of 4 cycles busy.
 constexpr int widest = 8;
-/// Larger weights come from beyond the core's own caches. The processor cannot guess which rows
-/// will be skipped, so it is told.
+/// A larger weight matrix comes from beyond the core's own caches. The hardware prefetcher cannot
+/// guess which rows will be skipped, so the others are prefetched explicitly.
 constexpr std::ptrdiff_t far_bytes = 512 << 10;
 
-/// `end` is null if there is surely a whole vector to read, as there is in any row of levels.
+/// `end` is null if a whole vector can safely be read. Quantised weights are padded so that one
+/// always can.
 HWY_INLINE Vector load_weights(const float* weights, const float* end) {
   return end == nullptr ? load(weights) : load_before(weights, end);
 }
@@ -53,11 +54,11 @@ HWY_INLINE Vector load_weights(const std::int8_t* levels, const std::int8_t* /*e
 struct Span {
   int first;
   std::uint64_t live;
-  std::uint64_t ahead;  ///< Rows of the next span to fetch meanwhile.
-  int alike;            ///< The spans in a row that have these zeros, counting this one.
+  std::uint64_t ahead;  ///< The rows of the next span to prefetch meanwhile.
+  int alike;            ///< How many consecutive spans have this mask, counting this one.
 };
 
-/// Adds a span's rows of weights, for `Vectors` vectors from `column` on. The last may be ragged.
+/// Adds a span's rows of weights, for `Vectors` vectors from `column` on. The last may be partial.
 template <int Vectors, class Weight>
 void add_rows(const RowMatmul<Weight>& m, const Span& inputs, int column) {
   const auto width = [&](int v) {
@@ -109,7 +110,7 @@ void multiply_row(RowMatmul<Weight> m) {
     const Span rows = {first, live, far ? next : 0, (after - first) / span};
     m.f = after >= m.inputs ? f : Activation::identity;
     for (int column = 0, left = (m.outputs - 1) / lanes + 1; left > 0;) {
-      // The last two blocks share evenly: a narrow one would wait on its own sums.
+      // The last two blocks are split evenly, since a narrow one would stall on FMA latency.
       const int vectors = left <= widest ? left : std::min(left / 2, widest);
       by_width[vectors - 1](m, rows, column);
       column += vectors * lanes;
@@ -120,8 +121,8 @@ void multiply_row(RowMatmul<Weight> m) {
   }
 }
 
-/// For outputs that fill one vector at most, as a head's do. One chain of sums would wait on itself
-/// for longer than skipping zeros could save, so this has four.
+/// For outputs that fit in one vector, as a head's do. A single accumulator would lose more to FMA
+/// latency than skipping zeros could save, so this uses four and skips nothing.
 void multiply_narrow(const DenseLayer& layer, const float* x) {
   const std::ptrdiff_t outputs = layer.outputs;
   const float* w = layer.weights;

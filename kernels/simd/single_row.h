@@ -4,7 +4,7 @@
 
 namespace qflint::kernels::simd {
 
-/// The forward pass of a stack on one example, as in acting.
+/// The forward pass of a stack of dense layers on one example, as in acting.
 void forward_single_row(const DenseForward& op);
 
 }  // namespace qflint::kernels::simd

@@ -12,7 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 
-/// odds = exp(logit - top), and p = odds / sum.
+/// A softmax before normalisation: odds = exp(logit - top), where `top` is the largest logit. The
+/// probabilities are odds / sum.
 class Odds {
  public:
   HWY_INLINE Odds(const float* logits, const Atoms& atoms) {
@@ -44,7 +45,7 @@ class Odds {
 
   float top;
   float sum;
-  float mean;  ///< Of the atoms' values.
+  float mean;  ///< The expected value of the atoms.
   HWY_ALIGN float odds[max_atoms];
 };
 

@@ -19,18 +19,20 @@ namespace {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 
-/// Two 4-cycle FMA units keep 8 sums in flight. So a row of up to 8 vectors goes alone, and rows of
-/// 4 go in pairs, which skip only the zeros that they share. With fewer, the tile is quicker.
+/// Two FMA units with a latency of 4 cycles need 8 independent sums. So a row of C of up to 8
+/// vectors is computed alone, and rows of 4 vectors in pairs, which skip only the zeros that they
+/// share. With fewer vectors, the dense tile is quicker.
 constexpr int most_vectors = 8;
 constexpr int fewest_vectors = 4;
 constexpr int width = most_vectors * lanes;
-/// A row's part of a block's depth has a bit for each step, in one word.
+/// The greatest depth of a block, so that one 64-bit mask marks a row's non-zero values.
 constexpr int deepest = 64;
-constexpr int most_rows = 256;  ///< That share a packed block.
-/// Of the copy of a transposed A. An odd number of cache lines spreads a column over every set.
+constexpr int most_rows = 256;  ///< The rows of A that share a packed block of B.
+/// The row stride of the copy of a transposed A. An odd number of cache lines spreads a column over
+/// every set of the cache.
 constexpr int copy_pitch = most_rows + 16;
 
-/// Some of the depth, of some rows of A: A(row, first + k) = a[row][k * step].
+/// A range of the depth, for some rows of A: A(row, first + k) = a[row][k * step].
 struct Slice {
   int first, depth;
   std::size_t step;
@@ -39,7 +41,7 @@ struct Slice {
   std::uint64_t nonzeros[most_rows];
 };
 
-/// A block of B as [depth][pitch], which it may be already.
+/// Returns a block of B as [depth][pitch]. It is read in place if it has that layout already.
 HWY_NOINLINE const float* pack(const Matmul& m, const Slice& slice, std::ptrdiff_t pitch,
                                float* packed) {
   if (m.b_transposed) {
@@ -67,7 +69,7 @@ HWY_NOINLINE const float* pack(const Matmul& m, const Slice& slice, std::ptrdiff
 #define QFLINT_FOR_SUMS \
   HWY_UNROLL(2) for (int r = 0; r < rows; ++r) HWY_UNROLL(8) for (int v = 0; v < Vectors; ++v)
 
-/// For at most `width` columns. Only the last vector can be ragged.
+/// For at most `width` columns. Only the last vector can be partial.
 template <int Vectors = most_vectors>
 HWY_NOINLINE void multiply_block(const Matmul m, const Slice& slice, float* scratch) {
   if constexpr (Vectors > fewest_vectors) {
@@ -87,7 +89,7 @@ HWY_NOINLINE void multiply_block(const Matmul m, const Slice& slice, float* scra
 
   for (int first = 0; first < m.rows; first += rows) {
     if (m.ahead != nullptr) m.ahead->fetch(lines_ahead);
-    // A last row with no partner is its own, and is stored twice.
+    // An odd last row is paired with itself, and is stored twice.
     const int row[] = {first, std::min(first + rows, m.rows) - 1};
     const float* a[] = {slice.a[row[0]], slice.a[row[rows - 1]]};
     float* c[] = {m.c + m.c_rows[row[0]], m.c + m.c_rows[row[rows - 1]]};
@@ -127,7 +129,7 @@ HWY_NOINLINE void multiply_block(const Matmul m, const Slice& slice, float* scra
 
 #undef QFLINT_FOR_SUMS
 
-/// Whether it is the rows of A that lie side by side, and not the steps of its depth.
+/// Whether A is contiguous across its rows, and not along its depth.
 bool is_transposed(const Matmul& m) { return m.a_depth.run_length(0, 32) < 32; }
 
 void take_rows(const Matmul& m, int first, int most, Slice& slice) {
@@ -141,7 +143,8 @@ void take_rows(const Matmul& m, int first, int most, Slice& slice) {
   }
 }
 
-/// A transposed A stays so, in a compact copy. Each lane gathers the bits of one row.
+/// Makes a compact copy of a transposed A, still transposed. Each lane builds one row's mask of
+/// non-zero values.
 void take_columns(const Matmul& m, int first, int depth, float* copy, Slice& slice) {
   const hn::RebindToUnsigned<Floats> words;
   const Axis steps = m.a_depth;
@@ -178,7 +181,7 @@ int block_depth(const Matmul& m) {
   return round_up(divide_up(m.depth, divide_up(m.depth, room)), 8);
 }
 
-/// At most `most_rows`.
+/// For a matmul of at most `most_rows` rows.
 void multiply_rows(const Matmul& m, Axis b_steps, bool large, float* scratch) {
   const int step = block_depth(m);
   Lookahead ahead;
@@ -219,8 +222,8 @@ void multiply_skipping(const Matmul& m, float* scratch) {
   if (rest > 0) multiply(part_of(m, 0, m.rows, columns, rest), scratch);
 }
 
-/// The share of the depth that is not skipped, for rows alone or in pairs. The sample is runs of 16
-/// down a diagonal, since a unit is often off, or on, for a whole batch.
+/// Estimates the fraction of the depth that is not skipped, for rows alone or in pairs. It samples
+/// runs of 16 down a diagonal of A, since a ReLU unit is often off, or on, for a whole batch.
 double share_kept(const Matmul& m, bool in_pairs) {
   constexpr int runs = 16;
   constexpr int run = 16;
@@ -254,8 +257,8 @@ double skipping_cost(const Matmul& m) {
   return 0.13 + of_c + (in_pairs ? 1 : 1.2) * share_kept(m, in_pairs);
 }
 
-/// C^T = B^T A^T, for a plain B, and rows of A that lie side by side. Its own B has no stride, but
-/// the steps of A's depth.
+/// C^T = B^T A^T, for a B that is not transposed and an A that is contiguous across its rows. The
+/// rows of the new B are at the offsets of `m.a_depth`, which may be a table in place of a stride.
 Matmul transposed(const Matmul& m, float* c) {
   return {.rows = m.columns,
           .columns = m.rows,
@@ -286,7 +289,7 @@ double skipping_b_cost(const Matmul& m) {
   if (m.b_transposed || m.activation != Activation::identity ||
       (m.start != Matmul::Start::zero && !resumes) || !has_whole_runs(m))
     return impossible_cost;
-  // Packing its B, and transposing C.
+  // The extra terms are for packing the new B, and for transposing C.
   return skipping_cost(transposed(m, nullptr)) + 4.0 / m.columns + (resumes ? 16.0 : 8.0) / m.depth;
 }
 

@@ -1,4 +1,4 @@
-// What a core's peak is measured with.
+// The loop that measures a core's peak FLOP/s.
 #if defined(QFLINT_SIMD_SPIN_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef QFLINT_SIMD_SPIN_INL_H
 #undef QFLINT_SIMD_SPIN_INL_H
@@ -11,8 +11,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 
-/// Runs independent chains of multiply-adds that touch no memory, and gives the operations done if
-/// a lane holds one value.
+/// Runs independent chains of multiply-adds that touch no memory, and returns the floating-point
+/// operations done, counting one value in each lane.
 template <class Operands>
 double spin(volatile float& opaque) {
   constexpr int chains = registers * 3 / 4;

@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-/// Calls visit(offset in the images, offset in the copy) for each row of the copy's insides.
+/// Calls visit(offset in the images, offset in the copy) for each row, leaving out padding.
 template <class Visit>
 HWY_INLINE void for_each_row(const Staging& staging, int count, Visit visit) {
   const auto [shape, staged] = staging;
@@ -38,7 +38,7 @@ HWY_INLINE void scale_vector(const std::uint8_t* bytes, float* values) {
       values);
 }
 
-/// In these two, the last vector overlaps the one before.
+/// In `scale_row` and `interleave_rows`, the last vector overlaps the one before.
 HWY_INLINE void scale_row(const std::uint8_t* bytes, std::ptrdiff_t size, float* row) {
   for (int i = 0; size < lanes && i < size; ++i) row[i] = static_cast<float>(bytes[i]) * byte_scale;
   for (std::ptrdiff_t i = 0; size >= lanes && i < size; i += lanes) {

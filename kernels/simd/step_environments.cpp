@@ -1,5 +1,5 @@
-// The tasks' own code, compiled for each instruction set. The compiler runs a vector of
-// environments at a time wherever a step has no branch or call that stops it.
+// The tasks' own code, compiled for each instruction set. The compiler vectorises across
+// environments wherever a step has no branch or call that prevents it.
 #include "kernels/math/step_environments.h"
 
 #include "kernels/simd/kernels.h"

@@ -1,5 +1,5 @@
-// Each ring writes to a cache line of its own in each of the replay's arrays, so with many rings
-// the time goes on misses. Asking for the lines of a ring some way ahead lets them overlap.
+// Each environment's ring writes to its own cache line in each of the replay buffer's arrays, so
+// with many rings the time goes on cache misses. Prefetching a few rings ahead lets them overlap.
 #include "kernels/math/store_steps.h"
 
 #include <hwy/base.h>
@@ -23,10 +23,10 @@ HWY_INLINE void prefetch_ring(const StoreSteps& op, int ring) {
   hwy::Prefetch(op.terminated + next * op.agents);
 }
 
-/// The operation is a copy, so that no store of a byte can be taken to change it.
+/// `op` is passed by value, so the compiler knows that no store of a byte changes it.
 [[gnu::flatten]] void store_lists(const StoreSteps op, int begin, int end) {
   constexpr int lead = 6;
-  // A prefetch reads a ring's head, so it must stay among this thread's.
+  // A prefetch reads a ring's head, so it must stay among this thread's rings.
   const int end_ring = std::min(end * rings_in_a_list, op.steps.first_environment + op.steps.rows);
   for (int list = begin; list < end; ++list) {
     keep_books(op, list, [&](int row) {

@@ -36,7 +36,7 @@ HWY_INLINE Vector dots(const Matmul& m, int row, const float* b) {
   }
 }
 
-/// A vector's worth of rows in one column of C, when the columns of A are contiguous.
+/// Computes `Vectors` vectors of rows in one column of C, when the columns of A are contiguous.
 template <int Vectors>
 HWY_INLINE void weighted_sums(const Matmul& m, int row, const float* b, Vector* sums) {
   const float* a = m.a + row;

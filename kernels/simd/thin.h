@@ -6,7 +6,7 @@
 
 namespace qflint::kernels::simd {
 
-/// Without tables, either the rows or the columns of A are contiguous.
+/// Whether this method suits. It assumes that an A without tables has contiguous rows or columns.
 inline bool is_thin(const Matmul& m) {
   const bool plain = m.a_depth.table == nullptr && m.c_rows.table == nullptr &&
                      (m.start == Matmul::Start::zero || m.start == Matmul::Start::bias);

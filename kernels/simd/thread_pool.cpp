@@ -34,9 +34,9 @@ void ThreadPool::stop() {
   for (std::thread& worker : crew_->workers) worker.join();
 }
 
-/// Waking a sleeper takes tens of microseconds, so a thread first polls for about as long as the
-/// gaps in a learn step. After the first microseconds it yields as it polls, in case the thread
-/// that it waits for needs this core.
+/// Waking a sleeping thread takes tens of microseconds, so a thread first polls for about as long
+/// as the gaps in a learn step. After the first microseconds it yields as it polls, in case the
+/// thread that it waits for needs this core.
 template <class Ready>
 void ThreadPool::await(const Ready& ready) {
   const auto start = std::chrono::steady_clock::now();
@@ -56,7 +56,7 @@ void ThreadPool::wake_sleepers() {
   if (sleepers_ == 0 || process_.is_forked()) return;
   {
     const std::lock_guard lock(crew_->mutex);
-  }  // Now each sleeper either waits or will see the change.
+  }  // Taking the lock ensures that each sleeper is either waiting or will see the change.
   crew_->changed.notify_all();
 }
 

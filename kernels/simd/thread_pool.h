@@ -12,12 +12,12 @@
 
 namespace qflint::kernels::simd {
 
-/// Runs the tasks of a loop on several threads, the caller's among them. Tasks are claimed, not
-/// dealt out, so the caller never waits for a thread that has no core: it does that work itself.
-/// So it does in a forked child, which has no other thread.
+/// Runs the tasks of a loop on several threads, including the caller's. Threads claim tasks as they
+/// become free, so the caller never waits for one that has no core: it does that work itself. For
+/// the same reason the pool works in a forked child, which has no other thread.
 class ThreadPool {
  public:
-  /// 0 is one thread for each core that this process may use.
+  /// With `threads` = 0, there is one for each core that this process may use.
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -62,7 +62,7 @@ class ThreadPool {
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
 
-  /// What a forked child can neither use nor destroy.
+  /// The workers and their locks, which a forked child can neither use nor destroy.
   struct Crew {
     std::mutex mutex;
     std::condition_variable changed;

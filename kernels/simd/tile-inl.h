@@ -1,4 +1,4 @@
-// The innermost loop of the matmul: a tile of C, held in registers while the depth goes by.
+// The matmul's microkernel: a tile of C, held in registers during the loop over the depth.
 #if defined(QFLINT_SIMD_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef QFLINT_SIMD_TILE_INL_H
 #undef QFLINT_SIMD_TILE_INL_H
@@ -26,7 +26,7 @@ constexpr int panel_width = max_vectors * lanes;
 /// A narrower tile is taller, up to the 8 rows for whose addresses there are integer registers.
 constexpr int tallest(int vectors) { return vectors * 8 < registers - vectors ? 8 : 6; }
 
-/// Operands that are one float to a lane. bf16.cpp has the other kind.
+/// Operands that are one float to a lane. bf16.cpp has `Pairs`, with two bf16 values.
 struct Singles {
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sums) {
     return hn::MulAdd(a, b, sums);
@@ -42,14 +42,15 @@ struct Panels {
   int first_column;
 };
 
-/// Finishes sums that have been spilled: the slow way, for a costly activation or a ragged edge.
+/// The slow path for finishing sums, after they are spilled to memory: for a costly activation, or
+/// a partial vector at the edge of C.
 #if HWY_COMPILER_GCC_ACTUAL
 __attribute__((noclone))  // GCC would copy it for each width of tile.
 #endif
 HWY_NOINLINE inline void
 finish_slowly(const Matmul& m, const float* sums, int first_row, int rows, int first_column,
               int vectors) {
-  // tanh is the usual one, and in whole vectors it has loops with no branch.
+  // tanh is the usual costly activation, so whole vectors of it have loops with no branch.
   if (m.activation == Activation::tanh && m.start != Matmul::Start::add &&
       first_column + vectors * lanes <= m.columns) {
     const std::ptrdiff_t width = vectors * lanes;
@@ -86,7 +87,7 @@ finish_slowly(const Matmul& m, const float* sums, int first_row, int rows, int f
 #define QFLINT_FOR_TILE \
   HWY_UNROLL(8) for (int r = 0; r < Rows; ++r) HWY_UNROLL(4) for (int v = 0; v < Vectors; ++v)
 
-/// `Rows` rows of C from `row` on, across some panels of `Vectors` vectors each.
+/// Computes `Rows` rows of C from `row` on, across some panels of `Vectors` vectors each.
 template <class Operands, int Rows, int Vectors, bool DepthTable>
 HWY_NOINLINE void multiply_tiles(const Matmul& m, const Panels& panels, int row) {
   const float* a[Rows];
@@ -175,11 +176,11 @@ void sweep_rows(const Matmul& m, const Panels& panels) {
   for (; row < m.rows; ++row) multiply_tiles<Operands, 1, Vectors, DepthTable>(m, panels, row);
 }
 
-/// Every row of C, across panels that are `vectors` wide.
+/// Computes every row of C, across panels that are `vectors` wide.
 template <class Operands, int Vectors = max_vectors>
 void sweep(const Matmul& m, const Panels& panels, int vectors) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) {  // Three go as two and one.
+    if (vectors < Vectors) {  // Three vectors are split into two and one.
       sweep<Operands, Vectors / 2>(m, panels, std::min(vectors, Vectors / 2));
       if (vectors <= Vectors / 2) return;
       Panels rest = panels;
@@ -192,7 +193,7 @@ void sweep(const Matmul& m, const Panels& panels, int vectors) {
   sweep_rows<Operands, Vectors, false>(m, panels);
 }
 
-/// All of C, from a B that is packed in panels of [depth][panel_width].
+/// Computes all of C, from a B that is packed in panels of [depth][panel_width].
 template <class Operands>
 void sweep_panels(const Matmul& m, const float* packed) {
   const std::ptrdiff_t panel_size = std::ptrdiff_t{m.depth} * panel_width;
@@ -204,12 +205,12 @@ void sweep_panels(const Matmul& m, const float* packed) {
                   (m.columns - done + lanes - 1) / lanes);
 }
 
-/// Some of B, small enough to pack. There are no columns in the one after the last.
+/// A block of B that is small enough to pack. The block after the last has `columns` <= 0.
 struct Block {
   int k, depth, column, columns;
 };
 
-/// Calls work(block, the next block) for each, down the depth and then across.
+/// Calls work(block, the next block) for each block of B, down the depth and then across.
 template <class Work>
 HWY_INLINE void for_each_block(int depth, int columns, int deepest, const Work& work) {
   const int width = std::min(256, round_up(columns, panel_width));

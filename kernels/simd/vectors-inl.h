@@ -55,7 +55,8 @@ HWY_MAYBE_UNUSED HWY_NOINLINE static void store_ragged(Vector values, float* des
   }
 }
 
-/// These touch no more than `count` floats: at least one, and perhaps more than a vector holds.
+/// `load_first` and `store_first` touch no more than `count` floats. `count` is at least 1, and may
+/// be more than a vector holds.
 HWY_INLINE Vector load_first(const float* source, std::ptrdiff_t count) {
   if (lanes == 1 || HWY_LIKELY(count >= lanes)) return load(source);
   if constexpr (HWY_TARGET <= HWY_AVX3)
@@ -70,19 +71,20 @@ HWY_INLINE void store_first(Vector values, float* destination, std::ptrdiff_t co
   store_ragged(values, destination, count);
 }
 
-/// A whole vector if one fits before `end`. For when the lanes past a row's end will be thrown
-/// away.
+/// Loads a whole vector if one fits before `end`. It is for callers that discard the lanes past a
+/// row's end.
 HWY_INLINE Vector load_before(const float* source, const float* end) {
   return load_first(source, end - source);
 }
 
-/// The same for the rows of a matrix. What lies between them may be another thread's to write.
+/// Like `load_before`, for the rows of a matrix. It reads past a row's end only if the rows are
+/// contiguous, since another thread may be writing what lies between them.
 class RowEnds {
  public:
   HWY_INLINE RowEnds(const float* data, std::ptrdiff_t rows, int columns, std::ptrdiff_t stride)
       : end_(stride == columns ? data + rows * stride : nullptr) {}
 
-  /// There are `left` floats from there to the row's end.
+  /// `left` is the number of floats from `source` to the row's end.
   HWY_INLINE Vector load(const float* source, std::ptrdiff_t left) const {
     return load_first(source, end_ != nullptr ? end_ - source : left);
   }
@@ -91,7 +93,7 @@ class RowEnds {
   const float* end_;
 };
 
-/// A bit for each of x[first] to x[end - 1] that is not zero, as far as a word holds them.
+/// A mask with a bit set for each non-zero value of x[first] to x[end - 1], up to 64 of them.
 HWY_INLINE std::uint64_t nonzeros(const float* x, int first, int end) {
   std::uint64_t bits = 0;
   for (int i = first; i < std::min(first + 64, end); i += lanes) {
@@ -103,7 +105,8 @@ HWY_INLINE std::uint64_t nonzeros(const float* x, int first, int end) {
   return bits;
 }
 
-/// None of these hides a NaN in z. x86's own minimum and maximum give their second operand then.
+/// These clamps propagate a NaN in z: x86's minimum and maximum return their second operand if
+/// either is a NaN.
 HWY_INLINE Vector at_least(Vector z, Vector floor) {
   if constexpr (is_x86_vector) return hn::Max(floor, z);
   return hn::IfThenElse(hn::Lt(z, floor), floor, z);
@@ -126,8 +129,8 @@ HWY_INLINE Vector fold(Vector a, Vector b) {
 #endif
 }
 
-/// exp x = 2^n exp r, where x = n ln 2 + r. With |r| <= 0.35, Taylor's series is 1e-8 out after 7
-/// terms. x is from -87 to 87.
+/// exp x = 2^n exp r, where x = n ln 2 + r. With |r| <= 0.35, Taylor's series is within 1e-8 after
+/// 7 terms. x must be from -87 to 87.
 class Exponential {
  public:
   HWY_INLINE explicit Exponential(Vector x) {
@@ -156,7 +159,7 @@ class Exponential {
 };
 
 /// tanh z = z P(z^2) / Q(z^2), a minimax fit up to 9. It is good to 3 ulps, in half the
-/// instructions that an exponential would take. Neither clamp hides a NaN.
+/// instructions that an exponential would take. Both clamps propagate a NaN.
 HWY_INLINE Vector hyperbolic_tangent(Vector z) {
   const Vector x = at_most(hn::Abs(z), broadcast(9));
   const Vector square = x * x;
@@ -182,7 +185,8 @@ HWY_INLINE Vector activate(Activation f, Vector z) {
   return hn::IfThenElse(negative, Exponential(x).minus_one(), z);
 }
 
-/// The same in less code, for a kernel that seldom has a costly activation or has few values.
+/// `activate` in less machine code, for a kernel that seldom has a costly activation or has few
+/// values.
 HWY_NOINLINE inline Vector activate_by_call(Activation f, Vector z) { return activate(f, z); }
 HWY_INLINE Vector activate_compactly(Activation f, Vector z) {
   return f == Activation::relu ? relu(z) : f == Activation::identity ? z : activate_by_call(f, z);
@@ -196,11 +200,11 @@ HWY_INLINE Vector back_through(Activation f, Vector y, Vector gradient) {
   return hn::IfThenElse(hn::Gt(y, zero()), gradient, gradient * slope);
 }
 
-/// Whether a kernel's registers can be spared for it while they hold a tile of sums.
+/// Whether f needs so few registers that a kernel can apply it while they hold a tile of sums.
 constexpr bool is_cheap(Activation f) { return f == Activation::identity || f == Activation::relu; }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Four floats from every fourth row, for as many rows as a vector of `Rows` floats holds.
+/// Loads a vector of `Rows` floats: four floats from each of rows 0, 4, 8 and so on.
 template <int Rows>
 HWY_INLINE auto load_quarters(const float* from, std::ptrdiff_t stride) {
   const hn::FixedTag<float, Rows> all;

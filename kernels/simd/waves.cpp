@@ -33,10 +33,11 @@ struct MultiplyAdds {
 struct Branch {
   std::vector<Operation> operations;
   double work = 0;
-  double largest = 0;  ///< Of one operation.
+  double largest = 0;  ///< The most multiply-adds in any one operation.
 };
 
-/// Operations that collide, directly or through others, go to one branch in their first order.
+/// Operations whose footprints collide, directly or through others, go to one branch in their
+/// original order.
 std::vector<Branch> branches_of(std::span<const Operation> operations) {
   std::vector<Footprint> footprints;
   std::vector<std::size_t> labels(operations.size());

@@ -10,8 +10,8 @@
 
 namespace qflint::kernels::simd {
 
-/// Branches that do not touch each other's memory, and take about as long as each other. A lone one
-/// has all the threads for each of its operations.
+/// Branches that do not touch each other's memory, and take about as long as each other. A wave of
+/// one branch uses all the threads for each of its operations.
 using Wave = std::vector<std::vector<Operation>>;
 
 /// No wave has more branches than there are threads.

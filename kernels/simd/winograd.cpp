@@ -36,13 +36,15 @@ struct Tiling {
   [[nodiscard]] int points() const { return n * n; }
   [[nodiscard]] int tiles() const { return down * across; }
 
-  /// The images whose tiles are the rows of one matmul: enough to repay reading U, and few enough
-  /// to stay in cache. A power of two, so that the usual batches split evenly among threads.
+  /// The number of images whose tiles are the rows of one matmul: enough to repay reading U, and
+  /// few enough to stay in cache. A power of two, so that the usual batches split evenly among
+  /// threads.
   [[nodiscard]] int group(int images) const {
     return std::min<int>(images, std::bit_floor<unsigned>(std::clamp(56 / tiles(), 1, 16)));
   }
 
-  /// For each image. Transforming a float takes about as long as 8 multiply-adds, or 5 in U.
+  /// The cost of each image, in multiply-adds. Transforming a float takes about as long as 8
+  /// multiply-adds, or 5 in U.
   [[nodiscard]] double multiply_adds(int images) const {
     return 1.0 * points() *
            (tiles() * (1.0 * depth * filters + 8.0 * (depth + filters)) +
@@ -52,14 +54,14 @@ struct Tiling {
   int index;
   int m = winograd_sizes[index].m;
   int n = winograd_sizes[index].n();
-  int down, across;  ///< Tiles.
+  int down, across;  ///< The number of tiles each way.
   int run;           ///< Floats in a row of a cell.
   int depth;         ///< Floats in a cell.
   int filters;
   Staging input, output;  ///< Each padded to whole tiles.
 };
 
-/// The same for any number of images, so that fewer never need more scratch.
+/// The tiling does not depend on the number of images, so that fewer never need more scratch.
 std::optional<Tiling> best_tiling(const ConvolutionLayer& layer) {
   constexpr int usual_batch = 32;
   constexpr double most_weights = 1 << 22;  // Since U is up to four times as large.
@@ -79,7 +81,7 @@ std::optional<Tiling> best_tiling(const ConvolutionLayer& layer) {
 }
 
 /// A matrix for each point. They are an odd number of cache lines apart, so that one tile's points
-/// fall in different sets.
+/// fall in different sets of the cache.
 struct Points {
   Points(Arena& arena, const Tiling& tiling, std::size_t floats)
       : pitch(static_cast<std::ptrdiff_t>(round_up(floats, 32) + 16)),
@@ -88,7 +90,7 @@ struct Points {
 
   [[nodiscard]] float* operator[](int point) const { return data + point * pitch; }
 
-  /// From a float of each matrix on, with each tile `next` floats after the last.
+  /// A view as tiles, starting at offset `first` of each matrix, with `next` floats between tiles.
   [[nodiscard]] Tiles<float> tiles(std::ptrdiff_t first, std::ptrdiff_t next) const {
     return {data + first, n * pitch, pitch, next};
   }
@@ -102,7 +104,8 @@ Tiles<const float> to_read(Tiles<float> tiles) {
   return {tiles.data, tiles.down, tiles.across, tiles.next};
 }
 
-/// Each thread has one of these. Only the first one's `u` and `u_grad` are used, by them all.
+/// Each thread has one of these. Only the first one's `u` and `u_grad` are used, and all the
+/// threads share them.
 struct Scratch {
   Scratch(const Tiling& tiling, int images, bool backward, std::byte* workspace = nullptr)
       : arena{workspace},
@@ -118,14 +121,14 @@ struct Scratch {
   Arena arena;
   float* packed;
   float* staged;
-  float* bias_grad;  ///< Of one group.
+  float* bias_grad;  ///< The bias gradient of one group of images.
   Points v;          ///< [tiles][depth], and then its gradient.
   Points m;          ///< [tiles][filters], or its gradient.
-  Points u;          ///< [depth][filters]. On the way back, its transpose in panels.
+  Points u;          ///< [depth][filters]. In the backward pass, its transpose in panels.
   Points u_grad;
 };
 
-/// One layer's work, forward or backward. Images go by in groups.
+/// One layer's work, forward or backward. Images are processed in groups.
 class Winograd {
  public:
   Winograd(const Cores& cores, const ConvolutionLayer& layer, int images, bool backward)
@@ -145,8 +148,9 @@ class Winograd {
     });
   }
 
-  /// A round has a group for each thread. They take a group each through its transforms, and then
-  /// some points each of every group. So dU is summed in the order of the tiles.
+  /// Each round takes one group of images for each thread. First each thread transforms its group,
+  /// and then each takes some of the points of every group. So dU is summed in the order of the
+  /// tiles.
   void backward(const ConvolutionBackward& op) const {
     const Transforms back = backward_transforms(tiling_.index);
     const Scratch shared = scratch(0);
@@ -180,7 +184,7 @@ class Winograd {
     return {tiling_, images_, backward_, cores_.scratch(thread, bytes_)};
   }
 
-  /// Less than 1 after the last group.
+  /// The number of images in a group. It is less than 1 after the last group.
   [[nodiscard]] int images_in(int group) const {
     return std::min(group_, images_ - group * group_);
   }
@@ -192,7 +196,7 @@ class Winograd {
     });
   }
 
-  /// The weights are a tile for each row of a cell.
+  /// Views the weights as one tile for each row of a cell.
   template <class Float>
   [[nodiscard]] Tiles<Float> weight_tiles(Float* weights) const {
     const std::ptrdiff_t run = std::ptrdiff_t{tiling_.run} * tiling_.filters;
@@ -208,8 +212,8 @@ class Winograd {
                          tiling_.run * tiling_.filters});
   }
 
-  /// Between a staged image of the input or the output and its points, either way. It takes a row
-  /// of tiles at a time, and in the input a row of each cell.
+  /// Transforms a staged input or output image to its points if `Float` is const, and otherwise
+  /// back. It takes one row of tiles at a time, and for the input one row of each cell.
   template <class Float>
   void transform_image(Transform transform, bool of_input, Float* staged, const Points& points,
                        std::ptrdiff_t image) const {
@@ -280,7 +284,7 @@ class Winograd {
     }
   }
 
-  /// dV = dM U^T, in the place of V.
+  /// dV = dM U^T, which overwrites V.
   [[nodiscard]] Matmul v_grad(const Scratch& own, int point, int tiles, const float* u) const {
     return {.rows = tiles,
             .columns = tiling_.depth,

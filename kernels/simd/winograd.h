@@ -15,11 +15,13 @@
 
 namespace qflint::kernels::simd {
 
-/// As in methods.h, beside the patches' matmul. It is more than 1 if the shape does not suit.
+/// The cost as in methods.h, relative to the im2col matmul. It is more than 1 if the shape does not
+/// suit.
 double winograd_cost(const ConvolutionLayer& layer, int images);
 
-/// For a layer that suits. An input at the edge has a gradient of few terms, and with few filters
-/// the rounding errors of a large tile would be too large a share of it.
+/// Whether a layer that suits may compute its input's grad this way too. An input at the edge has a
+/// gradient of few terms, and with few filters the rounding errors of a large tile would be too
+/// large a share of it.
 bool suits_winograd_input_grad(const ConvolutionLayer& layer);
 
 std::size_t winograd_bytes(const ConvolutionForward& op);

@@ -65,7 +65,7 @@ constexpr Coefficients matrix_bt(WinogradSize size) {
   return bt;
 }
 
-/// G takes Lagrange's denominators.
+/// G includes the denominators of Lagrange's formula.
 constexpr Coefficients matrix_g(WinogradSize size) {
   Coefficients g = evaluation(size.n(), size.r);
   for (int j = 0; j < size.n() - 1; ++j) {
@@ -86,7 +86,7 @@ constexpr Coefficients matrix_of(WinogradSize size, Part part, bool backward) {
   return backward ? forward.transposed() : forward;
 }
 
-/// Calls visit(0), visit(1) and so on, each with a constant.
+/// Calls visit(0), visit(1) and so on, each with a compile-time constant.
 template <int Count, class Visit>
 HWY_INLINE void unrolled(const Visit& visit) {
   [&]<int... Index>(std::integer_sequence<int, Index...>) HWY_ATTR {
@@ -130,7 +130,8 @@ struct Transformer {
     }
   }
 
-  /// One vector of each element. First x T^T, a row at a time, and then T times each column.
+  /// Transforms one vector of each element of a tile. First x T^T, a row at a time, and then T
+  /// times each column.
   static HWY_INLINE void transform_vector(const TileRow& row, std::ptrdiff_t tile, int first) {
     const float* from = row.from.data + tile * row.from.next + first;
     Vector half[t.columns * t.rows];

@@ -32,22 +32,22 @@ struct TileRow {
   int count;
   int run;  ///< A multiple of 16.
 
-  const float* bias = nullptr;  ///< [run]. These two are for the output on the way forward.
+  const float* bias = nullptr;  ///< [run]. This and `relu` are for the forward pass's output.
   bool relu = false;
 };
 
 using Transform = void (*)(TileRow row);
 
-/// T is B^T, G and A^T on the way forward. On the way back it is their transposes, and that of the
-/// input adds to what is there, since its tiles overlap.
+/// In the forward pass T is B^T, G and A^T. In the backward pass it is their transposes, and the
+/// input's transform adds to its destination, since the input's tiles overlap.
 struct Transforms {
   Transform input, weights, output;
 };
 
-/// Whether the instruction set in use has them.
+/// Whether the instruction set in use has the transforms.
 bool has_winograd();
 
-/// For an index into `winograd_sizes`.
+/// `size` is an index into `winograd_sizes`.
 Transforms forward_transforms(int size);
 Transforms backward_transforms(int size);
 
