@@ -11,20 +11,20 @@
 
 namespace qflint {
 
-/// What an actor reads and writes on its device: the latest stack of frames of every environment,
-/// and their actions. Either the host fills it, or environments on the device do.
+/// An actor's inputs and outputs in device memory: every environment's latest frame stack, and its
+/// action. It is filled either by the host or by environments that run on the device.
 class ActingBatch {
  public:
   ActingBatch(kernels::Device& device, const Frames& frames, const ActionSpace& actions, int rows);
 
   [[nodiscard]] int rows() const { return rows_; }
 
-  /// These are on the device.
+  /// These accessors return device pointers.
   [[nodiscard]] const kernels::ExplorationRates* rates() const {
     return message_.on_device(rates_);
   }
   [[nodiscard]] const std::uint8_t* flags() const { return message_.on_device(flags_); }
-  /// StepFlag::starts for a row that does not follow its environment's latest step.
+  /// StepFlag::starts for a row that does not continue from its environment's latest step.
   [[nodiscard]] const std::uint8_t* starts() const { return message_.on_device(starts_); }
   [[nodiscard]] std::byte* observations() const { return message_.on_device(observations_); }
   [[nodiscard]] float* vectors() const { return reinterpret_cast<float*>(observations()); }
@@ -33,26 +33,27 @@ class ActingBatch {
   [[nodiscard]] float* values() const { return values_.data(); }
   [[nodiscard]] float* unit_values() const { return unit_values_.data(); }
   [[nodiscard]] const float* bounds() const { return bounds_.data(); }
-  /// Choices or values as an environment takes them, and as a buffer keeps them.
+  /// The actions, discrete or continuous: in the environment's units, and as a buffer stores them
+  /// (continuous actions rescaled to [-1, 1]).
   [[nodiscard]] const void* actions() const;
   [[nodiscard]] const std::uint32_t* stored_actions() const;
 
-  /// The rest are the host's.
+  /// The remaining functions work on the host's copy, or transfer it.
   void set_stack(int row, std::span<const std::byte> stack);
   void set_start(int row, bool starts) {
     message_.on_host(starts_)[row] = starts ? kernels::StepFlag::starts : 0;
   }
   void set_mask(int row, std::span<const std::uint8_t> mask);
 
-  /// Whether a row's exploration is to start afresh at its next action.
+  /// Whether a row's exploration noise is reset at its next action.
   void set_restart(int row, bool restarts);
   [[nodiscard]] bool restarts(int row);
 
-  /// For a choice of actions, which uses up the restarts.
+  /// Uploads the inputs for action selection, and clears the restart flags.
   void upload(kernels::ExplorationRates rates);
   void upload_stacks() { message_.upload_through(observations_); }
 
-  /// It waits for the device. Real values last until the next call.
+  /// Waits for the device. Continuous actions stay valid until the next call.
   void download(std::span<Action> actions);
 
  private:

@@ -9,9 +9,10 @@
 
 namespace qflint {
 
-/// An algorithm's way of acting, for every environment at once. All but `visit` only queue work.
+/// Selects an algorithm's actions for all environments at once. Every method but `visit` only
+/// queues work on the device.
 ///
-/// `flags` are on the device, and are those of kernels::StepFlag for each environment.
+/// `flags` is a device array with each environment's kernels::StepFlag bits.
 class Actor {
  public:
   Actor(AgentCore& core, const kernels::ExplorationSchedule& schedule, int state_size)
@@ -30,12 +31,12 @@ class Actor {
   [[nodiscard]] ActingBatch& batch() { return batch_; }
   [[nodiscard]] const kernels::ExplorationSchedule& schedule() const { return schedule_; }
 
-  /// Runs the networks on the batch. A choice whose epsilon is 1 does not need it. Without
-  /// `rates`, it explores by its schedule.
+  /// Runs the networks on the batch, which can be skipped when epsilon is 1. With null `rates`,
+  /// exploration follows the actor's schedule.
   virtual void forward(const kernels::ExplorationRates* rates, const Unrolling& step) = 0;
 
-  /// A recurrent state moves on with each step that is taken, and not with each action that is
-  /// asked for. So `forward` either looks ahead from it, or advances it.
+  /// A recurrent hidden state advances once per step taken, not once per action requested. So
+  /// `forward` is given either `looking`, which only reads the state, or `advancing`.
   [[nodiscard]] Unrolling looking(const std::uint8_t* flags) const {
     return {1, {flags, {states_.data(), state_size_}}};
   }
@@ -43,24 +44,25 @@ class Actor {
     return {1, {flags, {states_.data(), state_size_}, {states_.data(), state_size_}}};
   }
   [[nodiscard]] bool is_recurrent() const { return state_size_ > 0; }
-  /// [rows][the state], which `visit` leaves out.
+  /// The hidden states, [rows][state_size]. `visit` does not save them.
   [[nodiscard]] kernels::Buffer<float> states() const { return states_.part(0, states_.size()); }
 
-  /// Writes the batch's actions, by the same `rates`.
+  /// Writes the batch's actions. `rates` has the same meaning as in `forward`.
   virtual void choose(const std::uint8_t* flags, const kernels::ExplorationRates* rates) = 0;
 
-  /// Whether its exploration carries over from one step of an episode to the next.
+  /// Whether exploration noise carries over from one step of an episode to the next.
   [[nodiscard]] virtual bool has_lasting_noise() const = 0;
 
-  /// Sees the batch's observations, once their steps have been taken.
+  /// Updates any observation normaliser from the batch, once its steps have been taken.
   virtual void observe(const std::uint8_t* /*flags*/) {}
   [[nodiscard]] virtual bool observes() const { return false; }
 
-  /// If it is learnt from what it drew, it takes no epsilon, and a step needs its action's mask.
+  /// Whether the algorithm learns from this actor's own samples. If so, it accepts no epsilon, and
+  /// a step must come with the mask under which its action was sampled.
   [[nodiscard]] virtual bool is_on_policy() const { return false; }
   [[nodiscard]] virtual kernels::ClippedSamples latest_samples() const { return {}; }
 
-  /// A row that is to restart is saved as if it had.
+  /// Saves or loads the exploration state. A row with a pending restart is saved as restarted.
   virtual void visit(const Archive& archive) = 0;
 
  protected:

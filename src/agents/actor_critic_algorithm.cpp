@@ -23,7 +23,7 @@ ActorCriticAlgorithm::ActorCriticAlgorithm(ActorCriticPlan plan, AgentCore& core
                   plan_.settings.normalise_limit),
       actor_(core, plan_, normaliser_, actors_.online(), critics_.parameters().online()) {}
 
-/// SAC's greedy action is tanh(mean), so its policy has just the first half of the last layer.
+/// SAC's greedy action is tanh(mean), so its policy keeps only the mean's half of the last layer.
 Policy ActorCriticAlgorithm::policy() {
   const SharedEncoder& shared = plan_.shared;
   std::vector<float> block(plan_.policy_network.size());

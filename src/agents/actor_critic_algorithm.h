@@ -40,9 +40,9 @@ class ActorCriticAlgorithm : public OffPolicyAlgorithm {
   ActorCriticPlan plan_;
   kernels::Device& device_;
   kernels::LossStatistics* statistics_;
-  kernels::Draw draw_;  ///< Its counter is that of the updates.
+  kernels::Draw draw_;  ///< Its counter is the update count.
   int rows_;
-  /// Counted apart from the updates if they lag behind.
+  /// The actors' own update count, used when their updates are delayed.
   kernels::Buffer<std::uint64_t> actor_steps_;
   Parameters actors_;
   Critics critics_;

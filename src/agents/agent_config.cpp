@@ -18,7 +18,7 @@ std::size_t kind_of(const AgentSettings& agent) {
   return &algorithm_of(agent) - algorithms().data();
 }
 
-/// An AgentConfig in the types that settings have.
+/// An AgentConfig, held in types that can be declared as settings.
 struct StoredConfig {
   explicit StoredConfig(AgentConfig given)
       : config(std::move(given)), goal(config.observations.goal) {}
@@ -117,11 +117,11 @@ std::vector<Difference> differences(const AgentConfig& before, const AgentConfig
   }
   AgentConfig earlier = before;
   earlier.observations.compact = now.observations.compact;  // It changes only how they are stored.
-  // The first release did not take four dimensions for images, and so left their channels last.
+  // The first release did not treat 4-D observations as images, so it left them channels-last.
   if (now.observations.shape.size() == 4 && before.observations.channels == Channels::last) {
     earlier.observations.channels = now.observations.channels;
   }
-  // It also kept no more than four factors of a choice.
+  // It also did not record the factors of a discrete action that had more than four.
   if (now.actions.factors.size() > 4 && before.actions.factors.empty()) {
     earlier.actions.factors = now.actions.factors;
   }

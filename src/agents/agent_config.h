@@ -1,4 +1,4 @@
-// Any of the agents, as data.
+// The configuration of any kind of agent, as plain data.
 #pragma once
 
 #include <memory>
@@ -19,14 +19,14 @@ struct ActorCriticChoice : ActorCriticSettings {
   ActorCritic::Algorithm algorithm;
 };
 
-/// Whether its actor is a Gaussian, with a bonus for entropy.
+/// Whether the algorithm has a Gaussian actor and an entropy bonus.
 inline bool is_soft(ActorCritic::Algorithm algorithm) {
   return algorithm == ActorCritic::Algorithm::sac || algorithm == ActorCritic::Algorithm::tqc;
 }
 
 using AgentSettings = std::variant<DqnSettings, ActorCriticChoice, PpoSettings, PqnSettings>;
 
-/// Settings of an agent that learns from a replay, and not from rollouts.
+/// The settings of an agent that learns from a replay buffer rather than from rollouts.
 template <class Settings>
 concept HasReplay = requires(Settings settings) {
   settings.replay;
@@ -41,31 +41,31 @@ inline const TeamSettings& team_of(const AgentSettings& agent) {
                     agent);
 }
 
-/// What the key `agent` takes.
+/// The valid values of the setting `agent`.
 std::vector<std::string> agent_names();
 std::string agent_name(const AgentSettings& agent);
 
-/// The key `agent` alone. Choosing another kind resets its settings.
+/// Declares only the setting `agent`. Choosing another algorithm resets `agent` to its defaults.
 Settings declare_kind(AgentSettings& agent);
 
-/// The keys of the kind that it now is.
+/// Declares the settings of the algorithm that `agent` currently holds.
 Settings declare_agent(AgentSettings& agent);
 
-/// What an agent knows of a run that it shares with other ranks.
+/// What an agent knows about a distributed run, which it shares with other ranks.
 struct Sharing {
   std::shared_ptr<Ranks> ranks;
-  AgentSettings whole;  ///< As they were given, with the totals.
+  AgentSettings whole;  ///< The settings as given, with totals over all ranks.
 };
 
-/// All that an agent is made from.
+/// Everything needed to construct an agent.
 struct AgentConfig {
   AgentSettings settings;
   ObservationSpace observations;
   ActionSpace actions;
-  /// If it learns for a group of a team's agents: how many. So many of its environments in a row
-  /// are then the agents of one.
+  /// For the learner of one group in multi-agent training, the number of agents in the group. Each
+  /// `members` consecutive environments are then the agents of one real environment.
   int members = 0;
-  /// If it is set, `settings` are this rank's share.
+  /// If this is set, `settings` holds only this rank's share.
   std::shared_ptr<const Sharing> sharing = {};
 
   [[nodiscard]] Ranks* ranks() const { return sharing ? sharing->ranks.get() : nullptr; }
@@ -77,17 +77,17 @@ struct AgentConfig {
 
 std::unique_ptr<Agent> make_agent(const AgentConfig& config);
 
-/// All but the device and the goal's judge. JSON has no infinity, so that is spelt "inf".
+/// Serialises all but the device and the goal's `judge`. JSON has no infinity, so it is "inf".
 Value describe(const AgentConfig& config);
 
-/// A setting that is absent has its default, so files stay readable as settings are added.
+/// The inverse of `describe`. A missing setting takes its default, so older files stay readable.
 AgentConfig read_agent_config(Value description);
 
 struct Difference {
   std::string key, before, now;
 };
 
-/// In what `describe` gives. Of agents of two kinds, only that.
+/// The keys of `describe` whose values differ. If the algorithms differ, it returns only `agent`.
 std::vector<Difference> differences(const AgentConfig& before, const AgentConfig& now);
 
 }  // namespace qflint

@@ -9,7 +9,7 @@ namespace qflint {
 namespace {
 
 kernels::OpenedDevice open_with_room(AgentSettings& agent, NetworkCost cost, Ranks* ranks) {
-  // An update is about four such passes: the target's, the network's own, and two to go back.
+  // An update costs about four forward passes: target, online, and two for the backward pass.
   const double work = 4 * cost.multiply_adds * cost.batch_size;
   kernels::OpenedDevice opened =
       kernels::open_device(compute_of(agent), work, ranks != nullptr ? ranks->local_rank() : 0);
@@ -18,7 +18,7 @@ kernels::OpenedDevice open_with_room(AgentSettings& agent, NetworkCost cost, Ran
       cost.bytes <= available, "this network needs {} at a batch_size of {}, but {} has {} free",
       format_bytes(cost.bytes), cost.batch_size, opened.device->name(), format_bytes(available));
   if (ranks == nullptr) return opened;
-  // Other kernels would round an update in another way, and the weights would drift apart.
+  // Different kernels would round an update differently, and the ranks' weights would drift apart.
   ranks->expect_same("devices", {Value::Table{{"device", {opened.device->arithmetic()}}}});
   opened.device->join(*ranks);
   return opened;

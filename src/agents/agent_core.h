@@ -9,16 +9,16 @@
 
 namespace qflint {
 
-/// What an algorithm is about to ask of its device.
+/// The memory and compute that an algorithm's networks will need from the device.
 struct NetworkCost {
   double bytes;
-  double multiply_adds;  ///< To take one example forward through each network.
+  double multiply_adds;  ///< For one sample's forward pass through every network.
   int batch_size;
 };
 
-/// What an agent's algorithm, buffer and loop all use.
+/// The state shared by an agent's algorithm, buffer and loop.
 struct AgentCore {
-  /// Opens the device, and refuses networks that would not fit it. The settings have been checked.
+  /// Opens the device, and refuses networks too large for it. The settings must have been checked.
   AgentCore(AgentConfig checked, NetworkCost cost);
 
   AgentConfig config;
@@ -26,7 +26,7 @@ struct AgentCore {
   kernels::Device& device = *opened.device;
   Frames frames;
   Counters counters{device};
-  kernels::Buffer<kernels::LossStatistics> statistics{device, 1};  ///< Of the latest update.
+  kernels::Buffer<kernels::LossStatistics> statistics{device, 1};  ///< From the latest update.
 };
 
 }  // namespace qflint

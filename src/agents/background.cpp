@@ -22,7 +22,7 @@
 namespace qflint {
 namespace {
 
-/// Waking the learner would cost the acting thread a system call, so it looks for itself.
+/// The learning thread polls, since waking it would cost the acting thread a system call.
 constexpr std::chrono::microseconds idle_nap{200};
 
 BackgroundSettings suited_to(const Agent& agent, BackgroundSettings settings) {
@@ -62,11 +62,12 @@ struct BackgroundLearner::State {
     if (thread.joinable()) thread.join();
   }
 
-  /// The whole life of the learning thread.
+  /// The learning thread's main loop.
   void learn() {
     try {
       while (true) {
-        const Order now = order;  // Read first, so that `finish` sees all that came before it.
+        // Read before the queue, so that `finish` sees every earlier push.
+        const Order now = order;
         const Transition* transition = queue.front();
         if (now == Order::abandon) return;
         if (transition != nullptr) {
@@ -123,13 +124,13 @@ struct BackgroundLearner::State {
   const ObservationSpace observations = agent.observation_space();
   const ActionSpace& actions = policy.action_space();
 
-  // The acting thread's.
+  // Used only by the acting thread.
   kernels::Random random = {static_cast<std::uint64_t>(settings.seed),
                             kernels::Stream::exploration};
   std::vector<float> explored = actions.low;
   bool after_a_gap = true;  ///< The agent may have been given other steps before these.
 
-  // The learning thread's.
+  // Written only by the learning thread.
   std::int64_t published_at = agent.counts().updates;
   std::exception_ptr failure;
 
@@ -168,7 +169,7 @@ bool BackgroundLearner::step(const Transition& transition) {
   if (transition.skipped) return true;
   State& state = *state_;
   Transition marked = transition;
-  marked.starts_episode |= std::exchange(state.after_a_gap, true);  // A refusal is a gap too.
+  marked.starts_episode |= std::exchange(state.after_a_gap, true);  // A refused step is a gap too.
   check(transition, state.observations, state.actions);
   const std::size_t bytes = std::max(longest_text(transition.observation, state.observations),
                                      longest_text(transition.next_observation, state.observations));

@@ -21,7 +21,7 @@ const std::string& metadata_of(const SafetensorsHeader& header, const std::strin
   return entry->second;
 }
 
-/// Another release or another compiler may add the same sums in another order.
+/// Includes the release and the compiler, since either can change the order of floating-point sums.
 std::string arithmetic_of(const Learner& learner) {
   return fmt::format("{}; qflint {}, compiler {}", learner.device().arithmetic(), QFLINT_VERSION,
                      __VERSION__);
@@ -33,7 +33,7 @@ std::string graphs_of(const AgentConfig& config) {
   return to_json(graphs);
 }
 
-/// A function cannot be saved. Without hindsight it is never called, and need not be given.
+/// A goal's `judge` is a function, so it is not saved. It is needed only for hindsight replay.
 void give_judge(AgentConfig& config, const Goal::Judge& judge) {
   std::optional<Goal>& goal = config.observations.goal;
   if (!goal || goal->match != Goal::Match::custom) {
@@ -137,12 +137,12 @@ std::map<std::string, Network> Checkpoint::networks() const {
   return found;
 }
 
-/// An agent is made from its settings, so the graphs only confirm that those still mean what they
-/// did. Version 1 has none.
+/// An agent is rebuilt from its settings, so the saved graphs only confirm that those settings
+/// still describe the same networks. Format version 1 has no graphs.
 void Checkpoint::check_networks(const AgentConfig& config) const {
   std::size_t parameters = 0;
   for (const auto& [name, network] : networks_of(config)) parameters += network.parameter_count();
-  // So that a small file cannot have a huge network made before it is found wanting.
+  // Otherwise a small file could cause a huge network to be allocated before it is refused.
   require(parameters * sizeof(float) <= reader_->size(),
           "it is too small to hold the networks that it describes");
   require(

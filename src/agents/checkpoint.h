@@ -18,23 +18,23 @@ inline constexpr const char* checkpoint_format = "qflint.checkpoint";
 inline constexpr int checkpoint_format_version = 2;
 inline constexpr const char* arithmetic_note_key = "qflint.arithmetic";
 
-/// `more` lists whatever is saved beside the agent. Every rank of a shared agent calls this.
+/// `more` saves any extra state beside the agent's. In a distributed run, every rank calls this.
 void save_checkpoint(const Agent& agent, const std::filesystem::path& path,
                      const SaveOptions& options,
                      const std::function<void(const Archive&)>& more = {});
 
-/// A file whose format and checksum are right. Every refusal starts with its name.
+/// A checkpoint file whose format and checksum have been verified. Every InputError names the file.
 class Checkpoint {
  public:
   /// With ranks, it opens this rank's file of the checkpoint at `path`.
   explicit Checkpoint(std::filesystem::path path, std::shared_ptr<Ranks> ranks = {});
 
-  /// Whether a file claims to be one.
+  /// Whether a file's metadata says that it is a checkpoint.
   static bool is_one(const std::filesystem::path& path);
 
   [[nodiscard]] const AgentConfig& config() const { return config_; }
   [[nodiscard]] const SafetensorsHeader& header() const { return reader_->header(); }
-  /// The one that it was saved from.
+  /// The device that the checkpoint was saved from.
   [[nodiscard]] const std::string& device() const { return device_; }
 
   [[nodiscard]] std::optional<std::string> note(const std::string& key) const;
@@ -42,7 +42,7 @@ class Checkpoint {
   /// Whether a trainer saved its own state beside the agent's.
   [[nodiscard]] bool has_run() const { return header().tensors.contains("run.seconds"); }
 
-  /// What its agent keeps its steps in, which starts the names of those tensors.
+  /// "rollout" or "replay": the agent's kind of buffer, which prefixes the names of its tensors.
   [[nodiscard]] std::string buffer_name() const {
     const auto& tensors = header().tensors;
     return tensors.contains("rollout.saved") || tensors.contains("groups.0.rollout.saved")
@@ -52,18 +52,18 @@ class Checkpoint {
 
   void read(const std::function<void(const Archive&)>& visit) const;
 
-  /// `kinds` are the names of the agents that will do.
+  /// `kinds` lists the algorithms to accept.
   [[nodiscard]] std::unique_ptr<Agent> load(
       const LoadOptions& options, const std::vector<std::string>& kinds = agent_names()) const;
 
-  /// Refuses an agent whose spaces or settings differ, other than its device and its optimisers'.
+  /// Refuses an agent whose spaces or settings differ, other than in the device and the optimisers.
   void check_fit(const Agent& agent) const;
 
-  /// Puts the state into an agent that fits. Gives the reasons why it will not go on exactly as the
-  /// saved one would have.
+  /// Loads the state into an agent that has passed `check_fit`. Returns any reasons why training
+  /// will not continue exactly as the saved agent's would have.
   std::vector<std::string> restore(Agent& agent) const;
 
-  /// Those that its agent learns, by the name of their tensors.
+  /// The agent's trainable networks, keyed by the prefix of their tensors' names.
   [[nodiscard]] std::map<std::string, Network> networks() const;
 
  private:

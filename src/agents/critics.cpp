@@ -7,8 +7,8 @@
 namespace qflint {
 namespace {
 
-/// Where actors have targets, an interval in updates counts theirs, so for the critics it is
-/// `delay` times as long.
+/// Where the actors have target networks, a target interval in updates counts actor updates. So the
+/// critics' interval is `delay` times as long.
 TargetSettings target_of_critics(const ActorCriticPlan& plan) {
   TargetSettings target = plan.settings.target;
   if (!is_soft(plan.algorithm)) target.every *= plan.delay;
@@ -166,7 +166,7 @@ void Critics::value_loss(int count, EntropyBonus bonus, kernels::LossStatistics*
                                   .presence = batch_.presence.data()});
 }
 
-/// Every quantile of every critic moves towards the pooled targets, less the highest of them.
+/// TQC: every quantile of every critic regresses to the pooled targets, minus the highest ones.
 void Critics::quantile_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics) {
   const auto [teams, critics, quantiles] = plan_.critic_shape;
   const int kept = critics * (quantiles - plan_.settings.tqc.dropped);

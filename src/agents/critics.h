@@ -11,13 +11,13 @@
 
 namespace qflint {
 
-/// The ensemble of a learner's critics, and what it is run on. Everything here only queues work.
+/// A learner's ensemble of critics, with their inputs and outputs. Every method only queues work.
 ///
-/// The vectors and the actions are rows of one matrix, which actors read from and write into. So
-/// nothing is copied between an actor and a critic.
+/// Vector observations and actions lie side by side in the rows of one matrix, which the actors
+/// read from and write into. So nothing is copied between an actor and a critic.
 class Critics {
  public:
-  /// SAC's, on the device.
+  /// The device pointers for SAC's entropy bonus.
   struct EntropyBonus {
     const float* next_log_probabilities;
     const float* log_temperature;
@@ -29,15 +29,15 @@ class Critics {
   [[nodiscard]] Parameters& parameters() { return parameters_; }
   void visit(const Archive& archive) { parameters_.visit(archive, &network_); }
 
-  /// What an actor sees of s and of s', the encoder's features included.
+  /// An actor's inputs for s and for s', including the shared encoder's features.
   [[nodiscard]] InputViews observations(int team = 0) const;
   [[nodiscard]] InputViews next_observations() const;
 
-  /// Where actors put a'.
+  /// Where the actors write a'.
   [[nodiscard]] kernels::Matrix next_actions() const {
     return next_rows().from(plan_.team.observation_size);
   }
-  /// The replayed actions, until a team's actors put their own in.
+  /// The replayed actions, until a team's actors overwrite their own columns.
   [[nodiscard]] kernels::Matrix policy_actions(int team) const {
     return rows(1 + team).from(plan_.team.observation_size);
   }
@@ -48,24 +48,24 @@ class Critics {
   /// Writes the batch's td_errors, against the target critics' values of (s', a').
   void td_errors(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
 
-  /// One step of Adam on those.
+  /// Backpropagates the loss from `td_errors`, and takes one Adam step.
   void update();
 
-  /// One critic on its team's `policy_actions`, with the features and the memory that `td_errors`
-  /// found. Going backward it gives the gradient of -mean Q, for the columns of the action that
-  /// `wanted` asks for.
+  /// A pass of one critic on its team's `policy_actions`, which reuses the encoder features and the
+  /// recurrent outputs from `td_errors`. Its backward pass gives the gradient of -mean Q for the
+  /// action columns that `wanted` selects.
   [[nodiscard]] Pass on_policy(int critic, InputView wanted);
-  /// [critics][rows][outputs]: the values that those passes find.
+  /// The Q-values from the `on_policy` passes, [critics][rows][outputs].
   [[nodiscard]] const float* policy_values(int critic = 0) const {
     return block(policy_q_, critic).data;
   }
 
-  /// Queues the change of an actor's gradient into that of its loss with the cloning term, if there
-  /// is one. `critics` from `first` on have steered it, and `policy` holds its share of the action.
+  /// Queues adding any behaviour cloning term to an actor's gradient `grad`. That gradient came
+  /// from `critics` critics, starting at `first`. `policy` holds the actor's part of the action.
   void clone(const Share& share, int first, int critics, kernels::Matrix policy,
              kernels::Matrix grad);
 
-  /// Queues the clearing of an actor's gradient in the rows that are not to be learnt from.
+  /// Queues zeroing an actor's gradient in the rows that are not trained on, such as burn-in.
   void keep_real_steps(kernels::Matrix grad, int columns);
 
  private:
@@ -75,13 +75,13 @@ class Critics {
   [[nodiscard]] kernels::Matrix next_rows() const { return {next_rows_.data(), width_}; }
   [[nodiscard]] InputViews views(const kernels::Buffer<std::byte>& frames,
                                  kernels::Matrix vectors) const;
-  /// The batch's actions, with each choice one-hot.
+  /// Returns the batch's actions, with each discrete action one-hot encoded.
   const float* expand_choices(int count);
   void value_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
   void quantile_loss(int count, EntropyBonus bonus, kernels::LossStatistics* statistics);
-  /// One critic's outputs, among [critics][rows][outputs].
+  /// One critic's outputs, in a buffer laid out as [critics][rows][outputs].
   [[nodiscard]] kernels::Matrix block(const kernels::Buffer<float>& values, int critic) const;
-  /// The same as its loss takes them. Quantiles are pooled, so they are [rows][critics][outputs].
+  /// The same in the loss's layout, which for pooled quantiles is [rows][critics][outputs].
   [[nodiscard]] kernels::Matrix column(const kernels::Buffer<float>& values, int critic) const;
   [[nodiscard]] std::vector<OutputView> columns(const kernels::Buffer<float>& values,
                                                 const kernels::Buffer<float>& grads = {}) const;
@@ -107,7 +107,7 @@ class Critics {
   kernels::Buffer<float> anchor_;
   kernels::Buffer<float> expanded_actions_;
   Pass on_replay_;
-  /// The online encoder serves the targets too, as in DrQ-v2 (Yarats et al., 2022).
+  /// The targets use the online encoder too, as in DrQ-v2 (Yarats et al., 2022).
   std::optional<Pass> next_encoder_;
   Pass on_next_;
 };

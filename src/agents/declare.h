@@ -10,11 +10,11 @@ Settings declare(DqnSettings& settings);
 Settings declare(PpoSettings& settings);
 Settings declare(PqnSettings& settings);
 
-/// Only the settings that the algorithm reads.
+/// Declares only the settings that this algorithm uses.
 Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm);
 inline Settings declare(ActorCriticChoice& choice) { return declare(choice, choice.algorithm); }
 
-/// The table `sequence`, which matters only if one of the networks is recurrent.
+/// Declares the table `sequence`, which has an effect only if one of the networks is recurrent.
 void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,
                       const std::string& table, const std::function<bool()>& is_recurrent);
 

@@ -10,35 +10,35 @@ Settings declare_rollout(RolloutSettings& settings) {
   Settings list;
   list.add("steps", settings.steps, {1, 1 << 20}, "Steps of each environment in a rollout.");
   list.add("minibatches", settings.minibatches, {1, 4096},
-           "Updates in an epoch, which share out the rollout's samples at random.");
+           "Minibatches, and so updates, in each epoch over the shuffled rollout.");
   list.add("epochs", settings.epochs, {1, 1000}, "Passes over each rollout.");
   list.add("lambda", settings.lambda, unit_interval,
            "From 0, which bootstraps after one step, to 1, which sums the rewards.");
   list.add("normalise_rewards", settings.normalise_rewards,
-           "Divide rewards by the running deviation of the discounted return, within [-10, 10]. "
-           "Scores are never scaled.");
+           "Divide rewards by the running standard deviation of the discounted return, and clip to "
+           "[-10, 10]. Scores are never scaled.");
   list.add("clip_rewards", settings.clip_rewards,
            "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
   list.add("random_shift", settings.random_shift, {0, 256},
-           "In each epoch an image is moved at random, by up to this many pixels each way.");
+           "In each epoch an image is shifted at random, by up to this many pixels each way.");
   return list;
 }
 
 Settings declare_loss(PpoLossSettings& settings) {
   Settings list;
   list.add("clip", settings.clip, {.low = 0, .high = 1e6, .low_excluded = true},
-           "How far from 1 the ratio pi / pi_old is rewarded for moving.");
+           "The surrogate clips the ratio pi / pi_old at this distance from 1.");
   list.add("value", settings.value, {0, 1e6}, "The weight of (V - target)^2 / 2 in the loss.");
   list.add("entropy", settings.entropy, {0, 1e6}, "The weight of the entropy bonus.");
   list.add("value_clip", settings.value_clip, {0, 1e30},
-           "How far from its old value V is rewarded for moving; 0 is no limit.");
-  list.add(
-      "max_kl", settings.max_kl, {0, 1e6},
-      "An epoch whose mean approximate KL is above this is its rollout's last; 0 is no limit.");
+           "The value loss clips V at this distance from its old value; 0 is no limit.");
+  list.add("max_kl", settings.max_kl, {0, 1e6},
+           "A rollout's training stops after an epoch whose mean approximate KL exceeds this; 0 is "
+           "no limit.");
   list.add("normalise_advantages", settings.normalise_advantages,
-           "Give each minibatch's advantages a mean of 0 and a deviation of 1.");
+           "Standardise each minibatch's advantages to mean 0 and variance 1.");
   list.add("log_std", settings.log_std, {-20, 5},
-           "The first log deviation of real actions, where they span [-1, 1].");
+           "The initial log standard deviation of continuous actions, where they span [-1, 1].");
   return list;
 }
 
@@ -67,8 +67,8 @@ Settings declare(PpoSettings& settings) {
   list.only_if({"critic.hidden"},
                {"network.layers", "is empty", [&] { return settings.network.layers.empty(); }});
   list.add("critic.inputs", settings.critic.inputs, max_parts,
-           "The [parts of an observation](networks.md#observations-of-several-parts) that it "
-           "sees. With none, it sees all.");
+           "The [parts of an observation](networks.md#observations-of-several-parts) that the "
+           "critic sees. With none, it sees all.");
   return list;
 }
 

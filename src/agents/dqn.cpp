@@ -39,7 +39,7 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
     return rates.epsilon;
   }
 
-  /// A policy's block is the start of the agent's, which goes on with any deviations.
+  /// A policy's weights are a prefix of the agent's. Noisy layers' standard deviations follow them.
   Policy policy() override {
     std::vector<float> block = parameters_.average();
     block.resize(plan_.policy_network.size());
@@ -97,12 +97,12 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
     return values(next_q_ ? *next_q_ : target_q_).floats();
   }
 
-  /// The plain loss needs the value of just the action taken.
+  /// The plain TD loss needs the Q-value of only the action taken.
   [[nodiscard]] const std::int32_t* only_column() const {
     return distributional_ || clones_ ? nullptr : batch_.choices();
   }
 
-  /// A pass gives any distributions, and then the values.
+  /// A pass outputs the return distributions, if there are any, and then the Q-values.
   [[nodiscard]] const layers::Operand& values(const Pass& pass) const {
     return pass.output(distributional_ ? 1 : 0);
   }

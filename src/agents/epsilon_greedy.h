@@ -5,8 +5,8 @@
 
 namespace qflint {
 
-/// With chance epsilon any legal action, and otherwise the best. A noisy network is sampled
-/// afresh for each step, and all the environments share that sample.
+/// Takes a random legal action with probability epsilon, and otherwise the greedy one. A noisy
+/// network's weights are resampled at each step, and all the environments share that sample.
 class EpsilonGreedyActor final : public Actor {
  public:
   EpsilonGreedyActor(AgentCore& core, const Schedule& epsilon, int longest_hold,

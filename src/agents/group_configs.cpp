@@ -29,14 +29,14 @@ std::vector<int> group_numbers(AgentConfig config) {
   return groups_by_name(config.observations.names);
 }
 
-/// Where the network that acts chooses its parts, or null if there is no critic to see more.
+/// The acting network's `inputs` setting, or null if there is no critic to see the global state.
 std::vector<std::string>* actor_inputs(AgentSettings& settings) {
   if (auto* ppo = std::get_if<PpoSettings>(&settings)) return &ppo->network.inputs;
   auto* choice = std::get_if<ActorCriticChoice>(&settings);
   return choice != nullptr ? &choice->actor.inputs : nullptr;
 }
 
-/// Each agent of each environment becomes an environment, with a replay as long as the team's.
+/// Each agent of each environment becomes an environment. The replay capacity grows to match.
 template <class Settings>
 void spread_over(Settings& settings, int members, std::size_t group) {
   require(settings.frames.stack == 1,

@@ -1,4 +1,4 @@
-// From the settings of a team that has `team.networks` to those of a learner for each group.
+// Derives a learner's config for each group from multi-agent settings that have `team.networks`.
 #pragma once
 
 #include <span>
@@ -17,17 +17,17 @@ inline bool is_in_groups(const AgentConfig& config) {
 /// "adversary" for "adversary_0".
 std::string group_name(const std::string& agent);
 
-/// For each agent, the number of its group by name, in the order in which they first come.
+/// Each agent's group index. Agents are grouped by `group_name`, in order of first appearance.
 std::vector<int> groups_by_name(std::span<const std::string> agents);
 
 struct GroupConfigs {
-  /// Refuses settings that are not for a team in groups.
+  /// Refuses settings or spaces that cannot be trained in groups.
   explicit GroupConfigs(const AgentConfig& config);
 
   std::vector<int> numbers;  ///< Each agent's group.
   Groups groups;
-  int state;  ///< The values of the state that follow an agent's own, if there are critics to see
-              ///< them.
+  /// The size of the global state appended to each agent's observation; 0 without critics.
+  int state;
   std::vector<AgentConfig> configs;
 };
 

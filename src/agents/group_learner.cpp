@@ -80,8 +80,9 @@ void GroupLearner::act(std::span<const Observation> observations, std::span<Acti
     actions[i] = std::span(values_).subspan(i * width, width);
 }
 
-/// An agent's episode is its own, and it skips the steps that it is absent from. But VDN samples
-/// all its agents at once, so there they keep the team's episodes, and only note who had ended.
+/// Splits a team's transition into one per member. Each agent has its own episodes, and skips the
+/// steps that it is absent from. But VDN samples all of its agents together, so there they keep the
+/// team's episodes, and only record which agents had terminated.
 void GroupLearner::divide(Group& group, int environment, const Transition& team) const {
   const std::size_t members = group.members.size();
   const bool together = vdn_ && members > 1;
@@ -203,7 +204,7 @@ double GroupLearner::bytes_for(std::int64_t steps) const {
   return bytes;
 }
 
-/// Each group has the counts. A copy is where a reader of any checkpoint looks for them.
+/// Each group saves its own counts. A copy goes at the top level, where every checkpoint has them.
 bool GroupLearner::visit(const Archive& archive, bool with_replay) {
   Counts counts = first().counts();
   visit_counts(archive.in("counts"), counts);

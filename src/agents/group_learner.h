@@ -9,8 +9,9 @@
 
 namespace qflint {
 
-/// A team whose agents share weights by group. Each group has an ordinary learner, to which each of
-/// its agents is an environment. With PPO and a state that is MAPPO (Yu et al., 2022).
+/// Multi-agent training with weights shared within each group. Each group has an ordinary learner,
+/// which treats each member as one more environment. With PPO and a global state, this is MAPPO (Yu
+/// et al., 2022).
 class GroupLearner final : public Learner {
  public:
   using Make = std::function<std::unique_ptr<SingleLearner>(const AgentConfig&)>;
@@ -39,19 +40,19 @@ class GroupLearner final : public Learner {
   [[nodiscard]] std::vector<Warning> examine(const Counts& start) override;
 
  private:
-  /// Its arrays are [environments][members].
+  /// `observations`, `actions` and `transitions` are [environments][members].
   struct Group {
     std::unique_ptr<SingleLearner> learner;
     std::vector<int> members;
     std::vector<Observation> observations;
     std::vector<Action> actions;
     std::vector<Transition> transitions;
-    std::vector<float> joined;  ///< Two observations for each, where a state is put after its own.
+    std::vector<float> joined;  ///< Two observations per row, each with the global state appended.
     Rivalry rivalry;
-    std::vector<float> rewards;  ///< Of one step.
+    std::vector<float> rewards;  ///< The members' rewards for one step.
   };
 
-  /// One agent's view, in the `place`th room of `joined` if it needs any.
+  /// One agent's observation. If it includes the global state, it is built at `place` in `joined`.
   Observation view(Group& group, const Observation& team, int agent, std::size_t place) const;
   void divide(Group& group, int environment, const Transition& team) const;
 

@@ -10,7 +10,7 @@ namespace qflint {
 
 using Models = std::vector<std::shared_ptr<const PolicyModel>>;
 
-/// A team's policy, from each group's. `groups` has each agent's.
+/// Joins the groups' policies into one multi-agent policy. `groups` has each agent's group index.
 std::shared_ptr<const PolicyModel> join_groups(const AgentConfig& team,
                                                const std::vector<int>& groups,
                                                const Models& actors);

@@ -10,21 +10,21 @@
 
 namespace qflint {
 
-/// For timing: it is called as each part of a round has been queued.
+/// For profiling: a Lap is called after each phase of a round has been queued.
 enum class Phase { acting, environment, storing, learning };
 using Lap = std::function<void(Phase)>;
 
-/// A step of every environment, from its collection to the updates that it makes due.
+/// One step of every environment, from collecting it to running the updates that become due.
 class Round {
  public:
   virtual ~Round() = default;
 
-  /// The host's count of steps has gone up by `steps` for it already. Without a lap, it is one
-  /// launch wherever the host has nothing to decide.
+  /// The caller has already added `steps` to the host's step count. Without a `lap`, the round is a
+  /// single launch whenever the host has nothing to decide.
   virtual void run(int steps, const Lap& lap) = 0;
 };
 
-/// Puts steps into a buffer, and decides when its algorithm learns from that.
+/// Stores steps in a buffer, and decides when the algorithm learns from it.
 class Loop {
  public:
   Loop() = default;
@@ -34,37 +34,37 @@ class Loop {
 
   [[nodiscard]] virtual Algorithm& algorithm() = 0;
 
-  /// How its buffer keeps a step.
+  /// The layout in which its buffer stores a step.
   [[nodiscard]] virtual const StoreShape& shape() const = 0;
 
-  /// Records a round that starts with the work of `collect`, and then takes `steps`. `time_limit`
-  /// is the longest that an episode can be, or 0 if that is not known.
+  /// Records a round that runs the operations queued by `collect`, and then stores `steps`.
+  /// `time_limit` is the maximum episode length, or 0 if that is not known.
   [[nodiscard]] virtual std::unique_ptr<Round> record(const std::function<void()>& collect,
                                                       const kernels::StepBatch& steps,
                                                       int time_limit) = 0;
 
-  /// The same for steps that the host takes. Such a round may put its updates off...
+  /// Like `record`, for environments on the host. Such a round may postpone its updates.
   [[nodiscard]] virtual std::unique_ptr<Round> record_for_host(const std::function<void()>& collect,
                                                                const kernels::StepBatch& steps) {
     return record(collect, steps, 0);
   }
-  /// ...until this queues them.
+  /// Queues any postponed updates.
   virtual void catch_up() {}
 
-  /// Sees a checked transition on the host, to tell whether its task suits the buffer.
+  /// Inspects a validated transition on the host, to warn if the task does not suit the buffer.
   virtual void watch(const Transition& transition) = 0;
 
-  /// These are Agent's.
+  /// These implement Agent's methods.
   virtual void learn(std::int64_t updates) = 0;
   virtual void add_demonstrations(std::span<const Transition> transitions) = 0;
   [[nodiscard]] virtual std::int64_t demonstrations() { return 0; }
   virtual void update_target(float tau) = 0;
   [[nodiscard]] virtual std::int64_t rejected_priorities() = 0;
 
-  /// About how much the buffer holds after this many steps.
+  /// The approximate size of the buffer's contents after this many steps, in bytes.
   [[nodiscard]] virtual double bytes_for(std::int64_t steps) const = 0;
 
-  /// Its own state and the buffer's. Gives whether that included the buffer's contents.
+  /// Saves or loads its own state and the buffer's. Returns whether the contents were included.
   virtual bool visit(const Archive& archive, bool with_contents, Recorder& recorder) = 0;
 
   /// As in Learner.

@@ -1,6 +1,6 @@
-// Deterministic policy gradients: MADDPG. DDPG is its case with one agent, and TD3 is DDPG with
-// twin critics, smoothed target actions and delayed actors. An agent that has choices makes them
-// through a Gumbel softmax.
+// Deterministic policy gradients: MADDPG. DDPG is its single-agent case, and TD3 is DDPG with twin
+// critics, target policy smoothing and delayed actor updates. An agent with discrete actions
+// selects them through a Gumbel softmax.
 #include "agents/actor_critic_algorithm.h"
 #include "agents/registry.h"
 #include "agents/saturation.h"
@@ -8,7 +8,7 @@
 namespace qflint {
 namespace {
 
-/// The weight of mean logits^2 in the loss of an actor that has choices.
+/// The weight of mean logits^2 in the loss of an actor with discrete actions.
 constexpr float logit_penalty = 0.001F;
 
 class MaddpgAlgorithm final : public ActorCriticAlgorithm {
@@ -22,7 +22,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     critics_.update();
     if (phase != plan_.delay - 1) return;
 
-    // Actors: maximise Q(s, actor(s)). The targets follow within each step of Adam.
+    // Actors: maximise Q(s, actor(s)). Target network updates are fused into each Adam step.
     policy_gradient(steering_);
     if (plan_.team.chooses) back_through_heads();
     clone_demonstrations();
@@ -70,7 +70,8 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     }
   }
 
-  /// Where all the agents end in tanh, their critics do this.
+  /// Backpropagates through each agent's Gumbel softmax or tanh. If all the agents end in tanh, the
+  /// critics' passes do this instead.
   void back_through_heads() {
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {
       const Share& share = plan_.team.shares[agent];
@@ -85,7 +86,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     }
   }
 
-  /// Actions of one size are the rows of one matrix.
+  /// Zeroes absent agents' gradients, in one operation if all the actions have the same size.
   void leave_out_the_absent() {
     const Team& team = plan_.team;
     const float* presence = batch_.presence.data();
@@ -149,8 +150,9 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     return {action_grads_.data(), plan_.team.action_size};
   }
 
-  /// A shared critic steers every actor. An agent's own steers just that agent, beside the others'
-  /// replayed actions. Of twins, the first does. Their gradients are taken back through `last`.
+  /// The critic passes that give the actors their gradients. A shared critic serves every actor. An
+  /// agent's own critic serves only that agent, and sees the others' replayed actions. Of twin
+  /// critics, the first is used. The gradients are backpropagated through the activation `last`.
   [[nodiscard]] std::vector<Pass> critics_that_steer(Activation last) {
     const auto [teams, twins, outputs] = plan_.critic_shape;
     std::vector<Pass> critics;
@@ -165,7 +167,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     return critics;
   }
 
-  /// Each actor writes into the input of the critic that steers it.
+  /// Each actor writes into the input of the critic that gives it its gradient.
   [[nodiscard]] std::vector<OutputView> actors_outputs() const {
     std::vector<OutputView> outputs(plan_.team.agents());
     for (int agent = 0; agent < plan_.team.agents(); ++agent) {

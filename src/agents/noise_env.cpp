@@ -14,8 +14,7 @@ class Noise final : public Env {
  public:
   Noise(ObservationSpace observations, ActionSpace actions)
       : observations_(std::move(observations)), actions_(std::move(actions)) {
-    // An observation is a window into one pool, at a random place, so that it costs nothing to
-    // make.
+    // An observation is a slice of one random pool, at a random offset, so it is free to make.
     const std::size_t pool = observations_.size() + places;
     for (std::size_t i = 0; i < pool; ++i) {
       floats_.push_back(static_cast<float>(random_.uniform(-1, 1)));

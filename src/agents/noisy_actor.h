@@ -9,8 +9,8 @@
 
 namespace qflint {
 
-/// Real values with noise on them. SAC's actor is a squashed Gaussian, and explores by sampling.
-/// An agent of a team that has choices explores with Gumbel noise on its logits.
+/// Selects continuous actions with added noise. SAC's actor is a squashed Gaussian, and explores by
+/// sampling. In a team, an agent with discrete actions explores with Gumbel noise on its logits.
 class NoisyActor final : public Actor {
  public:
   /// A shared encoder's parameters are among the critics'.

@@ -11,7 +11,8 @@
 namespace qflint {
 namespace {
 
-/// Longer graphs would only take longer to build: a launch's cost is already shared 256 ways.
+/// The most updates in one recording. More would only take longer to record, since a launch's cost
+/// is already spread over 256 updates.
 constexpr std::int64_t max_burst = 256;
 
 }  // namespace
@@ -70,7 +71,7 @@ class OffPolicyLoop::Recorded final : public Round {
   int time_limit_;
   bool postpones_;
   int recordings_ = 0;
-  std::map<std::int64_t, Phased> whole_;  ///< By their numbers of updates.
+  std::map<std::int64_t, Phased> whole_;  ///< Whole rounds, keyed by their number of updates.
   std::unique_ptr<kernels::Recording> store_;
 };
 
@@ -171,7 +172,7 @@ void OffPolicyLoop::update(std::int64_t first, std::int64_t count) {
   }
 }
 
-/// An interval in updates is kept within Adam's pass.
+/// Updates the target networks if that is due. An interval in updates is handled in Adam's pass.
 void OffPolicyLoop::follow_target_clock() {
   if (cadence_.target.unit == Unit::updates) return;
   core_.device.run(kernels::TargetClock{cadence_.target, core_.counters.view(),
@@ -227,7 +228,7 @@ void OffPolicyLoop::learn(std::int64_t updates) {
   launch_updates(updates);
 }
 
-/// No steps are taken and no episodes end, so a target's interval in those counts updates instead.
+/// Offline there are no steps or episodes, so a target interval in those counts updates instead.
 void OffPolicyLoop::learn_offline(std::int64_t updates) {
   const TargetSettings& target = cadence_.target;
   for (std::int64_t i = 0; i < updates; ++i) {
@@ -264,7 +265,7 @@ std::array<std::int64_t, 2> OffPolicyLoop::usual_updates() const {
           cadence_.updates * kernels::divide_up(environments, cadence_.learn_every)};
 }
 
-/// If the replay turns out to hold enough.
+/// The updates that the latest `steps` make due, provided that the replay buffer holds enough.
 std::int64_t OffPolicyLoop::updates_due(int steps) const {
   const std::int64_t stored = counts_.steps - replay_start_;
   if (stored < cadence_.learning_starts ||
@@ -279,8 +280,8 @@ int OffPolicyLoop::least_size() {
                           : buffer_.size();
 }
 
-/// The books are on the device, and this spares a look at them. A step takes at most two slots, so
-/// a ring's latest steps are all held, and all but the very latest have complete windows.
+/// Tests a lower bound on the size, to avoid reading it from the device. A step takes at most two
+/// slots, so a ring holds all of its latest steps, and all but the newest have complete windows.
 bool OffPolicyLoop::surely_holds_more_than(int size, int time_limit) const {
   const StoreShape& store = shape();
   if (store.whole_episodes && time_limit == 0) return false;
@@ -319,7 +320,7 @@ bool OffPolicyLoop::visit(const Archive& archive, bool with_contents, Recorder& 
   compose_batch(true, demonstrations() > 0);
   has_batch_ = false;
   least_steps_ = rings ? (std::ranges::min(*rings, {}, &kernels::Ring::newest).newest + 1) / 2 : 0;
-  // That is a promise of the replay's size, which a file may break.
+  // `least_steps_` implies a lower bound on the buffer's size, which a file may violate.
   if (shape().whole_episodes || surely_holds_more_than(buffer_.size(), 0)) least_steps_ = 0;
   if (Ranks* ranks = core_.config.ranks()) least_steps_ = ranks->least("replays", least_steps_);
   if (!rings) replay_start_ = counts_.steps;

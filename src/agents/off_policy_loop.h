@@ -10,7 +10,7 @@
 
 namespace qflint {
 
-/// Keeps every step in a replay, and makes `updates` updates from it every `learn_every` steps.
+/// Stores every step in a replay buffer, and makes `updates` updates every `learn_every` steps.
 class OffPolicyLoop final : public Loop {
  public:
   using MakeAlgorithm = std::function<std::unique_ptr<OffPolicyAlgorithm>(DeviceBatch&)>;
@@ -40,7 +40,7 @@ class OffPolicyLoop final : public Loop {
   [[nodiscard]] std::vector<Warning> noticed() const override { return buffer_.warnings(); }
   void examine(const Counts& start, std::vector<Warning>& found) override;
 
-  /// Of one checked transition with a choice for its action, which is not stored.
+  /// The TD error of one validated transition with a discrete action. The transition is not stored.
   float td_error(const Transition& transition, Recorder& recorder);
 
  private:
@@ -56,7 +56,7 @@ class OffPolicyLoop final : public Loop {
     DemonstrationSettings demonstrations;
   };
 
-  /// A recording for each phase at which its updates can start.
+  /// One recording for each phase of the algorithm's period at which the updates can start.
   using Phased = std::vector<std::unique_ptr<kernels::Recording>>;
 
   static Cadence cadence_of(const AgentSettings& agent, WindowShape window);
@@ -66,8 +66,8 @@ class OffPolicyLoop final : public Loop {
   void update(std::int64_t first, std::int64_t count);
   void follow_target_clock();
 
-  /// Shares out the batch between the replay and the demonstrations, and records the updates anew
-  /// if that changes it, or if the demonstrations have `moved`.
+  /// Splits the batch between the replay buffer and the demonstrations. It records the updates
+  /// again if the split changes, or if the demonstrations have `moved` in memory.
   void compose_batch(bool with_replay, bool moved = false);
   void record_updates();
   void learn_offline(std::int64_t updates);
@@ -80,7 +80,7 @@ class OffPolicyLoop final : public Loop {
   /// The two numbers of updates that a step of every environment can make due.
   [[nodiscard]] std::array<std::int64_t, 2> usual_updates() const;
   [[nodiscard]] std::int64_t updates_due(int steps) const;
-  /// The size of the replay, or of the smallest of the ranks', since they must all learn at once.
+  /// The replay buffer's size. With several ranks it is the smallest, since they update together.
   [[nodiscard]] int least_size();
   [[nodiscard]] bool surely_holds_more_than(int size, int time_limit) const;
   [[nodiscard]] std::string why_no_update();
@@ -91,19 +91,20 @@ class OffPolicyLoop final : public Loop {
   ReplayBuffer buffer_;
   std::unique_ptr<OffPolicyAlgorithm> algorithm_;
   std::vector<Learnt> learnt_;
-  /// The count that targets have caught up with. It lags after a step whose judge threw.
+  /// The count that the target networks have caught up with. It lags if a goal's judge threw.
   kernels::Buffer<std::int64_t> target_clock_;
   kernels::Buffer<float> due_tau_;
-  /// The step at which the replay was last empty: not 0 if it was loaded without its contents.
+  /// The step at which the buffer was last empty: nonzero if it was loaded without its contents.
   std::int64_t replay_start_ = 0;
-  std::int64_t least_steps_ = 0;  ///< That every ring has been given.
-  bool has_batch_ = false;        ///< Whether there has been an update since it was made or loaded.
-  std::int64_t postponed_ = 0;  ///< The updates of the latest round, if they have yet to be queued.
+  /// A lower bound on the number of steps that every ring has been given.
+  std::int64_t least_steps_ = 0;
+  bool has_batch_ = false;      ///< Whether an update has run since construction or loading.
+  std::int64_t postponed_ = 0;  ///< The latest round's updates, if they are not yet queued.
   int recordings_ = 0;          ///< How many times the updates have been recorded.
-  std::map<std::int64_t, Phased, std::greater<>> bursts_;  ///< By their numbers of updates.
+  std::map<std::int64_t, Phased, std::greater<>> bursts_;  ///< Keyed by their number of updates.
   std::unique_ptr<kernels::Recording> preparation_;        ///< Null if it would be empty.
   std::unique_ptr<kernels::Recording> targets_;
-  /// With a judge on the host, the part of an update that comes before it.
+  /// With a custom goal judge, the sampling that must run before the host calls the judge.
   std::unique_ptr<kernels::Recording> selection_;
 };
 

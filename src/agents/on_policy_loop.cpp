@@ -42,12 +42,12 @@ std::unique_ptr<Round> OnPolicyLoop::record(const std::function<void()>& collect
   return std::make_unique<Recorded>(*this, collect, steps);
 }
 
-/// The weights have not changed since the rollout began, so its log-probabilities and values can
-/// be found now, in large batches. They are then right whoever drove the loop.
+/// The weights have not changed since the rollout began, so its log-probabilities and values can be
+/// computed now, in large batches. They are then correct whoever supplied the steps.
 void OnPolicyLoop::estimate() {
   buffer_.estimate([&](int rows, const Estimates& to) { algorithm_->estimate(rows, to); });
   buffer_.find_returns();
-  // The rate is that of the rollout's first step, so the last rollout of a run still counts.
+  // Use the learning rate of the rollout's first step, so that a run's last rollout still trains.
   for (const Learnt& some : algorithm_->learnt()) {
     some.parameters->follow_schedule(core_.counters.view(),
                                      whole_size() / std::max(core_.config.members, 1));

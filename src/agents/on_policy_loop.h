@@ -7,7 +7,7 @@
 
 namespace qflint {
 
-/// Plays a rollout, and then makes an update from each of its minibatches, in each of some epochs.
+/// Collects a rollout, and then trains on it for several epochs, with one update per minibatch.
 class OnPolicyLoop final : public Loop {
  public:
   using MakeAlgorithm = std::function<std::unique_ptr<OnPolicyAlgorithm>(RolloutBuffer&)>;
@@ -49,7 +49,7 @@ class OnPolicyLoop final : public Loop {
   std::unique_ptr<OnPolicyAlgorithm> algorithm_;
   std::unique_ptr<kernels::Recording> estimate_;
   std::unique_ptr<kernels::Recording> epoch_;
-  int rounds_ = 0;  ///< That the rollout has so far.
+  int rounds_ = 0;  ///< The number of rounds in the rollout so far.
 };
 
 }  // namespace qflint

@@ -64,7 +64,8 @@ void refuse_idle_reader(const NetworkSettings& settings, const Network& network,
           "{0}.embedding and {0}.lstm have no effect unless observations are text", table);
 }
 
-/// Adds the actor's own features to `in_actor`, wherever the critics' are the same.
+/// Finds the encoders that the actor and the critics have in common, and appends the actor's
+/// features from those to `in_actor`.
 SharedEncoder find_shared(const Architecture& actor, const Architecture& critics,
                           std::vector<Cut>& in_actor) {
   std::vector<Cut> features;
@@ -85,7 +86,7 @@ SharedEncoder find_shared(const Architecture& actor, const Architecture& critics
   return {features, critics.network.part(theirs), actor.network.part(ours)};
 }
 
-/// Critics read their encoder's features at several actions, with no state of the encoder's own.
+/// The critics reuse their encoder's features for several actions, so it can have no hidden state.
 void refuse_recurrent_encoder(const Architecture& critics) {
   for (const Cut& feature : critics.features) {
     const Network encoder = critics.network.part({&feature.value, 1});
@@ -104,13 +105,13 @@ NetworkSettings value_settings(const PpoSettings& settings) {
   return critic;
 }
 
-/// Activations and their gradients for s, and activations for s'.
+/// Counts activations and their gradients for s, and activations for s'.
 NetworkCost cost_on_policy(const Network& network, const RolloutShape& rollout) {
   return {Parameters::bytes_to_train(network, 3.0 * rollout.most_rows() + rollout.environments),
           network.multiply_adds(), rollout.most_rows()};
 }
 
-/// The next observations of a window are n_step ahead, so its burn-in is at least that long.
+/// A window's next observations are n_step ahead, so its burn-in is at least that long.
 template <class Settings>
 WindowShape window_for(const Settings& settings, int state_size, int members = 1) {
   const ReplaySettings& replay = settings.replay;
@@ -136,7 +137,7 @@ void require_one_choice(const ActionSpace& actions) {
           actions.choices.size());
 }
 
-/// A list of layers has its own LayerNorm, or none.
+/// Turns `layer_norm` off for an explicit list of layers, which has its own LayerNorm or none.
 PqnSettings with_own_layers(PqnSettings settings) {
   settings.network.layer_norm &=
       settings.network.layers.empty() || settings.network.dueling_hidden > 0;
@@ -165,7 +166,7 @@ DqnPlan::DqnPlan(const ObservationSpace& given, const ActionSpace& actions,
 }
 
 NetworkCost DqnPlan::network_cost() const {
-  // Activations and their gradients in the online network, and activations of up to three more.
+  // Activations and gradients for the online pass, and activations for up to three more passes.
   const double passes = settings.munchausen.scale > 0 ? 5 : 4;
   const int batch = settings.batch_size * window.rows();
   const double rows = passes * batch + settings.environments;
@@ -202,7 +203,7 @@ ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const Observatio
   const NetworkSettings critic =
       with_encoder_of(given_critic, given_actor, observations, frames, "critic");
 
-  // Whichever has an encoder of its own comes first, so that a fault in that is called by its name.
+  // Build the network that declares the encoder first, so that an error in it names the right one.
   const auto build_critics = [&] {
     critics = critic_network(observations, frames, critic, team.action_size, critic_shape.count(),
                              critic_shape.outputs);

@@ -1,4 +1,4 @@
-// An agent's checked settings and its networks, worked out before any memory is taken.
+// An agent's validated settings and its networks, worked out before any memory is allocated.
 #pragma once
 
 #include <map>
@@ -25,7 +25,7 @@ struct DqnPlan {
   ObservationSpace observations;
   PolicySettings policy;
   Network policy_network;
-  Network network;  ///< The policy's, with the deviations of any noisy layers.
+  Network network;  ///< The policy's network, plus any noisy layers' standard deviations.
   WindowShape window;
 };
 
@@ -33,15 +33,15 @@ struct DqnPlan {
 struct CriticShape {
   int teams;
   int twins;
-  int outputs;  ///< Of each: one value, or its quantiles.
+  int outputs;  ///< Per critic: one value, or its quantiles.
 
   [[nodiscard]] int count() const { return teams * twins; }
 };
 
-/// Where an actor would encode an image or a text just as the critics do, it reads their features
-/// instead, and only their loss trains that encoder (Yarats et al., 2021).
+/// Where an actor would encode an image or a text exactly as the critics do, it reads their
+/// features instead, and only the critics' loss trains that encoder (Yarats et al., 2021).
 struct SharedEncoder {
-  std::vector<Cut> features;  ///< Among the critics' values.
+  std::vector<Cut> features;  ///< The encoder's outputs in the critics' network.
   Network in_critics;
   Network in_policy;
 };
@@ -62,13 +62,14 @@ struct ActorCriticPlan {
   Frames frames;
   Team team;
   CriticShape critic_shape;
-  int delay;  ///< Critics' updates to each of the actors'.
+  int delay;  ///< Critic updates per actor update.
 
   PolicySettings policy;
   Network policy_network;
   Architecture critics;
   SharedEncoder shared;
-  Network actors;  ///< The policy's, less the shared encoder. SAC's gives its deviations too.
+  /// The policy's network without the shared encoder. SAC's also outputs log standard deviations.
+  Network actors;
   WindowShape window;
 };
 
@@ -83,9 +84,9 @@ struct PpoPlan {
   ObservationSpace observations;
   PolicySettings policy;
   Network policy_network;
-  Network network;                ///< Gives the policy's head, and then V.
-  kernels::Factors factors = {};  ///< These two are as in kernels::PolicyHead...
-  std::size_t log_std = 0;        ///< ...and this is its offset in the block.
+  Network network;                ///< Outputs the policy's head, and then V.
+  kernels::Factors factors = {};  ///< As in kernels::PolicyHead.
+  std::size_t log_std = 0;        ///< The offset of the log standard deviations in the weights.
 };
 
 struct PqnPlan {
@@ -101,7 +102,7 @@ struct PqnPlan {
   Network network;
 };
 
-/// Each network that an agent learns, by the name of its tensors in a checkpoint.
+/// Each of an agent's trainable networks, keyed by the prefix of its tensors in a checkpoint.
 std::map<std::string, Network> networks_of(const AgentConfig& config);
 
 }  // namespace qflint

@@ -1,4 +1,5 @@
-// Between an agent's normaliser and a policy, which has just the parts that it sees.
+// Copies normalisation statistics between an agent and a policy, which has them only for the
+// observation parts that it reads.
 #pragma once
 
 #include <vector>
@@ -17,8 +18,8 @@ inline std::vector<float> statistics_for(const PolicySettings& policy, const Fra
   return statistics;
 }
 
-/// `given` count as 10,000 observations, unless they are those that it has already, as those of a
-/// new agent's policy are.
+/// The `given` statistics count as 10,000 observations. Nothing changes if they equal the
+/// normaliser's own, as those of a new agent's policy do.
 inline void take_statistics(const PolicySettings& policy, std::span<const float> given,
                             const Frames& frames, Normaliser& normaliser) {
   if (!policy.normalise) return;

@@ -18,7 +18,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   PpoAlgorithm(PpoPlan plan, AgentCore& core, RolloutBuffer& rollout)
       : plan_(std::move(plan)), core_(core), rollout_(rollout) {}
 
-  /// log pi_old(a | s), V(s) and V(s'). The rollout makes advantages and targets of those.
+  /// Computes log pi_old(a | s), V(s) and V(s'), from which the buffer gets advantages and targets.
   void estimate(int rows, const Estimates& old) override {
     forward(network_, batch_.observations, rows);
     device_.run(kernels::LogProbabilities{rows, head(), rollout_.taken(), old.log_probabilities});
@@ -27,7 +27,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
     copy(next_value_.output(), old.next_values, rows);
   }
 
-  /// One step down the clipped surrogate, the value's squared error and the entropy bonus.
+  /// One gradient step on the clipped surrogate, the squared value error and the entropy bonus.
   void update(int rows, bool starts_epoch) override {
     const Estimates old = rollout_.batch_estimates(rows);
     if (ppo_.normalise_advantages) {
@@ -120,7 +120,7 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
   }
 
  private:
-  /// The policy starts near to uniform, or to the middle of its bounds.
+  /// The initial policy is near uniform, or for continuous actions, centred between the bounds.
   [[nodiscard]] std::vector<float> first_weights() const {
     std::vector block = orthogonal_weights(plan_.network, plan_.settings.seed, {{0.01F, 1}});
     std::fill_n(block.data() + plan_.log_std, plan_.policy.action.low.size(),
@@ -161,7 +161,8 @@ class PpoAlgorithm final : public OnPolicyAlgorithm {
                          core_.counters.updates.data()};
   Normaliser normaliser_{device_, plan_.settings.normalise ? core_.frames.vector_size() : 0,
                          plan_.settings.normalise_limit};
-  kernels::Buffer<kernels::Moments> moments_{device_, 1};  ///< Of a minibatch's advantages.
+  /// The moments of a minibatch's advantages.
+  kernels::Buffer<kernels::Moments> moments_{device_, 1};
   JointMoments joint_{device_, 1};
   kernels::Buffer<float> log_probability_grad_{device_, batch_.slots.size()};
   kernels::Buffer<kernels::PpoStatistics> epoch_{device_, 1};

@@ -1,5 +1,5 @@
-// The parallelised Q-network (Gallici et al., 2024). LayerNorm and lambda-returns do for it what a
-// replay and a target network do for DQN.
+// The parallelised Q-network (Gallici et al., 2024). LayerNorm and lambda-returns take the place of
+// DQN's replay buffer and target network.
 #include <cmath>
 
 #include "agents/epsilon_greedy.h"
@@ -15,9 +15,9 @@ class PqnAlgorithm final : public OnPolicyAlgorithm {
   PqnAlgorithm(PqnPlan plan, AgentCore& core, RolloutBuffer& rollout)
       : plan_(std::move(plan)), core_(core), rollout_(rollout) {}
 
-  /// max Q(s', a). The rollout makes targets G of that, which stay fixed through the epochs.
+  /// Computes max Q(s', a). The buffer turns it into targets G, which are fixed for all the epochs.
   void estimate(int rows, const Estimates& estimates) override {
-    if (plan_.network.state_size() > 0) q_.forward(rows);  // For the state that s leaves.
+    if (plan_.network.state_size() > 0) q_.forward(rows);  // For the hidden state after s.
     next_q_.forward(rows);
     core_.device.run(kernels::BestValues{rows, plan_.policy.action.count, next_q_.output().floats(),
                                          batch_.next_masks.data(), estimates.next_values});

@@ -21,9 +21,9 @@ void QLoss::run(int rows, const Outputs& outputs, kernels::LossStatistics* stati
   of_values(rows, outputs, statistics);
 }
 
-/// td_error = Q(s, a) - (R + discount * Qtarget(s', a*)), where a* is the chooser's best action.
+/// td_error = Q(s, a) - (R + discount * Qtarget(s', a*)), where a* = argmax of `next_q_chooser`.
 void QLoss::of_values(int rows, const Outputs& outputs, kernels::LossStatistics* statistics) {
-  // Munchausen's returns are whole targets already.
+  // Munchausen's returns already include the bootstrap value.
   const float* discounts = (soft_rows_ > 0 ? zeros_ : batch_.discounts).data();
   device_.run(kernels::TdLoss{.rows = rows,
                               .action_count = actions_,
@@ -93,8 +93,8 @@ void QLoss::soften(int rows, const Outputs& outputs) {
                                   .next_policy = next_policy_.data()});
 }
 
-/// Mass on an end atom is no fault, since a return may be just that. But what is cut from each
-/// target is cut again at every step of the horizon.
+/// Mass on an end atom is not a problem in itself, since the return may really be that value. But
+/// whatever is clipped from each target is lost again at every backup over the horizon.
 void QLoss::examine(std::vector<Warning>& found) const {
   if (!atoms_ || !atoms_->categorical) return;
   const std::vector<float> cuts = cut_.to_vector();

@@ -8,18 +8,17 @@
 
 namespace qflint {
 
-/// The targets and the loss of a Q-network: of values or of distributions, and with or without
-/// Munchausen's bonus.
+/// A Q-network's targets and loss, scalar or distributional, with or without Munchausen's bonus.
 class QLoss {
  public:
-  /// What the networks have made of the batch. A head is a network's distributions if it has them,
-  /// and otherwise its values.
+  /// The networks' outputs for the batch. A head is a network's return distributions if it has
+  /// them, and otherwise its Q-values.
   struct Outputs {
-    const float* head;            ///< The online network's, of s.
-    float* grad;                  ///< Where its gradient goes.
-    const float* next_head;       ///< The target network's, of s'.
-    const float* next_q_chooser;  ///< The values by which the next action is chosen.
-    const float* target_q;        ///< The target network's values of s, for Munchausen.
+    const float* head;            ///< The online network's head for s.
+    float* grad;                  ///< Receives the gradient for `head`.
+    const float* next_head;       ///< The target network's head for s'.
+    const float* next_q_chooser;  ///< The Q-values that select the next action.
+    const float* target_q;        ///< The target network's Q-values for s, for Munchausen.
   };
 
   QLoss(kernels::Device& device, const DqnPlan& plan, DeviceBatch& batch);

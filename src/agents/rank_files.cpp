@@ -25,7 +25,7 @@ std::optional<std::uint32_t> number_before(char after, const std::string& text) 
   return error == std::errc() && *end == after ? std::optional(number) : std::nullopt;
 }
 
-/// The files of ranks that are in a folder, drafts included, by their generations.
+/// The ranks' files in a folder, including unfinished temporary ones, keyed by generation.
 std::multimap<std::uint32_t, std::filesystem::path> rank_files_in(
     const std::filesystem::path& folder) {
   std::multimap<std::uint32_t, std::filesystem::path> files;
@@ -65,7 +65,7 @@ void write_rank_files(Ranks& ranks, const std::filesystem::path& path, Metadata 
     write_archive(own_rank_file(ranks, first, metadata), metadata, visit);
     wait_for_all();
   }
-  wait_for_all();  // So that it is whole wherever this returns.
+  wait_for_all();  // So that the checkpoint is complete when any rank returns.
 }
 
 void expect_rank_count(const Metadata& metadata, const Ranks* ranks) {

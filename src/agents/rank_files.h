@@ -1,7 +1,6 @@
-// A checkpoint of several ranks. The first rank's file has the checkpoint's own name, and each
-// other's is NAME.ranks/GENERATION-RANK.safetensors. The first's is renamed into place last, and
-// names the generation. So until all are whole, the checkpoint is still the last one, with all its
-// files.
+// A checkpoint of several ranks. Rank 0's file has the checkpoint's own name, and each other rank's
+// is NAME.ranks/GENERATION-RANK.safetensors. Rank 0's names the generation, and is renamed into
+// place last. So the previous checkpoint stays intact until all the new files are complete.
 #pragma once
 
 #include <filesystem>
@@ -16,14 +15,14 @@ namespace qflint {
 
 using Metadata = std::map<std::string, std::string>;
 
-/// Every rank calls this. The path is the first's.
+/// Every rank calls this. Rank 0's `path` is the one that is used.
 void write_rank_files(Ranks& ranks, const std::filesystem::path& path, Metadata metadata,
                       const std::function<void(const Archive&)>& visit);
 
-/// Refuses a file that another number of ranks saved. Null ranks are one process.
+/// Refuses a file saved by a different number of ranks. Null `ranks` means a single process.
 void expect_rank_count(const Metadata& metadata, const Ranks* ranks);
 
-/// This rank's file of the checkpoint whose first file has this path and metadata.
+/// The path of this rank's file, given the path and the metadata of rank 0's.
 std::filesystem::path own_rank_file(const Ranks& ranks, const std::filesystem::path& path,
                                     const Metadata& metadata);
 

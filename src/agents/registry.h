@@ -11,7 +11,7 @@
 namespace qflint {
 
 struct AlgorithmEntry {
-  const char* name;  ///< What the key `agent` takes.
+  const char* name;  ///< Its value for the setting `agent`.
   AgentSettings defaults;
   std::unique_ptr<SingleLearner> (*make)(const AgentConfig&);
   std::unique_ptr<Agent> (*front)(const AgentConfig&);  ///< Makes its public class.
@@ -22,12 +22,12 @@ std::span<const AlgorithmEntry> algorithms();
 /// The entry that some settings are for.
 const AlgorithmEntry& algorithm_of(const AgentSettings& settings);
 
-/// On a device that has not been checked: see self_check.h.
+/// Makes a learner without comparing its device against the CPU (see self_check.h).
 inline std::unique_ptr<SingleLearner> make_learner(const AgentConfig& config) {
   return algorithm_of(config.settings).make(config);
 }
 
-/// Each is in its algorithm's file.
+/// Each of these is defined in its algorithm's file.
 std::unique_ptr<SingleLearner> make_dqn(const AgentConfig& config);
 std::unique_ptr<SingleLearner> make_maddpg(const AgentConfig& config);
 std::unique_ptr<SingleLearner> make_sac(const AgentConfig& config);
@@ -52,7 +52,7 @@ std::unique_ptr<SingleLearner> off_policy(const Plan& plan, const AgentConfig& g
   return std::make_unique<SingleLearner>(std::move(core), std::move(loop));
 }
 
-/// The same with a rollout and the on-policy loop.
+/// Puts an algorithm together with a rollout buffer and the on-policy loop.
 template <class Chosen, class Plan>
 std::unique_ptr<SingleLearner> on_policy(const Plan& plan, const AgentConfig& given) {
   std::unique_ptr<AgentCore> core = core_for(plan, given);

@@ -37,8 +37,8 @@ void Rivalry::add(int environment, std::span<const float> rewards) {
     Changes& changes = changes_[i];
     ++changes.all;
     changes.opposed += (own > 0) != (others > 0) ? 1 : 0;
-    // Unrelated rewards are opposed half the time. The margin is six standard errors, since a step
-    // is much like the one before it.
+    // Unrelated rewards are opposed half the time. The margin is six standard errors, since
+    // consecutive steps are correlated.
     const auto all = static_cast<double>(changes.all);
     if (!rival_ && changes.opposed > 0.6 * all + 3 * std::sqrt(all)) rival_ = static_cast<int>(i);
   }

@@ -12,19 +12,19 @@ namespace qflint {
 
 Warning warning_of_rival(int agent, const char* cure);
 
-/// An absent agent's reward of 0 says nothing of rivalry.
+/// Whether no agent was absent. An absent agent's reward of 0 is no evidence of rivalry.
 bool all_took_part(const Transition& transition);
 
-/// Finds an agent whose reward tends to rise when the others' falls. It looks at changes from step
-/// to step and not at the rewards themselves, which rise together or apart as the agents learn.
+/// Finds an agent whose reward tends to rise when the others' falls. It uses the changes from step
+/// to step, since the rewards themselves drift together or apart as the agents learn.
 class Rivalry {
  public:
-  /// It takes its memory now, if the number of agents is known.
+  /// Allocates its memory now, if the number of agents is known.
   Rivalry(int environments, int agents) : environments_(environments) { resize(agents); }
 
   void add(int environment, std::span<const float> rewards);
 
-  /// The first that was found.
+  /// The first such agent that was found.
   [[nodiscard]] std::optional<int> rival() const { return rival_; }
 
  private:

@@ -1,4 +1,4 @@
-// Soft actor-critic, with a learnt temperature alpha. TQC is the same with critics of quantiles.
+// Soft actor-critic, with a learnt temperature alpha. TQC is the same with quantile critics.
 #include <cmath>
 
 #include "agents/actor_critic_algorithm.h"
@@ -29,8 +29,8 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
     critics_.update();
     if (phase != plan_.delay - 1) return;
 
-    // Actor: minimise alpha log pi(a | s) - min Q(s, a), with a drawn from pi. Where the targets
-    // are pessimistic in another way, it has the critics' mean in place of their least.
+    // Actor: minimise alpha log pi(a | s) - min Q(s, a), with a drawn from pi. If the targets get
+    // their pessimism from truncated quantiles or a random subset, use the critics' mean, not min.
     const bool takes_mean = plan_.critic_shape.outputs > 1 || plan_.settings.ensemble.subset > 0;
     on_observations_.forward(rows_);
     const kernels::SquashedSample actions =
@@ -74,13 +74,13 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
     log_temperature_.visit(archive.in("log_temperature"), nullptr);
   }
 
-  /// From the latest forward pass into the action columns of a critic's input.
+  /// Samples from the actor's latest forward pass, into the action columns of a critic's input.
   kernels::SquashedSample sample(int rows, kernels::Matrix actions, kernels::Stream stream) {
     return {head_.data(), rows,    size_,           draw_,
             stream,       actions, spreads_.data(), log_probabilities_.data()};
   }
 
-  /// The second half of the last layer then gives that, whatever it sees.
+  /// Makes the second half of the last layer output log(sac.deviation) for every input.
   void set_deviations() {
     const std::vector<TensorSpec>& head = plan_.actors.nodes().back().tensors;
     std::vector<float> block = actors_.download();

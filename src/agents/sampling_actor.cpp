@@ -34,7 +34,7 @@ kernels::ClippedSamples SamplingActor::latest_samples() const {
   return {samples_.size() > 0 ? head_.width : 0, batch_.unit_values(), samples_.data()};
 }
 
-/// An agent may be saved between an action and its step.
+/// The latest samples are saved too, since a checkpoint may come between an action and its step.
 void SamplingActor::visit(const Archive& archive) {
   visit_counter(archive, "draws", draws_);
   if (samples_.size() == 0) return;

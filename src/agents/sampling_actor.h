@@ -9,7 +9,7 @@ namespace qflint {
 /// Draws each action from a stochastic policy.
 class SamplingActor final : public Actor {
  public:
-  /// The network's first output is that of `head`.
+  /// The network's first output must be the policy head that `head` describes.
   SamplingActor(AgentCore& core, const Network& network, const float* parameters,
                 const kernels::PolicyHead& head, Normaliser& normaliser);
 

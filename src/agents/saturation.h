@@ -10,11 +10,11 @@
 
 namespace qflint {
 
-/// Tells whether actors are stuck at the ends of their tanh. To be there is no fault, since the
-/// best action is often at a bound. They are stuck if the critic would have them come back.
+/// Detects actors that are stuck in the flat ends of their tanh. Saturation alone is no problem, as
+/// the best action is often at a bound. They are stuck if the critic's gradient points inwards.
 class Saturation {
  public:
-  /// `gradients` are those of -Q, for each of the actions.
+  /// `gradients` holds the gradient of -Q for each value in `actions`.
   void add(std::span<const float> actions, const float* gradients) {
     for (const float action : actions) {
       const float gradient = *gradients++;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int episode_steps = 8;
 
-/// Each environment plays one episode, or if they are few, more.
+/// Each environment plays one episode, or several if there are few environments.
 int rounds_for(int environments) { return episode_steps * std::max(1, 4 / environments); }
 
 struct Unchecked final : Agent {
@@ -35,7 +35,7 @@ std::vector<OptimizerSettings*> optimizers_of(Settings& settings) {
   }
 }
 
-/// The agent's own networks, batch and sampler, over a small replay. Gives the rounds to play.
+/// Shrinks the replay buffer, but keeps the networks, batch and sampler. Returns the rounds to run.
 template <HasReplay Settings>
 int shrink_buffer(Settings& settings) {
   const int environments = settings.environments;
@@ -47,7 +47,7 @@ int shrink_buffer(Settings& settings) {
   return rounds_for(environments);
 }
 
-/// A rollout of about one of the agent's own minibatches.
+/// Shrinks the rollout to about the size of one of the agent's minibatches.
 template <class Settings>
 int shrink_buffer(Settings& settings) {
   RolloutSettings& rollout = settings.rollout;
@@ -59,11 +59,11 @@ int shrink_buffer(Settings& settings) {
 
 template <class Settings>
 int shrink(Settings& settings, bool clip) {
-  // With so large an epsilon, a weight moves by its gradient. Otherwise it would move by its sign.
+  // With so large an epsilon, Adam's step is proportional to the gradient, not just to its sign.
   for (OptimizerSettings* optimizer : optimizers_of(settings)) {
     *optimizer = {.learning_rate = 100, .epsilon = 100, .max_gradient_norm = clip ? 0.01 : 0};
   }
-  // The critics' gradients show through the step that they take before the actors' are found.
+  // The critics step before the actors' gradients are computed, so their gradients are tested too.
   if constexpr (requires { settings.actor; }) {
     if (!clip) settings.critic.optimizer.learning_rate /= 100;
     settings.td3.delay = settings.sac.delay = 1;
@@ -76,7 +76,7 @@ std::vector<Tensor> weights_of(const Policy& policy) { return model_of(policy)->
 
 Actor& actor_of(const Agent& agent) { return SingleLearner::of(agent).algorithm().actor(); }
 
-/// Of an agent that has one block. Ppo's has V, which its policy lacks.
+/// The trainable weights of an agent with one network. PPO's include V, which its policy lacks.
 std::vector<Tensor> learnt_by(const Agent& agent) {
   const SingleLearner& learner = SingleLearner::of(agent);
   return export_weights(networks_of(learner.config()).begin()->second,
@@ -90,15 +90,15 @@ bool is_choice(const ActionSpace& space, std::size_t value) {
   return agent < space.choices.size() && space.choices[agent] > 0;
 }
 
-/// Relative errors.
+/// Tolerances, as relative errors.
 struct Bounds {
   double loss;
   double gradient;
 };
 
-/// Rounding can put one ReLU on the other side of its kink, which moves a gradient by a percent or
-/// two. Operands that are off by up to u do that to about u of them in each layer, and so move it
-/// by a few times sqrt(u).
+/// Rounding can put a ReLU's input on the other side of zero, which moves a gradient by a percent
+/// or two. Operands with a relative error of up to u flip a fraction of about u of each layer's
+/// ReLUs, and so move the gradient by a few times sqrt(u).
 Bounds bounds_for(Precision precision) {
   if (precision == Precision::fp32) return {1e-3, 0.05};
   const double u = precision == Precision::tf32 ? 0x1p-11 : 0x1p-8;
@@ -130,8 +130,8 @@ void compare_moves(const std::vector<Tensor>& start, const std::vector<Tensor>& 
   }
 }
 
-/// Has the candidate draw as the reference just has, and gives how many of its actions differ. It
-/// then takes the reference's samples, since those are the ones that both will learn from.
+/// Has the candidate sample actions as the reference just has, and returns how many differ. The
+/// candidate then takes the reference's samples, so that both learn from the same ones.
 int compare_draws(const Agent& reference, Agent& candidate, std::span<const Observation> seen,
                   std::span<const Action> expected, double bound) {
   std::vector<Action> actions(seen.size());
@@ -155,7 +155,7 @@ int compare_draws(const Agent& reference, Agent& candidate, std::span<const Obse
   return differing;
 }
 
-/// Gives both the same random steps, of which the last of each episode is terminal or truncated.
+/// Gives both agents the same random steps. Each episode's last step is terminal or truncated.
 void fill(Agent& reference, Agent& candidate, int rounds, Bounds bounds) {
   const std::unique_ptr<Env> noise =
       make_noise(reference.observation_space(), reference.action_space());
@@ -178,7 +178,7 @@ void fill(Agent& reference, Agent& candidate, int rounds, Bounds bounds) {
     reference.step(transitions);
     candidate.step(transitions);
   }
-  // Rounding moves the edges between choices, of which there may be thousands.
+  // Rounding moves the sampling thresholds between discrete actions, and there may be thousands.
   const int total = rounds * reference.environments();
   if (differing > 2 + total / 4) {
     disagree(candidate, "its samples", fmt::format("{} of {} differ", differing, total));
@@ -186,7 +186,7 @@ void fill(Agent& reference, Agent& candidate, int rounds, Bounds bounds) {
 }
 
 void check_in(Precision precision, bool clip, AgentConfig config) {
-  // The user's own judge is not shown noise.
+  // Replace the user's own goal judge, so that it is never called on random data.
   if (std::optional<Goal>& goal = config.observations.goal; goal && goal->judge) {
     goal->judge = [](auto achieved, auto desired, auto rewards, auto /*successes*/) {
       const std::size_t size = achieved.size() / rewards.size();
@@ -256,7 +256,7 @@ void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
   const Bounds bounds = bounds_for(precision);
   const float expected_loss = reference.stats().loss;
   const float loss = candidate.stats().loss;
-  // The terms of PPO's are about 1 in size, and cancel.
+  // The terms of PPO's loss are about 1 in size, and can cancel.
   const double scale = std::abs(expected_loss) + (actor_of(reference).is_on_policy() ? 1.0 : 0.0);
   if (!(std::abs(loss - expected_loss) <= bounds.loss * scale + 1e-7)) {
     disagree(candidate, "one update", fmt::format("the loss is {}, not {}", loss, expected_loss));

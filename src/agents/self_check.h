@@ -7,18 +7,18 @@
 
 namespace qflint {
 
-/// What every public constructor calls. It runs `check_against_cpu` if the device needs that.
+/// Every public constructor calls this. It runs `check_against_cpu` if the device needs that.
 std::unique_ptr<Learner> make_checked_learner(const AgentConfig& config);
-/// The same for an agent that is not a team in groups.
+/// The same for an agent that has a single learner, not one per group.
 std::unique_ptr<SingleLearner> make_checked_single(const AgentConfig& config);
 
-/// Acts and makes one update on the config's device and on the CPU, from the same weights and
-/// the same random steps, and throws if they disagree. It does so again with clipping if the agent
-/// clips, and again in its precision if that is below fp32, where the bounds must be looser.
+/// Acts and makes one update on the config's device and on the CPU, from the same weights and the
+/// same random steps, and throws if they disagree. It runs in fp32, then with gradient clipping if
+/// the agent uses it, then with looser tolerances in the agent's precision if that is lower.
 void check_against_cpu(const AgentConfig& config);
 
-/// The comparisons themselves, of two agents that were made alike. The candidate may round its
-/// matmuls to `precision`. The updates are from the weights `before`.
+/// The comparisons themselves, for two agents with the same settings. The candidate may round its
+/// matmuls to `precision`. Both updates started from the weights `before`.
 void compare_actions(Agent& reference, Agent& candidate, Precision precision = Precision::fp32);
 void compare_updates(const Policy& before, Agent& reference, Agent& candidate,
                      Precision precision = Precision::fp32);

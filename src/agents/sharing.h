@@ -1,5 +1,5 @@
-// One agent on several ranks. Each has a share of the environments, of the buffer and of every
-// batch, and they all have the same weights.
+// Data-parallel training of one agent on several ranks. Each rank has a share of the environments,
+// of the buffer and of every batch, and they all have the same weights.
 #pragma once
 
 #include "agents/agent_config.h"
@@ -10,7 +10,7 @@ namespace qflint {
 /// `make_agent`.
 std::unique_ptr<Agent> make_shared_agent(const AgentConfig& whole, std::shared_ptr<Ranks> ranks);
 
-/// What a rank uses in place of the run's seed. The first rank's is the run's own.
+/// The seed that a rank uses. Rank 0 uses the run's own seed.
 inline std::int64_t seed_of_rank(std::int64_t seed, const Ranks* ranks) {
   return ranks != nullptr ? seed ^ (std::int64_t{ranks->rank()} << 48) : seed;
 }

@@ -12,8 +12,8 @@
 
 namespace qflint {
 
-/// A loop, with its algorithm and its buffer, and the way in to those for observations and
-/// transitions that are on the host.
+/// One loop with its algorithm and buffer. It validates observations and transitions that come from
+/// the host, and copies them to the device.
 class SingleLearner final : public Learner {
  public:
   SingleLearner(std::unique_ptr<AgentCore> core, std::unique_ptr<Loop> loop);
@@ -53,32 +53,32 @@ class SingleLearner final : public Learner {
   [[nodiscard]] std::string describe_device() const;
   [[nodiscard]] Recorder& recorder();
 
-  /// The two halves of `step`. A group's learner is told what its team's step adds to the counts,
-  /// since each of its environments is only one agent.
+  /// The two halves of `step`. For a group's learner, `of_team` is what the whole team's step adds
+  /// to the counts, since each of its environments is only one agent.
   void check(std::span<const Transition> transitions) const;
   void take(std::span<const Transition> transitions, const Lap& lap,
             const Counts* of_team = nullptr);
 
-  /// Looks for something to warn of in a checked transition, as `step` does.
+  /// Inspects a validated transition for anything to warn about, as `step` does.
   void watch(int environment, const Transition& transition);
 
-  /// For a team that has one choice, and so one reward: each agent's own.
+  /// Inspects each agent's own reward, for a team that learns one joint action from one reward.
   void watch_rewards(int environment, std::span<const float> rewards) {
     rivalry_.add(environment, rewards);
   }
 
-  /// Lets environments on the device take steps with no word to the host. `latest` has a row for
-  /// each, and its flag says whether its episode has ended. One that is not where this agent left
-  /// off is flagged as unrelated, and it gives how many open episodes are cut so. Before the host
-  /// next needs to know where they are, it calls `recall`, which must call `take_back`.
+  /// Lets environments on the device step without telling the host. `latest` has each one's
+  /// observation, and `flags` says whether its episode has ended. An environment that is not where
+  /// this agent left off is flagged as unrelated. Returns how many open episodes that cuts short.
+  /// When the host next needs their state, it calls `recall`, which must call `take_back`.
   int lend(std::span<const float> latest, std::span<std::uint8_t> flags,
            std::function<void()> recall);
   void take_back(std::span<const float> latest, std::span<const std::uint8_t> flags);
   void recall();
 
  private:
-  /// Before exploring with noise that lasts: an observation that starts a new episode, though the
-  /// last was never said to have ended, must not inherit that one's noise.
+  /// Called before exploring with correlated noise. If an observation starts a new episode though
+  /// the last was never reported as ended, it must not inherit that episode's noise.
   void notice_restarts(std::span<const Observation> observations);
 
   void expect_whole() const;
@@ -92,13 +92,14 @@ class SingleLearner final : public Learner {
   Rivalry rivalry_;
   /// For each environment, whether `notice_restarts` has ended its episode since its last step.
   std::vector<std::uint8_t> restarted_;
-  /// Likewise, whether an actor that is on policy drew its latest action under a mask.
+  /// For each environment, whether an on-policy actor sampled its latest action under a mask.
   std::vector<std::uint8_t> drew_masked_;
   std::unique_ptr<kernels::Recording> choice_;
-  std::unique_ptr<kernels::Recording> random_choice_;  ///< It needs no network.
+  std::unique_ptr<kernels::Recording> random_choice_;  ///< For epsilon = 1: no forward pass.
   std::unique_ptr<Round> round_;
   std::function<void()> recall_;
-  std::int64_t compared_updates_ = 0;  ///< At the latest comparison with the other ranks.
+  /// The update count at the latest comparison with other ranks.
+  std::int64_t compared_updates_ = 0;
   bool half_loaded_ = false;
 };
 

@@ -10,18 +10,18 @@
 
 namespace qflint {
 
-/// A ring of transitions from one thread to another. Each end owns one counter and only reads the
-/// other, so neither ever waits or retries. All the memory is taken, and touched, at the start.
+/// A single-producer, single-consumer ring buffer of transitions. Each thread writes one counter
+/// and only reads the other, so neither waits or retries. Memory is allocated and touched up front.
 class TransitionQueue {
  public:
-  /// `text_bytes` is the most that a text may take.
+  /// `text_bytes` is the maximum size of a text observation.
   TransitionQueue(std::size_t capacity, ObservationSpace observations, std::size_t text_bytes,
                   const ActionSpace& actions);
 
-  /// For the producer: copies a checked transition, unless the ring is full.
+  /// For the producer: copies a validated transition, or returns false if the ring is full.
   bool push(const Transition& transition);
 
-  /// For the consumer: the oldest transition, which is valid until `pop`.
+  /// For the consumer: the oldest transition, which is valid until `pop`, or null if there is none.
   [[nodiscard]] const Transition* front() const;
   void pop();
 
@@ -40,7 +40,7 @@ class TransitionQueue {
 
   ObservationSpace observations_;
   std::vector<Slot> slots_;
-  // On cache lines of their own, so that writing one does not evict the other.
+  // On separate cache lines, to avoid false sharing.
   alignas(64) std::atomic<std::int64_t> pushed_ = 0;
   alignas(64) std::atomic<std::int64_t> popped_ = 0;
 };

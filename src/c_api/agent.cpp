@@ -1,4 +1,4 @@
-// include/qflint/agent.h, over an Agent and a BackgroundLearner. No exception leaves this file.
+// Implements include/qflint/agent.h on Agent and BackgroundLearner. No exception leaves this file.
 #include <cmath>
 
 #include "agents/checkpoint.h"
@@ -39,7 +39,7 @@ Settings read(const char* text) {
   return settings;
 }
 
-/// Runs work that needs the agent itself, which a background learner would have.
+/// Runs work that needs the agent itself, and refuses while a background learner is using it.
 template <class Work>
 qflint_status with_agent(qflint_agent* handle, qflint_error* error, qflint::c::Statuses statuses,
                          const Work& work) {
@@ -73,8 +73,8 @@ qflint_status expect_one_each(const qflint_agent& handle, std::size_t count, qfl
                 count, handle.environments);
 }
 
-/// The status for an observation that is at fault, or else `otherwise`. The agent has made these
-/// checks already, but what it throws does not tell them from others.
+/// Returns the specific status for an invalid observation, or else `otherwise`. The agent has made
+/// these checks already, but its exceptions do not distinguish them from other bad input.
 qflint_status blame(const qflint_agent& handle, const qflint::Observation& observation, bool last,
                     qflint_status otherwise) {
   qflint::Status status;
@@ -94,7 +94,7 @@ qflint_status blame(const qflint_agent& handle, const qflint::c::Transitions& tr
   return status;
 }
 
-/// Leaves the actions in the handle.
+/// Selects actions, and leaves them in `handle.actions`.
 qflint_status act(qflint_agent& handle, const qflint_observation* given, std::size_t count,
                   bool explore, bool continuous, qflint_error* error) {
   if (handle.action_space.continuous() != continuous) {

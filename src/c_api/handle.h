@@ -1,4 +1,4 @@
-// What is behind a qflint_agent.
+// The state behind a qflint_agent handle.
 #pragma once
 
 #include <memory>
@@ -11,23 +11,23 @@
 
 namespace qflint::c {
 
-/// The caller's function, which is given after the agent is made.
+/// The caller's hindsight reward function, which is set after the agent is created.
 struct Judge {
-  /// Calls whichever function this has at the time.
+  /// Returns a wrapper that calls whichever function `judge` holds at the time of the call.
   static Goal::Judge forwarding_to(std::shared_ptr<const Judge> judge);
 
   qflint_judge function = nullptr;
   void* data = nullptr;
 };
 
-/// Rows of C's transitions as Transitions. It takes its memory when it is made.
+/// Converts an array of qflint_transition to Transitions. It allocates only when constructed.
 class Transitions {
  public:
-  /// The spaces must outlast it.
+  /// The spaces must outlive this object.
   Transitions(const ObservationSpace& observations, const ActionSpace& actions, std::size_t rows)
       : actions_(actions), views_(observations, 2 * rows), rows_(rows) {}
 
-  /// It takes one for each row.
+  /// `given` has one transition for each row.
   qflint_status read(const qflint_transition* given, qflint_error* error);
   [[nodiscard]] std::span<const Transition> rows() const { return rows_; }
 
@@ -54,5 +54,6 @@ struct qflint_agent {
   qflint::c::Transitions transitions = {observation_space, action_space, environments};
   std::vector<qflint::Warning> warnings = {};
   std::vector<qflint_warning> warnings_in_c = {};
-  std::optional<qflint::BackgroundLearner> background = {};  ///< Last, so it is the first to end.
+  /// Declared last, so that it is destroyed first.
+  std::optional<qflint::BackgroundLearner> background = {};
 };

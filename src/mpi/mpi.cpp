@@ -1,6 +1,6 @@
-// Ranks over MPI. Each call starts with a small all-gather of what every rank is at, which does not
-// block. So ranks that are out of step, or that have left, are found before any of them enters a
-// collective that would never end. A few bytes travel within that, and need no second call.
+// Ranks over MPI. Each call starts with a small non-blocking all-gather of which call every rank is
+// making. So ranks that are out of step, or that have exited, are detected before any rank enters a
+// collective that would hang. A small payload travels in that all-gather, with no second call.
 #include <mpi.h>
 
 #include <algorithm>
@@ -23,7 +23,7 @@ struct Call {
   std::array<std::byte, 96> bytes;
 };
 
-/// What a rank sends to each other as it leaves.
+/// The message that a rank sends to every other rank as it leaves.
 struct Farewell {
   std::int64_t calls;
   std::array<char, 504> cause;  ///< Empty unless it has failed.
@@ -37,8 +37,8 @@ double seconds_of_patience() {
   return seconds;
 }
 
-/// MPI counts in an int. Within a machine, where a message costs little, it is quicker still to sum
-/// and scale a piece while that is in the cache.
+/// MPI's counts are ints, which limits a call's size. Within one machine, where a message is cheap,
+/// it is faster to sum and scale smaller pieces that stay in the cache.
 constexpr std::size_t most_in_a_call = 1 << 28;
 constexpr std::size_t cached_floats = 1 << 16;
 
@@ -101,7 +101,7 @@ class MpiWorld final : public World {
 
   void leave(int exit_code) override {
     int ended = 0;
-    MPI_Finalized(&ended);  // By whoever started it.
+    MPI_Finalized(&ended);  // The program that started MPI may have finalised it already.
     if (ended != 0 || has_left_) return;
     has_left_ = true;
     if (exit_code != 0 || !failure_.empty()) MPI_Abort(ranks_, std::max(exit_code, 1));
@@ -114,7 +114,7 @@ class MpiWorld final : public World {
   }
 
  private:
-  /// Meets the others, and has the watchdog look on until the call ends.
+  /// Synchronises with the other ranks, and keeps the watchdog armed until the call ends.
   struct Wait {
     Wait(MpiWorld& ranks, const char* purpose, std::size_t size) : watchdog(*ranks.watchdog_) {
       ranks.meet(purpose, size);
@@ -151,7 +151,8 @@ class MpiWorld final : public World {
     }
   }
 
-  /// One that left after this call has only been quicker.
+  /// Fails if a rank has failed, or has left without making this call. One that left after making
+  /// it was only faster.
   void look_for_leavers(const char* purpose) {
     hear_a_farewell();
     for (int other = 0; other < size(); ++other) {
@@ -193,8 +194,8 @@ class MpiWorld final : public World {
   MPI_Comm ranks_;
   bool on_one_machine_;
   bool owns_mpi_;
-  std::int64_t count_ = 0;  ///< Of calls.
-  Call own_call_ = {};      ///< MPI may go on using these two after a call has been given up.
+  std::int64_t count_ = 0;  ///< The number of calls so far.
+  Call own_call_ = {};      ///< MPI may still use this and `calls_` after an abandoned call.
   std::vector<Call> calls_;
   Farewell own_farewell_ = {};
   std::vector<MPI_Request> sendings_;
@@ -215,8 +216,8 @@ std::shared_ptr<World> connect(int launched) {
   MPI_Initialized(&started);
   if (started == 0) {
 #ifdef OPEN_MPI
-    // Above 4 kB, its shared memory would take a handshake and a system call for each message. With
-    // these defaults a small network's gradients are averaged in a third of the time.
+    // Above 4 kB, Open MPI's shared-memory transport needs a handshake and a system call for each
+    // message. With these limits, a small network's gradients are averaged in a third of the time.
     for (const char* limit : {"eager_limit", "max_send_size"}) {
       const char* module = OMPI_MAJOR_VERSION < 5 ? "vader" : "sm";
       setenv(fmt::format("OMPI_MCA_btl_{}_{}", module, limit).c_str(), "65536", /*overwrite=*/0);

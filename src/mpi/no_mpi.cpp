@@ -1,4 +1,4 @@
-// Stands where MPI would, in a build without it.
+// The stub that replaces mpi.cpp in a build without MPI.
 #include "core/require.h"
 #include "mpi/world.h"
 

@@ -9,9 +9,9 @@
 
 namespace qflint::mpi {
 
-/// Ends the process if one wait lasts too long. A collective that is under way cannot be given up,
-/// so there is no other way out of one whose peer has stalled or been cut off. The launcher then
-/// ends the rest.
+/// Exits the process if one wait lasts too long. A collective in progress cannot be cancelled, so
+/// there is no other way out if a peer has stalled or been disconnected. The launcher then kills
+/// the other ranks.
 class Watchdog {
  public:
   Watchdog(int rank, double seconds) : rank_(rank), seconds_(seconds) {
@@ -21,14 +21,14 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog() = delete;  ///< Its thread lasts as long as the process.
 
-  /// `purpose` is a literal, or null between waits.
+  /// `purpose` is a string literal, or null between waits.
   void wait_for(const char* purpose) {
     changes_.fetch_add(1, std::memory_order_relaxed);
     purpose_.store(purpose, std::memory_order_relaxed);
   }
 
  private:
-  /// It counts its own naps, and not the time, so a job that is suspended whole is not ended.
+  /// Counts its own sleeps rather than wall-clock time, so suspending the whole job is no timeout.
   [[noreturn]] void watch() const {
     constexpr std::chrono::duration<double> nap(0.1);
     double waited = 0;

@@ -9,8 +9,8 @@ namespace {
 std::mutex world_mutex;
 std::shared_ptr<World> world;
 
-/// Open MPI and MPICH each tell the number. Slurm's own counts only if it has set up PMIx, since
-/// `srun` also starts programs that have nothing to do with each other.
+/// Open MPI and MPICH each set a variable to the number of processes. Slurm's is used only if it
+/// has set up PMIx, since `srun` also starts independent programs.
 int launched_processes() {
   const bool has_pmix = std::getenv("PMIX_RANK") != nullptr;
   for (const char* name :

@@ -1,5 +1,5 @@
-// The ranks that mpirun started. Only the command and the Python package have this, so no library
-// depends on MPI.
+// The ranks that mpirun started. Only the `qflint` program and the Python package link this, so the
+// libraries do not depend on MPI.
 #pragma once
 
 #include <memory>
@@ -8,18 +8,18 @@
 
 namespace qflint::mpi {
 
-/// Null for a process that was started by itself. Otherwise the first call starts MPI, or refuses
-/// if this build has none.
+/// Returns null for a process that was started alone. Otherwise the first call initialises MPI, or
+/// refuses if this build has none.
 std::shared_ptr<Ranks> join_world();
 
-/// Null unless that has been joined.
+/// Null unless `join_world` has joined other ranks.
 Ranks* joined_world();
 
-/// Ends this process's part. With an `exit_code` of 0 it waits for the others to end theirs, and
-/// otherwise it ends them all now.
+/// Ends this process's part in the job. With an `exit_code` of 0 it waits for the other ranks to
+/// finish, and otherwise it aborts them all.
 void leave_world(int exit_code);
 
-/// What a build with MPI has, and one without stands in for.
+/// mpi.cpp implements this interface and `connect`. Without MPI, no_mpi.cpp's `connect` refuses.
 class World : public Ranks {
  public:
   using Ranks::Ranks;

@@ -9,7 +9,7 @@
 
 namespace qflint {
 
-/// What a sampler draws, and what it is told of that afterwards. Each is [count].
+/// A sampler's outputs, and the feedback that updates their priorities. Each array is [count].
 struct Drawn {
   int count;
   std::int32_t* slots;
@@ -40,28 +40,29 @@ struct DeviceBatch {
         next_masks(device, masks.size()),
         td_errors(device, size) {}
 
-  /// The actions, where they are indices.
+  /// The actions, if they are discrete.
   [[nodiscard]] const std::int32_t* choices() const {
     return reinterpret_cast<const std::int32_t*>(actions.data());
   }
 
-  /// Its first rows.
+  /// The sampler's view of the first `count` rows.
   [[nodiscard]] Drawn drawn(int count) const {
     return {count, slots.data(), weights.data(), tickets.data(), td_errors.data()};
   }
 
-  /// The weights, if they are what leaves out rows that are no steps to learn from.
+  /// For sequences, the weights that are 0 in rows that are not trained on. Otherwise null.
   [[nodiscard]] const float* step_weights() const {
     return unrolling.memory.flags != nullptr ? weights.data() : nullptr;
   }
 
   int rows;
-  int replayed;  ///< The first rows. The rest are demonstrations.
+  /// The leading rows that come from the replay buffer. The rest are demonstrations.
+  int replayed;
   kernels::Buffer<std::int32_t> slots;
   kernels::Buffer<std::uint32_t> tickets;
   kernels::Buffer<float> weights;  ///< Importance weights; empty where they would all be 1.
-  /// The next two as one batch of twice the rows; empty unless their layout allows that, and
-  /// the device gains by it.
+  /// `observations` and `next_observations` as one batch of twice the rows. It is empty unless
+  /// their layout allows that and the device is faster for it.
   kernels::Buffer<std::byte> both_observations;
   kernels::Buffer<std::byte> observations;
   kernels::Buffer<std::byte> next_observations;
@@ -70,11 +71,11 @@ struct DeviceBatch {
   kernels::Buffer<float> discounts;
   kernels::Buffer<std::uint8_t> masks;
   kernels::Buffer<std::uint8_t> next_masks;
-  kernels::Buffer<float> td_errors;  ///< The learner's answer, from which priorities are made.
-  /// [rows][agents]: 0 for one that was absent, or else 1. It is empty if none can be.
+  kernels::Buffer<float> td_errors;  ///< Written by the algorithm, and turned into priorities.
+  /// [rows][agents]: 0 for an absent agent, and otherwise 1. It is empty if no agent can be absent.
   kernels::Buffer<float> presence;
-  Unrolling unrolling;       ///< For a recurrent network, on the observations...
-  Unrolling next_unrolling;  ///< ...and on the next ones.
+  Unrolling unrolling;       ///< How a recurrent network is unrolled over `observations`.
+  Unrolling next_unrolling;  ///< The same for `next_observations`.
 
  private:
   kernels::Buffer<std::byte> half(kernels::Device& device, int index, std::size_t bytes) const {

@@ -1,4 +1,4 @@
-// Floats that a replay keeps in a byte each: see ObservationSpace::compact.
+// Floats that a replay buffer stores in one byte each: see ObservationSpace::compact.
 #pragma once
 
 #include <algorithm>
@@ -7,9 +7,9 @@
 
 namespace qflint {
 
-/// With no early exit, so that the loop vectorises.
+/// Whether all are whole numbers from 0 to 255. There is no early exit, so the loop vectorises.
 inline bool are_bytes(std::span<const float> values) {
-  constexpr float rounder = 0x1p23F;  // Adding it leaves no bit for a fraction.
+  constexpr float rounder = 0x1p23F;  // Adding 2^23 rounds away any fraction.
   int all = 1;
   for (const float x : values) {
     all &= static_cast<int>(x >= 0) & static_cast<int>(x <= 255) &

@@ -9,14 +9,14 @@ template <class AgentSettings>
 Settings declare_play(AgentSettings& settings) {
   Settings list;
   list.add("seed", settings.seed, {.low = 0},
-           "Decides the weights, the samples, the exploration and the episodes.");
+           "Seeds the weights, the sampling, the exploration and the episodes.");
   list.add("environments", settings.environments, {1, max_environments},
-           "Environments that step side by side.");
-  list.add("gamma", settings.gamma, unit_interval, "The discount.");
+           "The number of parallel environments.");
+  list.add("gamma", settings.gamma, unit_interval, "The discount factor.");
   return list;
 }
 
-/// Those, the rest that BufferSettings reads, and the device.
+/// Declares those common fields, the others that BufferSettings reads, and the device.
 template <class AgentSettings>
 Settings declare_experience(AgentSettings& settings) {
   Settings list = declare_play(settings);

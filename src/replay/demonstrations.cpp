@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t max_demonstration_slots = 1'000'000'000;
 
-/// A step takes a slot, and one more if it starts an episode. This never counts too few.
+/// An upper bound on the slots needed: a step takes one, and one more if it starts an episode.
 std::int64_t slots_for(std::span<const Transition> transitions) {
   std::int64_t slots = 0;
   const Transition* last = nullptr;
@@ -44,8 +44,8 @@ double Demonstrations::bytes() const {
   return static_cast<double>(slots_) * static_cast<double>(Store::slot_bytes(shape_));
 }
 
-/// A replay clips what it is given, as an environment would. Logged actions beyond the bounds more
-/// likely have another scale.
+/// A replay buffer clips actions to their bounds, as an environment would. Logged actions out of
+/// bounds are refused instead, since they are more likely to be on a different scale.
 void Demonstrations::check_action(const Transition& transition) const {
   require(!transition.skipped, "it is a step that was skipped");
   const Action& action = transition.action;
@@ -85,7 +85,7 @@ void Demonstrations::add(std::span<const Transition> transitions) {
 
   const std::int64_t needed = slots_ + slots_for(transitions);
   if (!store_ || needed + shape_.stack + shape_.n_step > store_->shape().ring_size) {
-    // With room to spare, adding one episode at a time does not copy them all each time.
+    // Grow geometrically, so that adding one episode at a time does not copy them all each time.
     std::unique_ptr<Store> larger = make_store(std::max(needed, slots_ + slots_ / 4));
     if (store_) larger->copy_ring(*store_);
     store_ = std::move(larger);

@@ -12,20 +12,20 @@ namespace qflint {
 /// Logged transitions, in a store of one ring that grows and so is never overwritten.
 class Demonstrations {
  public:
-  /// They are kept in the same form as the steps of a replay of that shape.
+  /// Demonstrations are stored in the same layout as a replay buffer of this `shape`.
   Demonstrations(kernels::Device& device, const StoreShape& shape, ObservationSpace observations,
                  ActionSpace actions, const Frames& frames);
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] double bytes() const;
 
-  /// Stores them all, or else refuses one by its row and stores none. The last ends its episode.
-  /// Operations that were recorded on earlier ones are no longer valid.
+  /// Stores all the transitions, or refuses one by its row and stores none. The last one ends its
+  /// episode. This invalidates any recorded operations that read the demonstrations.
   void add(std::span<const Transition> transitions);
 
-  /// Queues a uniform draw of so many.
+  /// Queues a uniform sample of `rows` demonstrations.
   [[nodiscard]] kernels::Selection sample(kernels::Draw draw, std::int32_t* slots, int rows) const;
-  /// Some that follow each other, in the order in which they were added.
+  /// Selects consecutive demonstrations, in the order in which they were added.
   [[nodiscard]] kernels::Selection in_order(int first, int rows) const;
 
   void visit(const Archive& archive);
@@ -41,7 +41,7 @@ class Demonstrations {
   const Frames& frames_;
   std::unique_ptr<Store> store_;  ///< Null while there are none.
   int size_ = 0;
-  std::int64_t slots_ = 0;  ///< That have been written.
+  std::int64_t slots_ = 0;  ///< The number of slots written.
 };
 
 }  // namespace qflint

@@ -10,19 +10,19 @@
 
 namespace qflint {
 
-/// Runs a user's own hindsight reward function: the one part of a learn step that is on the host.
+/// Runs a user's hindsight reward function, which is the one part of an update on the host.
 class GoalJudge {
  public:
   /// `pairs` is rows * (n_step + 1).
   GoalJudge(kernels::Device& device, const Goal& goal, std::size_t pairs, bool clip_rewards);
 
-  /// Queues the listing of the pairs that a selection needs judged.
+  /// Queues gathering the (achieved, desired) goal pairs whose rewards a selection needs.
   void list_pairs(const kernels::Selection& selection);
 
-  /// Has a real step judged along with the next batch, if there is room for it.
+  /// Adds a real step to the next batch, if there is room, so that its reward can be audited.
   void submit(kernels::GoalPair pair, float paid);
 
-  /// Waits for the pairs, calls the function once, and queues its verdicts' upload.
+  /// Waits for the pairs, calls the function once, and queues the upload of its results.
   void judge(RewardAudit& audit);
 
   [[nodiscard]] const float* rewards() const { return device_rewards_.data(); }
@@ -36,7 +36,7 @@ class GoalJudge {
   bool clip_rewards_;
   std::size_t pairs_;
   std::size_t goal_size_;
-  std::vector<float> paid_;   ///< For the real steps, whose pairs follow the batch's.
+  std::vector<float> paid_;   ///< The real steps' rewards. Their pairs follow the batch's.
   std::vector<float> goals_;  ///< All the achieved goals, then all the desired ones.
   std::vector<float> rewards_;
   std::vector<std::uint8_t> successes_;

@@ -60,7 +60,7 @@ bool Recorder::add(int environment, const Transition& transition, int row) {
     write_newest(episode, transition.observation, first_, row);
     any_starts_ = true;
   }
-  // The last step may have come without the mask of what followed it.
+  // The previous step may have come without a mask for its next observation.
   const std::span<const std::uint8_t> mask = transition.observation.mask();
   std::ranges::copy(mask, message_.on_host(first_.masks).subspan(row * mask.size()).begin());
   stand_at(environment, transition.next_observation,
@@ -102,7 +102,8 @@ bool Recorder::abandons(int environment, const Observation& observation) {
 }
 
 void Recorder::interrupt(int environment) {
-  std::ranges::fill(episodes_[environment].latest, std::byte{0xFF});  // NaN, which none may hold.
+  // These bytes are NaN, which no valid observation holds.
+  std::ranges::fill(episodes_[environment].latest, std::byte{0xFF});
 }
 
 void Recorder::visit(const Archive& archive, const SavedBooks& books) {

@@ -12,8 +12,8 @@
 
 namespace qflint {
 
-/// Turns transitions, as the host gives them, into a batch of steps on a device. It follows each
-/// environment's latest frames, so that each observation is prepared and stored only once.
+/// Converts transitions from the host into a batch of steps on a device. It tracks each
+/// environment's latest frames, so that each observation is preprocessed and stored only once.
 class Recorder {
  public:
   /// The batch has `rows` rows.
@@ -24,58 +24,59 @@ class Recorder {
   void check(const Transition& transition) const;
   void check(const Observation& observation) const;
 
-  /// Puts a checked transition into a row. If it does not start where the environment's last one
-  /// ended, that episode is cut there and a new one begins: two unrelated steps are never joined.
-  /// Gives whether one was cut.
+  /// Writes a validated transition into a row. If it does not start where the environment's last
+  /// one ended, that episode is cut there and a new one begins, so unrelated steps are never
+  /// joined. Returns whether an episode was cut.
   bool add(int environment, const Transition& transition, int row);
 
   /// Queues the copy of every row to the device, where `steps` finds them.
   void upload();
   [[nodiscard]] kernels::StepBatch steps() const;
 
-  /// Takes up an episode whose steps were stored from elsewhere. Frames are not stacked.
+  /// Sets an environment's latest observation, as when its steps were stored by another route. That
+  /// route must not use frame stacking.
   void stand_at(int environment, const Observation& observation, bool open);
   [[nodiscard]] bool is_open(int environment) const { return episodes_[environment].open; }
 
-  /// Whether an episode is open, and this observation is where it stands...
+  /// Whether an episode is open, and this is its latest observation.
   bool continues(int environment, const Observation& observation) {
     return is_at(episodes_[environment], observation);
   }
-  /// ...or is not.
+  /// Whether an episode is open, and this is not its latest observation.
   bool abandons(int environment, const Observation& observation);
 
-  /// Whatever observation of floats comes next, it is not where the episode stands.
+  /// Ensures that the next observation, if it is of floats, does not continue the episode.
   void interrupt(int environment);
 
   void visit(const Archive& archive, const SavedBooks& books);
 
-  /// For a store that has been cleared.
+  /// Call this after the store has been cleared.
   void forget_episodes();
 
   [[nodiscard]] const Frames& frames() const { return frames_; }
 
-  /// The stack for an observation: it, on top of the frames that led to it if those were
-  /// added. Valid until the next call.
+  /// The frame stack for an observation, including the preceding frames if those were added. It is
+  /// valid until the next call.
   std::span<const std::byte> stack_at(int environment, const Observation& observation);
   /// The same for a transition's next observation.
   std::span<const std::byte> stack_after(int environment, const Transition& transition);
 
-  /// A mask as it is learnt from.
+  /// The observation's action mask, or an all-legal mask if it has none.
   [[nodiscard]] std::span<const std::uint8_t> learnt_mask(const Observation& observation) const;
 
  private:
   struct Episode {
     FrameStack stack;
-    std::vector<std::byte> latest;  ///< The identity of the observation on top of the stack.
+    std::vector<std::byte> latest;  ///< The `identity` of the newest observation in the stack.
     bool open = false;
   };
 
-  /// What tells observations apart: their bytes, or for text and parts, a frame that is made with
-  /// no resizing.
+  /// The bytes by which observations are compared: their own, or for text and multi-part
+  /// observations, those of a frame made without resizing.
   std::span<const std::byte> identity(const Observation& observation);
   bool is_at(const Episode& episode, const Observation& observation);
 
-  /// An observation in each row.
+  /// The message fields that hold one observation per row.
   struct FrameFields {
     Message::Field<std::uint8_t> masks;
     Message::Field<std::byte> frames;

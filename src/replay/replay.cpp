@@ -20,7 +20,7 @@ void download(const kernels::Buffer<From>& buffer, int rows, int capacity,
   buffer.download({reinterpret_cast<From*>(values.data()), count});
 }
 
-/// Its caller's own network has no use for names within one array.
+/// Drops named slices of a single array, since the caller's own network has no use for them.
 ObservationSpace without_names(ObservationSpace space) {
   check(space);
   if (space.type != ElementType::parts) space.parts.clear();

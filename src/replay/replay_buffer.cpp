@@ -11,7 +11,7 @@
 namespace qflint {
 namespace {
 
-/// The store's shape, once it is known to work and to fit.
+/// The store's shape, after checking that the settings are valid and that it fits in memory.
 StoreShape plan_store(const kernels::Device& device, const ObservationSpace& observations,
                       const ActionSpace& actions, const Frames& frames,
                       const BufferSettings& settings) {
@@ -20,7 +20,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   check(replay.beta, "replay.beta");
   require(replay.hindsight == Hindsight::none || observations.goal,
           "replay.hindsight needs a task with a goal, and this one has none");
-  const bool hindsight = replay.hindsight != Hindsight::none;  // It reads goals as floats.
+  const bool hindsight = replay.hindsight != Hindsight::none;  // Hindsight reads goals as floats.
   StoreShape shape =
       StoreShape::of(observations, actions, frames, settings.environments,
                      static_cast<int>(replay.capacity / settings.environments), !hindsight);
@@ -33,7 +33,7 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
           "replay.capacity must be at least {} to hold one transition of each environment, not {}",
           window * shape.rings, replay.capacity);
 
-  // A leaf and its share of the tree, and a place in the list of changes.
+  // Per slot: a priority leaf, its share of the tree's parents, and an entry in the change list.
   const double tree_bytes = shape.notes_changes ? sizeof(float) * (2 + 16 / 15.0) : 0;
   const double slot_bytes = static_cast<double>(Store::slot_bytes(shape)) + tree_bytes;
   const double batch_bytes = (frames.has_parts() || replay.random_shift > 0 ? 4.0 : 2.0) *
@@ -47,7 +47,8 @@ StoreShape plan_store(const kernels::Device& device, const ObservationSpace& obs
   return shape;
 }
 
-/// Observations and next observations are shifted apart, so the second come after `earlier_parts`.
+/// Observations and next observations get independent random shifts, so the latter's random numbers
+/// start after those of `earlier_parts` parts.
 Unpacker::Options unpacking(const BufferSettings& settings, const Store& store,
                             const std::uint64_t* draws, std::size_t earlier_parts) {
   return {settings.rows(),
@@ -175,7 +176,7 @@ void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors
   for (std::span<const std::int32_t> rest = newcomers_; !rest.empty();) {
     const int rows = std::min(static_cast<int>(rest.size()), batch_.rows);
     batch_.slots.upload(rest.first(rows));
-    // With their real goals.
+    // Gather with the real goals, without hindsight relabelling.
     gather({selection_.replay, selection_.slots, rows, selection_.n_step}, 0);
     unpack(rows);
     td_errors(rows);
@@ -213,7 +214,7 @@ void ReplayBuffer::judge_goals() {
   try {
     if (judge_ && batch_.replayed > 0) judge_->judge(audit_);
   } catch (...) {
-    // The count is Adam's step too, and this draw will not be learnt.
+    // The draw counter is also Adam's step count, and this batch will not be trained on.
     draws_.set(draws_.get() - 1);
     throw;
   }

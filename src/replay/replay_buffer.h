@@ -16,7 +16,7 @@
 
 namespace qflint {
 
-/// The settings of an agent that bear on its replay.
+/// The agent's settings that affect its replay buffer.
 struct BufferSettings {
   std::int64_t seed;
   int environments;
@@ -28,7 +28,7 @@ struct BufferSettings {
 
   [[nodiscard]] int rows() const { return batch_size * window.rows(); }
 
-  /// From any settings that have these fields.
+  /// Copies from any settings struct that has these fields.
   template <class AgentSettings>
   static BufferSettings of(const AgentSettings& settings) {
     return {settings.seed,  settings.environments, settings.batch_size,
@@ -36,17 +36,17 @@ struct BufferSettings {
   }
 };
 
-/// A replay on a device: the store, its sampler, any demonstrations, and the batch that they fill.
-/// Its work comes as
+/// A replay buffer on a device: the store, its sampler, any demonstrations, and the batch that they
+/// fill. Its methods are called in this order:
 ///
 ///   store() ...   prepare()   rank_newcomers()   and then for each update:
 ///   select()   judge_goals()   gather()   [the algorithm writes td_errors]   update_priorities()
 ///
-/// `rank_newcomers` and `judge_goals` are the host's, and do nothing unless a setting asks for
-/// them. The rest only queue work, and so can be recorded.
+/// `rank_newcomers` and `judge_goals` run on the host, and do nothing unless a setting needs them.
+/// The rest only queue work, and so can be recorded.
 class ReplayBuffer {
  public:
-  /// Refuses settings that do not suit the spaces, and a replay that would not fit in memory.
+  /// Refuses settings that do not suit the spaces, and a buffer that would not fit in memory.
   ReplayBuffer(kernels::Device& device, const ObservationSpace& observations,
                const ActionSpace& actions, const Frames& frames, const BufferSettings& settings,
                Counters& counters);
@@ -58,29 +58,29 @@ class ReplayBuffer {
   [[nodiscard]] Demonstrations& demonstrations() { return demonstrations_; }
   [[nodiscard]] bool has_windows() const { return windows_.has_value(); }
 
-  /// Has demonstrations fill so many rows of each batch. Updates must then be recorded again.
+  /// Reserves this many rows of each batch for demonstrations. Updates must then be recorded again.
   void reserve_rows(int demonstrations);
-  /// Queues the gathering of some that follow each other, into the batch's first rows.
+  /// Queues gathering consecutive demonstrations into the batch's first rows.
   void gather_demonstrations(int first, int rows);
 
   void store(const kernels::StepBatch& steps) { store_.add(steps); }
 
-  /// Compares a checked transition's reward with what hindsight would pay for it.
+  /// Compares a validated transition's reward with the one that hindsight would compute for it.
   void audit(const Transition& transition);
   [[nodiscard]] float learnt_reward(float reward) const;
 
-  /// The transitions that can be sampled. It waits for the device.
+  /// The number of transitions that can be sampled. It waits for the device.
   [[nodiscard]] int size();
-  /// As of the latest `size`.
+  /// The warnings as of the latest call of `size`.
   [[nodiscard]] std::vector<Warning> warnings() const;
 
-  /// About how much the store holds after this many steps.
+  /// The approximate size of the contents after this many steps, in bytes.
   [[nodiscard]] double bytes_for(std::int64_t steps) const;
 
   void prepare() { sampler_.prepare(); }
 
-  /// If first priorities are TD errors, new transitions go through the batch, and `td_errors(rows)`
-  /// writes theirs.
+  /// If first priorities are TD errors, this gathers new transitions into the batch, has
+  /// `td_errors(rows)` write their errors, and sets their priorities from those.
   void rank_newcomers(const std::function<void(int rows)>& td_errors);
   [[nodiscard]] bool ranks_newcomers() const { return first_priority_is_td_error_; }
 
@@ -91,12 +91,12 @@ class ReplayBuffer {
   void judge_goals();
   [[nodiscard]] bool has_judge() const { return judge_.has_value(); }
 
-  /// Gives the rings if the archive has the contents. If it loads none, the replay is left empty.
+  /// Returns the rings if the archive has the contents. Loading without them empties the buffer.
   std::optional<std::vector<kernels::Ring>> visit(const Archive& archive, bool with_contents,
                                                   Recorder& recorder);
 
  private:
-  /// Into the batch from one of its rows on, and then into the form that networks read.
+  /// `gather` fills the batch from row `first` on. `unpack` converts it to the networks' layout.
   void gather(const kernels::Selection& selection, std::size_t first);
   void unpack(int rows);
   void seat_judge();

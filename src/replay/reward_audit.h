@@ -7,8 +7,8 @@
 
 namespace qflint {
 
-/// Hindsight works out rewards from goals alone. This compares what that gives for real steps with
-/// what the environment paid for them.
+/// Hindsight replay computes rewards from goals alone. This compares those rewards, for real steps,
+/// with the ones that the environment returned.
 class RewardAudit {
  public:
   void compare(float paid, float from_goals);
@@ -18,7 +18,7 @@ class RewardAudit {
  private:
   std::int64_t steps_ = 0;
   std::int64_t misses_ = 0;
-  float paid_ = 0;  ///< These two are of the latest miss.
+  float paid_ = 0;  ///< These two are from the latest mismatch.
   float from_goals_ = 0;
 };
 

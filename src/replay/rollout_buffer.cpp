@@ -114,7 +114,8 @@ void RolloutBuffer::estimate(const std::function<void(int rows, const Estimates&
   }
 }
 
-/// Where each sequence leaves the state, its environment's next one starts from.
+/// Runs the sequences in time order, so that each starts from the final hidden state of its
+/// environment's previous one.
 void RolloutBuffer::estimate_in_time(const std::function<void(int rows, const Estimates&)>& write) {
   const int width = shape_.environments;
   const int length = shape_.length;
@@ -239,7 +240,7 @@ std::optional<int> RolloutBuffer::visit(const Archive& archive, bool with_conten
   return rounds;
 }
 
-/// Only those of the rounds so far.
+/// Saves or loads only the samples of the rounds so far.
 void RolloutBuffer::visit_samples(const Archive& archive, const SavedBooks& books, int rounds) {
   const auto visit_first = [&]<class T>(const char* name, kernels::Buffer<T>& buffer,
                                         std::size_t count, Archive::Bounds<T> bounds = {}) {

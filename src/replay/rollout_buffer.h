@@ -11,15 +11,15 @@
 
 namespace qflint {
 
-/// The settings of an agent that bear on its rollout.
+/// The agent's settings that affect its rollout buffer.
 struct RolloutShape : RolloutSettings {
   std::int64_t seed;
   int environments;
   double gamma;
-  int state_size = 0;  ///< Of a recurrent network, which learns from sequences...
-  int length = 1;      ///< ...of so many steps. A minibatch holds whole ones.
+  int state_size = 0;  ///< The hidden state's size, if the network is recurrent.
+  int length = 1;      ///< The steps in a sequence. A minibatch holds whole sequences.
 
-  /// From any settings that have these fields. Refuses sizes that do not go together.
+  /// Copies from any settings struct that has these fields. Refuses incompatible sizes.
   template <class AgentSettings>
   static RolloutShape of(const AgentSettings& settings, int state_size = 0) {
     const RolloutShape shape = {
@@ -33,7 +33,7 @@ struct RolloutShape : RolloutSettings {
   [[nodiscard]] int size() const { return steps * environments; }
   [[nodiscard]] int most_rows() const { return ((size() / length - 1) / minibatches + 1) * length; }
 
-  /// Their sizes differ by at most one sequence, so that no sample is left over.
+  /// Minibatch sizes differ by at most one sequence, so that no sample is left over.
   struct Minibatch {
     int first;
     int rows;
@@ -41,16 +41,17 @@ struct RolloutShape : RolloutSettings {
   [[nodiscard]] Minibatch minibatch(int index) const;
 };
 
-/// Some numbers for each of a run of samples, on the device.
+/// Device arrays with one value for each of some consecutive samples.
 struct Estimates {
-  float* log_probabilities;  ///< An algorithm writes those of the first three that it has.
+  float* log_probabilities;  ///< An algorithm writes whichever of the first three it uses.
   float* values;
   float* next_values;
   float* advantages;
   float* targets;
 };
 
-/// A rollout on a device. Its steps are in a Store, so each frame is kept once. Its work comes as
+/// A rollout buffer on a device. Its steps are in a Store, so each frame is stored once. Its
+/// methods are called in this order:
 ///
 ///   store(), once a round
 ///   estimate()   [which has the algorithm write the estimates of each batch in turn]
@@ -70,13 +71,13 @@ class RolloutBuffer {
   [[nodiscard]] const StoreShape& store_shape() const { return store_.shape(); }
 
   void store(const kernels::StepBatch& steps, const kernels::ClippedSamples& latest);
-  /// With a recurrent network, the pass on the observations must be one that leaves its states.
+  /// With a recurrent network, `write` must run a pass on s that outputs its hidden states.
   void estimate(const std::function<void(int rows, const Estimates&)>& write);
   void find_returns();
   void shuffle() { device_.run(kernels::Tick{epochs_.data()}); }
   void gather(Minibatch some) { gather(some, epochs_.data()); }
 
-  /// These three are of the latest that was gathered, which has so many rows.
+  /// These three describe the latest minibatch that was gathered. `rows` is its size.
   [[nodiscard]] DeviceBatch& batch() { return batch_; }
   [[nodiscard]] Estimates batch_estimates(int rows) const;
   [[nodiscard]] kernels::TakenActions taken() const;
@@ -86,7 +87,7 @@ class RolloutBuffer {
   /// 1 - Var(target - V) / Var(target) in the latest rollout, or NaN. It waits for the device.
   [[nodiscard]] double explained_variance() const;
 
-  /// Gives the rounds that it then holds, or nothing if the archive is without its contents.
+  /// Returns the number of rounds held, or nothing if the archive lacks the buffer's contents.
   std::optional<int> visit(const Archive& archive, bool with_contents, Recorder& recorder);
 
  private:
@@ -113,15 +114,16 @@ class RolloutBuffer {
   kernels::Buffer<std::uint8_t> flags_{device_, size_};
   kernels::Buffer<float> estimates_;
   kernels::Buffer<float> batch_estimates_;
-  kernels::Buffer<kernels::Moments> spreads_{device_, 2};  ///< Of the advantages and the targets.
+  /// The moments of the advantages and of the targets.
+  kernels::Buffer<kernels::Moments> spreads_{device_, 2};
   kernels::Buffer<std::uint64_t> rounds_{device_, 1};
   kernels::Buffer<std::uint64_t> epochs_{device_, 1};
   kernels::Buffer<float> latest_returns_{device_, static_cast<std::size_t>(shape_.environments)};
   kernels::Buffer<float> returns_{device_, size_};
   Normaliser return_scale_{device_, 1};
 
-  /// The rest of the buffers are empty unless the network is recurrent. Each sequence has a first
-  /// state, and after those come the first states of the next rollout.
+  /// The remaining buffers are empty unless the network is recurrent. `first_states_` has each
+  /// sequence's initial hidden state, followed by those that start the next rollout.
   std::size_t sequence_rows_ = shape_.state_size > 0 ? shape_.most_rows() : 0;
   kernels::Buffer<float> first_states_{
       device_, (size_ / shape_.length + shape_.environments) * shape_.state_size};
@@ -134,7 +136,9 @@ class RolloutBuffer {
   DeviceBatch batch_;
   Unpacker unpacker_;
   Unpacker next_unpacker_;
-  std::optional<Unpacker> shifter_;  ///< For the epochs. The estimates are of what the actor saw.
+  /// Applies random shifts in the epochs. The estimates use the unshifted images that the actor
+  /// saw.
+  std::optional<Unpacker> shifter_;
 };
 
 }  // namespace qflint

@@ -54,7 +54,7 @@ void SlotSampler::list_newcomers(std::vector<std::int32_t>& slots) {
   const std::span changes = std::span(slots).subspan(waiting);
   changes_.download(changes);
 
-  // Some are waiting only if the function that finds their errors threw. They may have changed too.
+  // Slots are left over only if the TD error function threw. They may have changed again since.
   std::size_t kept = 0;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const bool wanted = i < waiting ? std::ranges::find(changes, slots[i]) == changes.end()
@@ -84,7 +84,7 @@ void SlotSampler::sample(const Drawn& drawn) {
 
 void SlotSampler::update_priorities(const Drawn& drawn) {
   if (!prioritised()) return;
-  // A ranking is the same under any power.
+  // Top-k sampling depends only on the order of the priorities, which no exponent changes.
   const float alpha =
       settings_.sampler == Sampler::proportional ? static_cast<float>(settings_.alpha) : 1;
   device_.run(kernels::UpdatePriorities{tree_, store_.view().info, drawn.slots, drawn.tickets,
@@ -108,7 +108,7 @@ void SlotSampler::visit(const Archive& archive, const SavedBooks& books) {
     archive.number("largest_priority", state.largest, {1, most});
     archive.number("rejected_priorities", state.rejected);
   });
-  // Only a usable slot may be drawn, and there must be one to draw. A changed one is reset first.
+  // A priority must be positive exactly if its slot is usable, unless the slot is due to be reset.
   const auto check = [&](int slot, std::span<const std::byte> rows) {
     for (const float leaf : view_as<float>(rows)) {
       const bool positive = leaf >= kernels::priority_floor && leaf <= most;
@@ -122,7 +122,7 @@ void SlotSampler::visit(const Archive& archive, const SavedBooks& books) {
   if (archive.loading()) rebuild_parents();
 }
 
-/// On the host, with the kernels' own order of sums, a tree of two levels at a time.
+/// Recomputes the parents on the host, two levels at a time, summing in the kernels' order.
 void SlotSampler::rebuild_parents() {
   constexpr int most_parents = 4096;
   constexpr int most_children = most_parents * kernels::tree_fanout;

@@ -10,8 +10,7 @@
 
 namespace qflint {
 
-/// Chooses the slots of a batch, and keeps the priorities that the choice depends on. All it knows
-/// of a transition is its slot.
+/// Samples the slots of a batch, and maintains their priorities. It never reads a transition.
 class SlotSampler {
  public:
   SlotSampler(kernels::Device& device, Store& store, const ReplaySettings& settings,
@@ -23,14 +22,14 @@ class SlotSampler {
   /// largest priority so far, emptied ones get 0, and beta follows its schedule.
   void prepare();
 
-  /// Adds the slots that the latest `prepare` found filled. It waits for the device, and is only
-  /// for first priorities that are TD errors.
+  /// Appends the slots that the latest `prepare` found newly filled. It waits for the device, and
+  /// is used only when first priorities are TD errors.
   void list_newcomers(std::vector<std::int32_t>& slots);
 
-  /// Queues the choice of the slots and of their weights.
+  /// Queues sampling the slots and computing their importance weights.
   void sample(const Drawn& drawn);
 
-  /// Queues new priorities for those, from their TD errors.
+  /// Queues new priorities for the sampled slots, from their TD errors.
   void update_priorities(const Drawn& drawn);
 
   /// This waits for the device.
@@ -39,7 +38,7 @@ class SlotSampler {
   /// Only the leaves are saved, since a parent follows from its children.
   void visit(const Archive& archive, const SavedBooks& books);
 
-  /// For a store that has been cleared.
+  /// Call this after the store has been cleared.
   void clear();
 
  private:

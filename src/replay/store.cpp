@@ -12,7 +12,7 @@ using kernels::Ring;
 
 StoreShape StoreShape::of(const ObservationSpace& observations, const ActionSpace& actions,
                           const Frames& frames, int rings, int ring_size, bool may_be_compact) {
-  // An image that is resized or turned grey has fractions.
+  // An image that is resized or converted to greyscale has fractional values.
   const FrameSettings& settings = frames.parts()[0].settings;
   const bool compact =
       observations.compact && may_be_compact && !settings.grey && settings.resize.empty();
@@ -128,7 +128,7 @@ void Store::copy_ring(const Store& smaller) {
   put_rings(smaller.rings_.to_vector());
 }
 
-/// Their heads, and their oldest slots, follow from their times.
+/// Uploads the rings, after deriving each one's head and oldest slot from its `newest` time.
 void Store::put_rings(std::vector<Ring> rings) {
   const int size = shape_.ring_size;
   std::vector<std::int32_t> oldest;

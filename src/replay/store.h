@@ -1,5 +1,5 @@
-// The replay store. Its contents and its books are on the device, as kernels/ops/replay_view.h and
-// kernels/ops/store_steps.h lay them out.
+// The replay buffer's storage. Its contents and its bookkeeping ("books") are on the device, laid
+// out as in kernels/ops/replay_view.h and kernels/ops/store_steps.h.
 #pragma once
 
 #include <cstddef>
@@ -26,19 +26,19 @@ struct StoreShape {
   int stack;
   int n_step;
   bool whole_episodes;  ///< Nothing is sampled until its episode has ended, as hindsight needs.
-  bool compact;         ///< Its frames are bytes that stand for floats.
+  bool compact;         ///< Frames of floats are stored as one byte per value.
   bool clip_rewards;
-  bool notes_changes;              ///< For priorities.
-  bool unclipped_actions = false;  ///< Whether they may lie outside [-1, 1].
+  bool notes_changes;              ///< Whether changed slots are listed, for priorities.
+  bool unclipped_actions = false;  ///< Whether actions may lie outside [-1, 1].
 
-  /// One that keeps single steps as they come.
+  /// The shape of a plain one-step store, with no priorities, hindsight or reward clipping.
   static StoreShape of(const ObservationSpace& observations, const ActionSpace& actions,
                        const Frames& frames, int rings, int ring_size, bool may_be_compact = true);
 
   [[nodiscard]] std::size_t slots() const { return static_cast<std::size_t>(rings) * ring_size; }
 };
 
-/// The host's copy of a store's books, as a checkpoint has them.
+/// The host's copy of a store's bookkeeping, as a checkpoint has it.
 struct SavedBooks {
   /// An array on the device with a row for each slot: `width` elements in `bytes` bytes.
   struct SlotRows {
@@ -46,7 +46,7 @@ struct SavedBooks {
     std::string type;
     int width;
     std::size_t bytes;
-    bool from_floats = false;  ///< They are bytes, which an earlier release saved as floats.
+    bool from_floats = false;  ///< The rows are bytes, but an earlier release saved floats.
   };
   using SlotCheck = std::function<void(int first_slot, std::span<const std::byte> rows)>;
 
@@ -60,7 +60,7 @@ struct SavedBooks {
   kernels::Device* device;
   StoreShape shape;
   std::vector<kernels::Ring> rings;
-  std::vector<bool> usable;  ///< These two are for each slot.
+  std::vector<bool> usable;  ///< These two have an entry for each slot.
   std::vector<bool> changed;
 };
 
@@ -68,17 +68,17 @@ class Store {
  public:
   Store(kernels::Device& device, const StoreShape& shape);
 
-  /// Memory that each slot takes.
+  /// The bytes that each slot takes.
   static std::size_t slot_bytes(const StoreShape& shape);
 
-  /// These two queue their work. The second must come between the first and a uniform draw.
+  /// These two queue their work. `count_slots` must run between `add` and uniform sampling.
   void add(const kernels::StepBatch& steps);
   void count_slots();
 
   struct Totals {
     int size = 0;  ///< Transitions that can be sampled.
-    bool outgrown =
-        false;  ///< Whether a whole episode was to be kept, and was longer than its ring.
+    /// Whether, with `whole_episodes`, an episode has been longer than its ring.
+    bool outgrown = false;
   };
   /// It waits for the device.
   [[nodiscard]] Totals totals();
@@ -91,11 +91,11 @@ class Store {
 
   void clear();
 
-  /// These two are for a store of one ring that has never been filled. They wait for the device.
+  /// These two are for a store of one ring that has never wrapped around. They wait for the device.
   [[nodiscard]] std::int64_t written() const { return rings_.get().newest + 1; }
   void copy_ring(const Store& smaller);
 
-  /// It loads only into an empty store. `action_count` is 0 for real values.
+  /// Loading needs an empty store. `action_count` is 0 for continuous actions.
   SavedBooks visit(const Archive& archive, const Frames& frames, int action_count);
 
  private:

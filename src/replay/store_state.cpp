@@ -1,5 +1,5 @@
-// The store in a checkpoint. Only slots that have been written are saved, ring after ring. What the
-// kernels will index by is checked, and the books that follow from it are worked out again.
+// Saves and loads the store. Only slots that have been written are saved, ring after ring. Values
+// that kernels will use as indices are validated, and derived bookkeeping is recomputed.
 #include <algorithm>
 
 #include "nn/state.h"
@@ -67,8 +67,8 @@ void Store::visit_rings(const Archive& archive, SavedBooks& saved) {
   if (archive.loading()) put_rings(saved.rings);
 }
 
-/// A file has each kind of list end to end. The order of both decides what is learnt: one is drawn
-/// from, and the other gives the batches in which first priorities are found.
+/// A file holds the lists of each kind concatenated. Their order affects training: the usable lists
+/// are sampled from, and the change lists decide the batches that compute first priorities.
 void Store::visit_lists(const Archive& archive, SavedBooks& saved) {
   using kernels::SlotList;
   const kernels::ReplayBooks layout = books();
@@ -112,7 +112,8 @@ void Store::visit_lists(const Archive& archive, SavedBooks& saved) {
   lists_.upload(lists);
 }
 
-/// A usable slot has been admitted, and all the frames of its window are still held.
+/// Whether a slot's info is consistent. A usable slot must have been admitted for sampling, and all
+/// the frames of its window must still be stored.
 bool SavedBooks::is_possible(int slot, const kernels::SlotInfo& info) const {
   if (!usable[slot]) return info.ticket == 0 && info.age == 0 && (info.ahead & ~1) == 0;
   const kernels::Ring& ring = rings[slot / shape.ring_size];

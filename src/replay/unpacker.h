@@ -7,9 +7,9 @@
 
 namespace qflint {
 
-/// Takes stacks of frames, as a replay gathers them, to a batch as networks read it. On the way a
-/// compact frame becomes floats, the parts are separated, and images are shifted at random. Where
-/// none of that is needed, the replay gathers straight into the batch.
+/// Converts frame stacks, as a buffer gathers them, to the batch layout that networks read. It
+/// turns compact frames into floats, separates the parts, and shifts images at random. If none of
+/// that is needed, the buffer gathers straight into the batch.
 class Unpacker {
  public:
   struct Options {
@@ -17,19 +17,20 @@ class Unpacker {
     bool compact;
     int random_shift = 0;
     kernels::Draw draw = {};
-    int first_draw = 0;  ///< It takes `rows` elements of the draw for each part, from this one on.
-    const char* table = "replay";  ///< Of the setting.
+    /// The index of its first random element in `draw`. It uses `rows` elements for each part.
+    int first_draw = 0;
+    const char* table = "replay";  ///< The settings table to name in an error message.
   };
 
   /// Refuses a random shift where there is no image.
   Unpacker(kernels::Device& device, const Frames& frames, std::byte* batch, const Options& options);
 
-  /// Where to gather to.
+  /// Where the buffer must gather the frame stacks.
   [[nodiscard]] std::byte* input() const {
     return compact_.size() > 0 ? compact_.data() : stacks();
   }
 
-  /// Queues the work for the first rows. Each of several batches of one draw starts at another row.
+  /// Queues unpacking `rows` rows. `first_row` gives each minibatch of one draw its own shifts.
   void run(int rows, int first_row = 0) const;
 
  private:
@@ -37,7 +38,7 @@ class Unpacker {
 
   kernels::Device& device_;
   std::byte* batch_;
-  std::size_t values_;  ///< In a stack.
+  std::size_t values_;  ///< The number of values in a frame stack.
   kernels::Buffer<std::byte> compact_;
   kernels::Buffer<std::byte> stacks_;
   std::vector<kernels::Unpack> parts_;

@@ -6,7 +6,7 @@
 
 namespace qflint {
 
-/// What each slot that is drawn stands for. kernels/ops/sequences.h explains these.
+/// The window of rows that each sampled slot expands to. kernels/ops/sequences.h explains these.
 struct WindowShape {
   int burn_in = 0;
   int length = 1;
@@ -16,17 +16,17 @@ struct WindowShape {
   [[nodiscard]] int rows() const { return members * steps(); }
 };
 
-/// Stands between a sampler and a batch, and makes each slot that is drawn into a window of rows.
-/// Everything here only queues work.
+/// Sits between a sampler and a batch, and expands each sampled slot into a window of rows. Every
+/// method only queues work.
 class Windows {
  public:
   /// `weighted` says whether the sampler gives importance weights.
   Windows(kernels::Device& device, WindowShape shape, DeviceBatch& batch, bool weighted);
 
-  /// Where the sampler is to draw to, and later finds each window's error.
+  /// Where the sampler writes its slots, and later reads each window's error.
   [[nodiscard]] Drawn drawn() const;
 
-  /// Fills the batch's slots and weights from what has been drawn.
+  /// Fills the batch's slots and weights from the sampled slots.
   void select(const kernels::Selection& selection);
   [[nodiscard]] const std::int32_t* spans() const { return spans_.data(); }
 

@@ -7,7 +7,7 @@
 namespace qflint {
 namespace {
 
-/// Of a sample that has `copies[i]` of `sorted[i]`, and as many values as `sorted`.
+/// The resample has `copies[i]` copies of `sorted[i]`, and `sorted.size()` values in all.
 double interquartile_mean(std::span<const double> sorted, std::span<const int> copies) {
   const auto size = static_cast<int>(sorted.size());
   const int cut = size / 4;

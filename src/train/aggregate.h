@@ -1,4 +1,4 @@
-// Summing up several seeds, as Agarwal et al. (2021) advise.
+// Aggregates scores over several seeds, as Agarwal et al. (2021) advise.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@ struct Aggregate {
   double high;
 };
 
-/// Of one or more finite values. The resampling is seeded, and their order does not matter.
+/// Needs one or more finite values, in any order. The resampling has a fixed seed.
 Aggregate aggregate(std::vector<double> values, int resamples = 10'000);
 
 }  // namespace qflint

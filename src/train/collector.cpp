@@ -62,7 +62,7 @@ Tally CollectorState::whole_tally(bool has_goal) const {
 std::optional<std::string> Collector::restore_state(const CollectorState& state,
                                                     std::int64_t steps) {
   restore_sums(state);
-  if (steps == 0) return {};  // They are where their seeds put them.
+  if (steps == 0) return {};  // The environments are already in their seeded initial states.
   try {
     require(state.restorable, "they cannot save their state");
     restore_environments(state);

@@ -39,14 +39,14 @@ RunConfig defaults_for(const Value& document) {
   return config;
 }
 
-/// One that is not built in may be, for all that is known here.
+/// Whether observations may be text. That is assumed of any environment that is not built in.
 bool may_give_text(const EnvChoice& env) {
   const std::vector<std::string> names = env_names();
   return std::ranges::find(names, fold(env.name)) == names.end() ||
          has_text(make_env(env)->observation_space());
 }
 
-/// For a key that some agents or environments have, which they are.
+/// For a key that only some algorithms or environments have, the condition that names them.
 std::optional<Condition> owners_of(const std::string& key) {
   std::vector<std::string> environments = env_names();
   environments.push_back(std::string(library_prefix) + "PATH");
@@ -64,8 +64,8 @@ std::optional<Condition> owners_of(const std::string& key) {
   return {};
 }
 
-/// The document less the settings for which `unmet` gives a condition, provided that it was an
-/// override that broke it.
+/// Returns the document without the settings for which `unmet` gives a condition. Such a setting is
+/// refused, unless an override made its condition false and it is not an override itself.
 Value without_unused(const Value& document,
                      const std::function<std::optional<Condition>(const Value::Member&)>& unmet,
                      std::vector<std::string>& remarks) {
@@ -155,7 +155,7 @@ void override_setting(Value& document, std::string_view assignment, const std::s
 }
 
 RunConfig read_config(const Value& document) {
-  // Which settings have an effect depends on the others, so all are read once on trial.
+  // Which settings have an effect depends on the others, so a dry run reads them all first.
   RunConfig config = defaults_for(document);
   RunConfig trial = config;
   const Settings list = declare(trial);
@@ -191,7 +191,7 @@ AgentSettings read_agent_settings(const Value& document) {
   const bool builds_on_one = document.find("preset") != nullptr;
   Value merged = only_settings(builds_on_one ? load_document(preset) : document);
   if (builds_on_one) override_settings(merged, only_settings(document));
-  merged.put("env.name", {std::string(library_prefix) + "caller"});  // Nothing is known of it.
+  merged.put("env.name", {std::string(library_prefix) + "caller"});  // A placeholder environment.
   return read_config(merged).agent;
 }
 

@@ -16,19 +16,19 @@ struct RunConfig {
   AgentSettings agent;
   EnvChoice env;
   TrainSettings train;
-  std::vector<std::string> remarks = {};  ///< For the user, on settings that were left out.
+  std::vector<std::string> remarks = {};  ///< Messages for the user about settings left out.
 };
 
-/// The keys of the agent and the environment that `config` now has.
+/// Declares the settings of the run, and of the agent and the environment that `config` holds.
 Settings declare(RunConfig& config);
 
-/// One with a '.' or a '/' does, and so does any other that is a file's and no preset's.
+/// True if the name has a '.' or a '/', or if it matches an existing file and no preset.
 bool names_a_file(const std::string& preset_or_path);
 
-/// A preset by name, or else a TOML file.
+/// Loads a preset by name, or else a TOML file.
 Value load_document(const std::string& preset_or_path);
 
-/// One "key=value", as given to the flag `flag`, as a document.
+/// Parses one "key=value", as given to the command-line flag `flag`, into a document.
 Value parse_assignment(std::string_view assignment, const std::string& flag = "--set");
 
 /// Lays `changes` over a document, key by key.
@@ -40,18 +40,19 @@ void override_setting(Value& document, std::string_view assignment,
 /// a preset's replay.alpha under another sampler, it is left out with a remark.
 RunConfig read_config(const Value& document);
 
-/// For an environment of the caller's own. The document may start from another, which its key
-/// `preset` names. The settings of a run are checked, and have no part in the result.
+/// Reads agent settings for the caller's own environment. The document may extend the one that its
+/// key `preset` names. Any training settings are validated, and then ignored.
 AgentSettings read_agent_settings(const Value& document);
 
-/// Every setting that has an effect, so that it repeats the run whatever the defaults become.
+/// Writes every setting that has an effect, so the file repeats the run even if defaults change.
 std::string to_toml(RunConfig config);
 
-/// The table [env] by itself.
+/// These two declare and read only the table [env].
 Settings declare_env(EnvChoice& env);
 EnvChoice read_env(const Value& document);
 
-/// Gives the trainer the agent's seed, and the note of the environment for its files.
+/// Copies the agent's seed to the training settings, and adds the note on the environment that is
+/// saved in the run's files.
 void complete_train_settings(RunConfig& config);
 
 std::unique_ptr<Agent> make_agent(const AgentSettings& settings, const Env& env,

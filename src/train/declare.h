@@ -5,7 +5,7 @@
 
 namespace qflint {
 
-/// All but the seed, which is declared with the agent's, the folder, `resume` and the notes.
+/// Declares all but the folder, `resume`, the notes, and the seed, which the agent declares.
 Settings declare(TrainSettings& settings);
 
 }  // namespace qflint

@@ -64,7 +64,7 @@ DeviceCollector::DeviceCollector(SingleLearner& learner, std::vector<DynamicsEnv
 DeviceCollector::~DeviceCollector() {
   try {
     if (lent_) learner_.recall();
-  } catch (const Error&) {  // A device that has failed says so again at its next use.
+  } catch (const Error&) {  // A failed device reports its error again at its next use.
   }
 }
 
@@ -103,13 +103,13 @@ kernels::StepBatch DeviceCollector::steps() const {
 void DeviceCollector::step(Learner& /*learner*/, const Lap& lap) {
   learner_.compare_with_ranks(false);
   int cut = lent_ ? 0 : lend();
-  if (learner_.config().sharing) cut = 0;  // The others could not know to count them too.
+  if (learner_.config().sharing) cut = 0;  // The other ranks could not count them too.
   Counters& counters = learner_.core().counters;
   counters.on_host.steps += all_rows();
   if (!lap && cut == 0) return round_->run(all_rows(), {});
   if (!storing_) storing_ = learner_.loop().record([] {}, steps(), task_.time_limit);
   collect(lap);
-  // As in Agent::step, those count once the first step of the new ones has been taken.
+  // As in Agent::step, episodes that were cut short are counted after the new ones' first step.
   if (cut > 0) visit_on_host(counters.on_device, [&](Counts& counts) { counts.episodes += cut; });
   storing_->run(all_rows(), lap);
 }
@@ -135,7 +135,7 @@ void DeviceCollector::check() {
           learner_.counts().steps, bad - places_.flags.begin());
 }
 
-/// The host never sees the run's own steps, so it looks for things to warn of in these.
+/// The host never sees the run's own steps, so it checks some random play for warnings instead.
 void DeviceCollector::watch_random_play(DynamicsEnv& env) {
   constexpr int steps = 2000;
   if (task_.agents == 1 && !task_.observations.goal) return;

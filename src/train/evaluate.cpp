@@ -13,7 +13,7 @@
 namespace qflint {
 namespace {
 
-/// Gives the most steps that an episode may take.
+/// Checks that the policy suits the environment, and returns the step limit for an episode.
 template <class Environment>
 std::int64_t check_play(const Policy& policy, const Environment& env, const Episodes& episodes) {
   require(episodes.count > 0, "an evaluation needs at least one episode, not {}", episodes.count);
@@ -32,7 +32,7 @@ std::int64_t check_play(const Policy& policy, const Environment& env, const Epis
   return episodes.max_steps > 0 ? episodes.max_steps : steps_of_an_endless_episode;
 }
 
-/// Plays an episode in each of a vector's first environments, and takes the others along.
+/// Plays one episode in each of a VectorEnv's first `count` environments. The rest step unscored.
 class SideBySide {
  public:
   SideBySide(const Policy& policy, VectorEnv& envs)
@@ -64,7 +64,7 @@ class SideBySide {
 
   [[nodiscard]] int still_running() const { return left_; }
 
-  /// Episodes that are under way count as they stand.
+  /// Unfinished episodes count with their returns so far.
   void finish(Tally& tally) {
     for (int i = 0; i < count_; ++i) {
       if (episodes_[i].returns.empty()) episodes_[i].returns = {0};
@@ -92,7 +92,7 @@ class SideBySide {
   std::vector<Observation> observations_;
   std::vector<Action> actions_;
   std::vector<EpisodeTotals> episodes_;
-  std::vector<std::optional<double>> scores_;  ///< Of the episodes that have ended.
+  std::vector<std::optional<double>> scores_;  ///< Set for the episodes that have ended.
   int count_ = 0;
   int left_ = 0;
 };

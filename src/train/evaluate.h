@@ -8,7 +8,7 @@
 
 namespace qflint {
 
-/// Longer than the 108,000 frames at which an Atari game is cut.
+/// Longer than the 108,000 frames at which an Atari game is truncated.
 inline constexpr std::int64_t steps_of_an_endless_episode = 120'000;
 
 /// Which episodes an evaluation plays. Scores can be compared only if these are equal.
@@ -20,18 +20,18 @@ struct Episodes {
   bool operator==(const Episodes&) const = default;
 };
 
-/// `evaluate`, with a `watch` that can give it up by returning false. The episode that is under way
-/// then counts as it stands.
+/// Like `evaluate`, but `watch` can stop it by returning false. The unfinished episode then counts
+/// with its return so far.
 Score play(Policy& policy, Env& env, const Episodes& episodes,
            const std::function<bool(const Env&)>& watch);
 
-/// These two play episodes side by side where they can. `wanted` is asked after each step.
+/// These two play episodes in parallel where they can, and stop if `wanted` is false after a step.
 Score play_batched(const Policy& policy, Env& env, const Episodes& episodes,
                    const std::function<bool()>& wanted);
 Score play_batched(const Policy& policy, VectorEnv& envs, const Episodes& episodes,
                    const std::function<bool()>& wanted);
 
-/// Of episodes that were cut, and whatever the environment's host has found.
+/// Warns of episodes that hit the step limit, and adds any warnings from the environment's host.
 std::vector<Warning> warnings_on(const Score& score, std::int64_t max_steps, const Hosted* host);
 
 }  // namespace qflint

@@ -32,7 +32,7 @@ std::optional<Warning> foresee_last_checkpoint(const Agent& agent, const TrainSe
   const Learner& learner = Learner::of(agent);
   const double last =
       now + learner.bytes_for(settings.steps) - learner.bytes_for(agent.counts().steps);
-  // The one before it stays until it is whole.
+  // The previous checkpoint stays on disk until the new one is complete.
   const bool many = settings.checkpoint.every > 0 || settings.checkpoint.seconds > 0;
   const auto free = static_cast<double>(std::filesystem::space(path, unknown).available);
   const double room =

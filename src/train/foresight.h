@@ -1,4 +1,4 @@
-// Whether a run will be able to save what it learns, found out before its first step.
+// Checks, before a run's first step, that it will be able to save what it learns.
 #pragma once
 
 #include <filesystem>
@@ -9,14 +9,14 @@
 
 namespace qflint {
 
-/// A policy that no file can hold is refused if the run has a folder, and is otherwise warned of.
+/// If the policy cannot be saved, this refuses a run that has a folder, and warns for any other.
 std::optional<Warning> foresee_policy_file(const Policy& policy, const TrainSettings& settings);
 
-/// From the first checkpoint, which is at `path`, whether there is room for the last.
+/// Warns if the last checkpoint will not fit on disk, extrapolating from the first, at `path`.
 std::optional<Warning> foresee_last_checkpoint(const Agent& agent, const TrainSettings& settings,
                                                const std::filesystem::path& path);
 
-/// Whether a run's config.toml can be read again.
+/// Warns if the run's config.toml could not be read back.
 std::optional<Warning> foresee_config_file(const std::string& toml);
 
 }  // namespace qflint

@@ -37,7 +37,7 @@ void HostCollector::step(Learner& learner, const Lap& lap) {
 
 std::span<const Transition> HostCollector::collect(Learner& learner, const Lap& lap) {
   const int size = static_cast<int>(actions_.size());
-  // Each is made in its place. A copy of one that was only just written would stall.
+  // Construct each in place: copying a temporary that was only just written would stall the CPU.
   for (int i = 0; i < size; ++i) new (&observations_[i]) Observation(step_.observations[i]);
   learner.act(observations_, actions_, {});
   if (lap) lap(Phase::acting);

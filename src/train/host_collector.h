@@ -7,7 +7,7 @@
 
 namespace qflint {
 
-/// For any VectorEnv. Observations go to the agent's device, and its actions come back.
+/// The collector for any VectorEnv. It copies observations to the agent's device, and actions back.
 class HostCollector final : public Collector {
  public:
   HostCollector(VectorEnv& envs, std::int64_t seed);
@@ -30,7 +30,8 @@ class HostCollector final : public Collector {
   std::int64_t seed_;
   ObservationSpace space_;
   int team_size_;
-  bool has_one_choice_;  ///< A hosted team may, and so has one reward for the agent.
+  /// Whether this is a hosted task with one discrete action. A team then learns from one reward.
+  bool has_one_choice_;
   VectorStep step_;
   ObservationBatch acted_on_;
   std::vector<Observation> observations_;

@@ -6,7 +6,7 @@
 namespace qflint {
 namespace {
 
-/// The agents' returns follow it. NaN stands for none.
+/// A serialised Score, which the agents' returns follow. NaN stands for a missing value.
 struct ScoreNumbers {
   std::int64_t episodes, cut_episodes;
   double return_mean, return_std, length_mean, success_rate, invalid_mean;

@@ -22,7 +22,7 @@ struct Cell {
   const char* format = "{:.7g}";
 };
 
-/// A name in the letters that a heading and a tag can hold as they are.
+/// Lower-cases a name, and replaces all but letters and digits, for a CSV heading or a tag.
 std::string plain_label(std::string name) {
   for (char& c : name) {
     c = c >= 'A' && c <= 'Z'                               ? static_cast<char>(c - 'A' + 'a')
@@ -32,7 +32,7 @@ std::string plain_label(std::string name) {
   return name;
 }
 
-/// Each is the mean of its agents' returns.
+/// Adds a column for each group, if there are several, with the mean of its agents' returns.
 void add_groups(std::vector<Cell>& all, const std::vector<std::string>& names, const char* column,
                 const char* tag, const std::optional<Score>& score) {
   const std::vector<int> groups = groups_by_name(names);
@@ -103,7 +103,7 @@ void add_new_columns(const std::filesystem::path& csv, const std::string& headin
   write_file(csv, text);
 }
 
-/// The bytes that come before the first line that is unfinished or is later than `last_step`.
+/// The file's size up to the first line that is unfinished or is later than `last_step`.
 std::uintmax_t size_through(const std::filesystem::path& csv, std::int64_t last_step) {
   std::ifstream file(csv, std::ios::binary);
   std::uintmax_t size = 0;

@@ -22,10 +22,10 @@ struct Metrics {
   std::optional<double> q;
   double exploration;
   std::optional<Score> evaluation;
-  std::map<std::string, double> diagnostics = {};  ///< As Agent gives them.
+  std::map<std::string, double> diagnostics = {};  ///< From Agent::diagnostics.
 };
 
-/// With several agents each has columns, and so does each group if their names make several.
+/// With several agents, each has its own columns. So does each group, if their names form several.
 struct TeamColumns {
   int agents = 1;
   std::vector<std::string> names = {};
@@ -37,19 +37,19 @@ class MetricsLog {
   static constexpr const char* csv_file = "metrics.csv";
   static constexpr const char* event_file = EventLog::first_file;
 
-  /// Makes the files that are missing. Of those that are there, it keeps the rows up to and
-  /// including `last_step`, and drops later rows and half-written ones: a resumed run gives the
-  /// steps of the last row that its checkpoint covers. Each of the `diagnostics` has a column.
+  /// Creates any missing files. In existing ones, it keeps the rows up to and including
+  /// `last_step`, and drops later and half-written rows. A resumed run passes the step of the last
+  /// row that its checkpoint covers. Each of the `diagnostics` has a column.
   explicit MetricsLog(const std::filesystem::path& folder, std::int64_t last_step = 0,
                       TeamColumns team = {}, const std::map<std::string, double>& diagnostics = {});
 
-  /// Gives the folder another path.
+  /// Changes the path by which it reaches the same folder.
   void follow(const std::filesystem::path& folder) { folder_ = folder; }
 
   void write(const Metrics& row) const;
 
-  /// Waits until the rows are on the disk, so that a power cut cannot keep a checkpoint that is
-  /// written next and lose them.
+  /// Flushes the rows to disk, so that a power cut cannot lose them yet keep the checkpoint that is
+  /// written next.
   void sync() const;
 
  private:

@@ -5,15 +5,15 @@
 
 namespace qflint {
 
-/// How fast a run is going, for telling how long it has left. It looks back a few seconds, since
-/// the steps before learning starts are far quicker. Once there has been an evaluation it looks
-/// back over the whole interval between two, so that one evaluation always counts, and only one.
+/// Measures a run's speed, to estimate its remaining time. It averages over the last few seconds,
+/// since the steps before learning starts are far quicker. After the first evaluation it averages
+/// over a whole evaluation interval, so that exactly one evaluation is always included.
 class Pace {
  public:
   /// `interval` is the steps from one evaluation to the next, or 0.
   explicit Pace(std::int64_t interval) : interval_(interval) {}
 
-  /// Takes the run's totals, of which the seconds must have grown since the last call.
+  /// Takes the run's totals so far. `seconds` must have grown since the last call.
   double steps_per_second(std::int64_t steps, double seconds);
 
  private:

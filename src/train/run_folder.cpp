@@ -15,7 +15,7 @@
 namespace qflint {
 namespace {
 
-/// Whether the folder is new.
+/// Creates the folder, and returns whether it is new.
 bool make_folder(const std::filesystem::path& path) {
   std::error_code error;
   const bool made = std::filesystem::create_directories(path, error);
@@ -23,7 +23,7 @@ bool make_folder(const std::filesystem::path& path) {
   return made;
 }
 
-/// In order of their names. Nothing if there is no such folder.
+/// A folder's entries, sorted by name. Empty if there is no such folder.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder) {
   std::error_code absent;
   std::vector<std::filesystem::path> files(std::filesystem::directory_iterator(folder, absent), {});
@@ -43,7 +43,7 @@ std::optional<std::int64_t> steps_of_policy(const std::filesystem::path& path) {
   return name == numbered_policy(steps) ? std::optional(steps) : std::nullopt;
 }
 
-/// What a run leaves if it is killed as it writes.
+/// Whether this is a temporary file, as a run leaves if it is killed while writing.
 bool is_draft(const std::filesystem::path& path) {
   const std::optional<std::filesystem::path> destination = AtomicFile::destination_of(path);
   if (!destination) return false;
@@ -74,7 +74,7 @@ RunFolder::RunFolder(const TrainSettings& settings, const std::filesystem::path&
     if (is_draft(file)) continue;
     require(settings.resume, "{} is not an empty folder, and a run never overwrites another{}",
             folder.string(), has_checkpoint_ ? ". It can be resumed" : "");
-    // A run's first checkpoint comes before all but its settings and other ranks' parts of it.
+    // Before its first checkpoint, a run writes only its config and other ranks' checkpoint files.
     require(has_checkpoint_ || file.filename() == config_file ||
                 file == folder_of_ranks(checkpoint_path()),
             "{} has no {}, so it cannot be resumed", folder.string(), checkpoint_file);

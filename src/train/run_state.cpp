@@ -8,7 +8,7 @@
 namespace qflint {
 namespace {
 
-/// None is a score of no episodes.
+/// A missing score is stored as a score of zero episodes.
 void visit_optional_score(const Archive& archive, std::optional<Score>& score) {
   Score stored = score.value_or(Score{});
   visit_score(archive, stored);
@@ -41,7 +41,7 @@ void RunState::visit(const Archive& archive, const Policy& shape) {
   if (progress.best)
     best_policy = visit_policy(archive.in("best.policy"), best_policy.value_or(shape));
   if (!archive.has("inexact_at")) {
-    // All that the first release tells of the episodes.
+    // The first release saved only the number of evaluation episodes.
     if (progress.best) best_episodes.count = static_cast<int>(progress.best->episodes);
     return;
   }

@@ -27,14 +27,14 @@ inline void visit_score(const Archive& archive, Score& score) {
   archive.number("cut_episodes", score.cut_episodes);
 }
 
-/// One episode so far.
+/// The running totals of one episode.
 struct EpisodeTotals {
-  std::vector<double> returns;  ///< Of each agent.
+  std::vector<double> returns;  ///< One for each agent.
   std::int64_t length = 0;
   std::optional<bool> success = {};
-  std::optional<std::int64_t> invalid = {};  ///< Commands.
+  std::optional<std::int64_t> invalid = {};  ///< The number of invalid commands.
 
-  /// It keeps its memory.
+  /// Resets the totals, but keeps the vector's memory.
   void clear() {
     returns.clear();
     *this = {.returns = std::move(returns)};
@@ -52,13 +52,13 @@ struct EpisodeTotals {
   }
 };
 
-/// Sums episodes up into a Score, with Welford's running variance.
+/// Accumulates episodes into a Score, with Welford's running variance.
 class Tally {
  public:
-  /// It takes its memory now.
+  /// Allocates its memory up front.
   explicit Tally(std::size_t agents = 0) { score_.agent_returns.reserve(agents); }
 
-  /// Takes a finished episode with its score, and leaves its totals ready for the next.
+  /// Adds a finished episode whose score is `reward`, and clears its totals for the next episode.
   void take(EpisodeTotals& episode, double reward) {
     require(std::isfinite(reward), "an episode's score is {}", reward);
     const auto count = static_cast<double>(++score_.episodes);
@@ -79,7 +79,7 @@ class Tally {
     episode.clear();
   }
 
-  /// Takes what one environment has finished on a device, with the sums of its agents' returns.
+  /// Adds the episodes that one environment finished on a device. `returns` has each agent's sum.
   void take(const kernels::EpisodeSums& sums, std::span<const double> returns, bool has_goal) {
     if (sums.scores.count == 0) return;
     const auto [count, mean, squares] = kernels::merged(
@@ -96,7 +96,7 @@ class Tally {
     if (returns.size() > 1) take_agents(returns, static_cast<std::int64_t>(sums.scores.count));
   }
 
-  /// Nothing until an episode has ended.
+  /// Empty until an episode has ended.
   [[nodiscard]] std::optional<Score> score() const {
     return score_.episodes > 0 ? std::optional(score_) : std::nullopt;
   }
@@ -111,7 +111,7 @@ class Tally {
   }
 
  private:
-  /// `returns` are sums over that many episodes.
+  /// `returns` holds each agent's sum over `episodes` episodes.
   void take_agents(std::span<const double> returns, std::int64_t episodes = 1) {
     const auto count = static_cast<double>(team_episodes_ += episodes);
     score_.agent_returns.resize(returns.size());

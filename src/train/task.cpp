@@ -10,7 +10,7 @@
 namespace qflint {
 namespace {
 
-/// From the note of the table [env]. A C++ program may have given that note any text.
+/// Parses the note that holds the table [env]. A C++ program may have put any text in that note.
 Task task_in_table(const std::string& json) {
   Task task;
   try {
@@ -53,7 +53,8 @@ std::string value_in(const Task& task, const std::string& key) {
   return "nothing";
 }
 
-/// A built-in task may have gained settings since it was noted. Their defaults are what it was.
+/// Fills in defaults. Settings added to a built-in task since it was saved default to its behaviour
+/// at that time.
 Task with_defaults(Task task) {
   EnvSettings env = {.name = value_in(task, "env.name")};
   if (std::ranges::count(env_names(), env.name) > 0)
@@ -75,7 +76,7 @@ std::string to_note(const Task& task) {
 
 std::optional<Warning> compare_tasks(const Checkpoint& checkpoint, const Hosted* host,
                                      const TrainSettings& settings) {
-  // The first release noted only the table [env].
+  // The first release saved only the table [env].
   const std::optional<std::string> note = checkpoint.note(task_note_key);
   const Task before = with_defaults(note ? task_in_note(*note)
                                          : task_in_table(checkpoint.note("env").value_or("")));

@@ -22,13 +22,13 @@ namespace {
 /// How often a run reports its progress, and its ranks agree on whether to stop.
 constexpr double tick_seconds = 0.1;
 
-/// Looking at the loss waits for the device, so it is not done after every update.
+/// Reading the loss waits for the device, so it is not done after every update.
 constexpr std::int64_t updates_between_checks = 32;
 
-/// How long an evaluation may go on once the run is to stop.
+/// How long an evaluation may continue after the run has been asked to stop.
 constexpr double seconds_of_grace = 3;
 
-/// The first release's checkpoints do not tell their precision, but its config.toml does.
+/// The first release's checkpoints do not record their precision, but its config.toml does.
 std::optional<std::string> change_of_precision(const std::filesystem::path& folder,
                                                const Agent& agent) {
   if (!exists(folder / RunFolder::config_file)) return {};
@@ -99,7 +99,7 @@ TrainResult Trainer::run(const Listeners& listeners) {
   warn_of_an_idle_call();
   pass_on_warnings();
   if (!progress.warnings.empty())
-    reported_seconds_ = -1;  // So `report` hears before the first step.
+    reported_seconds_ = -1;  // So that `report` is called before the first step.
 
   for (bool wanted = tick(0);;) {
     const Wishes wishes = agree_on({!wanted, checkpoint_due()});
@@ -119,7 +119,7 @@ TrainResult Trainer::run(const Listeners& listeners) {
   return {progress, state_.best_policy.value()};
 }
 
-/// Leaves a score for the last policy and for the best, and says what is amiss.
+/// Ensures that the final and the best policies have scores, and reports the final warnings.
 void Trainer::close() {
   Progress& progress = state_.progress;
   sound_statistics();
@@ -134,7 +134,7 @@ void Trainer::close() {
                  "of one. Resume the run, or evaluate its policy"});
   }
   if (evaluated_steps_ == progress.counts.steps) progress.final = latest_score_;
-  if (!stopped_seconds_) {  // One that is stopped was not meant to be finished.
+  if (!stopped_seconds_) {  // These warnings assume a finished run, not one stopped early.
     for (const Warning& warning : Learner::of(agent_).examine(first_counts_)) warn(warning);
     warn_of_still_weights();
   }
@@ -223,8 +223,8 @@ void Trainer::open_folder() {
   if (state_.best_policy) folder_.save_best(*state_.best_policy);
 }
 
-/// The folder's best policy may have been found after its checkpoint. An exact resume finds it
-/// again, unless it won only the evaluation that closed the run.
+/// Whether resuming would lose the folder's best policy, which may be newer than the checkpoint. An
+/// exact resume finds it again, unless it won only in the run's closing evaluation.
 bool Trainer::would_lose(const Policy& policy) const {
   const auto is = [&](const Policy& other) {
     return model_of(policy)->block() == model_of(other)->block() &&
@@ -252,13 +252,14 @@ void Trainer::step() {
   try {
     collector_->step(*learner_, {});
   } catch (const InputError& error) {
-    sound_statistics();  // An actor that has diverged gives actions that are refused.
+    sound_statistics();  // A diverged actor's actions are refused, so check for divergence first.
     sound_policy();
     refuse("after step {}: {}", progress.counts.steps, error.what());
   }
   progress.counts = learner_->first().core().counters.on_host;
   progress.seconds = seconds();
-  // One that runs ahead is looked at for a row or a report, and only then tells its episodes.
+  // A collector that runs ahead is read only for a row or a report. But `log_every = 0` needs its
+  // episode count after every step.
   if (collector_->runs_ahead()
           ? settings_.log_every == 0
           : progress.counts.updates >= latest_sound_.updates + updates_between_checks) {
@@ -285,7 +286,7 @@ bool Trainer::due(std::int64_t every) const {
   return crossings(state_.settled.steps, state_.progress.counts.steps, every) > 0;
 }
 
-/// The evaluation comes first and leaves the sums alone, so a checkpoint can be saved within it.
+/// The evaluation runs first and changes no running sums, so a checkpoint can be saved during it.
 Metrics Trainer::log(bool with_evaluation) {
   const Counts& counts = state_.progress.counts;
   const Statistics statistics = sound_statistics();

@@ -15,9 +15,9 @@ namespace qflint {
 /// The training loop: act, step and learn, with logs, evaluations, snapshots and checkpoints at
 /// their intervals.
 ///
-/// A checkpoint comes after a step and before the row that the step may be owed. So it knows
-/// nothing of the extra evaluation that closes a run, and a resumed run writes what an unbroken
-/// one would have.
+/// A checkpoint is saved after a step, and before any metrics row that the step makes due. So it is
+/// unaffected by the extra evaluation that closes a run, and a resumed run writes what an
+/// uninterrupted one would have.
 class Trainer {
  public:
   /// Each is optional, and the first two end the run by returning false.
@@ -27,9 +27,9 @@ class Trainer {
     std::function<void(const Warning&)> on_warning = {};
   };
 
-  /// To train on, and to evaluate on.
+  /// The environments for training, and those for evaluation.
   struct Environments {
-    /// One for each that the agent expects, and then one more.
+    /// Makes `count` environments for training, and then one for evaluation.
     static Environments from(const EnvFactory& make_env, int count);
 
     std::shared_ptr<VectorEnv> training;
@@ -46,7 +46,7 @@ class Trainer {
   void write_config(const std::string& toml);
   TrainResult run(const Listeners& listeners);
 
-  /// `run` does this when it is due. After `run` has thrown, it keeps what was learnt since.
+  /// `run` calls this when it is due. Call it after `run` has thrown to keep the latest learning.
   void save_checkpoint();
 
   [[nodiscard]] const RunFolder& folder() const { return folder_; }
@@ -59,45 +59,45 @@ class Trainer {
   void close();
   [[nodiscard]] bool would_lose(const Policy& policy) const;
 
-  /// These six are for several ranks, and with one they change nothing. The first gives the
-  /// settings of this rank's folder, and the second whether there is a checkpoint to resume.
+  /// The functions down to `join_rows` coordinate several ranks, and are trivial with one. The
+  /// first returns the settings for this rank's folder, and the second whether to resume.
   const TrainSettings& agree_on_settings();
   bool agree_on_the_folder();
   [[nodiscard]] std::filesystem::path checkpoint_path() const;
-  /// What any rank wishes, all do.
+  /// If any rank asks to end or to save a checkpoint, all the ranks do.
   struct Wishes {
     bool end = false;
     bool checkpoint = false;
   };
   Wishes agree_on(Wishes own);
-  /// Says whether the evaluation goes on. If any rank has been stopped, they all save.
+  /// Returns whether the evaluation is still running. If any rank has been stopped, they all save.
   bool meet_in_evaluation(bool goes_on);
   std::optional<Score> shared_score_of(const Policy& policy);
   void join_rows(Metrics& row);
 
   void step();
-  /// A listener may have given the agent another's place, as by loading it.
+  /// Switches to the agent's new learner, if a listener has replaced it, as by loading an agent.
   void follow_agent();
-  /// Calls `report` if that is due. Gives whether the run is still wanted.
+  /// Calls `report` if that is due. Returns whether the run should continue.
   bool tick(double now);
 
-  /// Sees to the row, the evaluation and the snapshot that are due. Gives the row.
+  /// Handles the metrics row, the evaluation and the snapshot that are due. Returns the row.
   std::optional<Metrics> settle(bool closing);
   [[nodiscard]] bool due(std::int64_t every) const;
   Metrics log(bool with_evaluation);
 
-  /// These two give nothing for an evaluation that was given up because the run is to stop.
+  /// These two return nothing if the evaluation was abandoned because the run is stopping.
   std::optional<Score> evaluate_and_keep_best();
   std::optional<Score> score_of(const Policy& policy);
   [[nodiscard]] Episodes evaluation_episodes() const;
 
-  /// Keeps the first of each kind. They are handed on by `pass_on_warnings`.
+  /// Keeps the first warning of each kind. `pass_on_warnings` delivers them to the listener.
   void warn(const std::optional<Warning>& warning);
   void pass_on_warnings();
   void warn_of_an_idle_call();
   void warn_of_still_weights();
 
-  /// These two stop a run that has diverged. The first also brings the counts up to date.
+  /// These two throw if the run has diverged. The first also brings the counts up to date.
   Statistics sound_statistics();
   Policy sound_policy();
   [[noreturn]] void diverged(std::string_view cause);
@@ -108,29 +108,29 @@ class Trainer {
   TrainSettings settings_;
   Listeners listeners_;
   Environments envs_;
-  std::shared_ptr<Learner> learner_;  ///< The one that the collector was made for.
+  std::shared_ptr<Learner> learner_;  ///< The learner that the collector was made for.
   std::unique_ptr<Collector> collector_;
   Task task_;
-  std::optional<Warning> unsavable_;  ///< Found before the folder is made.
-  std::shared_ptr<Ranks> ranks_;      ///< Null for a run by itself.
+  std::optional<Warning> unsavable_;  ///< Checked before the folder is made.
+  std::shared_ptr<Ranks> ranks_;      ///< Null for a single-process run.
   const TrainSettings no_folder_ = {};
   std::filesystem::path first_checkpoint_path_;
   RunFolder folder_;
   RunState state_;
   std::optional<Policy> latest_sound_policy_;
-  Counts latest_sound_;  ///< Where the loss was last found to be finite.
+  Counts latest_sound_;  ///< The counts when the loss was last found to be finite.
   bool resumed_inexactly_ = false;
   Counts first_counts_;  ///< These two are from the start of `run`.
   std::vector<float> first_weights_;
-  std::int64_t evaluated_steps_ = -1;  ///< These two are of the latest whole evaluation.
+  std::int64_t evaluated_steps_ = -1;  ///< These two are from the latest complete evaluation.
   Score latest_score_;
   std::size_t warnings_passed_on_ = 0;
   double reported_seconds_ = 0;
-  std::optional<double> stopped_seconds_;  ///< When `report` asked for the end.
-  std::optional<Score> unfinished_score_;  ///< Of the evaluation that was then given up.
+  std::optional<double> stopped_seconds_;  ///< When `report` asked the run to stop.
+  std::optional<Score> unfinished_score_;  ///< The partial score of an abandoned evaluation.
   std::int64_t saved_steps_ = -1;
   double saved_seconds_ = 0;
-  double earlier_seconds_ = 0;  ///< Before the resume.
+  double earlier_seconds_ = 0;  ///< The time spent before the resume.
   std::chrono::steady_clock::time_point start_;
 };
 

@@ -1,6 +1,6 @@
-// How the trainers of several ranks keep in step. All run the same loop on the same counts, so only
-// what hangs on a clock, a listener or a file has to be agreed. The first rank evaluates, and has
-// the run's folder.
+// Keeps the trainers of several ranks in step. All run the same loop on the same counts, so they
+// need to agree only on decisions that depend on a clock, a listener or a file. Rank 0 evaluates,
+// and owns the run's folder.
 #include "core/declarations.h"
 #include "os/path.h"
 #include "train/declare.h"

@@ -1,4 +1,4 @@
-// The warnings that only a whole run can give, and the way from all of them to the caller.
+// The warnings that only a whole run can give, and the delivery of all warnings to the caller.
 #include <fmt/core.h>
 
 #include <algorithm>
