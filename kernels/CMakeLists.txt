@@ -1,4 +1,4 @@
-# The interface, and the memory of the CPU's devices.
+# The device interface, and memory allocation for the CPU devices.
 add_library(qflint_device STATIC device.cpp footprint.cpp host.cpp processor.cpp)
 qflint_expose(qflint_device kernels)
 target_link_libraries(qflint_device PUBLIC qflint_core)
@@ -24,7 +24,7 @@ target_link_libraries(qflint_forward PUBLIC qflint_device PRIVATE Eigen3::Eigen 
 set(left_out "HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 if(QFLINT_SANITIZE STREQUAL "thread")  # Threads share out work alike under every instruction set.
   string(APPEND left_out "|HWY_AVX3|HWY_SSE4")
-elseif(QFLINT_SANITIZE)  # It has AVX2's source, with shorter vectors.
+elseif(QFLINT_SANITIZE)  # SSE4 runs the same source as AVX2, with shorter vectors.
   string(APPEND left_out "|HWY_SSE4")
 endif()
 target_compile_definitions(qflint_forward PUBLIC "HWY_DISABLED_TARGETS=(${left_out})")
@@ -34,12 +34,12 @@ list(REMOVE_ITEM sources ${forward_sources})
 add_library(qflint_kernels STATIC devices.cpp ${sources})
 target_link_libraries(qflint_kernels PUBLIC qflint_forward PRIVATE Eigen3::Eigen hwy::hwy)
 
-# Highway includes a tuned source once for each instruction set, so those are compiled apart.
+# Highway includes each SIMD source once per instruction set, so those stay out of the unity build.
 qflint_compile_together(qflint_forward)
 qflint_compile_together(qflint_kernels)
 file(GLOB tuned_sources CONFIGURE_DEPENDS simd/*.cpp)
 set_source_files_properties(${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# A task gives the same bits on every device, and its choices between values can be vectorised.
+# These flags give a task the same bits on every device, and let its conditionals be vectorised.
 set_source_files_properties(eigen/step_environments.cpp simd/step_environments.cpp PROPERTIES
                             SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 if(MINGW)  # With exceptions, GCC 12 crashes as it splits up a tile's vectors.

@@ -25,7 +25,7 @@ class Buffer {
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// Some of its elements, which keep all of its memory alive.
+  /// A view of some of the elements, which keeps the whole allocation alive.
   [[nodiscard]] Buffer part(std::size_t start, std::size_t size) const {
     Buffer part;
     part.device_ = device_;
@@ -48,7 +48,7 @@ class Buffer {
     return values;
   }
 
-  /// Back to zeros, a megabyte at a time.
+  /// Zeroes the buffer, a megabyte at a time.
   void clear() {
     const std::vector<T> zeros(std::min(size_, (1 << 20) / sizeof(T)), T{});
     for (std::size_t done = 0; done < size_; done += zeros.size()) {
@@ -57,7 +57,7 @@ class Buffer {
     }
   }
 
-  /// For a buffer of one.
+  /// `set` and `get` are for a buffer with one element.
   void set(const T& value) { upload({&value, 1}); }
   [[nodiscard]] T get() const {
     T value;

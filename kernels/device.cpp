@@ -33,7 +33,7 @@ void Device::run(const Operation& operation) {
 
 std::unique_ptr<Recording> Device::record(const std::function<void()>& work) {
   std::vector<Operation> operations = collect(work);
-  if (operations.empty()) return Device::capture({}, nullptr);  // No graph is needed for nothing.
+  if (operations.empty()) return Device::capture({}, nullptr);  // An empty list needs no graph.
   return capture(std::move(operations), workspace_);
 }
 

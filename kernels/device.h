@@ -13,7 +13,7 @@
 
 namespace qflint::kernels {
 
-/// Operations with their arguments frozen. It must not outlive its device.
+/// A list of operations with fixed arguments, like a CUDA graph. It must not outlive its device.
 class Recording {
  public:
   virtual ~Recording() = default;
@@ -21,12 +21,11 @@ class Recording {
   /// Queues the operations. It neither waits nor allocates.
   virtual void launch() = 0;
 
-  /// How many pieces of work one launch is: operations on a CPU, graph nodes on a GPU.
+  /// The size of one launch: its operations on a CPU, or its graph nodes on a GPU.
   [[nodiscard]] virtual std::size_t nodes() const = 0;
 };
 
-/// One queue of work. Everything happens in the order in which it was asked for. A device serves
-/// one thread at a time.
+/// One queue of work, which runs in submission order. Use a device from one thread at a time.
 class Device {
  public:
   Device() = default;
@@ -34,29 +33,29 @@ class Device {
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  /// As a user would select it: "cpu", "eigen", "cuda:0".
+  /// The name that a user selects it by: "cpu", "eigen", "cuda:0".
   [[nodiscard]] virtual std::string name() const = 0;
   /// What it runs on: "AVX2, 2 threads".
   [[nodiscard]] virtual std::string description() const = 0;
-  /// All that decides the last bits of its results, as threads do not: "AVX2".
+  /// The part of the description that affects results' bits: "AVX2", but not the thread count.
   [[nodiscard]] virtual std::string arithmetic() const { return description(); }
   /// Whether it should be compared with the CPU before an agent relies on it. A GPU's results
   /// depend on its chip and its driver, which the tests may never have seen.
   [[nodiscard]] virtual bool needs_self_check() const { return false; }
-  /// Whether one pass over two batches costs it much less than a pass over each. A backward pass
-  /// may then take just the first rows of the forward pass before it.
+  /// Whether one pass over two batches is much cheaper than a pass over each. A backward pass may
+  /// then use only the first rows of the preceding forward pass.
   [[nodiscard]] virtual bool wants_large_batches() const { return false; }
   /// False for a task that a user has compiled only for other devices.
   [[nodiscard]] virtual bool can_step(const AnyTask& /*task*/) const { return true; }
-  /// What it may round the operands of its matmuls to, to the nearest.
+  /// The precision to which it may round matmul operands (round to nearest).
   [[nodiscard]] virtual Precision precision() const { return Precision::fp32; }
-  /// If it was opened for a lower precision and does not use it, a clause that may say why.
+  /// If it was opened for a lower precision but uses fp32: the reason as a clause, or empty.
   [[nodiscard]] virtual std::string why_fp32() const { return ""; }
 
-  /// Makes it one of the devices that these ranks have, before it records anything. They must
-  /// outlast it.
+  /// Joins the device to a distributed run. Call it before recording anything. `ranks` must outlive
+  /// the device.
   virtual void join(Ranks& ranks) { ranks_ = &ranks; }
-  /// Null if it is alone.
+  /// Null unless it has joined a distributed run.
   [[nodiscard]] Ranks* ranks() const { return ranks_; }
 
   /// Zeroed memory, aligned to 64 bytes, or null for 0 bytes. It is released with its last owner,
@@ -77,13 +76,13 @@ class Device {
   /// the device.
   [[nodiscard]] std::unique_ptr<Recording> record(const std::function<void()>& work);
 
-  /// Takes now whatever the operations in `work` need, so that running them later allocates
-  /// nothing, with these sizes or with fewer rows.
+  /// Allocates in advance whatever the operations in `work` need, so that running them later
+  /// allocates nothing, with these sizes or with fewer rows.
   void reserve(const std::function<void()>& work);
 
  protected:
-  /// Gets ready for an operation, and returns the bytes of workspace that it needs. It is called
-  /// before every eager run, so it is cheap the second time.
+  /// Prepares for an operation, and returns the bytes of workspace that it needs. It is called
+  /// before every eager run, so repeat calls must be cheap.
   virtual std::size_t prepare(const Operation& operation) = 0;
 
   /// Queues prepared operations. They share the workspace, and may assume nothing of its contents.
@@ -104,8 +103,8 @@ class Device {
 
   Ranks* ranks_ = nullptr;
   std::vector<Operation>* collected_ = nullptr;
-  // Recordings share the workspace that they were made with, so growing it moves nothing under
-  // them.
+  // Each recording shares ownership of the workspace that it was made with, so replacing this with
+  // a larger one does not invalidate any recording.
   std::shared_ptr<void> workspace_;
   std::size_t workspace_bytes_ = 0;
 };

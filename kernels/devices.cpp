@@ -25,7 +25,7 @@ std::optional<int> gpu_index(std::string_view name) {
 
 OpenedDevice open_device(const ComputeSettings& settings, double work, int default_gpu) {
   const std::string name = fold(settings.device);
-  // A scheduler may show each rank only its own.
+  // A job scheduler may make only one GPU visible to each rank.
   const auto own_gpu = [&] { return default_gpu > 0 && visible_gpus() > 1 ? default_gpu : 0; };
   if (const std::optional<int> index = gpu_index(name)) {
     return {

@@ -7,7 +7,7 @@ namespace qflint::kernels {
 struct Footprint::Visitor {
   Footprint& footprint;
 
-  /// An array that is left out, by a null pointer, is not touched.
+  /// A null pointer is an optional array that is not used.
   template <class T>
   void use(const T* data, std::size_t rows, std::size_t columns, std::size_t stride, bool writes) {
     if (data == nullptr) return;

@@ -1,5 +1,5 @@
 // The memory that a network's operations read and write, from which a recording learns what may run
-// side by side. Weights, tokens and chosen columns are left out, since none of these writes them.
+// concurrently. Weights, tokens and `only_column` are left out, as no such operation writes them.
 #pragma once
 
 #include <cstddef>
@@ -13,18 +13,18 @@ namespace qflint::kernels {
 
 class Footprint {
  public:
-  /// Of operations that run as one. Any that footprint.cpp does not list touches everything.
+  /// Covers all of `operations`. One that footprint.cpp does not list touches everything.
   explicit Footprint(std::span<const Operation> operations);
 
   [[nodiscard]] bool is_everything() const { return everything_; }
 
-  /// Whether one writes what the other touches.
+  /// Whether either footprint writes memory that the other reads or writes.
   [[nodiscard]] bool collides(const Footprint& other) const;
 
  private:
   struct Visitor;
 
-  /// Rows of bytes. Networks may have different columns of one matrix, so theirs can interleave.
+  /// A strided region, in bytes. Regions interleave if networks use different columns of a matrix.
   struct Use {
     std::uintptr_t start;
     std::size_t stride, rows, width;

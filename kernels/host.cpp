@@ -18,10 +18,10 @@ namespace {
 constexpr std::align_val_t cache_line{64};
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
-/// The system zeroes these pages as they are first touched, so a replay costs only what it holds.
-/// Huge pages spare a random gather most of its TLB misses.
+/// The OS zeroes these pages on first touch, so a replay buffer uses memory only as it fills. Huge
+/// pages avoid most of the TLB misses of a random gather.
 std::shared_ptr<void> map_pages(std::size_t bytes) {
-  bytes = round_up(bytes, huge_page);  // Whole ones are also aligned.
+  bytes = round_up(bytes, huge_page);  // Whole huge pages are also aligned.
   void* memory = os::map_pages(bytes);
   if (memory == nullptr) return nullptr;
   return {memory, [bytes](void* pages) { os::unmap_pages(pages, bytes); }};

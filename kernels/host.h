@@ -7,11 +7,11 @@ namespace qflint::kernels {
 /// Zeroed memory, aligned to 64 bytes, or null for 0 bytes.
 std::shared_ptr<void> allocate_on_host(std::size_t bytes);
 
-/// The tightest limit of this process's control group and those above it, as Slurm, systemd and
-/// containers set them. `root` stands for the top of the file system.
+/// The lowest memory limit of this process's cgroup and its ancestors, as set by Slurm, systemd and
+/// containers. `root` is a prefix for the paths that are read.
 std::size_t control_group_memory_limit(const std::string& root = "");
 
-/// What the CPU's devices share: device memory is ordinary memory, and work is done at once.
+/// The base of the CPU devices: device memory is ordinary memory, and work runs synchronously.
 class HostDevice : public Device {
  public:
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) final;

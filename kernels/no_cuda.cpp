@@ -1,4 +1,4 @@
-// Stands where the CUDA back end would, in a build with no toolkit.
+// Replaces the CUDA back end in a build without the CUDA toolkit.
 #include "core/require.h"
 #include "kernels/devices.h"
 

@@ -65,7 +65,7 @@ using Operation = std::variant<
     ActivationForward, ActivationBackward, LayerNormForward, LayerNormBackward,
     MaxPoolForward, MaxPoolBackward, RescaleForward, RescaleBackward, Add, Rearrange,
     ExpectedValues, ExpectedValuesBackward, DrawNoise, ApplyNoise,
-    // Text and memory
+    // Text and recurrent networks
     EmbeddingForward, EmbeddingBackward, RecurrentForward, RecurrentBackward,
     MeanPoolForward, MeanPoolBackward, SelectSequences, SelectWindows, WindowErrors, WeighRows,
     // Learning
@@ -75,16 +75,16 @@ using Operation = std::variant<
     // Actors and critics
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
     TruncatedTargets, CloneActions,
-    // Teams
+    // Multi-agent
     GumbelSample, GumbelBackward, GumbelChoice, OneHot, VdnLoss,
-    // Collecting
+    // Collecting experience
     EpsilonGreedy, NoisyActions, Normalise, UpdateMoments, StepEnvironments, TallyEpisodes,
-    // Learning on policy
+    // On-policy learning
     ExtendRollout, SelectMinibatch, LambdaReturns, BestValues,
     SamplePolicy, LogProbabilities, PpoLoss,
-    // Several ranks
+    // Distributed training
     AllReduce, AllGather, MergeMoments,
-    // Replay
+    // Replay buffer
     StoreSteps, CountSlots, TakeChanges,
     SampleUniform, SampleProportional, SampleTop, ResetPriorities, UpdatePriorities,
     GatherGoals, Gather, Unpack>;

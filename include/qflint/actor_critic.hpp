@@ -1,5 +1,5 @@
-// The learners for continuous actions. Inside them actions lie in [-1, 1], and so noise is in units
-// of half an action's range. See docs/settings.md.
+// Off-policy actor-critic agents for continuous actions. Internally actions lie in [-1, 1], so
+// noise is in units of half an action's range. See docs/settings.md.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace qflint {
 
-/// Added to a deterministic actor's actions as it explores. Each value has a process of its own.
+/// Exploration noise x, added to a deterministic actor's actions independently in each dimension.
 struct NoiseSettings {
   enum class Kind {
     gaussian,            ///< x = sigma N(0, 1)
@@ -27,7 +27,7 @@ struct NoiseSettings {
   Schedule scale = {.start = 1, .end = 1};  ///< Multiplies x.
 };
 
-/// The actors, or the critics. Each is a network of this shape, as in NetworkSettings.
+/// The network and optimiser of the actors, or of the critics. See NetworkSettings for the fields.
 struct RoleSettings {
   std::vector<int> hidden = {64, 64};
   Activation activation = Activation::relu;
@@ -43,40 +43,41 @@ struct RoleSettings {
 };
 
 struct MaddpgSettings {
-  bool shared_critic = true;  ///< One critic of the mean reward, or else one for each agent's own.
+  bool shared_critic = true;  ///< One critic for the mean reward, or else one critic per agent.
 };
 
 struct Td3Settings {
-  int delay = 2;  ///< Actors and targets move once in this many updates.
+  int delay = 2;  ///< Actors and target networks are updated once in this many updates.
   double target_noise = 0.2;
   double target_noise_limit = 0.5;
 };
 
 struct SacSettings {
-  double temperature = 1;                   ///< At the start.
-  double temperature_learning_rate = 1e-3;  ///< 0 keeps it fixed.
-  double target_entropy = -1;               ///< For each action value.
-  int delay = 1;         ///< The actor and the temperature move once in this many updates.
-  double deviation = 0;  ///< Of each value before its tanh, at the start. 0 leaves it to chance.
+  double temperature = 1;                   ///< The initial weight of the entropy bonus.
+  double temperature_learning_rate = 1e-3;  ///< 0 keeps the temperature fixed.
+  double target_entropy = -1;               ///< The entropy target per action dimension.
+  int delay = 1;  ///< The actor and the temperature are updated once in this many updates.
+  /// The policy's initial standard deviation, before the tanh. 0 leaves it to the random weights.
+  double deviation = 0;
 };
 
 /// Tqc reads SacSettings too.
 struct TqcSettings {
-  int quantiles = 25;  ///< Of each critic.
-  int dropped = 2;     ///< The highest of the pooled targets, so many for each critic.
+  int quantiles = 25;  ///< Quantiles per critic.
+  int dropped = 2;     ///< How many of the highest pooled target quantiles are dropped, per critic.
 };
 
 struct EnsembleSettings {
   int critics = 0;  ///< 0 is the agent's usual number: 1 for Ddpg and Maddpg, and otherwise 2.
-  /// Not for Tqc. A target is the least of so many, drawn for each update; or with 0, of them all.
-  /// With a subset, Sac's actor maximises the mean of all the critics (Chen et al., 2021).
+  /// The TD target takes the minimum over this many critics, drawn for each update; 0 means all.
+  /// With a subset, Sac's actor maximises the mean of all critics (Chen et al., 2021). Not for Tqc.
   int subset = 0;
 };
 
-/// A cloning term on every replayed action, which keeps the actor near what it has been doing.
+/// A behaviour-cloning loss on every replayed action, which keeps the actor near its past actions.
 struct AnchorSettings {
   double weight = 0;
-  std::int64_t half_life = 20'000;  ///< Of that weight, in updates.
+  std::int64_t half_life = 20'000;  ///< The weight halves in this many updates.
 };
 
 struct ActorCriticSettings {
@@ -84,11 +85,12 @@ struct ActorCriticSettings {
   int environments = 1;
   double gamma = 0.99;
   int batch_size = 128;
-  std::int64_t learning_starts = 0;  ///< In steps. More than a batch must be stored, too.
-  int learn_every = 1;               ///< After this many steps...
-  int updates = 1;                   ///< ...come this many updates.
-  std::int64_t random_steps = 0;     ///< The first steps act uniformly at random.
-  bool normalise = false;            ///< Observations, by their running mean and deviation.
+  /// Steps before learning. More than a batch must be stored too.
+  std::int64_t learning_starts = 0;
+  int learn_every = 1;            ///< Steps between rounds of updates.
+  int updates = 1;                ///< Updates per round.
+  std::int64_t random_steps = 0;  ///< Initial steps with uniformly random actions.
+  bool normalise = false;  ///< Normalise observations by their running mean and standard deviation.
   RoleSettings actor = {};
   RoleSettings critic = {};
   FrameSettings frames = {};
@@ -101,9 +103,9 @@ struct ActorCriticSettings {
   ComputeSettings compute = {};
   /// Not for Sac. The weight of mean z^2 in an actor's loss, where its action is tanh z.
   double saturation_penalty = 0;
-  /// A step's updates wait until after the next `act`, and so run while the host steps its task.
+  /// Defers a step's updates until after the next `act`, to overlap with environment stepping.
   bool overlap = false;
-  double normalise_limit = 5;  ///< Normalised values are held within this of 0.
+  double normalise_limit = 5;  ///< Normalised observations are clipped to plus or minus this.
   TqcSettings tqc = {};
   EnsembleSettings ensemble = {};
   DemonstrationSettings demonstrations = {};

@@ -4,7 +4,7 @@
 
 namespace qflint {
 
-/// How far an agent has come.
+/// The counters of an agent's training progress.
 struct Counts {
   std::int64_t steps = 0;  ///< Over all environments.
   std::int64_t updates = 0;

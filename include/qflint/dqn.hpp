@@ -23,10 +23,11 @@ struct DqnSettings {
   bool double_q = false;
   Loss loss = Loss::huber;
   int batch_size = 64;
-  std::int64_t learning_starts = 0;  ///< In steps. More than a batch must be stored, too.
-  int learn_every = 1;               ///< After this many steps...
-  int updates = 1;                   ///< ...come this many updates.
-  int hold_random = 1;               ///< A random action is held for 1 to this many steps.
+  /// Steps before learning. More than a batch must be stored too.
+  std::int64_t learning_starts = 0;
+  int learn_every = 1;  ///< Steps between rounds of updates.
+  int updates = 1;      ///< Updates per round.
+  int hold_random = 1;  ///< A random action is repeated for 1 to this many steps.
   NetworkSettings network = {};
   FrameSettings frames = {};
   OptimizerSettings optimizer = {};
@@ -34,11 +35,11 @@ struct DqnSettings {
   Schedule epsilon = {};
   ReplaySettings replay = {};
   ComputeSettings compute = {};
-  /// A step's updates wait until after the next `act`, and so run while the host steps its task.
+  /// Defers a step's updates until after the next `act`, to overlap with environment stepping.
   bool overlap = false;
   MunchausenSettings munchausen = {};
   DemonstrationSettings demonstrations = {};
-  /// If not 0, `policy` has a running average of the weights, in which each update has this share.
+  /// If not 0, `policy` uses a moving average of the weights, in which each update has this share.
   double policy_average = 0;
   SequenceSettings sequence = {};
   TeamSettings team = {};
@@ -53,7 +54,7 @@ class QFLINT_API Dqn final : public Agent {
   Dqn(const ObservationSpace& observations, const ActionSpace& actions,
       const DqnSettings& settings = {});
 
-  /// Q(s, a) - y for one step, which is not stored. With a distribution, it is that step's loss.
+  /// Q(s, a) - y for one transition, which is not stored. A distributional agent returns its loss.
   [[nodiscard]] float td_error(const Transition& transition);
 
   [[nodiscard]] const DqnSettings& settings() const;

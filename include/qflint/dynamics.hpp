@@ -1,7 +1,7 @@
-// A task whose state is a few numbers, written once for the CPU and the GPU. `train` then runs all
-// of its environments in one kernel, on the agent's device. docs/environments.md has a whole one.
+// A task whose state is a few numbers, written once for the CPU and the GPU. `train` then steps all
+// of its environments in one kernel, on the agent's device. docs/environments.md has an example.
 //
-// A task is a struct that can be copied as bytes, with these members:
+// A task is a trivially copyable struct with these members:
 //
 //   struct State                              plain numbers
 //   int time_limit                            the steps after which an episode is truncated
@@ -23,15 +23,15 @@
 
 namespace qflint {
 
-/// What `dynamics::factory` calls.
+/// The type-erased implementation of `dynamics::factory`.
 [[nodiscard]] QFLINT_API EnvFactory factory_of(detail::CompiledTask task);
 
 namespace dynamics {
-// Host and CUDA files of one program may both use a task, and they make different code of it.
+// Host and CUDA files of one program may both use a task, and must get different symbols for it.
 inline namespace QFLINT_TASK_COMPILER {
 
-/// Makes the task's environments, for `train` or to be played by hand. If this call is compiled by
-/// nvcc they run on a GPU too. Otherwise an agent that is on a GPU steps them on the host.
+/// Makes the task's environments, for `train` or to step by hand. If this call is compiled by nvcc
+/// they can run on a GPU too. Otherwise an agent that is on a GPU steps them on the host.
 template <class Task>
 [[nodiscard]] EnvFactory factory(const Task& task) {
   const auto own = std::make_shared<const Task>(task);

@@ -1,5 +1,5 @@
-// The loops and the CUDA kernel that qflint/dynamics.hpp makes of a task. They are in a header
-// because they are compiled with the task. Nothing in `detail` is for programs to use.
+// The CPU loops and the CUDA kernel that step a task of qflint/dynamics.hpp. They are in a header
+// because they are compiled with the task. Nothing in `detail` is public API.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,7 @@
 
 namespace qflint::dynamics {
 
-/// A choice, or else real values within the task's bounds.
+/// A discrete action in `index`, or else a continuous one in `values`, within the task's bounds.
 struct Action {
   int index;
   const float* values;
@@ -34,10 +34,10 @@ struct Action {
 struct Outcome {
   float reward = 0;
   bool terminated = false;
-  bool success = false;  ///< It counts if the observation space has a Goal.
+  bool success = false;  ///< Used only if the observation space has a Goal.
 };
 
-/// For a task whose spaces name that many agents.
+/// The outcome of a step of a multi-agent task, whose spaces have `Agents` agents.
 template <int Agents>
 struct TeamOutcome {
   float rewards[Agents] = {};  // NOLINT(*-avoid-c-arrays): std::array is not for the GPU.
@@ -49,15 +49,15 @@ struct TeamOutcome {
 
 namespace qflint::detail {
 
-/// The bits of the byte that goes with each environment's step.
+/// The bits of the flag byte that accompanies each environment's step.
 struct StepFlag {
-  static constexpr int starts = 1;      ///< It is its episode's first.
-  static constexpr int ended = 2;       ///< It is its episode's last.
-  static constexpr int skipped = 4;     ///< There was none.
-  static constexpr int success = 8;     ///< It reached the goal.
-  static constexpr int unrelated = 16;  ///< The agent has not seen what led to the next one.
-  static constexpr int masked = 32;     ///< Its observation has a mask.
-  /// These two stay set, and tell what was first not finite: what the task gave, or its action.
+  static constexpr int starts = 1;      ///< The step is the first of its episode.
+  static constexpr int ended = 2;       ///< The step is the last of its episode.
+  static constexpr int skipped = 4;     ///< The environment took no step.
+  static constexpr int success = 8;     ///< The step reached the goal.
+  static constexpr int unrelated = 16;  ///< The agent has not seen what led to the next step.
+  static constexpr int masked = 32;     ///< The observation has an action mask.
+  /// These two stay set, and record which was non-finite first: the task's output or the action.
   static constexpr int bad_outcome = 64;
   static constexpr int bad_action = 128;
 };
@@ -68,22 +68,22 @@ struct Episode {
   int steps = 0;
 };
 
-/// Environments of one task. Each array has a row for each.
+/// A batch of environments of one task. Each array has one row per environment.
 struct EnvironmentBatch {
   int rows;
   int observation_size;
-  int action_size;  ///< Real values, or 0 for a choice.
+  int action_size;  ///< The size of a continuous action, or 0 if actions are discrete.
   void* states;
   Episode* episodes;
   std::uint8_t* flags;
-  float* observations;  ///< To act on.
-  const void* actions;  ///< An int, or floats.
+  float* observations;  ///< The observations to act on.
+  const void* actions;  ///< An int per row if discrete, or else `action_size` floats.
   float* next_observations;
-  float* rewards;            ///< For each agent.
-  std::uint8_t* terminated;  ///< Likewise.
+  float* rewards;            ///< [rows][agents]
+  std::uint8_t* terminated;  ///< [rows][agents]
 };
 
-/// The third only writes the observations of the states as they are.
+/// `observe` only writes the observations of the current states.
 enum class Stage { reset, step, observe };
 
 /// A task with `states()` has that many States for each environment, and takes a pointer to them.
@@ -97,7 +97,7 @@ QFLINT_HOST_DEVICE decltype(auto) state_of(const Task& task, void* states, std::
   }
 }
 
-/// A size that the task states lets the compiler unroll and vectorise.
+/// An optional compile-time `Task::observation_size` lets the compiler unroll and vectorise.
 template <class Task>
 QFLINT_HOST_DEVICE std::ptrdiff_t observation_size(const EnvironmentBatch& batch) {
   if constexpr (requires { std::integral_constant<int, Task::observation_size>(); }) {
@@ -116,7 +116,7 @@ inline constexpr int agents_of = 1;
 template <int Agents>
 inline constexpr int agents_of<dynamics::TeamOutcome<Agents>> = Agents;
 
-/// With no early exit, so that the loop vectorises.
+/// It has no early exit, so that the loop vectorises.
 QFLINT_HOST_DEVICE bool all_finite(const float* values, std::ptrdiff_t count) {
   int all = 1;
   for (std::ptrdiff_t i = 0; i < count; ++i) {
@@ -125,8 +125,8 @@ QFLINT_HOST_DEVICE bool all_finite(const float* values, std::ptrdiff_t count) {
   return all != 0;
 }
 
-/// Starts an episode if the last has ended. Otherwise the observation is the step's, which the
-/// caller has copied.
+/// Starts an episode if the previous one has ended. Otherwise the observation is the last step's
+/// next observation, which the caller has copied.
 template <class Task>
 QFLINT_HOST_DEVICE void reset_row(const Task& task, const EnvironmentBatch& batch, int row) {
   const int before = batch.flags[row];
@@ -143,7 +143,7 @@ QFLINT_HOST_DEVICE void reset_row(const Task& task, const EnvironmentBatch& batc
   batch.flags[row] = static_cast<std::uint8_t>(flags);
 }
 
-/// The task's own arithmetic. It gives flags, in which `ended` means terminated.
+/// Calls the task's `step` and `observe`. In the flags that it returns, `ended` means terminated.
 template <class Task>
 QFLINT_HOST_DEVICE int advance_row(const Task& task, const EnvironmentBatch& batch, int row) {
   constexpr std::ptrdiff_t agents = agents_of<OutcomeOf<Task>>;
@@ -165,7 +165,7 @@ QFLINT_HOST_DEVICE int advance_row(const Task& task, const EnvironmentBatch& bat
   return (outcome.terminated ? StepFlag::ended : 0) | (outcome.success ? StepFlag::success : 0);
 }
 
-/// Whether some rows' steps gave only finite numbers.
+/// Whether the next observations and rewards of `rows` rows from `first` are all finite.
 template <class Task>
 QFLINT_HOST_DEVICE bool went_well(const EnvironmentBatch& batch, int first, int rows) {
   const std::ptrdiff_t size = observation_size<Task>(batch);
@@ -174,7 +174,7 @@ QFLINT_HOST_DEVICE bool went_well(const EnvironmentBatch& batch, int first, int 
          all_finite(batch.rewards + first * agents, rows * agents);
 }
 
-/// The time limit and the flags, from what `advance_row` gave.
+/// Applies the time limit and stores the flags, given those that `advance_row` returned.
 template <class Task>
 QFLINT_HOST_DEVICE void finish_row(const Task& task, const EnvironmentBatch& batch, int row,
                                    int flags, bool known_finite) {
@@ -192,8 +192,8 @@ QFLINT_HOST_DEVICE void finish_row(const Task& task, const EnvironmentBatch& bat
   batch.flags[row] = static_cast<std::uint8_t>(flags);
 }
 
-/// On the CPU. The task's arithmetic has a loop to itself, which a compiler can run a vector of
-/// environments at a time. The batch is a copy, so that no store can be taken to change it.
+/// Runs a stage on the CPU. The task's arithmetic has its own loop, which the compiler can
+/// vectorise across environments. The batch is passed by value, so that no store can alias it.
 template <class Task>
 void run_rows(const Task& task, Stage stage, const EnvironmentBatch batch, int begin, int end) {
   const std::ptrdiff_t size = batch.observation_size;
@@ -225,7 +225,7 @@ void run_rows(const Task& task, Stage stage, const EnvironmentBatch batch, int b
 #ifdef QFLINT_TASKS_ON_GPU
 inline constexpr int environments_in_a_block = 128;
 
-/// A thread takes an environment.
+/// One thread per environment.
 template <class Task>
 __global__ void environments_kernel(Task task, Stage stage, EnvironmentBatch batch) {
   const auto row = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
@@ -242,7 +242,7 @@ __global__ void environments_kernel(Task task, Stage stage, EnvironmentBatch bat
   reset_row(task, batch, row);
 }
 
-/// With no batch it only loads the kernel, which cannot be left until a graph is being captured.
+/// With a null batch it only loads the kernel, which must happen before CUDA graph capture.
 template <class Task>
 int launch_erased(const void* task, Stage stage, const EnvironmentBatch* batch, void* stream) {
   if (batch == nullptr) {
@@ -268,7 +268,7 @@ void run_erased(const void* task, Stage stage, const EnvironmentBatch& batch, in
 struct TaskKernels {
   const void* task = nullptr;
   void (*run)(const void*, Stage, const EnvironmentBatch&, int begin, int end) = nullptr;
-  /// Gives a cudaError_t. It is null if the task was not compiled for the GPU.
+  /// Returns a cudaError_t. The pointer is null if the task was not compiled for the GPU.
   int (*launch)(const void*, Stage, const EnvironmentBatch*, void* stream) = nullptr;
 };
 
@@ -277,8 +277,8 @@ struct TaskDescription {
   ActionSpace actions;
   int time_limit;
   std::size_t state_bytes;
-  int agents;            ///< That its outcome pays.
-  int observation_size;  ///< That it states, or 0.
+  int agents;            ///< The number of rewards in the task's outcome.
+  int observation_size;  ///< Task::observation_size, or 0 if the task declares none.
 };
 
 template <class Task>
@@ -300,7 +300,7 @@ TaskDescription describe(const Task& task) {
 struct CompiledTask {
   TaskDescription description;
   TaskKernels kernels;
-  std::shared_ptr<const void> owner;  ///< Of `kernels.task`.
+  std::shared_ptr<const void> owner;  ///< Keeps `kernels.task` alive.
 };
 
 }  // namespace qflint::detail

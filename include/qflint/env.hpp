@@ -15,19 +15,20 @@
 
 namespace qflint {
 
-/// What one action led to.
+/// The result of one environment step.
 struct Step {
   Observation observation;
   float reward = 0;
   bool terminated = false;
   bool truncated = false;
-  std::optional<bool> success = {};     ///< For tasks with a goal. An episode's last step counts.
-  std::span<const float> rewards = {};  ///< These two are as in a Transition.
+  std::optional<bool> success = {};     ///< For tasks with a goal. An episode's last value counts.
+  std::span<const float> rewards = {};  ///< This and `terminations` are as in Transition.
   std::span<const std::uint8_t> terminations = {};
-  std::optional<bool> invalid = {};  ///< For tasks that can reject a command: whether this one was.
+  /// Whether the command was rejected, if the task can reject one.
+  std::optional<bool> invalid = {};
 };
 
-/// Height x width x 3 bytes of red, green and blue.
+/// An RGB image of height x width x 3 bytes.
 struct Picture {
   int height = 0;
   int width = 0;
@@ -42,7 +43,7 @@ class QFLINT_API Env {
   [[nodiscard]] virtual ObservationSpace observation_space() const = 0;
   [[nodiscard]] virtual ActionSpace action_space() const = 0;
 
-  /// Starts an episode. A seed restarts the random sequence; without one it carries on.
+  /// Starts an episode. A seed reseeds the random generator; without one, its sequence continues.
   virtual Observation reset(std::optional<std::uint64_t> seed) = 0;
   virtual Step step(Action action) = 0;
 
@@ -52,17 +53,17 @@ class QFLINT_API Env {
            static_cast<double>(returns.size());
   }
 
-  /// The present state as a picture, if the task has one.
+  /// An image of the current state, if the environment can render one.
   [[nodiscard]] virtual std::optional<Picture> render() const { return {}; }
 
-  /// For a text game: what the latest `reset` or `step` adds to the transcript of its play.
+  /// For a text game: the text that the latest `reset` or `step` adds to the transcript.
   [[nodiscard]] virtual std::optional<std::string> narrate() const { return {}; }
 
-  /// All that decides what follows, random numbers included, as any bytes. A task that gives none
-  /// starts new episodes when a run is resumed, so the resume is not exact.
+  /// The environment's full state, random generator included, in any byte format. Without it a
+  /// resumed run starts new episodes, so the resume is not exact.
   [[nodiscard]] virtual std::optional<std::string> save_state() const { return {}; }
 
-  /// Returns to a saved state. The bytes come from a file: an InputError refuses them.
+  /// Restores a saved state. The bytes come from a file, so throw InputError if they are invalid.
   virtual void restore_state(std::string_view /*state*/) {
     throw InputError("this environment cannot restore a state");
   }
@@ -77,7 +78,7 @@ struct EnvSettings {
   int width = 84;                ///< paddle
   bool colour = false;           ///< paddle
   bool hide_velocities = false;  ///< cartpole, pendulum, acrobot and mountaincar
-  std::string options = {};      ///< A library's: see qflint/env.h.
+  std::string options = {};      ///< Passed to a library environment: see qflint/env.h.
 };
 
 [[nodiscard]] QFLINT_API std::unique_ptr<Env> make_env(const EnvSettings& settings);

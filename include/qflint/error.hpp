@@ -6,7 +6,7 @@
 
 namespace qflint {
 
-/// Everything that qflint throws. The message names the cause.
+/// The base class of everything that qflint throws. The message names the cause.
 class QFLINT_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -15,11 +15,11 @@ enum class ExportFormat {
 
 struct ExportSettings {
   ExportFormat format = ExportFormat::onnx;
-  std::string prefix = "policy";  ///< Of every name in a C file: policy_act, POLICY_OK.
+  std::string prefix = "policy";  ///< The prefix of every name in a C file: policy_act, POLICY_OK.
 };
 
-/// Writes a policy, with all its pre- and post-processing, in another form. The
-/// file appears whole or not at all, and never in place of a policy file or a checkpoint.
+/// Writes a policy, with all its pre- and post-processing, in another format. The write is atomic,
+/// and never overwrites a policy file or a checkpoint.
 QFLINT_API void export_policy(const Policy& policy, const std::filesystem::path& path,
                               const ExportSettings& settings = {});
 

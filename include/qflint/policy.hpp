@@ -13,16 +13,16 @@ namespace qflint {
 
 class PolicyContext;
 
-/// A trained network that acts greedily on the CPU, from observations as the environment gives
-/// them. `act`, `values` and `reset` make no allocation, take no lock and make no system call,
-/// unless they throw.
+/// A trained network that acts greedily on the CPU, from the environment's raw observations. `act`,
+/// `values` and `reset` make no allocation, take no lock and make no system call, unless they
+/// throw.
 ///
 /// One thread at a time acts with a Policy. A copy shares the weights, now and after any `publish`,
 /// and starts a new episode: so give each thread its own.
 class QFLINT_API Policy {
  public:
   [[nodiscard]] static Policy load(const std::filesystem::path& path);
-  /// From the contents of a file, which are not needed afterwards.
+  /// Loads from the contents of a policy file, which may be freed afterwards.
   [[nodiscard]] static Policy from_bytes(std::span<const std::byte> bytes);
 
   Policy(const Policy& other);
@@ -30,25 +30,27 @@ class QFLINT_API Policy {
   Policy& operator=(Policy other) noexcept;
   ~Policy();
 
-  /// Writes a safetensors file, whole or not at all.
+  /// Writes a safetensors file, atomically.
   void save(const std::filesystem::path& path) const;
 
-  /// The best legal action, or real values within the environment's bounds that are valid until the
-  /// next call. With stacked frames or a recurrent network, each call is one step of time.
+  /// The best legal discrete action, or a continuous one within the environment's bounds, whose
+  /// values are valid until the next call. With frame stacking or a recurrent network, each call is
+  /// one time step.
   Action act(const Observation& observation);
 
-  /// The value of each discrete action, or -infinity where a mask forbids it. They are valid until
-  /// the next call. This too is one step of time.
+  /// The Q-value of each discrete action, or -infinity where a mask forbids it. They are valid
+  /// until the next call. Like `act`, this is one time step.
   std::span<const float> values(const Observation& observation);
 
-  /// A copy whose `act` draws from a Ppo's distribution, as do that one's copies, from where it
-  /// stands. Files and exports act greedily. Other policies refuse.
+  /// A copy whose `act` samples from a Ppo policy's distribution; other policies throw. Its own
+  /// copies sample too, continuing from its generator's state. Saved files and exports act
+  /// greedily.
   [[nodiscard]] Policy sampling(std::uint64_t seed) const;
 
-  /// Starts an episode: forgets the stacked frames and the recurrent state.
+  /// Starts an episode: clears the frame stack and the hidden state.
   void reset();
 
-  /// A copy that takes up to `rows` observations at once. Each row has its own frames and state.
+  /// A copy for up to `rows` observations at once, each with its own frame stack and hidden state.
   [[nodiscard]] Policy batched(int rows) const;
   [[nodiscard]] int rows() const;
   void act(std::span<const Observation> observations, std::span<Action> actions);
@@ -56,18 +58,18 @@ class QFLINT_API Policy {
   std::span<const float> values(std::span<const Observation> observations);
   void reset(int row);
 
-  /// Gives this policy and its copies the weights of another of the same shape, from the next call
-  /// of each. Any thread may publish at any time, and those that act never wait for it. Each keeps
-  /// its recurrent state.
+  /// Gives this policy and its copies the weights of another of the same shape, from each one's
+  /// next call. Any thread may publish at any time, and acting threads never wait for it. Each copy
+  /// keeps its hidden state.
   void publish(const Policy& weights);
-  /// How many publications came before this copy's latest action.
+  /// How many times weights were published before this copy's latest action.
   [[nodiscard]] std::int64_t version() const;
 
-  /// One agent's actor as it is now: a policy that takes just that agent's observation.
+  /// A copy of one agent's actor from a multi-agent policy. It takes only that agent's observation.
   [[nodiscard]] Policy actor(int agent) const;
   [[nodiscard]] int agents() const;
 
-  /// The policy as it is now, with weights of 8 bits. Not for text.
+  /// A copy of the current policy with its weights quantised to int8. Text is not supported.
   [[nodiscard]] Policy quantised() const;
 
   [[nodiscard]] const ObservationSpace& observation_space() const;

@@ -18,7 +18,7 @@ struct RunConfig;
 /// copy, to change as you like.
 class QFLINT_API PresetSettings {
  public:
-  /// `changes` are as --set takes them: {"seed=1", "replay.n_step=5"}.
+  /// `changes` are overrides in the syntax of --set: {"seed=1", "replay.n_step=5"}.
   explicit PresetSettings(const std::string& name_or_path,
                           const std::vector<std::string>& changes = {});
 

@@ -1,4 +1,4 @@
-// The whole C++ interface, but for qflint/dynamics.hpp.
+// The whole C++ interface, except for qflint/dynamics.hpp.
 #pragma once
 
 #include "qflint/actor_critic.hpp"

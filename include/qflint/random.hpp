@@ -32,7 +32,7 @@ QFLINT_HOST_DEVICE RandomBits philox(std::uint64_t key, RandomBits counter) {
   return counter;
 }
 
-/// Each use of randomness has a stream of its own, so that one never shifts another.
+/// Each use of randomness has its own stream, so that drawing from one never affects another.
 enum class Stream : std::uint32_t {
   weights,
   exploration,
@@ -58,8 +58,8 @@ QFLINT_HOST_DEVICE RandomBits random_bits(std::uint64_t seed, Stream stream, std
                        static_cast<std::uint32_t>(draw >> 32)});
 }
 
-/// Uniform in [0, count): floor(count * (x:y) / 2^64). 64 bits leave no bias that could be
-/// measured.
+/// Uniform in [0, count): floor(count * n / 2^64), where n is the 64-bit number with high word x
+/// and low word y. With 64 bits the bias is too small to measure.
 QFLINT_HOST_DEVICE int uniform_index(RandomBits bits, int count) {
   const auto n = static_cast<std::uint64_t>(count);
   return static_cast<int>((bits.x * n + (bits.y * n >> 32)) >> 32);
@@ -77,10 +77,10 @@ struct Random {
 
   QFLINT_HOST_DEVICE detail::RandomBits next() { return random_bits(seed, stream, draws++, 0); }
 
-  /// In [0, count).
+  /// A uniform integer in [0, count).
   QFLINT_HOST_DEVICE int index(int count) { return uniform_index(next(), count); }
 
-  /// In [low, high).
+  /// A uniform real number in [low, high).
   QFLINT_HOST_DEVICE double uniform(double low = 0, double high = 1) {
     return low + (high - low) * next().x * 0x1p-32;
   }

@@ -14,8 +14,8 @@ namespace qflint {
 
 struct Part;
 
-/// A view of one observation: any contiguous range of floats or bytes, UTF-8 text, or several of
-/// those under names. It owns nothing.
+/// A non-owning view of one observation: any contiguous range of floats or bytes, UTF-8 text, or
+/// several of those as named parts.
 class QFLINT_API Observation {
  public:
   static constexpr std::size_t max_dimensions = 4;
@@ -41,7 +41,7 @@ class QFLINT_API Observation {
   /// The same view with one byte per action: nonzero where the action is legal.
   [[nodiscard]] Observation with_mask(std::span<const std::uint8_t> mask) const;
 
-  /// The same view with its shape stated, so that more than its size is checked.
+  /// The same view with a shape, so that the shape is checked and not just the size.
   [[nodiscard]] Observation with_shape(std::span<const int> shape) const;
   [[nodiscard]] Observation with_shape(std::initializer_list<int> shape) const;
 
@@ -68,7 +68,7 @@ struct Part {
   Observation value;
 };
 
-/// What an agent does: a choice, or a view of real values.
+/// A discrete action in `index`, or a view of a continuous action in `values`.
 struct Action {
   Action(int choice = 0) : index(choice) {}
 
@@ -81,24 +81,23 @@ struct Action {
 
 /// One step of one environment.
 struct Transition {
-  /// Among `terminations`: the agent took no part in this step, so nothing is learnt from its
-  /// share.
+  /// A value of `terminations`: the agent took no part in this step, so it learns nothing from it.
   static constexpr std::uint8_t absent = 128;
 
   Observation observation;
   Action action;
   float reward = 0;
   Observation next_observation;  ///< At an episode's end its final observation, not the next reset.
-  bool terminated = false;       ///< The task ended: nothing follows, so nothing is bootstrapped.
+  bool terminated = false;       ///< A terminal state was reached, so nothing is bootstrapped.
   bool truncated = false;        ///< The episode was cut short, as by a time limit.
-  /// With several agents, and optional: each one's own reward, in place of `reward`...
+  /// Multi-agent, optional: each agent's reward, in place of `reward`.
   std::span<const float> rewards = {};
-  /// ...and whether its own task has ended, though the episode may go on.
+  /// Multi-agent, optional: whether each agent has terminated, though the episode may continue.
   std::span<const std::uint8_t> terminations = {};
-  /// The environment took no step, as when a vector environment spends one on a reset. An agent's
-  /// `step` then reads nothing else here.
+  /// The environment took no step, as when a vector environment uses a step to reset. An agent's
+  /// `step` then ignores the other fields.
   bool skipped = false;
-  /// Says that this does not follow the last transition, even if it starts where that one ended.
+  /// Starts a new episode, even if `observation` equals the last transition's `next_observation`.
   bool starts_episode = false;
 };
 

@@ -1,4 +1,4 @@
-// Several environments that step together, and write what they see in place.
+// Vector environments: several environments that step together, and write observations in place.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace qflint {
 
-/// An observation of each environment, with its mask.
+/// One observation per environment, with its action mask.
 class QFLINT_API ObservationBatch {
  public:
   ObservationBatch(const ObservationSpace& observations, const ActionSpace& actions, int rows);
@@ -23,16 +23,16 @@ class QFLINT_API ObservationBatch {
 
   [[nodiscard]] int rows() const;
 
-  /// Every row, end to end, to be written in place. Each throws for a space of another type.
+  /// All rows, contiguous, to be written in place. Each throws if the space has another type.
   [[nodiscard]] std::span<float> floats();
   [[nodiscard]] std::span<std::uint8_t> pixels();
-  /// [rows][actions], if the action space is masked. At first they allow every action.
+  /// [rows][actions], if the action space is masked. Initially every action is legal.
   [[nodiscard]] std::span<std::uint8_t> masks();
 
   /// Copies an observation of any type, text and parts too, and refuses one that does not fit.
   void set(int row, const Observation& observation);
 
-  /// A view, which lasts until that row is next written.
+  /// A view of a row, which is valid until that row is next written.
   [[nodiscard]] Observation operator[](int row) const;
 
  private:
@@ -40,30 +40,31 @@ class QFLINT_API ObservationBatch {
   std::unique_ptr<State> state_;
 };
 
-/// What a step of every environment led to. Each member has an entry for each environment.
+/// The result of stepping every environment. Each member has one entry per environment.
 struct QFLINT_API VectorStep {
   VectorStep(const ObservationSpace& seen, const ActionSpace& actions, int size);
 
-  /// What each acts on next. Where an episode has ended, that is the next one's first observation.
-  /// Every row must be written at each step, since this is not the same memory each time.
+  /// The observations to act on next. Where an episode has ended, the first of the new episode.
+  /// Write every row at each step, since this is not the same memory each time.
   ObservationBatch observations;
   /// The last observation of an episode. It is read only where one has ended.
   ObservationBatch final_observations;
   std::vector<float> rewards;
-  std::vector<std::uint8_t> terminated;  ///< These two are as in a Transition.
+  std::vector<std::uint8_t> terminated;  ///< This and `truncated` are as in Transition.
   std::vector<std::uint8_t> truncated;
 
-  /// The rest may be left as they are. This says that an environment ignored its action and only
-  /// started an episode, as Gymnasium's vectors do after an ending. Just its observation is read.
+  /// The members from here on are optional. `skipped` marks an environment that ignored its action
+  /// and only reset, as Gymnasium's vector environments do after an episode ends. Only its
+  /// observation is read.
   std::vector<std::uint8_t> skipped;
-  std::vector<std::optional<bool>> successes;  ///< These two are as in a Step.
+  std::vector<std::optional<bool>> successes;  ///< This and `invalid` are as in Step.
   std::vector<std::optional<bool>> invalid;
-  /// These are empty unless a team's environment resizes them to [environments][agents].
+  /// These are empty unless a multi-agent environment resizes them to [environments][agents].
   std::vector<float> agent_rewards;
   std::vector<std::uint8_t> agent_terminations;
 };
 
-/// Environments of one task. Each starts a new episode by itself when its last has ended.
+/// Environments of one task. Each resets automatically when its episode ends.
 class QFLINT_API VectorEnv {
  public:
   virtual ~VectorEnv() = default;
@@ -73,8 +74,8 @@ class QFLINT_API VectorEnv {
   [[nodiscard]] virtual ObservationSpace observation_space() const = 0;
   [[nodiscard]] virtual ActionSpace action_space() const = 0;
 
-  /// Starts an episode in each. There is a seed for each, or else none, to carry their random
-  /// sequences on.
+  /// Starts an episode in each environment. `seeds` has one per environment, or is empty to
+  /// continue their random sequences.
   virtual void reset(std::span<const std::uint64_t> seeds, ObservationBatch& observations) = 0;
   virtual void step(std::span<const Action> actions, VectorStep& step) = 0;
 
@@ -84,7 +85,7 @@ class QFLINT_API VectorEnv {
   virtual void restore_state(int index, std::string_view state);
 };
 
-/// Steps each of some environments in turn. New ones from one library become a single batch.
+/// A VectorEnv that steps `envs` in turn. Newly made ones from one shared library become one batch.
 [[nodiscard]] QFLINT_API std::unique_ptr<VectorEnv> make_vector_env(
     std::vector<std::unique_ptr<Env>> envs);
 

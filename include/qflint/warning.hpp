@@ -4,10 +4,10 @@
 
 namespace qflint {
 
-/// Something that did not stop the work, but that probably spoils it. A healthy run has none.
+/// A problem that did not stop training, but probably harms it. A healthy run has none.
 struct Warning {
   std::string kind;     ///< A name that programs can rely on: see docs/warnings.md.
-  std::string message;  ///< The cause and the cure.
+  std::string message;  ///< What is wrong, and how to fix it.
 };
 
 }  // namespace qflint

@@ -1,5 +1,5 @@
-// Each image is unfolded into a matrix of patches, one row per output pixel and one column per
-// tap. From there on a convolution is the dense layer of dense.cpp.
+// im2col: each image is unfolded into a matrix of patches, with a row per output pixel and a column
+// per tap. From there on a convolution is the dense layer of dense.cpp.
 #include "kernels/eigen/kernels.h"
 #include "kernels/eigen/maps.h"
 

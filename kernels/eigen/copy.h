@@ -5,12 +5,12 @@
 
 namespace qflint::kernels::eigen {
 
-/// memcpy, but for a few words a call of that would cost more than the copying.
+/// memcpy, with inline copies for 4 to 32 bytes, where the call would cost more than the copying.
 struct CopyBytes {
   void operator()(void* destination, const void* source, std::size_t bytes) const {
     const auto* from = static_cast<const std::byte*>(source);
     auto* to = static_cast<std::byte*>(destination);
-    const auto both_ends = [&](std::size_t size) {  // They may overlap.
+    const auto both_ends = [&](std::size_t size) {  // The two copies may overlap.
       std::memcpy(to, from, size);
       std::memcpy(to + bytes - size, from + bytes - size, size);
     };

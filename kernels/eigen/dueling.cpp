@@ -16,7 +16,7 @@ void run(const DuelingForward& op) {
     const auto of = [&](auto* all, std::ptrdiff_t a) {
       return array(all + a * op.atoms, op.atoms);
     };
-    auto shift = of(q, 0);  // Until the first action's turn, which is last.
+    auto shift = of(q, 0);  // Scratch space in action 0's output, which is written last.
     shift = 0;
     for (int a = 0; a < op.actions; ++a) shift += of(advantages, a);
     shift = of(value, 0) - shift / static_cast<float>(op.actions);

@@ -6,7 +6,7 @@
 
 namespace qflint::kernels::eigen {
 
-/// The sums over the last few factors are found once, and each earlier factor multiplies them.
+/// The sums over the later factors are computed once, and reused for each value of an earlier one.
 void run(const FactoredForward& op) {
   const Factors& factors = op.factors;
   if (op.atoms > 1) {

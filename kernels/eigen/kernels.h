@@ -1,4 +1,4 @@
-// Every operation, plainly: the portable fallback, and the version to read first.
+// The plain Eigen version of every operation: the portable fallback, and the one to read first.
 #pragma once
 
 #include "kernels/operation.h"
@@ -98,7 +98,7 @@ void run(const GatherGoals& op);
 void run(const Gather& op);
 void run(const Unpack& op);
 
-/// Pieces that the tuned kernels call in an order of their own.
+/// Single steps of Gather and UpdatePriorities, which the SIMD kernels call in their own order.
 void gather_row(const Gather& op, int row);
 void write_leaf(const UpdatePriorities& op, int entry);
 

@@ -6,7 +6,7 @@
 
 namespace qflint::kernels::eigen {
 
-/// A batch's statistics as they are summed.
+/// Accumulates a batch's LossStatistics.
 class LossSums {
  public:
   void add(float loss, float q, float td_error) {

@@ -7,7 +7,7 @@
 namespace qflint::kernels::eigen {
 namespace {
 
-/// One sequence's part of the arrays, with a row for each real step.
+/// One sequence's part of the arrays, with a row for each unpadded step.
 struct Sequence {
   Sequence(const Sentences& sentences, const RecurrentLayer& layer, int row)
       : first(sentences.position(row)),

@@ -7,7 +7,7 @@ namespace qflint::kernels::eigen {
 void run(const SampleUniform& op) {
   const std::span<std::int32_t> slots(op.slots, op.count);
   for (int i = 0; i < op.count; ++i) slots[i] = drawn_position(op, i);
-  // A loop of its own, so short that the cache misses overlap.
+  // A separate loop, short enough that its cache misses overlap.
   for (std::int32_t& slot : slots) slot = op.usable[slot];
 }
 

@@ -7,7 +7,7 @@
 
 namespace qflint::kernels::eigen {
 
-/// Of `count` logits, as an expression. The highest is taken off first, so that none overflows.
+/// Returns an Eigen expression. The highest logit is subtracted first, so that none overflows.
 inline auto log_softmax(const float* logits, int count) {
   const auto shifted = array(logits, count) - array(logits, count).maxCoeff();
   return shifted - std::log(shifted.exp().sum());

@@ -5,7 +5,7 @@
 namespace qflint::kernels::eigen {
 
 void run(const TallyEpisodes& op) {
-  const TallyEpisodes own = op;  // No store can be taken to change a copy.
+  const TallyEpisodes own = op;  // A local copy, which no store can alias.
   int ended = 0;
   for (int row = 0; row < own.rows; ++row) ended += tally_row(own, row);
   if (own.all_rows > 0) ended = 0;

@@ -8,7 +8,7 @@
 namespace qflint::kernels::eigen {
 namespace {
 
-/// What stays inside the line moves in one piece. The rest repeats a pixel at the edge.
+/// Shifts one row of pixels: one memcpy for those in range, and the edge pixel for the rest.
 void shift_line(const Unpack& op, const std::byte* from, int across, std::byte* to) {
   const std::ptrdiff_t pixel = op.pixel_bytes;
   const int begin = std::clamp(-across, 0, op.width);

@@ -9,13 +9,13 @@ namespace qflint::kernels {
 
 inline constexpr float leaky_slope = 0.01F;
 
-/// Whether f' can be had from y = f(z). Then z is never stored, and f is fused into the operation
-/// that makes it. Operations take only these, but for those of ops/activation.h.
+/// Whether f' can be computed from y = f(z). Then z is never stored, and f is fused into the
+/// operation that produces z. Only the operations of ops/activation.h accept other activations.
 QFLINT_HOST_DEVICE constexpr bool is_fusable(Activation f) {
   return f != Activation::gelu && f != Activation::silu;
 }
 
-/// y = f(z), for a fusable f. A NaN stays a NaN, so that a diverging network shows it.
+/// y = f(z), for a fusable f. A NaN stays a NaN, which makes divergence visible.
 QFLINT_HOST_DEVICE float activate(Activation f, float z) {
   if (f == Activation::relu) return z < 0 ? 0 : z;
   if (f == Activation::identity) return z;
@@ -24,7 +24,7 @@ QFLINT_HOST_DEVICE float activate(Activation f, float z) {
   return f == Activation::elu ? expm1f(z) : leaky_slope * z;
 }
 
-/// dL/dz from dL/dy, likewise.
+/// dL/dz from dL/dy, for a fusable f.
 QFLINT_HOST_DEVICE float back_through(Activation f, float y, float gradient) {
   if (f == Activation::relu) return y > 0 ? gradient : 0;
   if (f == Activation::identity) return gradient;
@@ -33,8 +33,8 @@ QFLINT_HOST_DEVICE float back_through(Activation f, float y, float gradient) {
   return gradient * (f == Activation::elu ? y + 1 : leaky_slope);
 }
 
-/// The other two are y = z gate(z): the normal distribution function for GELU (Hendrycks and
-/// Gimpel, 2016), and the logistic one for SiLU.
+/// The activations that are not fusable are y = z gate(z), where the gate is the normal CDF for
+/// GELU (Hendrycks and Gimpel, 2016) and the sigmoid for SiLU.
 QFLINT_HOST_DEVICE float gate(Activation f, float z) {
   return f == Activation::gelu ? 0.5F * erfcf(-0.70710678F * z) : 1 / (1 + expf(-z));
 }

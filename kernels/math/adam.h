@@ -8,11 +8,11 @@
 
 namespace qflint::kernels {
 
-/// What one step of Adam has in common for every parameter.
+/// The values that all parameters share in one step of Adam.
 struct AdamStep {
   float beta1, beta2;
   float rest1, rest2;  ///< 1 - beta, rounded once: in float, 1 - 0.999 is wrong in the fifth digit.
-  float step_size;     ///< rate / (1 - beta1^t)
+  float step_size;     ///< learning rate / (1 - beta1^t)
   float correction2;   ///< 1 / sqrt(1 - beta2^t)
   float epsilon;
   float gradient_scale;
@@ -48,7 +48,7 @@ QFLINT_HOST_DEVICE AdamStep adam_step(const Adam& op) {
           .tau = due ? controls.tau : 0};
 }
 
-/// A moment that decays for ever would sink into the denormals, where processors crawl.
+/// A moment that keeps decaying would become denormal, and denormal arithmetic is very slow.
 QFLINT_HOST_DEVICE float flush_denormal(float x) { return fabsf(x) < FLT_MIN ? 0 : x; }
 
 QFLINT_HOST_DEVICE void adam_update(const AdamStep& step, float gradient, float& parameter,
@@ -56,7 +56,7 @@ QFLINT_HOST_DEVICE void adam_update(const AdamStep& step, float gradient, float&
   const float g = gradient * step.gradient_scale;
   m = flush_denormal(step.beta1 * m + step.rest1 * g);
   v = flush_denormal(step.beta2 * v + step.rest2 * g * g);
-  // 0 * v is NaN if v has overflowed, and otherwise nothing.
+  // 0 * v is NaN if v has overflowed, and otherwise 0.
   parameter -= step.step_size * m / (sqrtf(v) * step.correction2 + step.epsilon) + 0 * v;
 }
 

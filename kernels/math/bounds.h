@@ -1,5 +1,5 @@
-// Between an environment's actions and the [-1, 1] that networks and replays use. The arithmetic is
-// in double, where the width of any finite bounds is finite. A NaN stays a NaN.
+// Converts between an environment's action bounds and the [-1, 1] that networks and replay buffers
+// use. The arithmetic is in double, where high - low cannot overflow. A NaN stays a NaN.
 #pragma once
 
 #include "kernels/math/host_device.h"

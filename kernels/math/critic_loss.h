@@ -8,7 +8,7 @@
 
 namespace qflint::kernels {
 
-/// What every row's target has in common.
+/// The values that all rows' targets share.
 struct CriticTargets {
   QFLINT_HOST_DEVICE explicit CriticTargets(const CriticLoss& op)
       : temperature(op.next_log_probabilities != nullptr ? expf(*op.log_temperature) : 0),
@@ -22,7 +22,7 @@ struct CriticTargets {
   }
 
   float temperature;
-  std::uint64_t chosen;  ///< A bit for each twin.
+  std::uint64_t chosen;  ///< A bit for each twin that the minimum includes.
 };
 
 /// y for one row of one team, and how many of its agents are present.

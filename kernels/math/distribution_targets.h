@@ -8,7 +8,7 @@
 
 namespace qflint::kernels {
 
-/// How one row's target follows from its next state.
+/// The Bellman backup of one row: how its target distribution follows from its next state.
 class Backup {
  public:
   QFLINT_HOST_DEVICE Backup(const DistributionTargets& op, int row)
@@ -38,7 +38,7 @@ class Backup {
     return clamp_to(return_ + discount_ * next, op_.target_min, op_.target_max);
   }
 
-  /// Where an atom moves to, counted in atoms, and how far below or above their range that was.
+  /// An atom's new position, as a fractional atom index, and how far it fell outside the support.
   struct Move {
     float place;
     float below;
@@ -63,7 +63,7 @@ class Backup {
   int best_ = -1;
 };
 
-/// Writes a row's `targets` and `cut` from the next state's probabilities, one atom at a time.
+/// Projects the next state's probabilities `p` onto the atoms: writes a row's `targets` and `cut`.
 inline void project(const DistributionTargets& op, int row, const Backup& backup, const float* p) {
   const int count = op.atoms.count;
   float* targets = op.targets + std::ptrdiff_t{row} * count;

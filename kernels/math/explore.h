@@ -16,7 +16,7 @@ QFLINT_HOST_DEVICE ExplorationRates rates_at(const ExplorationSchedule& schedule
           value_at(schedule.noise_scale, counts)};
 }
 
-/// What every row of one operation shares.
+/// The exploration rates and random state that all rows of one operation share.
 struct ExplorationDraw {
   QFLINT_HOST_DEVICE explicit ExplorationDraw(const Exploring& exploring)
       : rates(exploring.rates != nullptr
@@ -37,7 +37,7 @@ struct ExplorationDraw {
   std::uint64_t draw;
 };
 
-/// One of the actions that a mask allows, or of them all if it is null.
+/// A uniformly random legal action. If `mask` is null, all actions are legal.
 QFLINT_HOST_DEVICE int random_legal_action(RandomBits bits, const std::uint8_t* mask, int count) {
   if (mask == nullptr) return uniform_index(bits, count);
   int legal = 0;
@@ -47,7 +47,7 @@ QFLINT_HOST_DEVICE int random_legal_action(RandomBits bits, const std::uint8_t* 
   return action;
 }
 
-/// `bits` are the row's own.
+/// Epsilon-greedy for one row, given that row's random bits.
 QFLINT_HOST_DEVICE void choose_action(const EpsilonGreedy& op, double epsilon, int row,
                                       RandomBits bits) {
   const std::ptrdiff_t start = std::ptrdiff_t{row} * op.action_count;
@@ -70,7 +70,7 @@ QFLINT_HOST_DEVICE void choose_action(const EpsilonGreedy& op, double epsilon, i
   op.holds[row] = hold;
 }
 
-/// In [-1, 1], but for the noise.
+/// One dimension of an exploring action. It is in [-1, 1], unless the noise takes it outside.
 QFLINT_HOST_DEVICE double explored_value(const NoisyActions& op, const ExplorationDraw& draw,
                                          int row, int column) {
   const auto [epsilon, noise_scale] = draw.rates;

@@ -7,7 +7,7 @@
 
 namespace qflint::kernels {
 
-/// One atom of one column, among some rows of columns.
+/// Splits a flat index into [row][column][atom].
 struct AtomPlace {
   QFLINT_HOST_DEVICE AtomPlace(std::ptrdiff_t element, int columns, int atoms)
       : row(element / atoms / columns),

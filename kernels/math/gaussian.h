@@ -11,7 +11,7 @@
 
 namespace qflint::kernels {
 
-/// Box and Muller's transform of the words x and y.
+/// The Box-Muller transform of bits.x and bits.y.
 QFLINT_HOST_DEVICE float standard_normal(RandomBits bits) {
   return sqrtf(-2 * logf(1 - uniform_unit(bits.x))) * cosf(6.28318531F * uniform_unit(bits.y));
 }
@@ -59,12 +59,13 @@ QFLINT_HOST_DEVICE void squashed_sample_row(const SquashedSample& op, int row) {
   op.log_probabilities[row] = log_probability;
 }
 
-/// Writes a row of `head_grad`.
+/// A row's weighted log pi + target_entropy: how far its entropy is below the target.
 QFLINT_HOST_DEVICE float entropy_shortfall(const SquashedBackward& op, std::ptrdiff_t row) {
   return (op.weights != nullptr ? op.weights[row] : 1) *
          (op.sample.log_probabilities[row] + op.target_entropy);
 }
 
+/// Writes a row of `head_grad`.
 QFLINT_HOST_DEVICE void squashed_backward_row(const SquashedBackward& op, int row,
                                               float temperature) {
   const SquashedSample& sample = op.sample;

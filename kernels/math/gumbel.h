@@ -8,7 +8,7 @@
 
 namespace qflint::kernels {
 
-/// u is the middle of one of 2^23 equal parts of (0, 1).
+/// -log(-log u), where u is the midpoint of one of 2^23 equal parts of (0, 1).
 QFLINT_HOST_DEVICE float gumbel_noise(RandomBits bits) {
   return -logf(-logf((static_cast<float>(bits.x >> 9) + 0.5F) * 0x1p-23F));
 }
@@ -33,7 +33,7 @@ class ChoiceRow {
     return mask == nullptr || mask[action] != 0;
   }
 
-  /// The first legal action of highest z(action), which is asked once for each.
+  /// The first legal action with the highest z(action). z is called once per legal action.
   template <class Z>
   [[nodiscard]] QFLINT_HOST_DEVICE int best(const Z& z) const {
     int best = -1;
@@ -85,7 +85,7 @@ QFLINT_HOST_DEVICE void gumbel_backward_row(const GumbelBackward& op, int row) {
   for (int a = 0; a < op.count; ++a) grad[a] = p[a] * (grad[a] - mean) + pull * logits[a];
 }
 
-/// An update and an action may have the same count of draws, so acting takes another seed.
+/// Acting and updates may reach the same draw counter, so acting uses a different seed.
 QFLINT_HOST_DEVICE void gumbel_choice_row(const GumbelChoice& op, const ExplorationDraw& draw,
                                           int row) {
   const ChoiceRow own(op.agent, row, (op.exploring.flags[row] & StepFlag::masked) != 0);

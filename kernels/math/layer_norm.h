@@ -7,12 +7,12 @@
 
 namespace qflint::kernels {
 
-/// 0 times an infinite variance is NaN.
+/// 1 / sqrt(variance + epsilon). Adding 0 * variance makes it NaN if the variance has overflowed.
 QFLINT_HOST_DEVICE float layer_norm_scale(float variance) {
   return 1 / sqrtf(variance + layer_norm_epsilon) + 0 * variance;
 }
 
-/// n, for one value of a row.
+/// The normalised value n of ops/layer_norm.h, for one column of a row.
 QFLINT_HOST_DEVICE float standardised(const float* row, int column, RowMoments moments) {
   return (row[column] - row[0] - moments.mean) * moments.scale;
 }

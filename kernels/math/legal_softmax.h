@@ -5,7 +5,7 @@
 
 namespace qflint::kernels {
 
-/// The logits Q / temperature of one row. The best legal one is 0, so large values lose no digits.
+/// The logits Q / temperature of one row, shifted so that the best legal one is 0, for precision.
 struct LegalLogits {
   /// `masks` may be null.
   QFLINT_HOST_DEVICE LegalLogits(const float* all, const std::uint8_t* masks, std::ptrdiff_t row,

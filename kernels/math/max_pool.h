@@ -17,16 +17,16 @@ struct PoolWindow {
         bottom(shape.height - y < shape.kernel_height ? shape.height - y : shape.kernel_height),
         right(shape.width - x < shape.kernel_width ? shape.width - x : shape.kernel_width) {}
 
-  /// Where a tap's first channel is within an input.
+  /// The index of a tap's first channel within one image.
   [[nodiscard]] QFLINT_HOST_DEVICE int offset(const ConvolutionShape& shape, int ky, int kx) const {
     return ((y + ky) * shape.width + x + kx) * shape.channels;
   }
 
-  int y, x;                      ///< Of the whole window's corner, which may be in the padding.
+  int y, x;                      ///< The unclipped window's corner, which may be in the padding.
   int top, left, bottom, right;  ///< The range of ky and kx.
 };
 
-/// One value of the output, by its index.
+/// Computes the output element at a flat index.
 QFLINT_HOST_DEVICE void max_pool(const MaxPoolForward& op, std::ptrdiff_t index) {
   const ConvolutionShape& shape = op.shape;
   const std::ptrdiff_t pixel = index / shape.channels;

@@ -7,8 +7,8 @@
 
 namespace qflint::kernels {
 
-/// Value `i` of an observation. The clamp keeps a value that has hardly varied so far from
-/// exploding.
+/// Normalises value `i` of an observation. The clamp keeps a value that has hardly varied so far
+/// from exploding.
 QFLINT_HOST_DEVICE float normalise(const Normalisation& statistics, int i, float x) {
   if (statistics.mean == nullptr) return x;
   const float z = (x - statistics.mean[i]) * statistics.inverse_std[i];

@@ -81,13 +81,13 @@ QFLINT_HOST_DEVICE void sample_value(const SamplePolicy& op, const ExplorationDr
   op.unit_actions[i] = to_unit(low, high, op.actions[i]);
 }
 
-/// Of an action, and of its distribution. The gradients of a loss by those two have this form too.
+/// An action's log-probability and its distribution's entropy, or the loss's gradients for the two.
 struct Likelihood {
   float log_probability = 0;
   float entropy = 0;
 };
 
-/// pi in one row of a minibatch.
+/// The policy's distribution pi for one row of a minibatch.
 class RowPolicy {
  public:
   QFLINT_HOST_DEVICE RowPolicy(const PolicyHead& head, const TakenActions& taken,
@@ -117,7 +117,7 @@ class RowPolicy {
     return sum;
   }
 
-  /// Writes the gradient by each of the row's outputs.
+  /// Writes the gradient with respect to each of the row's outputs.
   ///
   ///   dlog pi(a) / dlogit_i = [i = a] - p_i        dentropy / dlogit_i = -p_i (log p_i + entropy)
   ///   dlog pi(a) / dmean = z / std
@@ -147,8 +147,8 @@ class RowPolicy {
   }
 
  private:
-  /// Calls visit(count, taken, logit, columns_of) for each. columns_of(i, f) calls f with each of
-  /// the outputs that logit(i) is the sum of.
+  /// Calls visit(count, taken, logit, columns_of) for each softmax. columns_of(i, f) calls f with
+  /// each output column that logit(i) is the sum of.
   template <class Visit>
   QFLINT_HOST_DEVICE void for_each_softmax(const Visit& visit) const {
     const auto action = static_cast<int>(*action_);

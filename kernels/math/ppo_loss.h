@@ -7,7 +7,7 @@
 
 namespace qflint::kernels {
 
-/// The places of a minibatch's sums.
+/// Indices into the array of a minibatch's sums.
 struct PpoTotal {
   enum { loss, value, error, entropy, approximate_kl, clipped, rows, count };
 };
@@ -24,7 +24,7 @@ struct AdvantageScale {
   float scale = 1;
 };
 
-/// Writes a row's gradients, but for log_std's, and adds its terms to the totals.
+/// Writes a row's gradients, except for log_std's, and adds its terms to the totals.
 template <class Sum>
 QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, Sum* totals) {
   const float weight = op.weights != nullptr ? op.weights[row] : 1;
@@ -59,8 +59,8 @@ QFLINT_HOST_DEVICE void ppo_row(const PpoLoss& op, AdvantageScale by, int row, S
   totals[PpoTotal::rows] += 1;
 }
 
-/// A row's share of the gradient by one log_std, as dlog pi / dlog_std = z^2 - 1. The entropy adds
-/// -entropy_weight to their sum, so a row of no weight takes its part of that back.
+/// A row's term in the gradient of one log_std, from dlog pi / dlog_std = z^2 - 1. The caller adds
+/// -entropy_weight to the sum for the entropy bonus, so a row of weight 0 cancels its share.
 QFLINT_HOST_DEVICE float log_std_term(const PpoLoss& op, int row, int column) {
   const float z = RowPolicy(op.head, op.taken, row).standardised(column);
   if (op.weights != nullptr && op.weights[row] == 0)

@@ -5,7 +5,7 @@
 
 namespace qflint::kernels {
 
-/// The predictions of a row that learn, as a run within it.
+/// The range of a row's predictions that is trained, and the row's scale factors.
 struct LearningRun {
   QFLINT_HOST_DEVICE LearningRun(const QuantileLoss& op, int row)
       : width(op.groups * op.quantiles),
@@ -19,8 +19,8 @@ struct LearningRun {
   int first;
   int count;
   float weight;
-  float per_pair;   ///< From a sum of losses to the TD error...
-  float per_slope;  ///< ...and from a sum of slopes to the gradient.
+  float per_pair;   ///< Scales a sum of losses to the TD error.
+  float per_slope;  ///< Scales a sum of loss derivatives to the gradient.
 };
 
 struct QuantileSums {
@@ -28,7 +28,7 @@ struct QuantileSums {
   float slope;
 };
 
-/// Over a row's targets, for the prediction in one of its columns.
+/// Sums the loss and its derivative over a row's targets, for the prediction in one column.
 QFLINT_HOST_DEVICE QuantileSums quantile_sums(const QuantileLoss& op, int row, int column,
                                               float prediction) {
   const float tau =

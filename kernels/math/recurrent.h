@@ -1,5 +1,5 @@
-// One unit of a recurrent layer at one step. `z` points at its first sum, and the rest follow,
-// `units` apart. `memory` is an LSTM's c, or a GRU's h.
+// One unit of a recurrent layer at one step. `z` points at its first pre-activation, and the rest
+// follow, `units` apart. `memory` is an LSTM's c, or a GRU's h.
 #pragma once
 
 #include <cmath>
@@ -12,7 +12,7 @@ namespace qflint::kernels {
 
 QFLINT_HOST_DEVICE float sigmoid(float z) { return 1 / (1 + expf(-z)); }
 
-/// Turns z into the gates, moves the memory on, and returns h.
+/// Overwrites z with the gates, updates `memory`, and returns h.
 QFLINT_HOST_DEVICE float unit_forward(RecurrentCell cell, float* z, std::ptrdiff_t units,
                                       float& memory) {
   if (cell == RecurrentCell::gru) {
@@ -30,7 +30,7 @@ QFLINT_HOST_DEVICE float unit_forward(RecurrentCell cell, float* z, std::ptrdiff
   return o * tanhf(memory);
 }
 
-/// Turns the gates into dz. `carry` comes in as the next step's, and leaves as this one's.
+/// Overwrites the gates with dz. `carry` holds the next step's on entry, and this step's on return.
 QFLINT_HOST_DEVICE void unit_backward(RecurrentCell cell, float* z, std::ptrdiff_t units,
                                       float previous, float dh, float& carry) {
   if (cell == RecurrentCell::gru) {

@@ -5,7 +5,7 @@
 
 namespace qflint::kernels {
 
-/// A NaN stays a NaN. The two limits are apart so that each becomes one instruction.
+/// A NaN stays a NaN. The two clamps are separate so that each compiles to one instruction.
 QFLINT_HOST_DEVICE float rescale(const Rescaling& by, int column, float x) {
   const float z = (x - by.mean[column]) * by.scale[column];
   const float raised = z < by.low[column] ? by.low[column] : z;

@@ -29,9 +29,9 @@ QFLINT_HOST_DEVICE void extend_row(const ExtendRollout& op, int round, int row) 
   }
 }
 
-/// A random order of [0, size) in which any place can be found by itself, so that it takes no sort
-/// and no memory. A Feistel network permutes the numbers of so many bits, and one that lands past
-/// the end goes round again (Black and Rogaway, 2002).
+/// A random permutation of [0, size) in which each element can be computed independently, so that
+/// it needs no sort and no memory. A Feistel network permutes a power-of-two range, and is applied
+/// again to a result that is past the end (cycle walking: Black and Rogaway, 2002).
 class Shuffle {
  public:
   QFLINT_HOST_DEVICE Shuffle(int size, RandomBits key) : size_(size), key_(key) {
@@ -60,7 +60,7 @@ class Shuffle {
  private:
   std::uint32_t size_;
   RandomBits key_;
-  int left_bits_ = 3;  ///< With fewer, some orders would be more likely than others.
+  int left_bits_ = 3;  ///< With fewer bits, some permutations would be more likely than others.
   int right_bits_ = 3;
 };
 
@@ -72,7 +72,7 @@ QFLINT_HOST_DEVICE Shuffle shuffle_of(const SelectMinibatch& op) {
   return {op.rollout.size(), random_bits(op.draw.seed, Stream::shuffles, epoch_of(op), 0)};
 }
 
-/// `sample` is the one whose turn it is.
+/// Copies `sample` into a row of the minibatch, or a random other sample if that one was skipped.
 QFLINT_HOST_DEVICE void take_sample(const SelectMinibatch& op, int row, int sample) {
   const int place = op.first + row;
   const std::ptrdiff_t size = op.rollout.size();

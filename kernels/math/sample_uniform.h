@@ -4,8 +4,8 @@
 
 namespace qflint::kernels {
 
-/// Where in `usable` sample `i` is. A binary search finds the last list that starts at or before
-/// the entry, which is never an empty one.
+/// The index in `usable` of sample `i`. A binary search finds the last list that starts at or
+/// before the drawn entry, which is never an empty list.
 QFLINT_HOST_DEVICE int drawn_position(const SampleUniform& op, int i) {
   const SlotList& last = op.lists[op.list_count - 1];
   const int entry =

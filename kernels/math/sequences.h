@@ -15,7 +15,7 @@ QFLINT_HOST_DEVICE Shuffle shuffle_of(const SelectSequences& op) {
           random_bits(some.draw.seed, Stream::shuffles, epoch_of(some), 0)};
 }
 
-/// The steps of a sequence share out the copying of its state.
+/// Fills one row. Each step of a sequence copies its own slice of the sequence's hidden state.
 QFLINT_HOST_DEVICE void select_step(const SelectSequences& op, const Shuffle& shuffle, int row) {
   const SelectMinibatch& some = op.minibatch;
   const int place = row / op.length;
@@ -33,8 +33,9 @@ QFLINT_HOST_DEVICE void select_step(const SelectSequences& op, const Shuffle& sh
   }
 }
 
-/// How many slots in a row are usable, from a window's own in one direction. An episode's final
-/// observation never is, and nor is a ring's newest, so those slots are all of one episode.
+/// Counts up to `most` consecutive usable slots next to the window's slot, in one direction. An
+/// episode's final observation and a ring's newest slot are never usable, so the run is in one
+/// episode.
 QFLINT_HOST_DEVICE int usable_run(const ReplayView& replay, const Window& window, int direction,
                                   int most) {
   int run = 0;
@@ -43,7 +44,7 @@ QFLINT_HOST_DEVICE int usable_run(const ReplayView& replay, const Window& window
   return run;
 }
 
-/// `index` is among [count][members].
+/// `index` is a flat index into [count][members].
 QFLINT_HOST_DEVICE void select_window(const SelectWindows& op, int index) {
   const ReplayView& replay = op.replay;
   const int draw = index / op.members;

@@ -1,4 +1,4 @@
-// A softmax over `count` choices. logit(i) gives each one's, and -infinity if it is not legal.
+// A softmax over `count` classes. logit(i) returns each logit, or -infinity for an illegal action.
 #pragma once
 
 #include <cmath>
@@ -30,7 +30,7 @@ struct Softmax {
     return logit - top - log_sum;
   }
 
-  /// The choice in whose share of [0, 1) `uniform` falls.
+  /// Inverse-CDF sampling, from a `uniform` in [0, 1).
   template <class Logit>
   [[nodiscard]] QFLINT_HOST_DEVICE int sample(int count, const Logit& logit, float uniform) const {
     float below = 0;
@@ -42,8 +42,8 @@ struct Softmax {
   }
 
   int mode = 0;
-  float top;      ///< The highest logit, which is taken from each so that none overflows.
-  float sum = 0;  ///< Of exp(logit - top).
+  float top;      ///< The highest logit, which is subtracted from each so that none overflows.
+  float sum = 0;  ///< The sum of exp(logit - top).
   float log_sum;
   float entropy;
 };

@@ -4,7 +4,7 @@
 
 namespace qflint::kernels {
 
-/// On the CPU. A file that calls this is compiled with no fused multiply-adds.
+/// Runs rows [begin, end) on the CPU. Callers must be compiled without fused multiply-adds.
 inline void step_rows(const StepEnvironments& op, int begin, int end) {
   const auto run = [&]<class Task>(const Task& task) {
     if constexpr (std::is_same_v<Task, detail::TaskKernels>) {

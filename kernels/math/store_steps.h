@@ -7,7 +7,7 @@
 
 namespace qflint::kernels {
 
-/// For an offset within one turn of the ring, either way.
+/// The slot at `offset` in a ring. The offset wraps, by at most one ring length either way.
 QFLINT_HOST_DEVICE int ring_slot(const ReplayBooks& books, int ring, std::int64_t offset) {
   const int size = books.ring_size;
   return ring * size + static_cast<int>(offset >= size ? offset - size
@@ -15,8 +15,8 @@ QFLINT_HOST_DEVICE int ring_slot(const ReplayBooks& books, int ring, std::int64_
                                                        : offset);
 }
 
-/// Writes one row, before the books take it. copy(to, from, bytes) may be shared among threads, of
-/// which the `leader` writes the rest.
+/// Writes one row's data, before its bookkeeping. Several threads may share each
+/// copy(to, from, bytes), and only the `leader` writes the rewards and terminations.
 template <class Copy>
 QFLINT_HOST_DEVICE void write_step(const StoreSteps& op, std::ptrdiff_t row, bool leader,
                                    const Copy& copy) {
@@ -47,7 +47,7 @@ QFLINT_HOST_DEVICE void write_step(const StoreSteps& op, std::ptrdiff_t row, boo
   }
 }
 
-/// Keeps the books of one list and its rings. It works on a copy of the list's counts.
+/// Does the bookkeeping of one list and its rings. It works on a copy of the list's counts.
 class Bookkeeper {
  public:
   QFLINT_HOST_DEVICE Bookkeeper(const ReplayBooks& books, int list)
@@ -75,12 +75,13 @@ class Bookkeeper {
 
  private:
   QFLINT_HOST_DEVICE void end_episode(int index, Ring& ring) {
-    const std::int64_t lost = ring.newest - books_.ring_size;  // Like all before it.
+    // Overwritten, as are all earlier steps.
+    const std::int64_t lost = ring.newest - books_.ring_size;
     if (ring.waiting < lost) ring.waiting = lost;
     while (ring.waiting < ring.newest) admit_next(index, ring);
   }
 
-  /// The oldest frame goes, and with it every transition whose stack reaches back to it.
+  /// Evicts the oldest frame, and retires every transition whose frame stack includes it.
   QFLINT_HOST_DEVICE void add_frame(int index, Ring& ring) {
     ring.head = ring.head + 1 == books_.ring_size ? 0 : ring.head + 1;
     if (++ring.newest < books_.ring_size) return;
@@ -135,7 +136,7 @@ QFLINT_HOST_DEVICE int lists_of(const StepBatch& steps) {
   return (steps.first_environment + steps.rows - 1) / rings_in_a_list + 1 - first_list(steps);
 }
 
-/// Takes the rows that belong to one list, each after a call of before(row).
+/// Does the bookkeeping for the rows that belong to one list, calling before(row) ahead of each.
 template <class Before>
 QFLINT_HOST_DEVICE void keep_books(const StoreSteps& op, int list, const Before& before) {
   const int first = list * rings_in_a_list - op.steps.first_environment;

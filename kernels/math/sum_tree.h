@@ -58,20 +58,21 @@ QFLINT_HOST_DEVICE float leaf_priority(float td_error, float alpha) {
 
 QFLINT_HOST_DEVICE bool is_finite(float x) { return fabsf(x) <= FLT_MAX; }
 
-/// Whether entry `i` still speaks of the transition that its slot holds.
+/// Whether entry `i` still refers to the transition that its slot holds.
 QFLINT_HOST_DEVICE bool is_current(const UpdatePriorities& op, int i) {
   return op.tickets[i] != 0 && op.tickets[i] == op.info[op.slots[i]].ticket;
 }
 
-/// Where sample `i` falls. A double, since a float could not tell 2^24 equal leaves apart.
+/// Where sample `i` falls in [0, total]. It is a double, as a float could not resolve 2^24 leaves.
 QFLINT_HOST_DEVICE double sample_mass(const SampleProportional& op, int i) {
   if (op.masses != nullptr) return op.masses[i];
   const double within = random_bits(op.draw, Stream::sampling, i).x * 0x1p-32;
   return (i + within) * (static_cast<double>(tree_root(op.tree)) / op.count);
 }
 
-/// One step down: the last positive child that starts at or before `mass`, which is left relative
-/// to that child. So an empty child is never chosen, even if rounding carries `mass` past the end.
+/// Descends one level: returns the last positive child that starts at or before `mass`, and makes
+/// `mass` relative to it. So an empty child is never chosen, even if rounding carries `mass` past
+/// the end.
 QFLINT_HOST_DEVICE int descend(const float* children, double& mass) {
   int chosen = 0;
   double chosen_start = 0;

@@ -7,7 +7,7 @@
 
 namespace qflint::kernels {
 
-/// Gives 1 if the episode has ended, and otherwise 0.
+/// Returns 1 if the episode has ended, and otherwise 0.
 QFLINT_HOST_DEVICE int tally_row(const TallyEpisodes& op, int row) {
   const std::ptrdiff_t first = std::ptrdiff_t{row} * op.agents;
   for (auto i = first; i < first + op.agents; ++i) op.returns[i] += op.rewards[i];

@@ -22,7 +22,7 @@ QFLINT_HOST_DEVICE int best_action(const float* q, const std::uint8_t* mask, int
   return best;
 }
 
-/// y for one row, given a*. It selects and does not multiply by 0, since 0 * infinity is NaN.
+/// y for one row, given a*. It branches rather than multiplying by 0, since 0 * infinity is NaN.
 QFLINT_HOST_DEVICE float td_target(const TdLoss& op, int row, int next_action) {
   float y = op.returns[row];
   if (op.discounts[row] != 0 && next_action >= 0) {

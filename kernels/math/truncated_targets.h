@@ -9,7 +9,7 @@
 
 namespace qflint::kernels {
 
-/// An integer in the same order as the float. Unlike a float's, that order has a place for NaN.
+/// An integer that sorts in the same order as the float, and also gives NaN a place in that order.
 QFLINT_HOST_DEVICE std::int32_t sorting_key(float value) {
   std::int32_t bits = 0;
   memcpy(&bits, &value, sizeof bits);

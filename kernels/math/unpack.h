@@ -17,7 +17,7 @@ QFLINT_HOST_DEVICE Shift shift_of(const Unpack& op, int row) {
           uniform_index({bits.z, bits.w, 0, 0}, choices) - op.max_shift};
 }
 
-/// The nearest of 0 to size - 1.
+/// Clamps `place` to [0, size - 1].
 QFLINT_HOST_DEVICE int inside(int place, int size) {
   return place < 0 ? 0 : place < size ? place : size - 1;
 }

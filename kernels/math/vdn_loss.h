@@ -8,7 +8,7 @@
 
 namespace qflint::kernels {
 
-/// `team` is among [draws][steps].
+/// `team` is a flat index into [draws][steps].
 QFLINT_HOST_DEVICE RowLoss vdn_team_loss(const VdnLoss& op, int team) {
   const std::ptrdiff_t first =
       std::ptrdiff_t{team / op.steps} * op.members * op.steps + team % op.steps;

@@ -13,11 +13,11 @@ struct Window {
   int ring_start;
   int slot;
   int age;
-  int length;         ///< m
-  const float* goal;  ///< The goal that replaces the real one, or null.
+  int length;         ///< The number of steps, m in ops/gather.h.
+  const float* goal;  ///< The hindsight goal that replaces the original one, or null.
 };
 
-/// The slot `offset` steps from the window's first, round the ring.
+/// The slot `offset` steps from the window's first, wrapping round the ring.
 QFLINT_HOST_DEVICE std::ptrdiff_t slot_at(const ReplayView& replay, const Window& window,
                                           int offset) {
   const int position = window.slot - window.ring_start + offset;
@@ -66,7 +66,7 @@ QFLINT_HOST_DEVICE Window open_window(const Selection& selection, int row) {
   const RandomBits bits = random_bits(relabelling.draw, Stream::hindsight, row);
   if (uniform_unit(bits.z) >= relabelling.share) return window;
 
-  // The goal is what some step achieved, in the frame that is `first` to `ahead` steps from here.
+  // The new goal is the achieved goal of a random frame, from `first` to `ahead` steps from here.
   int first = relabelling.strategy == Hindsight::final ? info.ahead : 1;
   if (relabelling.strategy == Hindsight::episode) {
     const int kept = (slot - replay.oldest[ring] + replay.ring_size) % replay.ring_size;
@@ -82,7 +82,7 @@ struct GoalPair {
   const float* desired;
 };
 
-/// Pair `k` of an open window, as GatherGoals numbers them.
+/// Pair `k` of a window from `open_window`, as GatherGoals numbers them.
 QFLINT_HOST_DEVICE GoalPair goal_pair(const Selection& selection, const Window& window, int k) {
   const float* frame =
       values_at(selection.replay, window, k < window.length ? k + 1 : window.length);
@@ -91,8 +91,8 @@ QFLINT_HOST_DEVICE GoalPair goal_pair(const Selection& selection, const Window& 
           real ? frame + selection.relabelling.desired : window.goal};
 }
 
-/// A float's square is exact as a double, so the verdict is the same whether or not the compiler
-/// fuses the multiplication with the sum. nvcc does, and most host builds do not.
+/// A float's square is exact as a double, so the result is the same whether or not the compiler
+/// uses a fused multiply-add. nvcc does, and most host builds do not.
 QFLINT_HOST_DEVICE bool goals_match(const Relabelling& relabelling, GoalPair pair) {
   double squared_distance = 0;
   for (int i = 0; i < relabelling.size; ++i) {
@@ -125,7 +125,7 @@ QFLINT_HOST_DEVICE void sum_real_rewards(const Gather& op, const Window& window,
   for (int agent = 0; agent < replay.agents; ++agent) {
     float sum = 0;
     float discount = 1;
-    bool terminated = false;  // One agent's task may end before the episode does.
+    bool terminated = false;  // One agent may terminate before the episode ends.
     for (int k = 0; k < window.length && !terminated; ++k) {
       const std::ptrdiff_t at = slot_at(replay, window, k) * replay.agents + agent;
       sum += discount * replay.rewards[at];
@@ -137,7 +137,7 @@ QFLINT_HOST_DEVICE void sum_real_rewards(const Gather& op, const Window& window,
   }
 }
 
-/// Writes a row's return and discount for its hindsight goal, and gives the steps that they span.
+/// Writes a row's return and discount for its hindsight goal, and returns how many steps they span.
 QFLINT_HOST_DEVICE int sum_relabelled_rewards(const Gather& op, const Window& window, int row) {
   const Selection& selection = op.selection;
   const bool success_terminates = selection.relabelling.success_terminates;
@@ -151,7 +151,8 @@ QFLINT_HOST_DEVICE int sum_relabelled_rewards(const Gather& op, const Window& wi
     discount *= op.gamma;
     terminated = verdict.success && success_terminates;
   }
-  // A fall ends the episode whatever the goal was. Reaching the real goal does not.
+  // A stored termination, such as a fall, applies to any goal, unless it came from reaching the
+  // original goal.
   if (!terminated &&
       selection.replay.terminated[slot_at(selection.replay, window, length - 1)] != 0) {
     terminated = !success_terminates || !judge(selection, window, row, selection.n_step).success;
@@ -161,7 +162,7 @@ QFLINT_HOST_DEVICE int sum_relabelled_rewards(const Gather& op, const Window& wi
   return length;
 }
 
-/// Writes a row's returns, discounts and ticket, and gives the window whose frames are to be
+/// Writes a row's returns, discounts and ticket, and returns the window whose frames are to be
 /// copied.
 QFLINT_HOST_DEVICE Window settle_window(const Gather& op, int row) {
   Window window = open_window(op.selection, row);

@@ -3,7 +3,7 @@
 //   forward    y = f(z)
 //   backward   dL/dz = dL/dy f'(z)
 //
-// math/activation.h has each f. The backward operation also sums the gradients that meet at a fork.
+// math/activation.h has each f. The backward operation can also sum the gradients of branches.
 #pragma once
 
 #include "kernels/ops/matrix.h"

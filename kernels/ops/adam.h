@@ -4,8 +4,8 @@
 //   p = p - rate * (m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + epsilon)
 //   if t % target_every = 0:  target = tau p + (1 - tau) target
 //
-// A moment too small for a normal float becomes 0. A v too large for one would hold its parameter
-// still for ever, so it makes that NaN, and the divergence shows.
+// A denormal moment is flushed to 0. A v that overflows would freeze its parameter for ever, so the
+// parameter becomes NaN instead, which makes the divergence visible.
 #pragma once
 
 #include <cstddef>
@@ -13,16 +13,16 @@
 
 namespace qflint::kernels {
 
-/// What may change between replays of a recording, and so lives in device memory.
+/// The settings that may change between launches of a recording, and so live in device memory.
 struct AdamControls {
   float learning_rate;
-  float tau;                   ///< 1 copies exactly, whatever the target held.
-  std::uint64_t target_every;  ///< 0 is never.
-  std::uint64_t frozen = 0;    ///< The rate is 0 for this many steps...
-  std::uint64_t warmup = 0;    ///< ...and then rises linearly over this many.
+  float tau;                   ///< 1 is an exact copy, whatever the target held.
+  std::uint64_t target_every;  ///< Steps between target updates; 0 is never.
+  std::uint64_t frozen = 0;    ///< The learning rate is 0 for this many steps.
+  std::uint64_t warmup = 0;    ///< It then rises linearly over this many steps.
 };
 
-/// The five blocks are [size], and aligned to 16 bytes.
+/// The five arrays are [size], and aligned to 16 bytes.
 struct Adam {
   static constexpr const char* name = "adam";
 

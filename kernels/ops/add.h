@@ -1,5 +1,5 @@
-// The sum that closes a residual block (He et al., 2016): y = f(a + b). Going backward, each of a
-// and b gets dL/dz as it is, so there is no operation for that.
+// The sum at the end of a residual block (He et al., 2016): y = f(a + b). The grads of a and b both
+// equal dL/dz, so there is no backward operation.
 #pragma once
 
 #include "kernels/ops/matrix.h"
@@ -11,7 +11,7 @@ namespace qflint::kernels {
 struct Add {
   static constexpr const char* name = "add";
 
-  Activation activation;  ///< A fusable one.
+  Activation activation;  ///< It must be fusable.
   int rows;
   int columns;
   Matrix a;

@@ -8,26 +8,26 @@
 
 namespace qflint::kernels {
 
-/// weight * mean(-log softmax(Q(s))[a]), over the legal actions.
+/// For discrete actions: loss = weight * mean(-log softmax(Q(s))[a]), over the legal actions.
 struct CloneChoices {
   static constexpr const char* name = "clone_choices";
 
   int rows;
-  int first;  ///< It may be `rows`.
+  int first;  ///< It equals `rows` if there are no demonstrations.
   int action_count;
   float weight;
   const float* q;               ///< [rows][action_count]
   const std::uint8_t* masks;    ///< Likewise, and optional.
   const std::int32_t* actions;  ///< [rows]
   bool accumulates;
-  float* grad;  ///< Like `q`. It is added to, or else overwritten in every row.
+  float* grad;  ///< Like `q`. Added to if `accumulates`, or else overwritten in every row.
 };
 
 inline constexpr float cloning_balance = 2.5F;
 
-/// An actor's loss L becomes k L + weight * mean((tanh z - a)^2), where k = 2.5 / (mean |Q| + 1e-6)
-/// is held constant. So the balance does not depend on the rewards' size (Fujimoto and Gu, 2021).
-/// An anchor adds the same term for every row, with a weight of its own.
+/// For continuous actions. An actor's loss L becomes k L + weight * mean((tanh z - a)^2), with the
+/// constant k = 2.5 / (mean |Q| + 1e-6). So the balance does not depend on the reward scale
+/// (Fujimoto and Gu, 2021). `anchor` weights the same cloning term over all rows.
 struct CloneActions {
   static constexpr const char* name = "clone_actions";
 
@@ -40,7 +40,7 @@ struct CloneActions {
   bool gaussian;  ///< Whether `policy` holds z. If not, it holds tanh z.
   Matrix policy;  ///< These two are [rows][size].
   Matrix taken;
-  Matrix grad;          ///< dL/dz; and after that, if it is gaussian, the log deviations' gradient.
+  Matrix grad;  ///< dL/dz, followed if `gaussian` by the grad of the log standard deviations.
   const float* anchor;  ///< [1], optional.
 };
 

@@ -1,5 +1,5 @@
-// What a device does together with those of the other ranks: by MPI on the CPU, and by NCCL on a
-// GPU. `ranks` are those that the device has joined, or null for one that is alone.
+// Collective operations across the ranks of a distributed run: by MPI on the CPU, and by NCCL on a
+// GPU. `ranks` is the group that the device has joined, or null in a single process.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// One 2-D convolution, as deep learning means it (no flip), with zeros outside the image:
+// One 2-D convolution, as in deep learning (the kernel is not flipped), with zero padding:
 //
 //   z[n][oy][ox][f] = b[f] + sum over ky, kx, d of W[ky][kx][d][f] * x[n](iy, ix, d)
 //   iy = oy * stride_y + ky - pad_top        ix = ox * stride_x + kx - pad_left
@@ -34,7 +34,7 @@ struct ConvolutionShape {
     return output_height * output_width;
   }
 
-  /// The same convolution, on an input with its padding made real.
+  /// The same convolution, for an input that has been padded explicitly.
   [[nodiscard]] ConvolutionShape with_padding() const {
     ConvolutionShape padded = *this;
     padded.height = std::max(pad_top + height, (output_height - 1) * stride_y + kernel_height);
@@ -43,7 +43,7 @@ struct ConvolutionShape {
     return padded;
   }
 
-  /// Where x(y, x, d) is within one input.
+  /// The index of x(y, x, d) within one image.
   [[nodiscard]] QFLINT_HOST_DEVICE int offset(int y, int x, int d) const {
     return ((d / channels * height + y) * width + x) * channels + d % channels;
   }
@@ -76,8 +76,8 @@ struct ConvolutionBackward {
 
   ConvolutionLayer layer;
   int images;
-  /// Like the input, which then holds floats; optional. The grad of the layer that made the input,
-  /// given that it ended in `input_activation`.
+  /// Optional, with the layout of the input, which must then be floats: dL/dz of the layer that
+  /// produced the input, whose activation is `input_activation`.
   float* input_grad = nullptr;
   Activation input_activation = Activation::identity;
 };

@@ -1,4 +1,4 @@
-// A critic sees a row of all the observations and then all the actions. Actors read their part of
+// A critic's input row is all the observations and then all the actions. Actors read their part of
 // such a row and write their actions into it, so nothing is copied between an actor and a critic.
 #pragma once
 
@@ -16,7 +16,7 @@ struct CriticInputs {
   static constexpr const char* name = "critic_inputs";
 
   int rows;
-  int observation_size;  ///< It may be 0, where all that is seen is images or text.
+  int observation_size;  ///< It is 0 if the observations are only images or text.
   int action_size;
   int copies;
   const float* observations;       ///< [rows][observation_size]

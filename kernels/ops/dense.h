@@ -1,4 +1,4 @@
-// A stack of dense layers. With x the layer's input, one example a row:
+// A stack of dense layers. With x the layer's input, one example per row:
 //
 //   forward    z = x W + b          y = f(z)
 //   backward   dW = x^T grad       db = sum over rows of grad       where grad = dL/dz
@@ -34,14 +34,14 @@ struct DenseForward {
   std::span<const DenseLayer> layers;  ///< In host memory, which outlives any recording.
   Matrix input;                        ///< [rows][layers[0].inputs]
   int rows;
-  /// [rows], optional. Only this column of each row of the last layer will be read, as with Q(s,
-  /// a). A device may leave the other columns unwritten.
+  /// [rows], optional: the only column of each row of the last layer that will be read, as for
+  /// Q(s, a). A device may leave the other columns unwritten.
   const std::int32_t* only_column = nullptr;
-  /// If no backward pass follows, a device may use the other layers' outputs as it likes.
+  /// False if no backward pass follows. A device may then leave anything in the hidden outputs.
   bool keeps_hidden = true;
 };
 
-/// From the last layer's `grad`, writes the other layers' `grad` and what is asked for below.
+/// From the last layer's `grad`, writes the other layers' `grad` and the gradients requested below.
 struct DenseBackward {
   static constexpr const char* name = "dense_backward";
 
@@ -52,8 +52,8 @@ struct DenseBackward {
   const std::int32_t* only_column = nullptr;
   bool parameter_gradients = true;
 
-  /// [rows][input_count], optional: the grad of whatever made `input_count` of the input's columns
-  /// from `input_begin` on, given that it ended in `input_activation`.
+  /// [rows][input_count], optional: dL/dz of the layer that produced the input's columns from
+  /// `input_begin` on, whose activation is `input_activation`.
   Matrix input_grad = {};
   int input_begin = 0;
   int input_count = 0;

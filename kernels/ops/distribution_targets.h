@@ -1,12 +1,13 @@
-// The distribution of R + discount * Z(s', a*), where a* is the best legal action by the chooser.
-// With `next_policy`, Z is the mixture of every action's by those weights; for quantiles, that is
-// the weighted mean of each. Each return is clamped to [target_min, target_max].
+// The distribution of R + discount * Z(s', a*), where a* is the best legal action under
+// `next_q_chooser`. With `next_policy`, Z is the mixture of all actions' distributions with those
+// weights; for quantiles, that is the weighted mean of each quantile. Each return is clamped to
+// [target_min, target_max].
 //
 //   quantile      target_j = R + discount * quantile_j
 //   categorical   atom j moves to R + discount * z_j, clamped to the atoms' range, and its
 //                 probability is split between the two atoms beside that, more going to the nearer
 //
-// Where the discount is 0, or no action is legal, Z is 0 for certain.
+// Where the discount is 0, or no action is legal, Z is 0 with probability 1.
 #pragma once
 
 #include <cstdint>
@@ -31,8 +32,8 @@ struct DistributionTargets {
   float target_max;
 
   float* targets;  ///< [rows][atoms]: probabilities or quantiles.
-  /// [rows][below, above], if it is categorical: how far the mean was moved by clamping to each end
-  /// of the atoms' range.
+  /// [rows][below, above], if categorical: how far the mean was moved by clamping at each end of
+  /// the atoms' range.
   float* cut;
 };
 

@@ -3,7 +3,7 @@
 //   forward    Q_a = V + A_a - mean A
 //   backward   dV = sum dQ          dA_a = dQ_a - mean dQ
 //
-// In a distributional head each of those values is a run of `atoms`, which are combined one by one.
+// In a distributional head each of those values is a vector of `atoms`, combined elementwise.
 #pragma once
 
 namespace qflint::kernels {

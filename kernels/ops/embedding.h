@@ -1,9 +1,9 @@
-// A learnt vector for each word.
+// An embedding table: a learnt vector for each token.
 //
 //   forward    x_t = table[token_t]
-//   backward   dtable[w] = the sum of dx_t over the real steps at which token_t = w
+//   backward   dtable[w] = the sum of dx_t over the unpadded steps at which token_t = w
 //
-// Each of those sums has one owner and a fixed order, so the gradient's bits never vary.
+// Each of those sums has one writer and a fixed order, so the gradient is deterministic.
 #pragma once
 
 #include "kernels/ops/sentences.h"
@@ -24,9 +24,9 @@ struct EmbeddingBackward {
 
   Sentences sentences;
   int width;
-  int words;                 ///< Every token is below this.
+  int words;                 ///< The vocabulary size.
   const float* output_grad;  ///< [rows][steps][width]
-  float* table_gradient;     ///< [words][width]. Overwritten: zero for a word that is absent.
+  float* table_gradient;     ///< [words][width]. Overwritten: zero for an unused token.
 };
 
 }  // namespace qflint::kernels

@@ -1,7 +1,7 @@
 // The mean of a distribution of returns, which a network gives as `count` values for each action.
 //
-//   categorical (Bellemare et al., 2017)   logits of even atoms z:  Q = sum softmax(logits) z
-//   quantile (Dabney et al., 2018)         equally likely returns:  Q = their mean
+//   categorical (Bellemare et al., 2017)   logits of evenly spaced z:  Q = sum softmax(logits) z
+//   quantile (Dabney et al., 2018)         equally likely returns:     Q = their mean
 //
 //   backward   dlogit_i = dQ p_i (z_i - Q)          dquantile_i = dQ / count
 #pragma once
@@ -40,7 +40,7 @@ struct ExpectedValues {
 struct ExpectedValuesBackward {
   static constexpr const char* name = "expected_values_backward";
 
-  ExpectedValues forward;  ///< As it was run.
+  ExpectedValues forward;  ///< The forward operation, which has already run.
   const float* q_grad;     ///< [rows]
   float* grad;             ///< [rows][atoms]
 };

@@ -5,7 +5,7 @@
 //   forward    Q_a = mean_k head_k(a_k)
 //   backward   dhead_k(j) = the sum of dQ_a / K over the actions with a_k = j
 //
-// In a distributional head each of those values is a run of `atoms`, which are combined one by one.
+// In a distributional head each of those values is a vector of `atoms`, combined elementwise.
 #pragma once
 
 #include "kernels/math/host_device.h"
@@ -19,7 +19,7 @@ struct Factors {
   int sizes[max_factors];
   int leading = 0;  ///< Columns at the start of each row that pass through: a dueling head's V.
 
-  /// Columns before and after the head.
+  /// The number of columns in the head's input, and in its output.
   [[nodiscard]] QFLINT_HOST_DEVICE int inputs() const {
     int sum = 0;
     for (int k = 0; k < count; ++k) sum += sizes[k];

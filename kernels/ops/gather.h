@@ -6,13 +6,13 @@
 //   return             sum over k < m of gamma^k r[t + k]
 //   discount           terminated[t + m - 1] ? 0 : gamma^m
 //
-// With several agents each has a return and a discount, which stop at its own termination.
-// If one goes absent without having terminated, m stops short of its absence.
+// In a multi-agent task each agent has a return and a discount, which stop at its own termination.
+// If an agent becomes absent without having terminated, m stops before its absence.
 //
-// Hindsight (Andrychowicz et al., 2017) relabels a share of the rows: every frame's desired goal
-// becomes a goal that the episode achieved, and the rewards are those of that goal. Where success
-// terminates, the first success ends the window, and a real termination stands only if it was not a
-// success at the real goal. math/window.h spells this out.
+// Hindsight replay (Andrychowicz et al., 2017) relabels a share of the rows: every frame's desired
+// goal becomes a goal that the episode achieved, and the rewards are recomputed for that goal. If
+// success terminates, the first success ends the window, and a stored termination is kept only if
+// it was not a success at the original goal. math/window.h has the details.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@
 
 namespace qflint::kernels {
 
-/// Hindsight needs float observations and one agent. The fields from `size` on are Goal's.
+/// Hindsight needs float observations and one agent. The fields from `size` on are as in Goal.
 struct Relabelling {
   Hindsight strategy = Hindsight::none;
   float share = 0;
@@ -39,7 +39,7 @@ struct Relabelling {
   float failure_reward = 0;
   bool success_terminates = false;
 
-  /// [rows][n_step + 1], for a custom match: the host's verdicts on the pairs from GatherGoals.
+  /// [rows][n_step + 1], for a custom match: Goal::judge's results for the pairs from GatherGoals.
   const float* judged_rewards = nullptr;
   const std::uint8_t* judged_successes = nullptr;
 };
@@ -51,7 +51,7 @@ struct Selection {
   int rows;
   int n_step;
   Relabelling relabelling = {};
-  /// [rows], optional: each row's own n_step, which is no more than that one and may be 0.
+  /// [rows], optional: a separate n_step for each row, from 0 to `n_step`.
   const std::int32_t* spans = nullptr;
 };
 
@@ -62,8 +62,8 @@ struct Gather {
   int stack;
   float gamma;
 
-  std::byte* observations;  ///< [rows][stack][frame_bytes], aligned like the replay's.
-  /// Likewise. Without it, just the observations and the actions are gathered.
+  std::byte* observations;  ///< [rows][stack][frame_bytes], aligned as in ReplayView.
+  /// Like `observations`. If null, only the observations and the actions are gathered.
   std::byte* next_observations;
   std::uint32_t* actions;         ///< [rows][action_size]
   float* returns;                 ///< [rows][agents]
@@ -71,12 +71,12 @@ struct Gather {
   std::uint8_t* next_masks;       ///< [rows][mask_size]
   std::uint32_t* tickets;         ///< [rows]
   std::uint8_t* masks = nullptr;  ///< Like `next_masks`, and optional.
-  float* presence = nullptr;  ///< [rows][agents], optional: 0 for one that was absent, or else 1.
+  float* presence = nullptr;      ///< [rows][agents], optional: 0 for an absent agent, or else 1.
 };
 
-/// Lists the pairs that a user's own reward function must judge before Gather runs with the same
-/// selection. Pair k < n_step is step k of the window (or its last step, if it is shorter) against
-/// the row's goal. Pair n_step is the window's last step against the real goal.
+/// Lists the pairs of goals that a user's reward function must evaluate before Gather runs with the
+/// same selection. Pair k < n_step is step k of the window (or its last step, if it is shorter)
+/// against the row's goal. Pair n_step is the window's last step against the original goal.
 struct GatherGoals {
   static constexpr const char* name = "gather_goals";
 

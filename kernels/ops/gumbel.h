@@ -1,11 +1,11 @@
-// One agent's choice among `count` actions, as MADDPG learns it (Lowe et al., 2017). Its actor
-// gives logits, and its critics see one-hot vectors. With u uniform in (0, 1), and over the legal
-// actions:
+// Gumbel-softmax over one agent's `count` discrete actions, as in MADDPG (Lowe et al., 2017). Its
+// actor outputs logits, and its critics see one-hot vectors. With u uniform in (0, 1), and over the
+// legal actions:
 //
 //   z = logits - log(-log u)        action = one_hot(argmax z)        p = softmax(z)
 //
-// The gradient is taken as if the action were p (Jang et al., 2017). An agent with no legal action
-// is absent, and is given them all.
+// The straight-through gradient treats the action as p (Jang et al., 2017). An agent with no legal
+// action is absent, and all its actions are treated as legal.
 #pragma once
 
 #include <cstdint>
@@ -16,15 +16,15 @@
 
 namespace qflint::kernels {
 
-/// Where one agent's logits are, in a batch of a whole team's.
+/// One agent's logits and masks, within a multi-agent batch.
 struct AgentLogits {
   int rows;
   int count;
   Matrix logits;              ///< [rows][count]
   const std::uint8_t* masks;  ///< [rows][mask_size], optional.
   int mask_size;
-  /// The agent's first byte of a mask. Action a takes element row * mask_size + mask_start + a of a
-  /// draw.
+  /// The agent's offset within a row of `masks`. The noise of action a is element row * mask_size +
+  /// mask_start + a of the random draw.
   int mask_start;
 };
 
@@ -33,7 +33,7 @@ struct GumbelSample {
   static constexpr const char* name = "gumbel_sample";
 
   AgentLogits agent;
-  Draw draw;     ///< Without a counter, z is just the logits.
+  Draw draw;     ///< If its counter is null there is no noise: z = logits.
   float* saved;  ///< [rows][the logits, p], optional.
 };
 
@@ -48,18 +48,18 @@ struct GumbelBackward {
   Matrix grad;
 };
 
-/// For acting: with chance epsilon any legal action, and otherwise argmax z, whose noise is scaled
-/// by noise_scale. It does not count the draw.
+/// For acting: with probability epsilon a random legal action, and otherwise argmax z, whose noise
+/// is scaled by noise_scale. It does not increment `exploring.draws`.
 struct GumbelChoice {
   static constexpr const char* name = "gumbel_choice";
 
   Exploring exploring;  ///< A row has a mask only if its flag says so.
   AgentLogits agent;
-  Matrix choices;       ///< [rows][1]: the index...
-  Matrix unit_choices;  ///< ...and the same within [-1, 1], as a buffer keeps it.
+  Matrix choices;       ///< [rows][1]: the action's index.
+  Matrix unit_choices;  ///< The index rescaled to [-1, 1], as the replay buffer stores it.
 };
 
-/// From that form to one-hot actions.
+/// Converts action indices that are rescaled to [-1, 1] into one-hot vectors.
 struct OneHot {
   static constexpr const char* name = "one_hot";
 

@@ -1,5 +1,5 @@
-// The lambda-return of each sample of a rollout, found backwards. With V' the value of the state
-// that step t led to, and g the discount, which is 0 at a termination:
+// The lambda-return of each sample of a rollout, computed backwards in time. With V' the value of
+// the state after step t, and g the discount, which is 0 at a termination:
 //
 //   G_t = r_t + g ((1 - lambda) V' + lambda G_t+1)      within an episode
 //   G_t = r_t + g V'                                    at its last step, or at the rollout's
@@ -15,15 +15,15 @@
 
 namespace qflint::kernels {
 
-/// A scaled reward is clipped to this, either way.
+/// A scaled reward is clipped to plus or minus this.
 inline constexpr float scaled_reward_limit = 10;
 
-/// A sample that was skipped gets zeros, and its neighbours are joined across it.
+/// A skipped sample gets zeros, and the recursion passes over it.
 struct LambdaReturns {
   static constexpr const char* name = "lambda_returns";
 
   Rollout rollout;
-  const float* rewards;  ///< These two are the store's.
+  const float* rewards;  ///< These two are the replay store's arrays, indexed by slot.
   const std::uint8_t* terminated;
   const float* reward_scale;  ///< [1], optional.
   float gamma;

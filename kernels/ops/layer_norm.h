@@ -6,8 +6,8 @@
 //              dx = s (g - mean g - n mean (g n))
 //              dweight = sum over rows of grad n               dbias = sum over rows of grad
 //
-// The mean is kept as that of x - x[0]. So a large offset costs no precision, and a constant row
-// gives exactly n = 0.
+// The mean is computed on x - x[0]. So a large offset costs no precision, and a constant row gives
+// exactly n = 0.
 #pragma once
 
 #include <cstddef>
@@ -18,16 +18,16 @@ namespace qflint::kernels {
 
 inline constexpr float layer_norm_epsilon = 1e-5F;
 
-/// What the forward pass leaves of a row for the backward pass.
+/// The statistics of a row that the forward pass saves for the backward pass.
 struct RowMoments {
-  float mean;   ///< Of x - x[0].
-  float scale;  ///< s. It is NaN if the variance overflows, so that a diverging network shows it.
+  float mean;   ///< The mean of x - x[0].
+  float scale;  ///< s. It is NaN if the variance overflows, which makes divergence visible.
 };
 
 struct LayerNormForward {
   static constexpr const char* name = "layer_norm_forward";
 
-  Activation activation;  ///< A fusable one.
+  Activation activation;  ///< It must be fusable.
   std::ptrdiff_t rows;
   int width;
   const float* input;   ///< [rows][width]
@@ -47,7 +47,7 @@ struct LayerNormBackward {
   const RowMoments* moments;
   const float* grad;       ///< [rows][width]
   float* input_grad;       ///< Likewise; optional.
-  float* weight_gradient;  ///< These two are overwritten. They are optional, together.
+  float* weight_gradient;  ///< These two are overwritten. Both may be null, but not just one.
   float* bias_gradient;
 };
 

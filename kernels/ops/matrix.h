@@ -6,8 +6,8 @@
 
 namespace qflint::kernels {
 
-/// Rows of floats in device memory, `stride` floats apart. The operation gives the sizes. Nothing
-/// is promised about alignment, and what lies between the rows belongs to someone else.
+/// Rows of floats in device memory, `stride` floats apart. The operation gives the sizes. No
+/// alignment is guaranteed, and the memory between rows may belong to another matrix.
 struct Matrix {
   float* data = nullptr;
   int stride = 0;

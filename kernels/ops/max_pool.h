@@ -1,5 +1,5 @@
-// The largest value under a window, for each channel by itself. Padding is never chosen, and no
-// window is all padding. Of equal values the first is chosen, row by row; and a NaN beats them all.
+// Max pooling, channel by channel. Padding is never chosen, and no window is all padding. Ties go
+// to the first value in row-major order, and a NaN wins over any number.
 //
 //   forward    y[oy][ox][c] = max over ky, kx of x[iy][ix][c]        as in convolution.h
 //   backward   dx = the sum of dy over the windows that chose x
@@ -17,7 +17,7 @@ struct MaxPoolForward {
   int images;
   const float* input;  ///< [images][height][width][channels]
   float* output;       ///< [images][output_height][output_width][channels]
-  float* choices;      ///< Like `output`, and optional: ky * kernel_width + kx, as a float.
+  float* choices;      ///< Like `output`, optional: the argmax ky * kernel_width + kx, as a float.
 };
 
 struct MaxPoolBackward {

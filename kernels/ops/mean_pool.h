@@ -1,4 +1,4 @@
-// The mean over a sentence's n real steps. That of an empty sentence is zero.
+// The mean over a sentence's n unpadded steps. It is zero for an empty sentence.
 //
 //   forward    y = sum_t h_t / n
 //   backward   dh_t = dy / n

@@ -2,7 +2,7 @@
 //
 //   soft_return = R + scale * max(T log pi(a | s), floor) + discount * T * entropy(pi(s'))
 //
-// What is left of the target is discount * sum pi(a' | s') Q(s', a'). With the entropy, that makes
+// The rest of the target is discount * sum pi(a' | s') Q(s', a'). With the entropy, that makes
 // T logsumexp(Q(s') / T). Where the discount is 0, or no action is legal, pi(s') is all zeros.
 #pragma once
 
@@ -19,8 +19,8 @@ struct Munchausen {
   float scale;
   float floor;
   const float* q;               ///< These four are [rows][action_count].
-  const float* next_q_chooser;  ///< It gives pi(s').
-  const std::uint8_t* masks;    ///< Optional, with the next.
+  const float* next_q_chooser;  ///< The Q-values that define pi(s').
+  const std::uint8_t* masks;    ///< Optional, together with `next_masks`.
   const std::uint8_t* next_masks;
   const std::int32_t* actions;  ///< These three are [rows].
   const float* returns;

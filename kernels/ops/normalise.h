@@ -1,4 +1,4 @@
-// Observations are normalised by the mean and the deviation of all those so far.
+// Observations are normalised by their running mean and standard deviation.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@ namespace qflint::kernels {
 
 /// Running statistics of each of an observation's values.
 struct Normalisation {
-  const float* mean = nullptr;  ///< Null for none.
+  const float* mean = nullptr;  ///< Null for no normalisation.
   const float* inverse_std = nullptr;
   float limit = 5;
 };
@@ -31,8 +31,8 @@ struct Moments {
   double squared_deviations;
 };
 
-/// Takes the rows that are not skipped into each column's moments. With n, m and S for a count, a
-/// mean and squared deviations, and ' for the batch's (Chan, Golub and LeVeque, 1979):
+/// Merges the rows that are not skipped into each column's moments. With n the count, m the mean, S
+/// the sum of squared deviations, and ' for the batch's (Chan, Golub and LeVeque, 1979):
 ///
 ///   m += (m' - m) n' / (n + n')        S += S' + (m' - m)^2 n n' / (n + n')
 ///   inverse_std = 1 / sqrt(S / n + 1e-8)
@@ -44,7 +44,7 @@ struct UpdateMoments {
   const float* values;        ///< [rows][columns]
   const std::uint8_t* flags;  ///< [rows], optional.
   Moments* moments;           ///< [columns]
-  /// [mean, inverse_std][columns]. Without it, the moments become those of the batch alone.
+  /// [mean, inverse_std][columns]. If null, `moments` is overwritten with the batch's moments.
   float* statistics = nullptr;
 
   [[nodiscard]] QFLINT_HOST_DEVICE bool takes(std::ptrdiff_t row) const {
@@ -52,13 +52,13 @@ struct UpdateMoments {
   }
 };
 
-/// The same for several batches that are given as their moments, and are merged in order.
+/// Like UpdateMoments, for several batches that are given as their moments and are merged in order.
 struct MergeMoments {
   static constexpr const char* name = "merge_moments";
 
   int batches;
   int columns;
-  Moments* parts;  ///< [batches][columns]. They are used up: each count becomes 0.
+  Moments* parts;  ///< [batches][columns]. Each count is reset to 0 afterwards.
   Moments* moments;
   float* statistics = nullptr;
 };

@@ -1,8 +1,8 @@
-// A stochastic policy: the distribution pi that a network's outputs stand for.
+// A stochastic policy: the distribution pi that a network's outputs parametrise.
 //
-//   choices       a softmax over the logits of each factor
-//   with a mask   one softmax over the legal actions, whose logits are the sums of their factors'
-//   real values   Gaussians about the outputs, with deviations that ignore the state
+//   discrete      a softmax over the logits of each factor
+//   with a mask   one softmax over the legal actions, each with the sum of its factors' logits
+//   continuous    Gaussians centred on the outputs, with state-independent standard deviations
 #pragma once
 
 #include <cstdint>
@@ -15,31 +15,32 @@ namespace qflint::kernels {
 struct PolicyHead {
   int width;
   const float* outputs;  ///< [rows][width]
-  const float* log_std;  ///< [width] for real values, and null for choices.
-  Factors factors;       ///< Of choices. A plain one has a single factor.
+  const float* log_std;  ///< [width] for continuous actions, and null for discrete ones.
+  Factors factors;       ///< For discrete actions. An unfactored space has one factor.
 };
 
-/// Draws from pi, or if noise_scale is 0 takes its mode. There is no epsilon.
+/// Samples from pi, or takes its mode if noise_scale is 0. Epsilon is not used.
 struct SamplePolicy {
   static constexpr const char* name = "sample_policy";
 
   Exploring exploring;
   int rows;
   PolicyHead head;
-  const std::uint8_t* masks;  ///< [rows][actions], for the rows whose flag says so.
+  const std::uint8_t* masks;  ///< [rows][actions], read only for rows flagged as `masked`.
   std::int32_t* choices;      ///< [rows]
 
   const float* bounds;  ///< These three are as in NoisyActions.
   float* actions;
   float* unit_actions;
-  float* samples;  ///< Before they were clipped. The mode leaves these last two as they were.
+  /// The actions before clipping. Taking the mode writes neither this nor `unit_actions`.
+  float* samples;
 };
 
-/// What was done in the rows of a minibatch.
+/// The actions that were taken in the rows of a minibatch.
 struct TakenActions {
   const std::uint32_t* actions;  ///< [rows][1, or the width]
   const std::int32_t* slots;     ///< [rows]
-  const std::uint8_t* masks;  ///< The store's, or null. An action that was taken counts as legal.
+  const std::uint8_t* masks;  ///< Indexed by slot, or null. A taken action always counts as legal.
 };
 
 /// log pi(a | s)

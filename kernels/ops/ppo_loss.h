@@ -4,8 +4,8 @@
 //   loss  = mean(-min(ratio A, clamp(ratio, 1 - clip, 1 + clip) A)
 //                + value_weight (V - target)^2 / 2 - entropy_weight entropy)
 //
-// With a value_clip, the square is the larger of that one and the one that V would have if it were
-// kept that near to V_old.
+// With a value_clip, the squared error is the larger of that one and the one with V clamped to
+// within value_clip of V_old.
 #pragma once
 
 #include "kernels/ops/normalise.h"
@@ -18,8 +18,8 @@ namespace qflint::kernels {
 struct PpoStatistics {
   float samples;
   float entropy;
-  float approximate_kl;  ///< Of ratio - 1 - log ratio, which is never negative.
-  float clipped;         ///< Those with |ratio - 1| > clip.
+  float approximate_kl;  ///< The sum of ratio - 1 - log ratio, which is never negative.
+  float clipped;         ///< The number of samples with |ratio - 1| > clip.
 };
 
 struct PpoLoss {
@@ -33,8 +33,8 @@ struct PpoLoss {
   const float* old_values;
   const float* advantages;
   const float* targets;
-  /// Optional: those of the advantages. If there are several, A = (A - mean) / (std + 1e-8), where
-  /// the variance is the unbiased one.
+  /// Optional: the moments of the advantages. With at least two samples,
+  /// A = (A - mean) / (std + 1e-8), using the unbiased variance.
   const Moments* moments;
   float clip;
   float value_clip;  ///< 0 for none.
@@ -44,11 +44,11 @@ struct PpoLoss {
   float* head_grad;             ///< [rows][width]
   float* value_grad;            ///< [rows]
   float* log_probability_grad;  ///< [rows]
-  float* log_std_grad;          ///< [width], for real values.
+  float* log_std_grad;          ///< [width], for continuous actions.
   LossStatistics* statistics;   ///< Its q is the mean V, and its td_error is V - target.
   PpoStatistics* epoch;
   bool starts_epoch;
-  /// [rows], optional. A row with 0 has no gradient and is not in the statistics. The rest have 1.
+  /// [rows], optional: 1 or 0. A row with 0 has no gradient and is left out of the statistics.
   const float* weights = nullptr;
 };
 

@@ -4,8 +4,8 @@
 //   td_error = scale * sum over i of the mean over j of |tau_i - [u < 0]| huber(u)
 //   loss     = mean(weight * td_error)
 //
-// A group is an action of a Q-network, and only that of the action taken learns. Or it is one of
-// several critics, and they all do.
+// A group is either an action of a Q-network, in which case only the action taken is trained, or
+// one of several critics, which are all trained.
 #pragma once
 
 #include "kernels/ops/td_loss.h"
@@ -26,8 +26,8 @@ struct QuantileLoss {
   float scale;
 
   float* td_errors;            ///< [rows]
-  float* grad;                 ///< Like `predictions`, and zero for a group that does not learn.
-  LossStatistics* statistics;  ///< Optional. Its q is the mean of the predictions that learn.
+  float* grad;                 ///< Like `predictions`, and zero for a group that is not trained.
+  LossStatistics* statistics;  ///< Optional. Its q is the mean of the trained predictions.
 };
 
 }  // namespace qflint::kernels

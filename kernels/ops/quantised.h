@@ -1,15 +1,15 @@
-// Layers whose weights have 8 bits, for one example. Each output has a scale of its own:
+// Layers with int8 weights, for one example. With q for a quantised value, and a scale per output:
 //
-//   W[input][output] = level[input][output] * scale[output]          -127 <= level <= 127
+//   W[input][output] = q_w[input][output] * scale[output]            -127 <= q_w <= 127
 //
-// A dense layer uses each weight once, so all that it gains is a quarter of the reading, and its
-// input stays as it is. A convolution is bound by arithmetic, so its input is rounded too, to
-// levels that span that very input, and its sums are integers:
+// A dense layer uses each weight once, so it gains only by reading a quarter of the bytes, and its
+// input stays in floats. A convolution is compute-bound, so its input is quantised too, over that
+// input's own range (dynamic quantisation), and it accumulates in integers:
 //
-//   x = (level - zero) * step                                        0 <= level <= 127
-//   z = (sum of input level * weight level - zero * sum of weight levels) * step * scale + b
+//   x = (q_x - zero) * step                                          0 <= q_x <= 127
+//   z = (sum of q_x * q_w - zero * sum of q_w) * step * scale + b
 //
-// With 7 bits of input, two products add up within the 16 bits that x86 gives them.
+// With 7-bit inputs, the sum of two products fits the 16-bit intermediate that x86 uses.
 //
 // Only a policy runs these, and only on the CPU, so they are functions and not Operations.
 #pragma once
@@ -31,8 +31,8 @@ struct QuantisedWeights {
   const std::int8_t* values;
   const float* scales;  ///< These three are [padded_outputs].
   const float* bias;
-  const std::int32_t* totals;  ///< The sum of each output's levels.
-  Amx amx = Amx::absent;       ///< Whether a convolution may use it.
+  const std::int32_t* totals;  ///< The sum of each output's quantised weights.
+  Amx amx = Amx::absent;       ///< Whether a convolution may use AMX.
 };
 
 /// Outputs are padded with zeros to fill the widest vector.
@@ -46,14 +46,15 @@ struct QuantisedDense {
   const float* input;
   float* output;
 
-  /// Where a weight is among the levels.
+  /// The index of W[from][to] in `weights.values`.
   [[nodiscard]] std::ptrdiff_t place(int from, int to) const {
     return from * padded_outputs(outputs) + to;
   }
 };
 
-/// An integer dot product takes four adjacent bytes. A row of the kernel on one plane is a run of
-/// adjacent inputs, which is cut into such quads. The levels are [quad][padded filter][4].
+/// An integer dot-product instruction takes a quad: four adjacent bytes. One kernel row on one
+/// plane covers a run of adjacent inputs, which is split into quads. The quantised weights are
+/// [quad][padded filter][4].
 struct QuantisedConvolution {
   ConvolutionShape shape;
   Activation activation;
@@ -68,12 +69,12 @@ struct QuantisedConvolution {
   [[nodiscard]] int quads() const { return shape.planes * shape.kernel_height * quads_in_a_run(); }
   /// Quads of zeros follow, since AMX reads 16 at a time.
   [[nodiscard]] int padded_quads() const { return round_up(quads(), 16); }
-  /// Its input is unfolded 32 pixels at a time, with a cache line to spare after each.
+  /// The size of the im2col buffer: 32 pixels at a time, with a spare cache line after each.
   [[nodiscard]] std::size_t unfolded_quads() const {
     return std::size_t{32} * (padded_quads() + 16);
   }
 
-  /// Where W[y][x][d][filter] is among the levels.
+  /// The index of W[y][x][d][filter] in `weights.values`.
   [[nodiscard]] std::ptrdiff_t place(int y, int x, int d, int filter) const {
     const int run = d / shape.channels * shape.kernel_height + y;
     const int along = x * shape.channels + d % shape.channels;
@@ -82,13 +83,13 @@ struct QuantisedConvolution {
   }
 };
 
-/// How a convolution's input is rounded.
+/// The scale and zero point with which a convolution's input is quantised.
 struct Quantiser {
   float step;
   float per_unit;  ///< 1 / step.
   int zero;
 
-  /// For floats from `low` to `high`, a range that holds 0: padding has to be exact.
+  /// For floats from `low` to `high`. The range must include 0, so that padding is exact.
   static Quantiser spanning(float low, float high) {
     const float size = std::max((high - low) / max_quantised, 1e-30F);
     const float below = -low / size;
@@ -111,7 +112,7 @@ void run(const QuantisedConvolution& op);
 namespace simd {
 void run(const QuantisedDense& op);
 void run(const QuantisedConvolution& op, std::byte* scratch);
-/// Asks for AMX only if a convolution of this shape would gain by it.
+/// Requests AMX only if it would speed up a convolution of this shape.
 Amx request_amx_for(const QuantisedConvolution& op);
 std::size_t scratch_bytes_for(const QuantisedConvolution& op);
 }  // namespace simd

@@ -2,8 +2,8 @@
 //
 //   output[row][j][i][k] = input[row][i][j][k]        i < outer, j < inner, k < run
 //
-// With one `outer` it is a plain copy, as into a concatenation. With pixels and channels for the
-// two axes it turns an image from channels last to channels first, or back.
+// With outer = 1 it is a plain copy, as into a concatenation. With pixels and channels for the two
+// axes it converts an image from channels-last to channels-first, or back.
 #pragma once
 
 #include "kernels/ops/matrix.h"

@@ -1,6 +1,5 @@
-// A recurrent layer, in PyTorch's forms and orders of gates. It reads the words of sentences, or
-// the steps of episodes. PyTorch learns two biases, which here are the weights of inputs that
-// are 1.
+// A recurrent layer, with PyTorch's equations and gate order. It runs over the tokens of sentences,
+// or the steps of episodes. PyTorch's two biases are here the weights of two constant inputs of 1.
 //
 // LSTM (Hochreiter and Schmidhuber, 1997). A step is one matmul:
 //
@@ -10,7 +9,7 @@
 //   backward   dc = dh o (1 - tanh^2 c) + carry   carry = f dc
 //              dz = (dc g i (1 - i), dc c' f (1 - f), dc i (1 - g^2), dh tanh(c) o (1 - o))
 //
-// GRU (Cho et al., 2014). Its candidate n keeps the sums of x and h' apart, so a step is two:
+// GRU (Cho et al., 2014). Its candidate n keeps the x and h' terms apart, so a step is two matmuls:
 //
 //   forward    v = (x, 1, h', 1)                  z = (a, b) = ((x, 1) W_x, (h', 1) W_h)
 //              r, u = sigmoid(a + b)              n = tanh(a_n + r b_n)
@@ -19,8 +18,8 @@
 //              da_n = dh (1 - u) (1 - n^2)        db_n = r da_n
 //              da_r = db_r = da_n b_n r (1 - r)   da_u = db_u = dh (h' - n) u (1 - u)
 //
-// A prime marks the step before. In both, dh = hidden_grad + what the next step passed back,
-// (dx, what is passed back) = dz W^T, and dW is the sum of v^T dz over the steps.
+// A prime marks the previous step. In both, dh = hidden_grad + the next step's dh',
+// (dx, dh') = dz W^T, and dW is the sum of v^T dz over the steps.
 #pragma once
 
 #include "kernels/ops/matrix.h"
@@ -31,7 +30,7 @@
 namespace qflint::kernels {
 
 struct RecurrentShape {
-  /// One of a step's matmuls: some of v and the same rows of W, and where its sums start in z.
+  /// One of a step's matmuls: `rows` values of v and rows of W from `first`, into z from `sums` on.
   struct Part {
     int first;
     int rows;
@@ -49,7 +48,7 @@ struct RecurrentShape {
   [[nodiscard]] QFLINT_HOST_DEVICE int gates() const { return (is_gru() ? 3 : 4) * units; }
   [[nodiscard]] QFLINT_HOST_DEVICE int sums() const { return parts() * gates(); }
 
-  /// Places in v. The second bias is its last.
+  /// The offsets in v of h' and of the first bias input. The second bias input is v's last value.
   [[nodiscard]] QFLINT_HOST_DEVICE int hidden_at() const { return is_gru() ? inputs + 1 : inputs; }
   [[nodiscard]] QFLINT_HOST_DEVICE int bias_at() const { return is_gru() ? inputs : joined() - 2; }
 
@@ -59,12 +58,12 @@ struct RecurrentShape {
     return {0, is_gru() ? inputs + 1 : joined(), 0};
   }
 
-  /// A state is h, and then an LSTM's c. Its last `units` values are the cell's own memory, m.
+  /// The hidden state is h, then an LSTM's c. Its last `units` values, m, are c or a GRU's h.
   [[nodiscard]] QFLINT_HOST_DEVICE int state() const { return is_gru() ? units : 2 * units; }
 };
 
-/// What the forward pass leaves for the backward pass, which uses it up. Each array has a slot for
-/// each of rows * steps, and which step takes which slot is the device's own affair.
+/// What the forward pass saves for the backward pass, which overwrites it. Each array has
+/// rows * steps slots, and each device chooses which step takes which slot.
 struct RecurrentTape {
   float* joined;    ///< [slots][shape.joined()]: v
   float* gates;     ///< [slots][shape.sums()]: the gates, and later dz.
@@ -77,16 +76,17 @@ struct RecurrentLayer {
   RecurrentTape tape;
 };
 
-/// What ties steps to their episodes. All of it is optional, and a sentence has none.
+/// The hidden state and episode boundaries of a sequence of steps. All is optional; text uses none.
 ///
-/// A step that `starts` has a state of zeros before it. One that is `skipped` leaves the state as
-/// it is, and gives its h again. No gradient crosses the first, or enters the second or the
-/// burn-in.
+/// A step flagged `starts` begins from a zero hidden state. A `skipped` step leaves the state
+/// unchanged, and outputs the same h again. No gradient flows back past a start, or into a skipped
+/// step or the burn-in.
 struct Memory {
   const std::uint8_t* flags = nullptr;  ///< [rows][steps], of StepFlag.
-  Matrix first = {};  ///< [rows][state], before the first step. Without it, zeros.
-  Matrix after = {};  ///< [rows * steps][state]. With one step it may be `first` itself.
-  int burn_in = 0;    ///< The first steps of each row.
+  Matrix first = {};  ///< [rows][state]: the initial hidden state, or null for zeros.
+  /// [rows * steps][state]: the state after each step. With one step it may alias `first`.
+  Matrix after = {};
+  int burn_in = 0;  ///< The initial steps of each row, which get no gradient.
 
   [[nodiscard]] QFLINT_HOST_DEVICE bool starts(std::ptrdiff_t position) const {
     return flags != nullptr && (flags[position] & StepFlag::starts) != 0;

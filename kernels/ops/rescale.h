@@ -1,5 +1,5 @@
-// A fixed change of units, and then limits. It is how a network that was trained elsewhere keeps
-// its input scaling, its BatchNorm and its clamps:
+// A fixed affine map, followed by a clamp. It is how an imported network keeps its input scaling,
+// its BatchNorm and its clamps:
 //
 //   y = clamp((x - mean) * scale, low, high)        dL/dx = dL/dy * scale within the limits, else 0
 #pragma once

@@ -1,5 +1,5 @@
-// A rollout is the latest few steps of every environment. Their contents are in a store, as a
-// replay's are, and the rollout says in which slots.
+// A rollout is the latest few steps of every environment. The transitions are stored as in a replay
+// buffer, and the rollout lists their slots.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace qflint::kernels {
 
-/// Its samples are [steps][environments]. In each round, at least one was not skipped.
+/// Its samples are [steps][environments]. At each step, at least one environment was not skipped.
 struct Rollout {
   int steps;
   int environments;
@@ -19,16 +19,16 @@ struct Rollout {
   [[nodiscard]] QFLINT_HOST_DEVICE int size() const { return steps * environments; }
 };
 
-/// An environment is given a Gaussian's sample clipped to its bounds, but the likelihood is that
-/// of the sample. Both are [environments][size], and are of the latest draw.
+/// An environment receives a Gaussian sample clipped to its bounds, but the log-probability is of
+/// the unclipped sample. Both arrays are [environments][size], and hold the latest actions.
 struct ClippedSamples {
   int size = 0;  ///< 0 for none.
   float* clipped = nullptr;
   float* samples = nullptr;
 };
 
-/// Takes in the steps that have just been stored, as round `*rounds % steps`. A stored action that
-/// is the clipped sample becomes the sample. For scaling rewards it also keeps
+/// Appends the steps that have just been stored, as step `*rounds % steps`. A stored action that
+/// equals the clipped sample is replaced by the unclipped one. For reward scaling it also keeps
 ///
 ///   return = reward + (the episode starts ? 0 : gamma * return)
 struct ExtendRollout {
@@ -38,7 +38,7 @@ struct ExtendRollout {
   const std::uint64_t* rounds;
   const std::uint8_t* flags;  ///< [environments]
   ReplayBooks books;
-  const float* rewards;  ///< These two are the store's.
+  const float* rewards;  ///< These two are the replay store's arrays, indexed by slot.
   float* actions;
   ClippedSamples latest;
   float gamma;
@@ -46,8 +46,8 @@ struct ExtendRollout {
   float* returns;         ///< [samples]
 };
 
-/// Takes samples `first` to `first + rows`, in the order that a draw shuffles them into, or with no
-/// counter as they lie. In the place of one that was skipped it takes another at random.
+/// Selects samples `first` to `first + rows` of a random permutation given by `draw`, or in their
+/// own order if its counter is null. A skipped sample is replaced by another at random.
 struct SelectMinibatch {
   static constexpr const char* name = "select_minibatch";
 

@@ -9,7 +9,7 @@
 namespace qflint::kernels {
 
 /// Draws with replacement. slots[i] is entry uniform_index(random_bits(draw, sampling, i), total)
-/// of the replay's lists of usable slots, taken end to end. The total is at least 1.
+/// of the replay buffer's concatenated lists of usable slots. The total is at least 1.
 struct SampleUniform {
   static constexpr const char* name = "sample_uniform";
 

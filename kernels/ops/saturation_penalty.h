@@ -1,11 +1,10 @@
-// Keeps an actor off the flat ends of its tanh, where no gradient would bring it back. With
-// a = tanh z:
+// Keeps an actor's tanh from saturating, where no gradient would bring it back. With a = tanh z:
 //
 //   loss      = weight * mean z^2
 //   dloss/dz  = 2 weight z / (rows * size)
 //
-// z is not stored, so it is found from a. Beyond `largest_action` a float holds too little of it,
-// and the gradient stays what it is there.
+// z is not stored, so it is recovered as atanh a. Beyond `largest_action` a float is too coarse for
+// that, so a is clamped there.
 #pragma once
 
 #include "kernels/ops/matrix.h"

@@ -7,8 +7,8 @@
 
 namespace qflint::kernels {
 
-/// output = input * scale. By default it is for a dense network that sees bytes, which convolutions
-/// read themselves.
+/// output = input * scale. The default scale is for a dense network with byte observations;
+/// convolutions read bytes directly.
 struct ScaleBytes {
   static constexpr const char* name = "scale_bytes";
 

@@ -1,5 +1,5 @@
-// What follows from the counts of steps, updates and episodes. Those are on the device, so a
-// recording keeps to its schedules with no word from the host.
+// Schedules over the counts of steps, updates and episodes. The counts are on the device, so a
+// recording follows its schedules without involving the host.
 #pragma once
 
 #include <cstdint>
@@ -22,12 +22,12 @@ struct FollowSchedule {
   Schedule schedule;
   CountsView counts;
   float* value;
-  std::int64_t lag = 0;  ///< Steps that are not counted, down to 0.
+  std::int64_t lag = 0;  ///< Subtracted from the step count, which stays at least 0.
 };
 
-/// With n the multiples of `every` that the count has passed since `clock`, which then catches up:
+/// With n the multiples of `every` that the count has passed since `clock`, which is then updated:
 ///
-///   due_tau = 1 - (1 - tau)^n        one update of a target that does the work of n
+///   due_tau = 1 - (1 - tau)^n        the tau of one target update that is equivalent to n
 struct TargetClock {
   static constexpr const char* name = "target_clock";
 

@@ -9,11 +9,11 @@ namespace qflint::kernels {
 
 inline constexpr std::int32_t padding_token = 0;
 
-/// A batch of sentences. Each row holds its real tokens, which may be none, and then only padding.
-/// In an array of [rows][steps][...], what belongs to a padded step is neither read nor written.
+/// A batch of sentences. Each row holds zero or more tokens, and then only padding. In an array of
+/// [rows][steps][...], the entries of a padded step are neither read nor written.
 struct Sentences {
-  const std::int32_t*
-      tokens;  ///< [rows][steps]. A recurrent layer may have none, and so no padding.
+  /// [rows][steps]. For a recurrent layer it may be null, which means no padding.
+  const std::int32_t* tokens;
   int rows;
   int steps;
 

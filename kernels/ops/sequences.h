@@ -1,5 +1,5 @@
-// Batches whose rows follow each other in time, for a recurrent network. Their rows are
-// [sequences][steps]. A row that is not to be learnt from has a weight of 0, and some real slot.
+// Batches of consecutive steps, for a recurrent network. Their rows are [sequences][steps]. A row
+// that is left out of the loss has a weight of 0, but still has a valid slot.
 #pragma once
 
 #include <cstdint>
@@ -18,20 +18,20 @@ struct SelectSequences {
   SelectMinibatch minibatch;
   int length;
   int state_size;
-  const float* states;   ///< [all the sequences][state_size], before each one's first step.
+  const float* states;   ///< [all sequences][state_size]: each one's initial hidden state.
   float* chosen_states;  ///< [count][state_size]
   std::uint8_t* flags;   ///< These two are [rows].
   float* weights;
 };
 
-/// Makes a window of each slot that has been drawn (Kapturowski et al., 2019): `burn_in` steps that
-/// lead up to it, and `length` steps from it on. Steps that its episode lacks are skipped.
+/// Builds a window around each sampled slot (Kapturowski et al., 2019): `burn_in` steps that lead
+/// up to it, and `length` steps from it on. Steps outside its episode are flagged as skipped.
 ///
-/// The next observations are a sequence too, which is `n_step` ahead. Where that falls before the
-/// window's first real step, its row has a shorter `span`, so that it too sees the episode's start.
+/// The next observations are a sequence too, `n_step` steps later. A skipped row before the
+/// window's first valid step has a shorter span, so that it too covers the episode's start.
 ///
-/// With several `members`, so many rings in a row are one team's, and have taken the same steps.
-/// Each gets a window at the drawn slot's time. The rows are [count][members][burn_in + length].
+/// With several `members`, that many consecutive rings are one team's, and hold the same time
+/// steps. Each gets a window at the sampled slot's time. The rows are [count][members][steps()].
 struct SelectWindows {
   static constexpr const char* name = "select_windows";
 
@@ -47,19 +47,19 @@ struct SelectWindows {
 
   std::int32_t* slots;  ///< The rest are [rows].
   std::int32_t* spans;  ///< As in a Selection.
-  float* weights;       ///< The drawn one, times (burn_in + length) / length; or 0.
+  float* weights;       ///< The sampled slot's weight times (burn_in + length) / length; or 0.
   std::uint8_t* flags;  ///< Of StepFlag, only `skipped`.
   std::uint8_t* next_flags;
 
   [[nodiscard]] QFLINT_HOST_DEVICE int steps() const { return burn_in + length; }
 };
 
-/// A window's error is 0.9 of its largest |td_error| and 0.1 of their mean, among rows with weight.
+/// A window's error is 0.9 max |td_error| + 0.1 mean |td_error|, over its rows of nonzero weight.
 struct WindowErrors {
   static constexpr const char* name = "window_errors";
 
   int count;
-  int rows;              ///< Of each window.
+  int rows;              ///< Rows per window.
   const float* weights;  ///< These two are [count][rows].
   const float* td_errors;
   float* errors;  ///< [count]
@@ -73,7 +73,7 @@ struct WeighRows {
   int columns;
   Matrix values;
   const float* weights;
-  int stride = 1;  ///< From one row's weight to the next's.
+  int stride = 1;  ///< The distance between consecutive rows' weights.
 };
 
 }  // namespace qflint::kernels

@@ -29,8 +29,8 @@ struct SquashedSample {
 };
 
 /// The gradients of the actor's loss, mean(alpha log pi - min q), and of the temperature's,
-/// -log alpha * mean(log pi + target_entropy). With g from the twin of least q (the first of
-/// equals), or without `q` the mean of them all:
+/// -log alpha * mean(log pi + target_entropy). g comes from the critic (twin) with the lowest q,
+/// the first on ties. If `q` is null, g is the mean over all the critics:
 ///
 ///   dL/du       = g (1 - a^2) + 2 a alpha / rows       as d(-log(1 - a^2))/du = 2 a
 ///   dL/dmean    = dL/du
@@ -38,7 +38,7 @@ struct SquashedSample {
 struct SquashedBackward {
   static constexpr const char* name = "squashed_backward";
 
-  SquashedSample sample;          ///< As it was run.
+  SquashedSample sample;          ///< The forward operation, which has already run.
   const float* q;                 ///< [twins][rows], optional.
   const float* action_gradients;  ///< [twins][rows][size]: each twin's g, the gradient of -mean q.
   const float* log_temperature;   ///< [1]
@@ -47,7 +47,7 @@ struct SquashedBackward {
   float* head_grad;             ///< Like `head`.
   float* temperature_gradient;  ///< [1]
   int twins = 2;
-  const float* weights = nullptr;  ///< [rows], optional: in the temperature's mean alone.
+  const float* weights = nullptr;  ///< [rows], optional: used only in the temperature's loss.
 };
 
 }  // namespace qflint::kernels

@@ -9,8 +9,8 @@ namespace qflint::kernels {
 
 using detail::StepFlag;
 
-/// One step of several environments, as a buffer takes it. Each array has a row for each, of the
-/// widths in ReplayView.
+/// One step of several environments, as the replay buffer takes it. Each array has one row per
+/// environment, with the widths given in ReplayView.
 struct StepBatch {
   int rows;
   const std::uint8_t* flags;     ///< Of StepFlag.
@@ -21,7 +21,7 @@ struct StepBatch {
   const std::uint8_t* terminated;
   const std::byte* next_frames;
   const std::uint8_t* next_masks;
-  int first_environment = 0;  ///< That of the first row.
+  int first_environment = 0;  ///< The environment index of the first row.
 };
 
 }  // namespace qflint::kernels

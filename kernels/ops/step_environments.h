@@ -1,10 +1,10 @@
-// Every environment of a task at once. A step has two stages, with the choice of actions between:
+// Steps all the environments of a task at once, in two stages. Actions are chosen between them:
 //
 //   reset   where an episode has ended, start one; observations = its first, or next_observations
 //   step    next_observations, rewards and flags, from the actions
 //
-// So `next_observations` is the true last observation of an episode. The rows' code is in
-// qflint/dynamics_kernels.hpp, which a user's task is compiled with too.
+// So `next_observations` holds the true final observation of an episode. The per-row code is in
+// qflint/dynamics_kernels.hpp, which users' tasks are compiled with too.
 #pragma once
 
 #include <variant>

@@ -24,13 +24,13 @@ struct TreeState {
 };
 
 /// Level 0 holds the leaves and the last level the root. Every level is padded with zeros to a
-/// whole number of families. math/sum_tree.h lays a tree out.
+/// multiple of `tree_fanout` nodes. math/sum_tree.h computes the layout.
 struct PriorityTree {
   enum class Parent { sum, max };
 
   Parent parent;  ///< A sum for SampleProportional; a maximum for SampleTop.
   int levels;
-  int starts[max_tree_levels + 1];  ///< Of each level in `nodes`; the last is the total size.
+  int starts[max_tree_levels + 1];  ///< Each level's offset in `nodes`, then the total size.
   float* nodes;                     ///< Aligned to 64 bytes.
   TreeState* state;
 };
@@ -45,8 +45,8 @@ struct ResetPriorities {
   const std::int32_t* count;
 };
 
-/// leaf = |td_error|^alpha + priority_floor, and `largest` rises to it. Entries apply as if in
-/// order, so the last for a slot wins. An entry whose ticket is 0 or no longer the slot's is
+/// leaf = |td_error|^alpha + priority_floor, and largest = max(largest, leaf). Entries apply as if
+/// in order, so the last for a slot wins. An entry whose ticket is 0 or differs from the slot's is
 /// skipped. Any other whose TD error is not finite is skipped and counted in `rejected`.
 struct UpdatePriorities {
   static constexpr const char* name = "update_priorities";
@@ -61,8 +61,8 @@ struct UpdatePriorities {
 };
 
 /// Draws slots in proportion to their leaves, one from each of `count` equal strata of the total. A
-/// leaf of 0 is never drawn. The weight (N P)^-beta over the batch's largest comes to
-/// (the batch's smallest leaf / leaf)^beta.
+/// leaf of 0 is never drawn. The importance weight (N P)^-beta, divided by the batch's largest,
+/// simplifies to (the batch's smallest leaf / leaf)^beta.
 struct SampleProportional {
   static constexpr const char* name = "sample_proportional";
 
@@ -72,14 +72,14 @@ struct SampleProportional {
   std::int32_t* slots;  ///< [count]
   float* weights;       ///< [count]
   int count;
-  const float* masses = nullptr;  ///< [count], optional: points in [0, total] to use, not draw.
+  const float* masses = nullptr;  ///< [count], optional: fixed points in [0, total], not random.
 };
 
 /// The `count` slots of highest priority, in descending order, the lower slot first among equals.
 /// If there are fewer positive leaves (there is at least one), they repeat in turn.
 ///
-/// The best k leaves lie under the best k nodes of every level, so the search keeps k nodes a level
-/// and looks at 16 k, however large the replay.
+/// The best k leaves lie under the best k nodes of every level, so the search keeps k nodes per
+/// level and examines 16 k, however large the replay buffer is.
 struct SampleTop {
   static constexpr const char* name = "sample_top";
 

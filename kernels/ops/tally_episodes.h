@@ -8,15 +8,15 @@
 
 namespace qflint::kernels {
 
-/// The episodes that one environment has finished since the host last took them.
+/// Totals over the episodes that one environment has finished since the host last read them.
 struct EpisodeSums {
   Moments scores;  ///< A score is the mean of the agents' returns.
   std::int64_t steps;
   std::int64_t successes;
 };
 
-/// Adds a step to each environment's episode, and an episode that ends to that environment's sums.
-/// Nothing real is summed across environments, so their order cannot matter.
+/// Adds a step to each environment's episode, and a finished episode to that environment's sums. No
+/// floating-point value is summed across environments, so their order cannot affect the result.
 struct TallyEpisodes {
   static constexpr const char* name = "tally_episodes";
 
@@ -28,8 +28,8 @@ struct TallyEpisodes {
   double* finished_returns;
   std::int64_t* lengths;  ///< [rows]
   EpisodeSums* finished;  ///< [rows]
-  Counts* counts;         ///< Its steps and episodes go up.
-  /// With several ranks: the flags of all their environments, which are counted in place of these.
+  Counts* counts;         ///< Its steps and episodes are incremented.
+  /// With several ranks: the flags of all ranks' environments, which `counts` then counts instead.
   const std::uint8_t* all_flags = nullptr;
   int all_rows = 0;
 };

@@ -1,11 +1,11 @@
 // The temporal-difference target, the loss and its gradient.
 //
-//   a*       = argmax over the legal a of next_q_chooser(s', a); the first of equals
+//   a*       = argmax over the legal a of next_q_chooser(s', a); the first on ties
 //   y        = clamp(R + (discount = 0 ? 0 : discount * next_q(s', a*)), target_min, target_max)
 //   td_error = Q(s, a) - y
 //   loss     = mean(weight * l(td_error)),  l(e) = e^2, or Huber's: |e| <= 1 ? e^2 / 2 : |e| - 1/2
 //
-// With the target network as the chooser that is DQN; with the online network, double DQN.
+// With `next_q_chooser` from the target network this is DQN; from the online network, double DQN.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@ namespace qflint::kernels {
 /// Means over the latest batch, and the sum of every loss so far.
 struct LossStatistics {
   float loss;
-  float q;         ///< Of Q(s, a).
-  float td_error;  ///< Of |td_error|.
+  float q;         ///< The mean of Q(s, a).
+  float td_error;  ///< The mean of |td_error|.
   double loss_sum;
 };
 

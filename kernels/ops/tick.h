@@ -4,7 +4,7 @@
 
 namespace qflint::kernels {
 
-/// counter += 1. Counters live on the device, so that each replay of a recording differs.
+/// counter += 1. Counters live on the device, so that each launch of a recording sees a new value.
 struct Tick {
   static constexpr const char* name = "tick";
 

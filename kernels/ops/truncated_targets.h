@@ -22,7 +22,7 @@ struct TruncatedTargets {
   float target_min;
   float target_max;
 
-  float* targets;  ///< [rows][kept], from the lowest.
+  float* targets;  ///< [rows][kept], in ascending order.
 };
 
 }  // namespace qflint::kernels

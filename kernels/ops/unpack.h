@@ -1,8 +1,8 @@
-// Takes one part of an observation out of a gathered batch, whose frames hold all the parts side by
-// side, and puts its stack together.
+// Extracts one part of an observation from a gathered batch, whose frames hold all the parts side
+// by side, and makes that part's frame stack contiguous.
 //
-// It also gives an image a random shift (Kostrikov et al., 2020): the same as padding it with its
-// own edge and cropping it at random. All the frames and planes of a row move together.
+// It also applies a random shift to an image (Kostrikov et al., 2020), which equals replicate
+// padding followed by a random crop. All the frames and planes of a row move together.
 //
 //   output(y, x) = frame(clamp(y + dy), clamp(x + dx))        |dy|, |dx| <= max_shift
 #pragma once
@@ -13,7 +13,7 @@
 
 namespace qflint::kernels {
 
-/// A frame of the part is [planes][height][width] pixels. Whatever is no image is one pixel.
+/// A frame of the part is [planes][height][width] pixels. A part that is not an image is one pixel.
 struct Unpack {
   static constexpr const char* name = "unpack";
 
@@ -21,8 +21,8 @@ struct Unpack {
   int stack;
   int planes, height, width, pixel_bytes;
 
-  const std::byte* frames;  ///< The part, in the first row's first frame.
-  int frame_stride;         ///< These three are in bytes.
+  const std::byte* frames;  ///< The start of the part in the first row's first frame.
+  int frame_stride;         ///< The three strides are in bytes.
   int row_stride;
   std::byte* output;  ///< [rows][stack][the part's frame]
   int output_stride;

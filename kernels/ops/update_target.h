@@ -16,7 +16,7 @@ struct UpdateTarget {
   float tau;
   const float* due_tau = nullptr;  ///< Optional, from TargetClock: it takes the place of `tau`.
 
-  /// Nothing is done if it is 0.
+  /// The tau to apply. If it is 0, nothing is done.
   [[nodiscard]] QFLINT_HOST_DEVICE float rate() const {
     return due_tau != nullptr ? *due_tau : tau;
   }

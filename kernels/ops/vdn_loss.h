@@ -1,11 +1,11 @@
-// Value decomposition (Sunehag et al., 2018). A team's Q is the sum of its agents', and so is its
-// target. So its TD error is the sum of theirs, over those that are present:
+// Value decomposition (Sunehag et al., 2018). A team's Q and its target are the sums of its
+// agents'. So its TD error is the sum of the TD errors of the agents that are present:
 //
 //   e    = the sum of presence * td_error
 //   loss = mean(weight * l(e))
 //
-// It follows a TdLoss on the agents' rows, which are [draws][members][steps], and replaces that
-// one's gradient. Each row's td_error becomes its team's.
+// It runs after a TdLoss on the agents' rows, which are [draws][members][steps], and overwrites
+// that operation's gradient. Each row's td_error becomes its team's.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct VdnLoss {
   int members;
   int steps;
   int action_count;
-  const float* q;  ///< The rest are as in TdLoss. The members of a team have one weight.
+  const float* q;  ///< The rest are as in TdLoss. The members of a team share one weight.
   const std::int32_t* actions;
   const float* weights;
   const float* presence;  ///< [rows]: 1 or 0.

@@ -1,10 +1,10 @@
 // Noisy layers (Fortunato et al., 2018). A dense layer has noise p on its inputs and q on its
-// outputs, and each of its parameters has a learnt mean mu and deviation sigma:
+// outputs, and each of its parameters has a learnt mean mu and standard deviation sigma:
 //
 //   forward    W = mu + sigma * outer(p, q)        b = mu + sigma * q
 //   backward   dmu = dW                            dsigma = dW * outer(p, q)
 //
-// So one operation serves both ways.
+// So one operation, ApplyNoise, serves both the forward and the backward pass.
 #pragma once
 
 #include "kernels/math/philox.h"

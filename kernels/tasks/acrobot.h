@@ -7,8 +7,8 @@ namespace qflint::kernels::tasks {
 /// Acrobot-v1 (Sutton, 1996): swing two links above a line, with a torque at the elbow alone.
 struct Acrobot {
   struct State {
-    double angle1;  ///< Of the upper link, from hanging straight down.
-    double angle2;  ///< Of the lower link, from the upper.
+    double angle1;  ///< The upper link's angle from hanging straight down.
+    double angle2;  ///< The lower link's angle, relative to the upper link.
     double velocity1;
     double velocity2;
   };
@@ -16,7 +16,7 @@ struct Acrobot {
   static constexpr int time_limit = 500;
   static constexpr int observation_size = 6;
 
-  bool hides_velocities = false;  ///< Zeros are shown in their place.
+  bool hides_velocities = false;  ///< If set, the velocities are observed as zeros.
 
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 3}; }

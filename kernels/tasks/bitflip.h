@@ -7,7 +7,7 @@ namespace qflint::kernels::tasks {
 /// Bit flipping (Andrychowicz et al., 2017): action i flips bit i, and each step costs 1 until the
 /// bits equal a goal, within as many steps as there are bits.
 struct BitFlip {
-  using State = float;  ///< A bit, as -1 or 1. The present ones come first, and then the goal's.
+  using State = float;  ///< A bit, as -1 or 1. The current bits come first, then the goal's.
 
   static constexpr float success_reward = 0;
   static constexpr float failure_reward = -1;

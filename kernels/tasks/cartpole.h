@@ -18,7 +18,7 @@ struct CartPole {
   static constexpr int observation_size = 4;
   static constexpr double track_half_length = 2.4;
 
-  bool hides_velocities = false;  ///< Zeros are shown in their place.
+  bool hides_velocities = false;  ///< If set, the velocities are observed as zeros.
 
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 2}; }

@@ -4,7 +4,8 @@
 
 namespace qflint::kernels::tasks {
 
-/// MountainCar-v0 (Moore, 1990): rock a weak car out of a valley. Actions push left, not, or right.
+/// MountainCar-v0 (Moore, 1990): rock a weak car out of a valley. The actions are push left, do
+/// nothing and push right.
 struct MountainCar {
   struct State {
     double position;
@@ -15,7 +16,7 @@ struct MountainCar {
   static constexpr int observation_size = 2;
   static constexpr double goal_position = 0.5;
 
-  bool hides_velocities = false;  ///< Zeros are shown in their place.
+  bool hides_velocities = false;  ///< If set, the velocity is observed as zero.
 
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.count = 3}; }
@@ -35,7 +36,7 @@ struct MountainCar {
     const double velocity = clamp(state.velocity + push, -max_speed, max_speed);
     const double position = state.position + velocity;
     state.position = clamp(position, min_position, max_position);
-    // The left wall stops it, and the flag counts only on the way up.
+    // The left wall stops the car, and the goal counts only if its velocity is not negative.
     state.velocity = clamp(velocity, position <= min_position ? 0 : -max_speed, max_speed);
     return {.reward = -1, .terminated = (velocity >= 0 ? position : 0) >= goal_position};
   }

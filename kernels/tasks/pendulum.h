@@ -14,7 +14,7 @@ struct Pendulum {
   static constexpr int time_limit = 200;
   static constexpr int observation_size = 3;
 
-  bool hides_velocities = false;  ///< Zeros are shown in their place.
+  bool hides_velocities = false;  ///< If set, the velocity is observed as zero.
 
   static ObservationSpace observation_space() { return {.shape = {observation_size}}; }
   static ActionSpace action_space() { return {.low = {-2}, .high = {2}}; }

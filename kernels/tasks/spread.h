@@ -24,8 +24,8 @@ QFLINT_HOST_DEVICE Vector operator/(Vector a, double b) { return {a.x / b, a.y /
 /// landmarks without colliding.
 struct Spread {
   static constexpr int agents = 3;
-  static constexpr int seen = 18;                        ///< Values that each agent sees.
-  enum Push { nothing, left, right, down, up, pushes };  ///< The values that each gives.
+  static constexpr int seen = 18;                        ///< The observation size per agent.
+  enum Push { nothing, left, right, down, up, pushes };  ///< The dimensions of an agent's action.
 
   struct State {
     Vector positions[agents];
@@ -53,7 +53,8 @@ struct Spread {
     for (Vector& place : state.landmarks) place = anywhere(random);
   }
 
-  /// Half of a reward is the team's distance from the landmarks, and half the agent's collisions.
+  /// An agent's reward is -(the sum of each landmark's distance to its nearest agent + the agent's
+  /// collisions) / 2.
   static QFLINT_HOST_DEVICE dynamics::TeamOutcome<agents> step(State& state, Action action,
                                                                Random& /*random*/) {
     constexpr double strength = 5;

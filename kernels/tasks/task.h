@@ -1,7 +1,7 @@
 // What the built-in tasks share. qflint/dynamics.hpp says what a task is.
 //
-// Their sines come from here and not from a C library. So a compiler can take a vector of them at
-// once, and every device gives the same bits: the kernels are compiled with no fused multiply-adds.
+// Sines and cosines are computed here and not by the C library, so that they vectorise and every
+// device gives the same bits. For that, the kernels are compiled with no fused multiply-adds.
 #pragma once
 
 #include "qflint/dynamics_kernels.hpp"
@@ -22,7 +22,7 @@ QFLINT_HOST_DEVICE double clamp(double x, double low, double high) {
 
 QFLINT_HOST_DEVICE bool beyond(double x, double limit) { return (x < 0 ? -x : x) > limit; }
 
-/// The nearest whole number, below 2^51. The sum has no bit left for a fraction.
+/// Rounds to the nearest integer, for |x| below 2^51. The sum has no mantissa bits for a fraction.
 QFLINT_HOST_DEVICE double nearest(double x) { return x + 0x1.8p52 - 0x1.8p52; }
 
 /// The same angle, from -pi to pi.
@@ -35,8 +35,9 @@ struct SinCos {
   double cos;
 };
 
-/// With angle = k pi / 2 + r and |r| <= pi / 4, Taylor's series are exact to 1e-16 by r^16. pi / 2
-/// is in two parts, the first short enough that its product with k is exact below a million.
+/// With angle = k pi / 2 + r and |r| <= pi / 4, Taylor series up to r^16 are accurate to 1e-16.
+/// pi / 2 is split in two, the first part short enough that its product with k is exact for k below
+/// a million.
 QFLINT_HOST_DEVICE SinCos sin_cos(double angle) {
   const double k = nearest(angle * (2 / pi));
   const double r = angle - k * 0x1.921fb544p0 - k * 0x1.0b4611a626331p-34;
@@ -53,7 +54,7 @@ QFLINT_HOST_DEVICE SinCos sin_cos(double angle) {
   const double sin = r + r * z * odd;
   const double cos = 1 + z * even;
 
-  // Turn by k quarters. Of `along` and `across`, one is 0 and the other 1 or -1.
+  // Rotate by k quarter turns. One of `along` and `across` is 0, and the other is 1 or -1.
   const double quarters = k - 4 * nearest(k / 4);
   const double size = quarters < 0 ? -quarters : quarters;
   const double along = 1 - size;
@@ -61,7 +62,7 @@ QFLINT_HOST_DEVICE SinCos sin_cos(double angle) {
   return {sin * along + cos * across, cos * along - sin * across};
 }
 
-/// A velocity, or 0. It masks the bits, since a choice would keep a step from being vectorised.
+/// The velocity, or 0 if hidden. It masks the bits, since a branch would prevent vectorisation.
 QFLINT_HOST_DEVICE float unless_hidden(double velocity, bool hidden) {
   auto shown = static_cast<float>(velocity);
   std::uint32_t bits = 0;
