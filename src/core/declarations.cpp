@@ -32,31 +32,32 @@ Settings declare(ComputeSettings& settings) {
            "Threads of the cpu device; 0 is one per core. Results do not depend on it.");
   list.add("vendor", settings.vendor,
            "On a GPU, use cuBLAS and cuDNN in place of qflint's kernels.");
-  list.add_choice("precision", settings.precision, {"fp32", "tf32", "bf16"},
-                  "What the operands of matmuls may be rounded to. Sums and weights stay in fp32. "
-                  "A device that lacks it, or would be slower with it, uses fp32 and says so.");
+  list.add_choice(
+      "precision", settings.precision, {"fp32", "tf32", "bf16"},
+      "The format that matmul operands may be rounded to. Sums and weights stay in fp32. "
+      "A device that lacks it, or would be slower with it, uses fp32 and says so.");
   return list;
 }
 
 Settings declare(FrameSettings& settings) {
   Settings list;
-  list.add("grey", settings.grey, "Turn RGB images into luminance.");
+  list.add("grey", settings.grey, "Convert RGB images to greyscale.");
   list.add("resize", settings.resize, {1, 4096}, 2,
            "Height and width to resize images to, by averaging areas.");
   list.add("stack", settings.stack, {1, 64},
-           "Observations that the network sees at once, with zeros before an episode's start.");
+           "How many recent frames are stacked, with zeros before an episode's start.");
   return list;
 }
 
 Settings declare(Schedule& settings) {
   Settings list;
-  list.add_choice("kind", settings.kind, {"linear", "multiplicative"}, "How it moves.");
-  list.add("start", settings.start, unit_interval, "Its first value.");
-  list.add("end", settings.end, unit_interval, "Where it stops.");
+  list.add_choice("kind", settings.kind, {"linear", "multiplicative"}, "How the value changes.");
+  list.add("start", settings.start, unit_interval, "The initial value.");
+  list.add("end", settings.end, unit_interval, "The final value.");
   list.add("duration", settings.duration, {0, max_count}, "Units from `start` to `end`.");
   list.add("factor", settings.factor, {.low = 0, .high = 10, .low_excluded = true},
-           "Applied once per unit.");
-  add_unit(list, settings.unit, "What it counts.");
+           "The multiplier per unit.");
+  add_unit(list, settings.unit, "The schedule's unit of time.");
   using enum Schedule::Kind;
   list.only_if({"duration"}, {"kind", "is linear", equals(settings.kind, linear)});
   list.only_if({"factor"}, {"kind", "is multiplicative", equals(settings.kind, multiplicative)});
@@ -66,23 +67,23 @@ Settings declare(Schedule& settings) {
 Settings declare(OptimizerSettings& settings) {
   Settings list;
   list.add("learning_rate", settings.learning_rate, {.low = 0, .high = 1e6, .low_excluded = true},
-           "Adam's step size.");
+           "Adam's learning rate.");
   list.add("beta1", settings.beta1, below_one, "Decay of the first moment.");
   list.add("beta2", settings.beta2, below_one, "Decay of the second moment.");
   list.add("epsilon", settings.epsilon, {1e-30, 1e6},
            "Added after the bias correction, as in PyTorch.");
   list.add("max_gradient_norm", settings.max_gradient_norm, {0, 1e30},
-           "Gradients are scaled down to this norm; 0 leaves them alone.");
+           "Gradients are clipped to this norm; 0 is no clipping.");
   list.add("decay_steps", settings.decay_steps, {0, max_count},
-           "If not 0, the rate moves linearly to `final_learning_rate` over this many steps.");
+           "Steps of linear decay to `final_learning_rate`; 0 is no decay.");
   list.add("final_learning_rate", settings.final_learning_rate, {0, 1e6},
-           "The rate after `decay_steps`.");
+           "The learning rate after `decay_steps`.");
   list.only_if({"final_learning_rate"},
                {"decay_steps", "is above 0", differs(settings.decay_steps, 0)});
   list.add("frozen_updates", settings.frozen_updates, {0, max_count},
-           "The rate is 0 for this many of its first updates.");
+           "The learning rate is 0 for this many initial updates.");
   list.add("warmup_updates", settings.warmup_updates, {0, max_count},
-           "After those, the rate rises linearly from 0 over this many.");
+           "Updates of linear learning rate warm-up, after `frozen_updates`.");
   return list;
 }
 
@@ -101,24 +102,24 @@ Settings declare(TargetSettings& settings) {
 Settings declare(ReplaySettings& settings) {
   Settings list;
   list.add("capacity", settings.capacity, {2, 1e9},
-           "Slots over all environments. Each step takes one, and each episode one more.");
-  list.add("n_step", settings.n_step, {1, 1000}, "Rewards summed before the bootstrap.");
+           "Replay buffer slots over all environments: one per step, plus one per episode.");
+  list.add("n_step", settings.n_step, {1, 1000}, "Rewards summed before the bootstrap value.");
   list.add("clip_rewards", settings.clip_rewards,
            "Learn from rewards clipped to [-1, 1]. Scores are never clipped.");
   list.add_choice("sampler", settings.sampler, {"uniform", "proportional", "semi_stochastic"},
-                  "How batches are drawn.");
+                  "How minibatches are sampled.");
   list.add("alpha", settings.alpha, {0, 4}, "Priority = |td_error|^alpha + 1e-8.");
   list.nest("beta", declare(settings.beta));
   list.add("top_share", settings.top_share, unit_interval,
-           "The share of a batch with the highest priorities; the rest is uniform.");
+           "The fraction of a minibatch taken by highest priority; the rest is uniform.");
   list.add_choice("first_priority", settings.first_priority, {"largest", "td_error"},
                   "A new transition's priority: the largest so far, or from its own TD error.");
   list.add_choice("hindsight", settings.hindsight, {"none", "final", "future", "episode"},
                   "Which achieved goals replace the real one.");
   list.add("hindsight_share", settings.hindsight_share, unit_interval,
-           "The chance that a sample is relabelled.");
+           "The probability that a sample is relabelled.");
   list.add("random_shift", settings.random_shift, {0, 256},
-           "A sampled image is moved at random, by up to this many pixels each way.");
+           "Sampled images are shifted at random by up to this many pixels each way.");
   using enum Sampler;
   list.only_if({"alpha", "beta"},
                {"sampler", "is proportional", equals(settings.sampler, proportional)});
@@ -134,27 +135,27 @@ Settings declare(ReplaySettings& settings) {
 Settings declare(ObservationSpace& space) {
   Settings list;
   list.add("shape", space.shape, {1, max_observation_size}, Observation::max_dimensions,
-           "Of a raw observation.");
+           "The raw observation's shape.");
   list.add_choice("type", space.type, {"float32", "uint8", "text", "parts"},
                   "Bytes are divided by 255.");
-  list.add_choice("channels", space.channels, {"last", "first"}, "Of an image.");
-  list.add("vocabulary", space.vocabulary, "Of text: the words that are known, in order.");
-  list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values that each sees.");
-  list.add_records<PartSpace>("parts", space.parts, max_parts, declare_part, "By name.");
+  list.add_choice("channels", space.channels, {"last", "first"}, "An image's layout.");
+  list.add("vocabulary", space.vocabulary, "The known words, in token order.");
+  list.add("agents", space.agents, {1, max_observation_size}, max_agents, "Values per agent.");
+  list.add_records<PartSpace>("parts", space.parts, max_parts, declare_part, "Named parts.");
   list.add("state", space.state, {0, max_observation_size}, "Values that only critics see.");
-  list.add("names", space.names, max_agents, "Of the agents.");
+  list.add("names", space.names, max_agents, "Agent names.");
   return list;
 }
 
 Settings declare(ActionSpace& space) {
   Settings list;
-  list.add("count", space.count, {0, max_action_count}, "Of choices; 0 for real values.");
-  list.add("low", space.low, max_action_size, "The least of each real value.");
-  list.add("high", space.high, max_action_size, "The greatest of each real value.");
-  list.add("agents", space.agents, {1, max_action_size}, max_agents, "Values that each gives.");
-  list.add("factors", space.factors, {1, max_action_count}, max_action_factors, "Of a choice.");
-  list.add("choices", space.choices, {0, max_action_count}, max_agents, "That each agent has.");
-  list.add("masked", space.masked, "Whether observations say which choices are legal.");
+  list.add("count", space.count, {0, max_action_count}, "Discrete actions; 0 if continuous.");
+  list.add("low", space.low, max_action_size, "Continuous lower bounds.");
+  list.add("high", space.high, max_action_size, "Continuous upper bounds.");
+  list.add("agents", space.agents, {1, max_action_size}, max_agents, "Values per agent.");
+  list.add("factors", space.factors, {1, max_action_count}, max_action_factors, "Factor sizes.");
+  list.add("choices", space.choices, {0, max_action_count}, max_agents, "Actions per agent.");
+  list.add("masked", space.masked, "Whether observations have an action mask.");
   return list;
 }
 

@@ -10,11 +10,11 @@ namespace qflint {
 
 inline constexpr int max_batch_size = 1 << 16;
 inline constexpr int max_environments = 1 << 16;
-inline constexpr double max_count = 1e15;  ///< Of steps, updates and the like.
+inline constexpr double max_count = 1e15;  ///< The limit on counts of steps, updates and the like.
 
 inline constexpr Range unit_interval = {.low = 0, .high = 1};
 
-/// Tests of a field as it is when they are called, for a Condition.
+/// These make predicates for a Condition, which read the field at the time they are called.
 template <class Field>
 std::function<bool()> equals(const Field& field, std::type_identity_t<Field> value) {
   return [&field, value] { return field == value; };
@@ -32,11 +32,11 @@ Settings declare(OptimizerSettings& settings);
 Settings declare(TargetSettings& settings);
 Settings declare(ReplaySettings& settings);
 
-/// As much of a space as acting needs.
+/// These two declare only the fields of a space that a policy needs in order to act.
 Settings declare(ObservationSpace& space);
 Settings declare(ActionSpace& space);
 
-/// A copy of some settings, once each is known to be allowed.
+/// Validates the settings and returns a copy.
 template <class T>
 T checked(T settings) {
   declare(settings).check();

@@ -9,7 +9,7 @@
 
 namespace qflint {
 
-/// A Goal in the types that settings have. One of size 0 is none.
+/// A Goal, held in the types that Settings can bind to. A size of 0 means that there is no goal.
 class GoalSettings {
  public:
   GoalSettings() = default;

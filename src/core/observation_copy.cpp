@@ -15,7 +15,7 @@ std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// For each part, or for the whole if that is one array.
+/// The size of each part, or of the whole observation if it is a single array.
 std::vector<std::size_t> sizes_in_bytes(const ObservationSpace& space, std::size_t text_bytes) {
   const auto bytes_of = [&](const auto& some) {
     return some.type == ElementType::text ? text_bytes

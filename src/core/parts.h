@@ -15,20 +15,20 @@ namespace qflint {
 inline constexpr std::size_t max_parts = 256;
 inline constexpr std::size_t max_part_name_bytes = 200;
 
-/// For a space that has parts, or should have.
+/// Validates the parts of a space that has them, or whose type says that it should.
 void check_parts(const ObservationSpace& space);
 
-/// A part, as if it were all that was seen.
+/// The space of one part, as if it were the whole observation.
 ObservationSpace space_of(const PartSpace& part, const ObservationSpace& whole);
 
 bool is_image(const PartSpace& part);
 
-/// Those that `inputs` name, in the space's own order; or with no names, all. "arm" also names
-/// "arm.angle". `key` is the setting, for a refusal.
+/// The parts that `inputs` names, in the space's order, or all of them if `inputs` is empty. "arm"
+/// also selects "arm.angle". `key` is the setting's name, for error messages.
 std::vector<PartSpace> choose_parts(const ObservationSpace& space,
                                     std::span<const std::string> inputs, std::string_view key);
 
-/// The first of that name, or null.
+/// The first part with that name, or null.
 const Observation* find_part(const Observation& observation, std::string_view name);
 
 }  // namespace qflint

@@ -9,7 +9,7 @@
 
 namespace qflint {
 
-/// The caller gave something that cannot be used.
+/// Throws an InputError, for input that cannot be used. This is what comments mean by "refuses".
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
   throw InputError(fmt::format(message, std::forward<Args>(args)...));
@@ -23,7 +23,7 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
   }
 }
 
-/// Something went wrong through no fault of the caller's.
+/// Throws an Error: something went wrong through no fault of the caller's.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
   throw Error(fmt::format(message, std::forward<Args>(args)...));

@@ -7,7 +7,7 @@
 
 namespace qflint {
 
-/// Refuses a factor that leads away from the end. `name` is the schedule's table.
+/// Refuses a `factor` that never takes the value to `end`. `name` is the schedule's table.
 void check(const Schedule& schedule, std::string_view name);
 
 /// How many multiples of `every` lie in (before, after].

@@ -11,7 +11,7 @@
 namespace qflint {
 namespace {
 
-/// Thrown by an entry's `set`, and worded by `assign`, which knows the whole key.
+/// Thrown by an entry's `set`. `assign`, which knows the full key, turns it into a message.
 struct NotAllowed {
   std::string hint = {};
 };
@@ -31,7 +31,7 @@ std::string describe(Range range) {
   return text;
 }
 
-/// For text where a number belongs.
+/// A hint for the error message when a string is given in place of a number.
 std::string hint_for_number(const std::string& text) {
   if (!text.empty() && text.find_first_not_of("0123456789+-.eE") == std::string::npos)
     return " (remove the quotes)";
@@ -64,7 +64,7 @@ const T& exactly(const Value& value) {
   return *value.as<T>();
 }
 
-/// A list whose numbers a Value holds as `Wide`.
+/// A setting for a list of numbers. `Wide` is the type in which a Value holds them.
 template <class Wide, class Number>
 Setting list_setting(std::string key, std::vector<Number>& field, Range range, std::size_t most,
                      std::string help) {

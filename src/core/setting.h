@@ -23,7 +23,7 @@ struct Range {
   bool high_excluded = false;
 };
 
-/// What another setting must be for one to have any effect.
+/// A condition on another setting, which must hold for this setting to have any effect.
 struct Condition {
   std::string key;   ///< "replay.sampler"
   std::string text;  ///< "is proportional"
@@ -31,7 +31,7 @@ struct Condition {
 };
 
 struct Setting {
-  std::string key;      ///< With its tables: "replay.capacity".
+  std::string key;      ///< The full dotted key: "replay.capacity".
   std::string help;     ///< A sentence or two.
   std::string allowed;  ///< "a whole number from 1 to 4096"
   std::function<Value()> get;
@@ -58,10 +58,10 @@ class Settings {
   /// A list of up to `most` finite numbers.
   void add(std::string key, std::vector<float>& field, std::size_t most, std::string help);
 
-  /// A list of up to `most` texts. A lone text is taken as a list of one.
+  /// A list of up to `most` strings. A lone string is taken as a list of one.
   void add(std::string key, std::vector<std::string>& field, std::size_t most, std::string help);
 
-  /// A list of up to `most` tables, whose keys are the caller's to read and to check.
+  /// A list of up to `most` tables, whose keys the caller reads and checks.
   void add_tables(std::string key, std::size_t most, std::string help, std::function<Value()> get,
                   std::function<void(const Value::List&)> set);
 
@@ -74,7 +74,7 @@ class Settings {
         [&field](std::size_t index) { field = static_cast<Enum>(index); });
   }
 
-  /// A choice among names, by its index.
+  /// One of `names`, which `get` and `set` see as an index.
   void add_choice(std::string key, std::vector<std::string> names, std::string help,
                   std::function<std::size_t()> get, std::function<void(std::size_t)> set);
 
@@ -92,10 +92,10 @@ class Settings {
   void add_table(std::string key, std::string help, std::function<Value()> get,
                  std::function<void(const Value&)> set);
 
-  /// Says when the settings at these keys, or in these tables, have any effect.
+  /// Declares that the settings at these keys, or in these tables, apply only if `condition` holds.
   void only_if(std::initializer_list<std::string_view> keys, const Condition& condition);
 
-  /// Takes over other declarations, inside `table` unless that is empty.
+  /// Adds the declarations of `inner`, with the prefix `table.` unless `table` is empty.
   void nest(const std::string& table, Settings inner);
 
   [[nodiscard]] const std::vector<Setting>& entries() const { return entries_; }
@@ -111,13 +111,13 @@ class Settings {
   /// After `read`, refuses a key of the table that has no effect, given the others.
   void refuse_unused(const Value& table) const;
 
-  /// All the present values, as nested tables.
+  /// All the current values, as nested tables.
   [[nodiscard]] Value write() const;
 
-  /// Those that have an effect.
+  /// Like `write`, but only the settings whose conditions hold.
   [[nodiscard]] Value write_used() const;
 
-  /// Refuses present values that `read` would refuse: those set from C++.
+  /// Validates the current values as `read` would. This is for values that were set from C++.
   void check() const;
 
  private:

@@ -55,7 +55,7 @@ void check_choices(const ActionSpace& space) {
   }
 }
 
-/// One that took part in a step had something to choose.
+/// Every agent that took part in the step must have had a legal action.
 void check_team_masks(const Transition& transition, const ActionSpace& space) {
   std::span<const std::uint8_t> mask = transition.observation.mask();
   for (std::size_t agent = 0; agent < space.choices.size() && !mask.empty(); ++agent) {
@@ -119,7 +119,7 @@ const char* name(ElementType type) {
   return type == ElementType::float32 ? "float32" : "uint8";
 }
 
-/// With no early exit, so that the loop vectorises.
+/// There is no early exit, so that the loop vectorises.
 bool all_finite(std::span<const float> values) {
   int finite = 1;
   for (const float value : values) {
@@ -184,7 +184,7 @@ int mask_size(const ActionSpace& space) {
 }
 
 void check(const Observation& observation, const ObservationSpace& space) {
-  // A step checks each environment three times, and most give a plain array of floats.
+  // Fast path: a step checks each environment three times, and most give a plain array of floats.
   const std::span<const std::byte> bytes = observation.bytes();
   if (space.type == ElementType::float32 && observation.type() == space.type &&
       observation.shape().empty() && bytes.size() == size_of(space.shape) * sizeof(float) &&

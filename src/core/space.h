@@ -18,7 +18,7 @@ inline constexpr std::size_t max_agents = 256;
 
 const char* name(ElementType type);
 
-/// As it is stored. An element of text is a word's id, which is as wide as a float.
+/// The size of one stored element. An element of text is a token, which is as wide as a float.
 constexpr std::size_t element_bytes(ElementType type) {
   return type == ElementType::uint8 ? 1 : sizeof(float);
 }
@@ -32,34 +32,35 @@ inline std::size_t size_of(std::span<const int> shape) {
 void check(const ObservationSpace& space);
 void check(const ActionSpace& space);
 
-/// Each by itself, and that they agree on the number of agents.
+/// Checks each space, and that the two agree on the number of agents.
 void check(const ObservationSpace& observations, const ActionSpace& actions);
 
 inline int agent_count(const ActionSpace& space) {
   return space.agents.empty() ? 1 : static_cast<int>(space.agents.size());
 }
 
-/// Bytes in a mask.
+/// The number of bytes in an action mask.
 int mask_size(const ActionSpace& space);
 
 /// Refuses the wrong type, size or shape, values that are not finite and text that is not UTF-8.
 void check(const Observation& observation, const ObservationSpace& space);
 void check(Action action, const ActionSpace& space);
 
-/// For an observation that is to be learnt from, and has passed that.
+/// A further check for training: if the space is float32, the observation must be one array and not
+/// a list of parts.
 void check_form(const Observation& observation, const ObservationSpace& space);
 
-/// Refuses a mask of the wrong length, and one with no legal action. No mask allows them all.
+/// Refuses a mask of the wrong length, or with no legal action. An empty mask allows every action.
 /// An episode's `last` observation needs no legal action.
 void check_mask(const Observation& observation, const ActionSpace& space, bool last = false);
 
-/// All of the above, and the rewards.
+/// Checks a transition's observations, action, masks and rewards.
 void check(const Transition& transition, const ObservationSpace& observations,
            const ActionSpace& actions);
 
 bool has_text(const ObservationSpace& space);
 
-/// The words of a space's vocabulary, each once and in the order of their ids; or nothing.
+/// The distinct words of a space's vocabulary, in token order. Empty if the space has no text.
 std::string known_words(const ObservationSpace& space);
 
 bool all_finite(std::span<const float> values);

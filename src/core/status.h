@@ -1,4 +1,4 @@
-// Refusing without throwing, for a thread that can afford neither the allocation nor the unwinding.
+// Error reporting without exceptions, for threads that can afford neither allocation nor unwinding.
 #pragma once
 
 #include <fmt/core.h>
@@ -15,7 +15,7 @@ class Status {
  public:
   enum class Code { argument, observation, mask, overflow };
 
-  /// Keeps the message, and gives false for the caller to return.
+  /// Stores the message, and returns false for the caller to return in turn.
   template <class... Args>
   bool fail(Code code, fmt::format_string<Args...> message, Args&&... args) {
     code_ = code;
@@ -23,7 +23,7 @@ class Status {
     return false;
   }
 
-  /// These three are for after `fail`.
+  /// `code`, `message` and `raise` are valid only after `fail`.
   [[nodiscard]] Code code() const { return code_; }
   [[nodiscard]] const char* message() const { return text_.data(); }
   [[noreturn]] void raise() const;
@@ -33,7 +33,7 @@ class Status {
   std::array<char, 200> text_;
 };
 
-/// The checks of core/space.h.
+/// Non-throwing forms of the observation and mask checks in core/space.h.
 bool accepts(const ObservationSpace& space, const Observation& observation, Status& status);
 bool accepts_mask(const ActionSpace& space, const Observation& observation, Status& status,
                   bool last = false);

@@ -26,7 +26,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
-/// As hidden_sizes does hidden.
+/// Whether `name` is `stem` and then "_...", as "hidden_sizes" extends "hidden".
 bool extends(std::string_view name, std::string_view stem) {
   return name.starts_with(stem) && name.substr(stem.size()).starts_with('_');
 }
@@ -79,7 +79,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> known
   std::size_t best = std::max<std::size_t>(2, last_part(typed).size() / 3) + 1;
   for (const std::string& candidate : known) {
     const std::string folded = fold(candidate);
-    // A key in the wrong table counts as one more slip, and a word too many or too few as two.
+    // A key in the wrong table counts as one more edit, and an extra or missing word as two.
     std::size_t distance = std::min(edit_distance(typed, folded),
                                     edit_distance(last_part(typed), last_part(folded)) + 1);
     if (extends(last_part(typed), last_part(folded)) ||

@@ -1,4 +1,4 @@
-// Small pieces of messages.
+// String helpers for messages.
 #pragma once
 
 #include <cstddef>

@@ -15,10 +15,10 @@ constexpr int max_decomposition = 32;  ///< The longest in Unicode is 18.
 
 enum class Role {
   separator,
-  letter,      ///< Or a digit.
-  mark,        ///< An accent, on whatever came before.
+  letter,      ///< A letter or a digit.
+  mark,        ///< An accent on the preceding character.
   apostrophe,  ///< Dropped, so that "don't" is "dont".
-  word,        ///< One by itself: a pictograph, or a character of a script that has no spaces.
+  word,        ///< A word by itself: a pictograph, or a character of a script with no spaces.
 };
 
 /// Most text is ASCII, which needs none of Unicode's tables.
@@ -55,7 +55,7 @@ class Words {
  public:
   explicit Words(std::string_view text) : text_(text) {}
 
-  /// Empty at the end. It is valid until the next call.
+  /// The next word, or an empty one at the end of the text. It is valid until the next call.
   std::u32string_view next() {
     length_ = 0;
     bool complete = false;
@@ -73,7 +73,7 @@ class Words {
   }
 
  private:
-  /// Decomposes code points until there is a part to read.
+  /// Decomposes code points until `parts_` has one to read. Returns false at the end of the text.
   bool fill() {
     constexpr auto options = static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT |
                                                             UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
@@ -89,7 +89,7 @@ class Words {
     return true;
   }
 
-  /// A letter's accents are sorted by their class, since their order means nothing.
+  /// Appends to the word. Accents are sorted by combining class, since their order means nothing.
   void append(char32_t code) {
     if (length_ == Tokeniser::max_word_length) return;
     const auto class_of = [](char32_t c) {

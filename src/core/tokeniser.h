@@ -1,4 +1,4 @@
-// From UTF-8 to the ids of words. docs/text.md gives the rules.
+// Converts UTF-8 text to tokens, one per word. docs/text.md gives the rules.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace qflint {
 
-/// How much of the start of `text` is UTF-8.
+/// The length of the longest prefix of `text` that is valid UTF-8.
 std::size_t valid_utf8_bytes(std::string_view text);
 
 /// Refuses bytes that are not UTF-8, and says where. `what` names them in the message.
@@ -21,18 +21,18 @@ class Tokeniser {
   static constexpr std::int32_t padding = 0;
   static constexpr std::int32_t unknown = 1;
   static constexpr std::int32_t first_word = 2;
-  static constexpr std::size_t max_word_length = 64;  ///< Code points. The rest is ignored.
+  static constexpr std::size_t max_word_length = 64;  ///< In code points. The rest is ignored.
 
-  /// Knows the words of `vocabulary`, which is any text, and numbers them as they first appear.
+  /// `vocabulary` is any text. Its words are numbered in order of first appearance.
   explicit Tokeniser(std::string_view vocabulary);
 
-  /// Fills `tokens` with the first words of checked text, and then padding. It allocates nothing.
+  /// Fills `tokens` from the first words of valid UTF-8, then with padding. It allocates nothing.
   void encode(std::string_view text, std::span<std::int32_t> tokens) const;
 
-  /// Every token is below this.
+  /// The vocabulary size: every token is below this.
   [[nodiscard]] int size() const { return first_word + static_cast<int>(ids_.size()); }
 
-  /// The words in the order of their ids, with a space between them.
+  /// The words in token order, separated by spaces.
   [[nodiscard]] const std::string& vocabulary() const { return vocabulary_; }
 
  private:

@@ -12,8 +12,8 @@
 namespace qflint {
 namespace {
 
-/// The keys inside such a table are a program's own. They are never folded, and a dot that is in
-/// one stays there.
+/// The keys in a verbatim table belong to another program. They are never case-folded, and a dot
+/// inside one does not split it.
 bool holds_verbatim_keys(std::string_view key) { return fold(key) == verbatim_table; }
 
 /// The first part of a dotted key, and the rest.
@@ -39,7 +39,7 @@ Split split(std::string_view key, bool verbatim) {
   return parts;
 }
 
-/// What `split` reads back as one part.
+/// Quotes a key if need be, so that `split` reads it back as one part.
 std::string as_one_part(const std::string& key) {
   if (key.find_first_of(".\"") == std::string::npos) return key;
   std::string quoted = "\"";
@@ -61,7 +61,7 @@ auto find_member(Table& table, std::string_view key, bool verbatim) {
 std::string spell(bool flag) { return flag ? "true" : "false"; }
 std::string spell(std::int64_t number) { return std::to_string(number); }
 
-/// The shortest digits that read back exactly, and never a whole number's.
+/// The shortest digits that read back exactly. ".0" is added if they would read as an integer.
 std::string spell(double number) {
   const std::string text = fmt::format("{}", number);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;

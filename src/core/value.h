@@ -8,19 +8,19 @@
 
 namespace qflint {
 
-/// Settings' keys are compared in any letter case. But inside a table of this name they are some
-/// other program's, and are kept verbatim.
+/// Settings' keys are case-insensitive, except inside a table of this name. Those keys belong to
+/// another program, and are kept verbatim.
 inline constexpr std::string_view verbatim_table = "kwargs";
 
-/// What TOML and JSON have in common, with the place that it was read from.
+/// A TOML or JSON value, with the place that it was read from.
 struct Value {
   struct Member;
   using List = std::vector<Value>;
-  using Table = std::vector<Member>;  ///< In order.
+  using Table = std::vector<Member>;  ///< Members keep their order.
 
   std::variant<Table, List, bool, std::int64_t, double, std::string> data;
   std::string origin = {};  ///< "run.toml:12", or empty.
-  bool overrides = false;   ///< Whether it was laid over a document, as by --set.
+  bool overrides = false;   ///< Whether it overrides a document's value, as --set does.
 
   template <class T>
   [[nodiscard]] const T* as() const {
@@ -31,8 +31,8 @@ struct Value {
   /// table is inside a verbatim one, or is one.
   [[nodiscard]] const Value* find(std::string_view key, bool verbatim = false) const;
 
-  /// Sets the member at a dotted key, and makes the tables on the way. Refuses to make one in place
-  /// of a value.
+  /// Sets the member at a dotted key, creating tables on the way. Refuses to replace an existing
+  /// value with such a table.
   void put(std::string_view key, Value value, bool verbatim = false);
 };
 
@@ -46,7 +46,7 @@ inline std::string place(const Value& value) {
   return value.origin.empty() ? "" : value.origin + ": ";
 }
 
-/// A table's values under their dotted keys, in order. An empty table counts as a value.
+/// Flattens a table to its values under dotted keys, in order. An empty table counts as a value.
 Value::Table leaves(const Value& table, bool verbatim = false);
 
 /// Whether a dotted key names a verbatim table, or something inside one.

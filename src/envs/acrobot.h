@@ -4,7 +4,7 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/acrobot.h has the task, and this adds its picture.
+/// kernels/tasks/acrobot.h has the dynamics, and this adds rendering.
 class Acrobot final : public BuiltinTask<kernels::tasks::Acrobot> {
  public:
   using BuiltinTask::BuiltinTask;

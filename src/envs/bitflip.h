@@ -4,7 +4,7 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/bitflip.h has the task, and this adds its picture.
+/// kernels/tasks/bitflip.h has the dynamics, and this adds rendering.
 class BitFlip final : public BuiltinTask<kernels::tasks::BitFlip> {
  public:
   explicit BitFlip(int size) : BuiltinTask({size}), size_(size) {}

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t history_start_bytes = 2 * sizeof(std::uint64_t);
 
-/// With the steps and the flag.
+/// The size of a snapshot: the RNG state, the step count, the `running` flag and the task's state.
 std::size_t snapshot_bytes(std::size_t task_bytes) {
   return history_start_bytes + sizeof(int) + 1 + kernels::round_up(task_bytes, 4);
 }

@@ -14,7 +14,8 @@ namespace qflint::envs {
 
 using kernels::Random;
 
-/// A task supplies `start`, `advance` and `observe`. `start` leaves nothing of earlier episodes.
+/// A subclass implements `start`, `advance` and `observe`. `start` must clear all state from
+/// earlier episodes, unless `carries_over`.
 class BuiltinEnv : public Env {
  public:
   [[nodiscard]] ActionSpace action_space() const final { return actions_; }
@@ -22,12 +23,12 @@ class BuiltinEnv : public Env {
   Observation reset(std::optional<std::uint64_t> seed) final;
 
   /// As in Gymnasium, the step that reaches the time limit is truncated even if it also terminates,
-  /// and real values are clipped to their bounds.
+  /// and continuous actions are clipped to their bounds.
   Step step(Action action) final;
 
-  /// A state is the random sequence's place at the episode's start, and the actions since. It is
-  /// restored by playing them again, so nothing can be left out of it, and no impossible state can
-  /// be put in. A task that has run on a device starts from a snapshot in place of that.
+  /// The saved state is the RNG state at the episode's start, and the actions since. It is restored
+  /// by replaying them, so it can omit nothing and cannot describe an impossible state. A task that
+  /// has run on a device starts from a snapshot of its state instead.
   [[nodiscard]] std::optional<std::string> save_state() const final;
   void restore_state(std::string_view state) final;
 
@@ -36,7 +37,7 @@ class BuiltinEnv : public Env {
     float reward = 0;
     bool terminated = false;
     std::optional<bool> success = {};
-    std::span<const float> rewards = {};  ///< With several agents, in place of `reward`.
+    std::span<const float> rewards = {};  ///< One per agent, in place of `reward`.
     std::optional<bool> invalid = {};
   };
 
@@ -48,12 +49,12 @@ class BuiltinEnv : public Env {
 
   BuiltinEnv(ActionSpace actions, int time_limit);
 
-  /// Goes on from the middle of an episode. `task` is the task's own state, which it has taken.
+  /// Continues from the middle of an episode. `task` is the state that the subclass already holds.
   void start_from(const Episode& episode, std::span<const std::byte> task);
   [[nodiscard]] const Episode& episode() const { return episode_; }
 
  private:
-  /// Where a snapshot's state goes, if the task has one.
+  /// The task's state as bytes, for snapshots. Empty if the task does not support them.
   virtual std::span<std::byte> task_state() { return {}; }
   /// Whether an episode's start can depend on earlier ones, as in a user's task.
   [[nodiscard]] virtual bool carries_over() const { return false; }
@@ -70,8 +71,8 @@ class BuiltinEnv : public Env {
   std::vector<float> clipped_;
   int time_limit_;
   Episode episode_;
-  /// The seed and the draws, in 8 bytes each, and then the actions. A snapshot has the steps, a
-  /// flag and the task's state between those, and is told by its odd size.
+  /// The RNG's seed and draw count, in 8 bytes each, and then the actions. A snapshot has the step
+  /// count, a flag and the task's state between those, and is recognised by its odd size.
   std::string history_;
 };
 

@@ -16,8 +16,8 @@ int clamp_to_pixel(double position, int extent) {
 
 }  // namespace
 
-/// A shape is its signed distance, negative inside, and lies between `low` and `high`. A pixel
-/// whose centre is at distance d has about 1/2 - d of its area covered.
+/// A shape is given by its signed distance function, negative inside, and lies between `low` and
+/// `high`. A pixel whose centre is at distance d has about 1/2 - d of its area covered.
 template <class Distance>
 void Canvas::fill(Point low, Point high, Colour colour, Distance distance) {
   const double luma = 0.299 * colour.red + 0.587 * colour.green + 0.114 * colour.blue;

@@ -53,7 +53,7 @@ class Canvas {
   /// A stroke with round ends.
   void line(Point from, Point to, double radius, Colour colour);
 
-  /// Everything below the curve y(x).
+  /// Fills everything below the curve y(x).
   void below(const std::function<double(double)>& curve, Colour colour);
 
  private:
@@ -66,7 +66,7 @@ class Canvas {
   int channels_;
 };
 
-/// A picture of the common background.
+/// An image filled with the background colour that all the environments share.
 Picture backdrop(int height, int width);
 
 }  // namespace qflint::envs

@@ -4,7 +4,7 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/cartpole.h has the task, and this adds its picture.
+/// kernels/tasks/cartpole.h has the dynamics, and this adds rendering.
 class CartPole final : public BuiltinTask<kernels::tasks::CartPole> {
  public:
   using BuiltinTask::BuiltinTask;

@@ -9,20 +9,20 @@
 
 namespace qflint::envs {
 
-/// Environments of one task, whose states are on a device.
+/// A batch of environments of one task, whose states are in device memory.
 class DeviceEnvs {
  public:
   /// `observations` and `actions` are on the device, as kernels/ops/step_environments.h uses them.
   DeviceEnvs(kernels::Device& device, const DynamicsEnv& like, int rows, float* observations,
              const void* actions);
 
-  /// These two queue the stages of a step.
+  /// `reset` and `step` queue the two stages of a step. `reset` restarts only ended episodes.
   void reset() { device_.run(kernels::StepEnvironments{task_, detail::Stage::reset, batch_}); }
   void step() { device_.run(kernels::StepEnvironments{task_, detail::Stage::step, batch_}); }
 
   [[nodiscard]] const detail::EnvironmentBatch& batch() const { return batch_; }
 
-  /// The host's copy of where they all stand, between a step and the next reset.
+  /// A host copy of every environment's state, between a step and the next reset.
   struct Places {
     Places(const detail::TaskDescription& task, int rows);
 
@@ -32,13 +32,13 @@ class DeviceEnvs {
     std::vector<std::byte> states;
     std::vector<detail::Episode> episodes;
     std::vector<std::uint8_t> flags;
-    std::vector<float> latest;  ///< Their observations.
+    std::vector<float> latest;  ///< Each environment's latest observation.
   };
 
   void upload(const Places& places);
   void download(Places& places) const;
 
-  /// These are of the latest step.
+  /// The results of the latest step.
   kernels::Buffer<std::uint8_t> flags;
   kernels::Buffer<float> next_observations;
   kernels::Buffer<float> rewards;
@@ -52,7 +52,7 @@ class DeviceEnvs {
   detail::EnvironmentBatch batch_;
 };
 
-/// Writes an action as a task takes it, within its bounds, into 32-bit words.
+/// Writes an action into 32-bit words, as a task's kernel reads it, clipped to its bounds.
 void write_action(Action action, const ActionSpace& space, std::span<std::uint32_t> words);
 
 /// Plays a few steps on the device and on the host, and fails if they disagree. `env` is reset.

@@ -9,8 +9,8 @@
 
 namespace qflint::envs {
 
-/// One environment of a task that is written for every device. It runs that task's kernel on a
-/// batch of one, and hands its state to and from larger batches.
+/// One environment of a task whose dynamics compile for every device. It runs the task's kernel on
+/// a batch of one, and can copy its state to and from a row of a larger batch.
 class DynamicsEnv : public BuiltinEnv {
  public:
   /// `owner` keeps a user's task alive.
@@ -25,10 +25,10 @@ class DynamicsEnv : public BuiltinEnv {
   [[nodiscard]] const detail::TaskDescription& description() const { return description_; }
   [[nodiscard]] bool is_built_in() const { return owner_ == nullptr; }
 
-  /// Whether a batch of it can stand for both.
+  /// Whether the two run the same task, so that they can be rows of one batch.
   [[nodiscard]] bool batches_with(const DynamicsEnv& other) const;
 
-  /// Where it stands, as a row of a batch has that.
+  /// These get and set the environment's state, in the form that a row of a batch holds it.
   [[nodiscard]] std::span<std::byte> task_state() final { return state_; }
   [[nodiscard]] detail::Episode place() const { return {episode().random, episode().steps}; }
   [[nodiscard]] bool has_ended() const { return !episode().running; }
@@ -50,7 +50,7 @@ class DynamicsEnv : public BuiltinEnv {
   Outcome advance(Action action, Random& random) final;
   Observation observe() override { return shown(); }
 
-  /// Gives the flags that it leaves.
+  /// Runs one stage of the kernel, and returns the resulting StepFlag bits.
   int run(detail::Stage stage, const void* action, Random& random);
 
   kernels::AnyTask task_;
@@ -71,12 +71,12 @@ class BuiltinTask : public DynamicsEnv {
 
   explicit BuiltinTask(const Task& task = {}) : DynamicsEnv(task) {}
 
-  /// For a task with several, the first.
+  /// If the task's state is an array, this is its first element.
   [[nodiscard]] State& state() { return state_as<State>(); }
   [[nodiscard]] const State& state() const { return state_as<State>(); }
 };
 
-/// Null unless the environment is one that a batch can stand for.
+/// Null unless the environment can run as a row of a batch on a device.
 DynamicsEnv* as_dynamics(Env& env);
 
 }  // namespace qflint::envs

@@ -21,7 +21,7 @@ void DynamicsVector::reset(std::span<const std::uint64_t> seeds, ObservationBatc
   for (int row = 0; row < size(); ++row) {
     env_.reset(row == 0 && !seeds.empty() ? std::optional(seeds[0]) : std::nullopt);
     places_.take(row, env_);
-    // Its steps' random numbers must not be the next episode's.
+    // Reseed the row, so that its steps do not reuse the next episode's random numbers.
     Random& random = places_.episodes[row].random;
     const kernels::RandomBits bits =
         random_bits(random.seed, kernels::Stream::seeds, episodes_++, 0);

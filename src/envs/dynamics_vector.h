@@ -7,9 +7,9 @@
 
 namespace qflint::envs {
 
-/// Plays one environment's episodes side by side, on the CPU. Each `reset` takes that environment's
-/// next first states, so they are those that it would have had in turn. It reads just the first
-/// seed.
+/// Plays one environment's episodes side by side, on the CPU. `reset` takes each row's initial
+/// state from that environment's next reset, so the episodes start as they would if played in turn.
+/// Only the first seed is used.
 class DynamicsVector final : public VectorEnv {
  public:
   DynamicsVector(DynamicsEnv& env, int size);

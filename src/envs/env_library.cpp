@@ -14,7 +14,7 @@
 namespace qflint::envs {
 namespace {
 
-/// The system would give the code that it loaded first, whatever the file now holds.
+/// Refuses a library that has changed on disk, since the loader would return its earlier code.
 void expect_unchanged(const std::filesystem::path& path, const std::string& name) {
   static std::mutex mutex;
   static std::map<std::filesystem::path, std::filesystem::file_time_type> loaded;

@@ -9,12 +9,12 @@
 
 namespace qflint::envs {
 
-/// The functions of qflint/env.h in a loaded library, and the spaces that it has for some options.
+/// The functions of qflint/env.h in a loaded library, and its spaces for the given options.
 struct EnvLibrary {
   /// Refuses a library that cannot be loaded, is of another version or lacks a function.
   explicit EnvLibrary(const EnvSettings& settings);
 
-  /// Calls one that reports errors, and refuses with its message if it fails.
+  /// Calls a library function that reports errors, and throws its message if it fails.
   template <class Function, class... Args>
   void call(Function function, const char* function_name, Args... args) const {
     qflint_error error;
@@ -30,7 +30,7 @@ struct EnvLibrary {
   decltype(&qflint_env_destroy) destroy;
   decltype(&qflint_env_reset) reset;
   decltype(&qflint_env_step) step;
-  decltype(&qflint_env_save) save;  ///< These three may be null.
+  decltype(&qflint_env_save) save;  ///< `save`, `restore` and `render` may be null.
   decltype(&qflint_env_restore) restore;
   decltype(&qflint_env_render) render;
 

@@ -9,7 +9,7 @@
 namespace qflint {
 namespace {
 
-/// An environment that gives no values for its agents gives each of them `common`.
+/// Writes one environment's per-agent values into `all`, or `common` for each if `own` is empty.
 template <class T>
 void write_agents(std::span<const T> own, T common, int row, int rows, std::vector<T>& all) {
   if (own.empty() && all.empty()) return;

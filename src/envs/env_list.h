@@ -25,7 +25,8 @@ class EnvList final : public VectorEnv {
   void reset(std::span<const std::uint64_t> seeds, ObservationBatch& observations) override;
   void step(std::span<const Action> actions, VectorStep& step) override;
 
-  /// The two halves of `step`. Between them, one whose episode has ended still stands at its end.
+  /// The two halves of `step`. Between them, an environment whose episode has ended is still in its
+  /// final state.
   void advance(std::span<const Action> actions, VectorStep& step);
   void reset_ended(VectorStep& step);
 
@@ -41,14 +42,15 @@ class EnvList final : public VectorEnv {
 
  private:
   std::vector<std::unique_ptr<Env>> envs_;
-  std::vector<const HostedEnv*> hosted_;  ///< Each is null unless it is.
+  std::vector<const HostedEnv*> hosted_;  ///< Null for each environment that is not hosted.
 };
 
-/// Refuses a step whose members have been given other sizes.
+/// Refuses a step whose arrays do not match `size` environments.
 void check(const VectorStep& step, int size);
 
-/// Steps a vector, checks the step, and calls `read`. That may ask for scores, since an Env's can
-/// depend on where it stands. It must not look at what follows an episode's end.
+/// Steps the environments, checks the step, and calls `read`. An EnvList resets only after `read`,
+/// since an Env's score can depend on its final state. So `read` must not look at the observation
+/// that follows an episode's end.
 template <class Read>
 void step_and_read(VectorEnv& envs, std::span<const Action> actions, VectorStep& step,
                    const Read& read) {
@@ -59,7 +61,7 @@ void step_and_read(VectorEnv& envs, std::span<const Action> actions, VectorStep&
   if (list != nullptr) list->reset_ended(step);
 }
 
-/// One environment's part of a checked step. Its observation is the final one if it has ended.
+/// One environment's row of a checked step. If its episode ended, the observation is the final one.
 Step step_of(const VectorStep& step, int row);
 
 }  // namespace qflint

@@ -58,7 +58,7 @@ constexpr std::array<std::string_view, Home::verbs> verb_names = {"watch", "ride
 constexpr std::array<std::string_view, Home::arguments> argument_names = {
     "television", "bicycle", "bed", "apple", "north", "south", "east", "west"};
 
-/// The room that way, or -1 if the argument is not a door.
+/// The room in that direction, or -1 if the argument is not a door.
 int neighbour(int room, int argument) {
   if (argument == (room < 2 ? Home::south : Home::north)) return room ^ 2;
   if (argument == (room % 2 == 0 ? Home::east : Home::west)) return room ^ 1;

@@ -19,7 +19,7 @@ class Home final : public BuiltinEnv {
   static constexpr int rooms = 4;
   static constexpr int go = rooms;  ///< The last verb.
   static constexpr int verbs = rooms + 1;
-  enum Direction { north = rooms, south, east, west, arguments };  ///< They follow the objects.
+  enum Direction { north = rooms, south, east, west, arguments };  ///< Numbered after the objects.
 
   struct State {
     int room = 0;
@@ -28,8 +28,8 @@ class Home final : public BuiltinEnv {
     int distractor = 0;  ///< The need that the player is said not to have.
     int wording = 0;
     int moves = 0;
-    int command = -1;      ///< The latest...
-    bool invalid = false;  ///< ...and whether it could not be carried out.
+    int command = -1;      ///< The latest command.
+    bool invalid = false;  ///< Whether that command could not be carried out.
   };
 
   static constexpr int command(int verb, int argument) { return verb * arguments + argument; }

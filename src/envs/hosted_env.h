@@ -1,4 +1,4 @@
-// Environments that a host program supplies, as Python does Gymnasium's.
+// Environments that a host program supplies, as the Python package supplies Gymnasium's.
 #pragma once
 
 #include <map>
@@ -13,21 +13,22 @@ namespace qflint {
 /// The key under which policies and checkpoints keep `Hosted::spaces_note`.
 inline constexpr const char* spaces_note_key = "spaces";
 
-/// What such an Env or VectorEnv says of itself.
+/// The extra information that a hosted Env or VectorEnv provides.
 class Hosted {
  public:
   virtual ~Hosted() = default;
 
-  /// The spaces in the host's own terms, or nothing.
+  /// The host's own description of the spaces, or an empty string.
   [[nodiscard]] virtual std::string spaces_note() const = 0;
 
-  /// What makes it the task that it is: see train/task.h.
+  /// The facts that identify the task: see train/task.h.
   [[nodiscard]] virtual std::map<std::string, std::string> task() const = 0;
 
-  /// How many rewards a step has. A team with discrete actions has several, but one choice.
+  /// The number of rewards per step. A multi-agent team has several, even if it takes one joint
+  /// discrete action.
   [[nodiscard]] virtual int team_size() const = 0;
 
-  /// What the host has found amiss so far.
+  /// The warnings that the host has collected so far.
   [[nodiscard]] virtual std::vector<Warning> warnings() const = 0;
 };
 

@@ -67,7 +67,7 @@ void LibraryBatch::step(std::span<const Action> actions) {
   for (std::size_t i = 0; i < actions.size(); ++i) {
     require(seeds_[i].episodes > 0, "{} is stepped before its first reset", library_.name);
     const Action action = actions[i];
-    // The library may use a choice as an index, so it sees only actions that fit.
+    // The library may use a discrete action as an index, so actions are validated first.
     if (space.continuous() || action.index < 0 || action.index >= space.count ||
         !action.values.empty())
       check(action, space);
@@ -148,7 +148,7 @@ void LibraryBatch::restore_state(int index, std::string_view state) {
   const std::size_t head = sizeof(Seeds) + row_bytes_ + mask_size_;
   require(state.size() >= head, "the state of {} is cut short", library_.name);
   const std::vector<char> own(state.begin() + static_cast<std::ptrdiff_t>(head),
-                              state.end());  // Aligned.
+                              state.end());  // Copied for alignment.
   library_.call(library_.restore, "qflint_env_restore", envs_, static_cast<std::size_t>(index),
                 static_cast<const void*>(own.data()), own.size());
   std::memcpy(&seeds_.at(index), state.data(), sizeof(Seeds));

@@ -7,7 +7,8 @@
 
 namespace qflint::envs {
 
-/// Some environments of a library, with the arrays that it writes. Whatever it writes is checked.
+/// A batch of a shared library's environments, with the arrays that the library writes. Whatever it
+/// writes is checked.
 class LibraryBatch {
  public:
   LibraryBatch(EnvLibrary library, int size);
@@ -18,15 +19,15 @@ class LibraryBatch {
   [[nodiscard]] int size() const { return static_cast<int>(seeds_.size()); }
   [[nodiscard]] const SpacePair& spaces() const { return library_.spaces; }
 
-  /// A seed restarts the sequence of that environment's episodes' seeds.
+  /// Resets one environment. A seed restarts the sequence from which its episodes are seeded.
   void reset(int index, std::optional<std::uint64_t> seed);
-  /// No episode is started after one that ends.
+  /// Steps every environment. It does not reset those whose episodes end.
   void step(std::span<const Action> actions);
 
   [[nodiscard]] Observation observation(int index) const;
   [[nodiscard]] Step outcome(int index) const;
 
-  /// Every row, end to end.
+  /// Every environment's observation, end to end.
   [[nodiscard]] std::span<const std::byte> observations() const {
     return std::as_bytes(std::span(observations_)).first(size() * row_bytes_);
   }
@@ -61,7 +62,7 @@ class LibraryBatch {
   std::vector<Seeds> seeds_;
   std::vector<std::int32_t> choices_;
   std::vector<float> actions_;
-  std::vector<float> observations_;  ///< Or bytes, in as many floats as they need.
+  std::vector<float> observations_;  ///< uint8 observations are packed into it too.
   std::vector<std::uint8_t> masks_;
   std::vector<float> rewards_;
   std::vector<std::uint8_t> flags_;  ///< [terminated, truncated, succeeded][environments]

@@ -8,11 +8,11 @@
 
 namespace qflint::envs {
 
-/// It loads the library now, and has that make its environment at the first reset.
+/// Loads the library at once. The library's environment is created at the first reset.
 std::unique_ptr<Env> make_library_env(const EnvSettings& settings);
 
-/// One batch that takes their place, if they are all new and of one library with the same options.
-/// Otherwise null.
+/// One batched VectorEnv to replace `envs`, if there are several and all are unused, from one
+/// library and with the same options. Otherwise null.
 std::unique_ptr<VectorEnv> join_library_envs(std::span<const std::unique_ptr<Env>> envs);
 
 }  // namespace qflint::envs

@@ -4,7 +4,7 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/mountaincar.h has the task, and this adds its picture.
+/// kernels/tasks/mountaincar.h has the dynamics, and this adds rendering.
 class MountainCar final : public BuiltinTask<kernels::tasks::MountainCar> {
  public:
   using BuiltinTask::BuiltinTask;

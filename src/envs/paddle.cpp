@@ -12,11 +12,12 @@ constexpr double bat_half_width = 0.065;
 constexpr double bat_half_height = 0.03;
 constexpr double bat_speed = 0.08;
 
-/// The span of the ball's centre.
+/// The width of the range that the ball's centre can cover.
 constexpr double span = 1 - 2 * ball_radius;
 
-/// Up to one span each way in a round trip. Folded by the walls, that makes every landing place
-/// equally likely, so play that ignores the ball returns at most 2 * reach / span = 21.5% of them.
+/// The ball drifts up to one span each way in a round trip. After reflection by the walls, every
+/// landing place is equally likely, so a policy that ignores the ball returns at most 2 * reach /
+/// span = 21.5% of balls.
 constexpr double max_drift = span / (2 * Paddle::flight);
 constexpr double reach = bat_half_width + ball_radius;
 
@@ -73,7 +74,7 @@ Action Paddle::scripted_action() const {
 }
 
 void Paddle::draw(Canvas canvas) const {
-  // Nothing is thinner than two pixels, so that it shows at full brightness in a small picture.
+  // Nothing is thinner than two pixels, so that it shows at full brightness in a small image.
   const auto shape = [&](Point centre, Point half, Colour colour) {
     const Point pixels{std::max(half.x * canvas.width(), 1.0),
                        std::max(half.y * canvas.height(), 1.0)};

@@ -10,13 +10,13 @@
 namespace qflint::envs {
 
 /// A bat at the foot of a court, and a ball that leaves it at a random angle and bounces off the
-/// walls. A return pays 1, and a miss pays -1 and is served again from the floor. The court is a
-/// unit square, so the game is the same whatever the size of its pictures.
+/// walls. The reward is 1 for a hit and -1 for a miss, after which the ball is served again from
+/// the floor. The court is a unit square, so the game is the same at any image size.
 class Paddle final : public BuiltinEnv {
  public:
   enum Move { left, stay, right };
 
-  static constexpr int balls = 10;   ///< In a whole episode.
+  static constexpr int balls = 10;   ///< Balls per episode.
   static constexpr int flight = 14;  ///< Steps from the far wall to the bat, or back.
 
   struct State {
@@ -31,7 +31,7 @@ class Paddle final : public BuiltinEnv {
   [[nodiscard]] ObservationSpace observation_space() const override;
   [[nodiscard]] std::optional<Picture> render() const override;
 
-  /// A player that sees the state, and heads for the place where the ball will land.
+  /// A scripted baseline, which reads the state and heads for where the ball will land.
   [[nodiscard]] Action scripted_action() const;
 
  private:

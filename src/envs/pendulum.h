@@ -4,10 +4,10 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/pendulum.h has the task, and this adds its picture.
+/// kernels/tasks/pendulum.h has the dynamics, and this adds rendering.
 class Pendulum final : public BuiltinTask<kernels::tasks::Pendulum> {
  public:
-  /// With `pixels`, all that it shows is its picture, drawn small.
+  /// With `pixels`, the observation is only a small rendered image.
   explicit Pendulum(const kernels::tasks::Pendulum& task = {}, bool pixels = false);
 
   [[nodiscard]] ObservationSpace observation_space() const override;
@@ -18,7 +18,7 @@ class Pendulum final : public BuiltinTask<kernels::tasks::Pendulum> {
 
   void draw(Picture& picture) const;
 
-  Picture backdrop_;  ///< These two are empty unless it shows pixels.
+  Picture backdrop_;  ///< This and `frame_` are empty unless observations are images.
   Picture frame_;
 };
 

@@ -6,14 +6,14 @@
 
 namespace qflint::envs {
 
-/// Push a puck across a table to a small, distant spot. Every step pays -1 until it is there.
+/// Push a puck across a table to a small, distant spot. The reward is -1 a step until it is there.
 class Reach final : public BuiltinEnv {
  public:
   using Pair = std::array<float, 2>;
 
   struct State {
     Pair position{};
-    Pair velocity{};  ///< As a share of the top speed.
+    Pair velocity{};  ///< As a fraction of the top speed.
     Pair goal{};
   };
 

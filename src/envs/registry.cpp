@@ -34,7 +34,7 @@ std::unique_ptr<Env> make_plain(const EnvSettings& /*settings*/) {
   return std::make_unique<Task>();
 }
 
-/// One whose velocities can be hidden.
+/// The entry for an environment whose velocities can be hidden.
 template <class Moving>
 constexpr Entry moving(std::string_view name) {
   return {name,
@@ -119,7 +119,7 @@ Settings declare(EnvSettings& settings) {
           "`atari:GAME`, which take the table `env.kwargs`.",
           format_choices(env_names())));
   if (is_library(settings)) {
-    declared.add("options", settings.options, "Any text, which the library is given.");
+    declared.add("options", settings.options, "Any text, passed to the library.");
   } else if (!is_hosted(settings)) {
     find(settings.name).declare(declared, settings);
   }

@@ -13,8 +13,9 @@ namespace qflint {
 
 /// A built-in environment, or one that Python makes.
 struct EnvChoice : EnvSettings {
-  Value kwargs = {};  ///< For Python's.
-  /// Whether a team's agents act each for itself. With no value, they do if any has choices.
+  Value kwargs = {};  ///< Keyword arguments for an environment that Python makes.
+  /// Whether each agent of a multi-agent task acts separately. If unset, they do if any of them has
+  /// discrete actions.
   std::optional<bool> per_agent = false;
 };
 
@@ -22,8 +23,8 @@ std::vector<std::string> env_names();
 
 inline constexpr std::string_view library_prefix = "lib:";
 
-/// Making one runs the library's code. So its name must come from the user, and never from a file
-/// that only stores it.
+/// Whether the name is "lib:PATH". Making such an environment runs the library's code, so its name
+/// must come from the user, and never from a file that only stores it.
 inline bool is_library(const EnvSettings& settings) {
   return settings.name.starts_with(library_prefix);
 }

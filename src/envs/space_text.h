@@ -12,8 +12,8 @@ struct SpacePair {
   ActionSpace actions;
 };
 
-/// Such as "shape = [4]" and "count = 2". The keys are the members of the two structs. A goal
-/// whose match is custom takes `judge`, and is refused if there is none.
+/// Parses TOML such as "shape = [4]" and "count = 2". The keys are the members of the two structs.
+/// A goal whose match is custom takes `judge`, and is refused if there is none.
 SpacePair parse_spaces(std::string_view observations, std::string_view actions,
                        const Goal::Judge& judge = {});
 

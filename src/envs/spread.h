@@ -6,7 +6,7 @@
 
 namespace qflint::envs {
 
-/// kernels/tasks/spread.h has the task. This adds its picture, and a player to compare with.
+/// kernels/tasks/spread.h has the dynamics. This adds rendering, and a scripted baseline.
 class Spread final : public BuiltinTask<kernels::tasks::Spread> {
  public:
   using Task = kernels::tasks::Spread;

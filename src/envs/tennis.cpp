@@ -16,7 +16,8 @@ constexpr double flight = 9.5;  // Steps for a clean shot to come down to the he
 constexpr double net_height = 0.25;
 constexpr double baseline = 1.05;
 
-constexpr double nearest = 0.15;  // Where a racket may stand.
+// `nearest` and `farthest` bound a racket's distance from the net.
+constexpr double nearest = 0.15;
 constexpr double middle = 0.55;
 constexpr double farthest = 0.95;
 constexpr double rest_height = 0.1;

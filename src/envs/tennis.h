@@ -10,13 +10,14 @@
 namespace qflint::envs {
 
 /// Two rackets keep a ball in play over a net. Each runs (towards the net is negative) and jumps.
-/// Sending the ball over pays 0.1. A drop, an out or a ball in the net pays -0.01 and ends the
-/// episode. Lengths are in half courts from the foot of the net, and times in steps.
+/// The reward is 0.1 for sending the ball over. Dropping it, or hitting it out or into the net,
+/// gives -0.01 and ends the episode. Lengths are in half courts from the foot of the net, and times
+/// in steps.
 class Tennis final : public BuiltinEnv {
  public:
   static constexpr int players = 2;
-  static constexpr int frame = 8;         ///< Values that a player sees of one moment...
-  static constexpr int seen = 3 * frame;  ///< ...and of the last three, oldest first.
+  static constexpr int frame = 8;         ///< Values that a player observes per step.
+  static constexpr int seen = 3 * frame;  ///< A player's observation: three frames, oldest first.
 
   using Moves = std::array<float, std::size_t{2} * players>;
 
@@ -39,7 +40,7 @@ class Tennis final : public BuiltinEnv {
   [[nodiscard]] std::optional<Picture> render() const override;
   State& state() { return state_; }
 
-  /// Players that see the state, and run to where the ball will come down.
+  /// A scripted baseline: each player reads the state, and runs to where the ball will come down.
   [[nodiscard]] Moves scripted_action() const;
 
  private:
@@ -48,7 +49,7 @@ class Tennis final : public BuiltinEnv {
   Observation observe() override { return state_.frames; }
   void push_frames();
 
-  /// The player at fault, if the rally is over.
+  /// Moves the ball, and returns the player at fault if the rally is over.
   std::optional<int> move_ball(const Body& racket_before, Random& random);
 
   State state_;

@@ -9,7 +9,8 @@
 
 namespace qflint {
 
-/// Arrays lie end to end. Text and parts vary in size, so each row of those is kept by itself.
+/// Array observations are stored end to end. Text and parts vary in size, so each such row has its
+/// own ObservationCopy.
 struct ObservationBatch::State {
   ObservationSpace space;
   ActionSpace actions;
@@ -72,7 +73,7 @@ std::span<std::uint8_t> ObservationBatch::masks() {
 void ObservationBatch::set(int row, const Observation& observation) {
   State& state = *state_;
   state.expect_row(row);
-  // Whoever reads an array will look at its values, so one that plainly fits needs no more here.
+  // An array's reader checks its values, so one of the right type and size needs no check here.
   const std::size_t bytes = state.size * element_bytes(state.space.type);
   if (!state.views.empty() || observation.type() != state.space.type ||
       observation.bytes().size() != bytes || !observation.shape().empty()) {
@@ -90,7 +91,7 @@ void ObservationBatch::set(int row, const Observation& observation) {
   const std::size_t count = state.mask_size;
   if (!observation.mask().empty()) {
     check_mask(observation, state.actions, /*last=*/true);
-    state.make_masks();  // A policy takes masks that its space does not declare.
+    state.make_masks();  // A policy accepts masks even if its space is not `masked`.
     std::ranges::copy(observation.mask(), &state.masks[row * count]);
   } else if (!state.masks.empty()) {
     std::fill_n(&state.masks[row * count], count, 1);

@@ -1,13 +1,13 @@
-// State that is written down once. A component lists its fields to an Archive, in one function that
-// serves both saving and loading:
+// Serialisation of state, as for checkpoints. A component lists its fields to an Archive, in one
+// function that serves both saving and loading:
 //
 //   void Noise::visit(const Archive& archive) {
 //     archive.number("draws", draws_);
 //     archive.array("values", values_);
 //   }
 //
-// Each field is a named tensor. Its checks hold in both directions, so a file that is loaded is
-// never trusted, and none is saved that could not be loaded.
+// Each field is a named tensor. It is checked in both directions, so a loaded file is never
+// trusted, and no file is saved that could not be loaded.
 #pragma once
 
 #include <cfloat>
@@ -28,7 +28,7 @@ namespace qflint {
 template <class T>
 std::string tensor_type() {
   if (sizeof(T) == 1) return "U8";
-  // Few readers know the wider unsigned types, so their bits go as signed ones.
+  // Few readers support the wider unsigned types, so those are stored as signed.
   return std::string(std::is_floating_point_v<T> ? "F" : "I").append(std::to_string(8 * sizeof(T)));
 }
 
@@ -45,16 +45,16 @@ class Archive {
    public:
     virtual ~Medium() = default;
     [[nodiscard]] virtual bool loading() const { return false; }
-    /// When loading, the size of a tensor.
+    /// When loading, the size of a tensor in bytes.
     [[nodiscard]] virtual std::uint64_t bytes_of(const std::string& /*name*/) const { return 0; }
-    /// When loading, its type, or nothing if it is absent.
+    /// When loading, a tensor's type, or an empty string if it is absent.
     [[nodiscard]] virtual std::string type_of(const std::string& /*name*/) const { return ""; }
     virtual void tensor(const std::string& name, const std::string& type, const Shape& shape,
                         const Contents& contents) = 0;
   };
 
-  /// The values that a number may have. By default a real one is finite, and a whole one is a count
-  /// that can be added to without overflow.
+  /// The allowed range of a number. By default a float is finite, and an integer is a count that
+  /// can be added to without overflow.
   template <class T>
   struct Bounds {
     double low = std::is_floating_point_v<T> ? -DBL_MAX : 0;
@@ -66,7 +66,7 @@ class Archive {
 
   [[nodiscard]] bool loading() const { return medium_->loading(); }
 
-  /// False for a field that is not in the file being loaded, because an earlier release wrote that.
+  /// False if the file being loaded lacks the field, as one from an earlier release may.
   [[nodiscard]] bool has(std::string_view name) const {
     return !loading() || !type_of(name).empty();
   }
@@ -74,7 +74,7 @@ class Archive {
     return medium_->type_of(whole(name));
   }
 
-  /// The same archive, for a part whose names start with `name.`.
+  /// A view of the archive that prefixes every name with `name.`, for a sub-component.
   [[nodiscard]] Archive in(std::string_view name) const {
     return Archive(*medium_, whole(name) + '.');
   }
@@ -96,7 +96,8 @@ class Archive {
     }
   }
 
-  /// A tensor of any size, which `contents` passes a piece at a time. It may not be called.
+  /// A tensor of any size, which `contents` passes a piece at a time. A medium that only lists the
+  /// tensors does not call `contents`.
   void stream(std::string_view name, const std::string& type, const Shape& shape,
               const Contents& contents) const {
     medium_->tensor(whole(name), type, shape, contents);
@@ -122,20 +123,20 @@ class Archive {
     value = byte != 0;
   }
 
-  /// A vector or a string whose size is fixed...
+  /// A vector or a string of fixed size.
   template <class Values, class T = typename Values::value_type>
   void array(std::string_view name, Values& values, Bounds<T> bounds = {}) const {
     tensor(name, std::span(values), {std::ssize(values)}, bounds);
   }
 
-  /// ...and one whose size is loaded too.
+  /// A vector or a string that is resized to fit when it is loaded.
   template <class Values, class T = typename Values::value_type>
   void list(std::string_view name, Values& values, Bounds<T> bounds = {}) const {
     if (loading()) values.resize(medium_->bytes_of(whole(name)) / sizeof(T));
     array(name, values, bounds);
   }
 
-  /// As a list of one or none.
+  /// An optional value, stored as a list of one element or none.
   template <class T>
   void optional(std::string_view name, std::optional<T>& value) const {
     std::vector<T> values;
@@ -155,7 +156,8 @@ class Archive {
     for (std::size_t i = 0; i < records.size(); ++i) records[i].*field = static_cast<T>(values[i]);
   }
 
-  /// The same for a field that is a vector or a string: `name.sizes`, and `name.values` end to end.
+  /// Like `column`, for a field that is a vector or a string. It is stored as two tensors:
+  /// `name.sizes`, and `name.values` end to end.
   template <class Record, class Values, class T = typename Values::value_type>
   void ragged(std::string_view name, std::vector<Record>& records, Values Record::*field) const {
     const Archive part = in(name);

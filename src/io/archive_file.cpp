@@ -25,7 +25,7 @@ class RunningHash {
   XXH3_state_t state_ = {};
 };
 
-/// Lists the tensors, and leaves their contents alone.
+/// A dry run, which lists the tensors without reading their contents.
 struct ArchivePlanner final : Archive::Medium {
   void tensor(const std::string& name, const std::string& type, const Archive::Shape& shape,
               const Archive::Contents& /*contents*/) override {

@@ -13,14 +13,14 @@
 
 namespace qflint {
 
-/// Whole or not at all. `visit` is called twice and must list the same fields: first to plan the
-/// header, and then for the contents. A field that fails its check is an Error. `before_commit` is
-/// called once it is all written, before it takes its name.
+/// Writes the file atomically. `visit` is called twice and must list the same fields: first to plan
+/// the header, and then for the contents. A field that fails its check is an Error. `before_commit`
+/// is called once everything is written, before the file is renamed to `path`.
 void write_archive(const std::filesystem::path& path, std::map<std::string, std::string> metadata,
                    const std::function<void(const Archive&)>& visit,
                    const std::function<void()>& before_commit = {});
 
-/// Reads just the header of any safetensors file. Errors leave the file's name out.
+/// Opens any safetensors file, and reads only its header at first. Errors omit the file's name.
 class ArchiveReader final : public Archive::Medium {
  public:
   explicit ArchiveReader(const std::filesystem::path& path);
@@ -28,7 +28,7 @@ class ArchiveReader final : public Archive::Medium {
   [[nodiscard]] const SafetensorsHeader& header() const { return header_; }
   [[nodiscard]] std::uint64_t size() const { return file_.size(); }
 
-  /// As Safetensors::checksum. It reads the whole file.
+  /// The same as Safetensors::checksum. It reads the whole file.
   [[nodiscard]] std::string checksum() const;
 
   [[nodiscard]] bool loading() const override { return true; }

@@ -14,7 +14,7 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-/// Without their quotes and the spaces round them.
+/// Splits a line into cells, and strips their quotes and surrounding spaces.
 Cells split_cells(std::string_view line, char separator) {
   Cells cells(1);
   bool quoted = false;

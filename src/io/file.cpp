@@ -22,7 +22,8 @@ std::string last_error() { return std::generic_category().message(errno); }
   fail("cannot write {}: {}", path.string(), cause);
 }
 
-/// The path is at fault, unless the disk is full or the path was sound when its folder was pinned.
+/// Throws an InputError, since the path is at fault, unless the disk is full or the path is in a
+/// pinned folder and so was valid. Those throw an Error.
 [[noreturn]] void cannot_create(const std::filesystem::path& path) {
   const int error = errno;
   const std::string message =

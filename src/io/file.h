@@ -28,7 +28,7 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
-/// Keeps other writers out of a folder. The system lets go of it if the process is killed.
+/// Keeps other writers out of a folder. The OS releases the lock if the process is killed.
 class FolderLock {
  public:
   /// Refuses a folder that is locked.
@@ -40,8 +40,9 @@ class FolderLock {
   /// Whether a path still leads to the folder that was locked.
   [[nodiscard]] bool holds(const std::filesystem::path& folder) const;
 
-  /// While it lives, the files that its thread opens, makes or removes under `name` are in the
-  /// folder that was locked, even if that name has come to mean another since `holds` was asked.
+  /// While a Pin exists, paths under `name` that its thread opens, creates or removes resolve to
+  /// the locked folder, even if `name` has come to refer to another folder since `holds` was
+  /// called.
   class Pin {
    public:
     Pin(const FolderLock& lock, const std::filesystem::path& name);
@@ -49,7 +50,7 @@ class FolderLock {
     Pin& operator=(const Pin&) = delete;
     ~Pin();
 
-    /// A path from the pinned folder, if it is under that, or else from the working directory.
+    /// A path relative to the pinned folder if it is under that, or else to the working directory.
     struct Place {
       const os::Folder& folder;
       std::filesystem::path name;
@@ -67,12 +68,12 @@ class FolderLock {
   os::Process process_;
 };
 
-/// A whole file. One that is missing, unreadable or larger than `limit` is an InputError.
+/// Reads a whole file. One that is missing, unreadable or larger than `limit` is an InputError.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
-/// A file that appears whole or not at all. It is written beside its destination and renamed by
-/// `commit`, so that neither a crash nor a full disk can damage what was there. It stays in the
-/// folder where it began, whatever that path comes to mean.
+/// A file that appears whole or not at all. It is written as a temporary file beside its
+/// destination and renamed by `commit`, so that neither a crash nor a full disk can damage what was
+/// there. It stays in the folder where it began, even if that folder is renamed or replaced.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
@@ -84,7 +85,7 @@ class AtomicFile {
   void seek(std::uint64_t offset);
   void commit();
 
-  /// The file that a draft was to become, if `path` is named like one: a killed writer leaves it.
+  /// If `path` is named like the temporary file that a killed writer leaves, its destination.
   static std::optional<std::filesystem::path> destination_of(const std::filesystem::path& path);
 
  private:
@@ -99,8 +100,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// Adds to the end of a file, making it if need be.
 void append_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// On Windows, a program such as a spreadsheet can bar writers from a file that it reads. It cannot
-/// while the result lives. Elsewhere that is null.
+/// On Windows, a program such as a spreadsheet can lock writers out of a file that it reads.
+/// Holding the returned handle prevents that. On other systems the result is null.
 std::unique_ptr<os::File> keep_writable(const std::filesystem::path& path);
 
 /// Keeps only the first `size` bytes.

@@ -39,8 +39,8 @@ struct Region {
   int top, left, bottom, right;  ///< All inclusive.
 };
 
-/// The part of `picture` that differs from `previous`. A frame cannot be empty, so at least a
-/// pixel.
+/// The bounding box of the pixels that differ from `previous`. It has at least one pixel, since a
+/// frame cannot be empty.
 Region changed_region(const Picture& previous, const Picture& picture) {
   if (previous.pixels.empty()) return {0, 0, picture.height - 1, picture.width - 1};
   Region region{picture.height, picture.width, 0, 0};
@@ -64,7 +64,7 @@ IndexedPixels quantise(const std::vector<Rgb>& pixels) {
   struct Shade {
     Rgb colour = 0;
     std::int64_t count = 0;
-    int error = 3 * 256 * 256;  ///< To its nearest entry so far.
+    int error = 3 * 256 * 256;  ///< Squared distance to the nearest palette entry so far.
     GifPixelType entry = 0;
   };
   std::vector<Rgb> sorted = pixels;

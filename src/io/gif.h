@@ -10,8 +10,8 @@ struct GifFileType;
 
 namespace qflint {
 
-/// Makes an animated GIF that loops for ever. Each picture is compressed as it arrives, and only
-/// the latest is kept. A picture of up to 256 colours is stored exactly.
+/// Makes an animated GIF that loops for ever. Each image is compressed as it arrives, and only the
+/// latest is kept. An image of up to 256 colours is stored exactly.
 class GifWriter {
  public:
   /// A GIF counts time in hundredths of a second, and viewers show at most 50 frames a second.
@@ -20,10 +20,10 @@ class GifWriter {
   GifWriter& operator=(const GifWriter&) = delete;
   ~GifWriter() = default;
 
-  /// Every picture has the size of the first.
+  /// Every image must have the size of the first.
   void add(const Picture& picture);
 
-  /// The whole file. The writer is then ready for another.
+  /// Returns the file's bytes. The writer is then ready to start another GIF.
   [[nodiscard]] std::vector<std::uint8_t> finish();
 
  private:

@@ -11,7 +11,7 @@ std::optional<double> parse_number(std::string_view text) {
   double number = 0;
   const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return {};
-  // Digits that overflow a double, or that underflow it, spell none of its values.
+  // Reject digits that overflow a double to infinity or underflow it to zero.
   const bool has_a_digit = text.find_first_of("123456789") < text.find_first_of("eE");
   if (has_a_digit && (std::isinf(number) || number == 0)) return {};
   return number;

@@ -55,7 +55,7 @@ std::uint64_t tensor_bytes(const std::string& name, const SafetensorsHeader::Ent
 
 SafetensorsHeader::Entry parse_tensor(const std::string& name, const Value& entry,
                                       std::uint64_t data_size) {
-  // Unlike the keys of settings, these have one spelling.
+  // Unlike settings' keys, these are matched exactly, so Value::find is not used.
   const auto field = [&](std::string_view key) -> const Value* {
     const auto& fields = expect<Value::Table>(&entry, name);
     const auto found = std::ranges::find(fields, key, &Value::Member::key);
@@ -89,7 +89,7 @@ void check_coverage(const SafetensorsHeader& header, std::uint64_t data_size) {
   require(next == data_size, "it has bytes after its last tensor");
 }
 
-/// JSON replaces the bytes that are not.
+/// `to_json` replaces invalid UTF-8, so only valid text survives a round trip.
 bool is_utf8(const std::string& text) {
   return *parse_json(to_json({text})).as<std::string>() == text;
 }

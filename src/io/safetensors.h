@@ -32,12 +32,12 @@ struct TensorView {
   std::string_view bytes;
 };
 
-/// What a file says of itself. The tensors' bytes can be streamed behind it.
+/// A file's metadata and tensor layout, without the tensors' bytes, which can be streamed after it.
 struct SafetensorsHeader {
   struct Entry {
     std::string type;
     std::vector<std::int64_t> shape;
-    std::uint64_t start = 0;  ///< From the end of the header.
+    std::uint64_t start = 0;  ///< A byte offset from the end of the header.
     std::uint64_t size = 0;   ///< In bytes.
   };
 
@@ -54,16 +54,16 @@ struct SafetensorsHeader {
   /// Refuses tensors that do not exactly cover `data_size` bytes.
   static SafetensorsHeader parse(std::string_view json, std::uint64_t data_size);
 
-  /// Both of those, on a file.
+  /// Reads a file's header, with `json_length` and `parse`.
   static SafetensorsHeader read(const InputFile& file, std::uint64_t limit);
 
   /// Makes room for a tensor. Refuses a shape whose size overflows.
   void add(const std::string& name, std::string type, std::vector<std::int64_t> shape);
 
-  /// Sets each tensor's start, so that all are aligned, and gives the bytes that go before them.
+  /// Sets each tensor's `start`, so that all are aligned, and returns the serialised header.
   std::string lay_out(std::uint64_t limit);
 
-  /// As Safetensors::checksum, from the XXH3 of each tensor's bytes.
+  /// The same as Safetensors::checksum. `hash_of` gives the XXH3 of a tensor's bytes.
   [[nodiscard]] std::string checksum(
       const std::function<std::uint64_t(const std::string& name)>& hash_of) const;
 };
@@ -79,10 +79,10 @@ struct Safetensors {
   /// Refuses anything that is not a whole, consistent file.
   static Safetensors parse(std::string_view bytes);
 
-  /// Whole or not at all. Refuses metadata that `parse` could not give back.
+  /// Writes the file atomically. Refuses metadata that `parse` could not read back.
   void write(const std::filesystem::path& path) const;
 
-  /// Of the file. It refuses what `write` would.
+  /// The size of the file in bytes. It refuses what `write` would.
   [[nodiscard]] std::uint64_t size() const;
 
   void add(const Tensor& tensor);

@@ -1,4 +1,4 @@
-// The file is a run of TFRecords, each of which holds one Event message:
+// The file is a sequence of TFRecords, each of which holds one Event message:
 //
 //   length (8 bytes), masked CRC of the length (4), message, masked CRC of the message (4)
 #include "io/tensorboard.h"
@@ -69,7 +69,7 @@ std::string event_file_name(int number) {
   return number == 0 ? EventLog::first_file : fmt::format("{}.{:04}", EventLog::first_file, number);
 }
 
-/// What TensorBoard makes of a folder's files.
+/// Reads a folder's event files as TensorBoard would, to find the steps that it would show.
 struct Reading {
   explicit Reading(const std::filesystem::path& folder) {
     for (; exists(folder / event_file_name(files)); ++files) {
@@ -101,7 +101,7 @@ struct Reading {
   std::vector<std::int64_t> steps;
 };
 
-/// An Event that has only its time so far.
+/// Starts an Event message, with only its wall time.
 std::string event_now() {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   std::string message;

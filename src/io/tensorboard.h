@@ -12,8 +12,9 @@ namespace qflint {
 /// Castagnoli's CRC-32.
 std::uint32_t crc32c(std::string_view bytes);
 
-/// A folder's scalars for TensorBoard, which may be reading them as they are written. It cannot go
-/// back in a file, so nothing is ever cut: a marker tells it to forget the events from a step on.
+/// Writes scalars to a folder for TensorBoard, which may be reading them as they are written. It
+/// cannot seek back, so a file is never truncated: a marker tells it to discard the events from a
+/// given step on.
 class EventLog {
  public:
   static constexpr const char* first_file = "events.out.tfevents.qflint";
@@ -23,8 +24,8 @@ class EventLog {
     double value;
   };
 
-  /// Takes back the events that are later than `last_step`. No reader gets past a damaged record,
-  /// so if the newest file has one, it starts another: `first_file`.0001, and so on.
+  /// Discards the events after `last_step`. No reader gets past a damaged record, so if the newest
+  /// file has one, this starts another: `first_file`.0001, and so on.
   EventLog(const std::filesystem::path& folder, std::int64_t last_step);
 
   /// The name of the file that is being written.
@@ -33,7 +34,7 @@ class EventLog {
   void append(const std::filesystem::path& folder, std::int64_t step,
               std::span<const Scalar> scalars) const;
 
-  /// Those of the events that have not been taken back.
+  /// The steps of the events that have not been discarded.
   static std::vector<std::int64_t> steps_in(const std::filesystem::path& folder);
 
  private:

@@ -35,9 +35,9 @@ void refuse_endless_keys(std::string_view text, const std::string& name) {
   }
 }
 
-/// TOML takes `seed` and `Seed` for two keys, and "replay.alpha" in quotes for one outside
-/// [replay]. This gives one table for each name, in the order of the lines, and refuses a key given
-/// twice.
+/// TOML treats `seed` and `Seed` as two keys, and a quoted "replay.alpha" as a key outside
+/// [replay]. This merges such spellings into one table for each name, in the order of the lines,
+/// and refuses a key given twice.
 Value join_spellings(const Value& table, bool verbatim) {
   const Value::Table given = leaves(table, verbatim);
   require(given.size() <= max_keys, "{}: there are more than {} keys", table.origin, max_keys);
@@ -53,7 +53,7 @@ Value join_spellings(const Value& table, bool verbatim) {
   return joined;
 }
 
-/// `name` is followed by the line number if `numbered`.
+/// Converts a TOML node to a Value. Its origin is `name`, with the line number if `numbered`.
 Value convert(const toml::node& node, const std::string& name, bool numbered, bool verbatim,
               int depth = 0) {
   Value value;
@@ -97,14 +97,14 @@ std::string line_of(const std::string& text, std::size_t number) {
   return line;
 }
 
-/// What people type that TOML does not take: True, .5, 1., 007, and text with no quotes.
+/// Accepts what people type that is not valid TOML: True, .5, 1., 007, and text with no quotes.
 Value read_loosely(std::string_view text, const std::string& origin) {
   if (fold(text) == "true" || fold(text) == "false") return {fold(text) == "true", origin};
   if (const std::optional<double> number = parse_number(text)) return {*number, origin};
   return {std::string(text), origin};
 }
 
-/// For a line whose value is one of those, how TOML spells it.
+/// Suggests the TOML spelling for a line whose value only `read_loosely` accepts.
 std::string suggest_spelling(std::string_view line) {
   const std::size_t equals = line.find('=');
   if (equals == std::string_view::npos) return "";

@@ -14,7 +14,7 @@ inline constexpr std::size_t max_toml_bytes = 1'000'000;
 /// Keys that differ only in spelling are one key, and are refused if given twice.
 Value parse_toml(std::string_view text, const std::string& name);
 
-/// Refuses a file of more than 1 MB, and one that sets nothing, as a failed download leaves.
+/// Refuses a file of more than 1 MB, and one that sets nothing, such as a failed download leaves.
 Value read_toml(const std::filesystem::path& path);
 
 /// One value as it is typed on a command line, where text needs no quotes.

@@ -5,8 +5,9 @@
 
 namespace qflint {
 
-/// A text file's contents as UTF-8, with no byte-order mark and with \n for every line's end.
-/// UTF-16 is known by its mark, or by the zero byte of its first character. `name` is for messages.
+/// A text file's contents as UTF-8, with no byte-order mark and with \n for every line ending.
+/// UTF-16 is recognised by that mark, or by the zero byte of its first character. `name` is for
+/// messages.
 std::string to_utf8(std::string_view bytes, const std::string& name);
 
 }  // namespace qflint

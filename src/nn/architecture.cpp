@@ -10,7 +10,7 @@
 namespace qflint {
 namespace {
 
-/// One of a list, and the setting that asked for it.
+/// One entry of a list of layers. `label` names the setting that asked for it, for messages.
 struct Listed {
   LayerSettings layer;
   std::string label;
@@ -24,7 +24,7 @@ bool holds(const LayerSettings& layer, const Test& test) {
          std::ranges::any_of(layer.layers, [&](const auto& inner) { return holds(inner, test); });
 }
 
-/// A network's layers before the parts are joined, and after.
+/// A network's layers: `encoder` runs on each image before the parts are joined, and `trunk` after.
 struct Outline {
   Outline(const NetworkSettings& settings, const std::string& table) {
     if (settings.layers.empty()) {
@@ -69,8 +69,8 @@ struct Outline {
     list.push_back({{kind_of(layers::Activate{{}, settings.activation})}, layer.label});
   }
 
-  /// At the join if there is one. Or else at the first dense or recurrent layer, if one before it
-  /// needs an image.
+  /// Splits the list into `encoder` and `trunk` at its "concat", if it has one. Otherwise it splits
+  /// at the first dense or recurrent layer, provided that a layer before that needs an image.
   void divide() {
     const auto is_join = [](const Listed& one) { return fold(one.layer.kind) == join_kind; };
     const auto is_dense = [](const Listed& one) {
@@ -119,14 +119,14 @@ class Builder {
   Builder(const NetworkSettings& settings, const std::string& table)
       : settings_(settings), table_(table), outline_(settings, table) {}
 
-  /// Names from now on start with this.
+  /// Sets the prefix for the names of the layers that are added next.
   void enter(std::string scope) {
     scope_ = std::move(scope);
     counts_.clear();
   }
 
-  /// Adds some inputs and their encoders, and gives what is to be joined. With `apart`, each
-  /// encoder has a scope of its own.
+  /// Adds some inputs and their encoders, and returns the values to be concatenated. With `apart`,
+  /// each encoder has its own name prefix.
   std::vector<ValueId> encode(std::span<const Port> ports, bool apart) {
     if (!outline_.encoder.empty() && !has_image(ports)) {
       refuse(
@@ -137,7 +137,7 @@ class Builder {
     return encode_more(ports, apart);
   }
 
-  /// The same for any inputs, of which some may have been added already.
+  /// Like `encode`, but the inputs need include no image, and some may have been added already.
   std::vector<ValueId> encode_more(std::span<const Port> ports, bool apart) {
     std::vector<ValueId> values;
     for (const Port& port : ports) {
@@ -149,7 +149,7 @@ class Builder {
     return values;
   }
 
-  /// A dense layer reads a lone image as it is.
+  /// Concatenates the values. A lone vector, or a lone image before a dense layer, is left as is.
   ValueId join(const std::vector<ValueId>& values) {
     const bool dense_next = outline_.trunk.empty() || fold(outline_.trunk[0].layer.kind) == "dense";
     if (values.size() == 1 && (dense_next || !network()[values[0]].shape.image)) return values[0];
@@ -159,7 +159,7 @@ class Builder {
   ValueId trunk(ValueId x) { return apply(outline_.trunk, x); }
   ValueId trunk(ValueId x, const Outline& other) { return apply(other.trunk, x); }
 
-  /// Takes the trunk's first layers out of it, up to its last recurrent one, and applies them.
+  /// Removes the trunk's layers up to its last recurrent one, and applies them to `seen`.
   void remember(std::vector<ValueId>& seen) {
     std::vector<Listed>& trunk = outline_.trunk;
     const auto end =
@@ -172,7 +172,7 @@ class Builder {
     enter("");
   }
 
-  /// A dueling stream's own hidden layer.
+  /// Adds the hidden layer of one dueling stream.
   ValueId stream(ValueId x) {
     std::vector<Listed> list;
     Outline::add_hidden(list, {{"dense", settings_.dueling_hidden}, table_ + ".dueling_hidden"},

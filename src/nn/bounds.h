@@ -1,4 +1,4 @@
-// The formulas of kernels/math/bounds.h, for value `i` of a space's actions.
+// Maps value `i` of an action between [-1, 1] and its bounds, by kernels/math/bounds.h.
 #pragma once
 
 #include <cstddef>

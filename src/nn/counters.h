@@ -7,10 +7,10 @@
 
 namespace qflint {
 
-/// How far an agent has come, on the host and on its device.
+/// An agent's counts of steps, updates and episodes, on the host and on its device.
 ///
-/// The device counts the updates as it makes them. It counts the steps and the episodes too while
-/// it runs the environments, and is otherwise told them.
+/// The device counts the updates as it makes them. It also counts the steps and episodes while it
+/// runs the environments. Otherwise the host uploads those with `publish`.
 struct Counters {
   explicit Counters(kernels::Device& device) : on_device(device, 1), updates(device, 1) {}
 
@@ -19,7 +19,7 @@ struct Counters {
 
   Counts on_host;
   kernels::Buffer<Counts> on_device;
-  kernels::Buffer<std::uint64_t> updates;  ///< Also the random counter of an update's draws.
+  kernels::Buffer<std::uint64_t> updates;  ///< Also the RNG counter for an update's draws.
 };
 
 }  // namespace qflint

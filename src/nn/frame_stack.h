@@ -10,7 +10,7 @@
 
 namespace qflint {
 
-/// Makes a frame of an observation, with a Preprocessor for each of its parts.
+/// Converts an observation to a frame, with a Preprocessor for each of its parts.
 class FrameMaker {
  public:
   explicit FrameMaker(const Frames& frames) : has_parts_(frames.has_parts()) {
@@ -19,7 +19,7 @@ class FrameMaker {
     }
   }
 
-  /// The observation has been checked against the space.
+  /// The observation must have been checked against the space.
   void apply(const Observation& observation, std::byte* frame) {
     if (!has_parts_) return parts_[0].preprocessor.apply(observation, frame);
     if (observation.type() != ElementType::parts) {

@@ -93,7 +93,7 @@ void copy_statistics(const Frames& from, std::span<const float> given, const Fra
     const auto same = std::ranges::find(from.parts(), part.name, &FramePart::name);
     if (!part.port.is_vector || same == from.parts().end()) continue;
     for (const int row : {0, 1}) {
-      // Of a team's, only the critics have the state, which comes last.
+      // In a multi-agent task only the critics see the global state, which comes last.
       std::copy_n(&given[row * from.vector_size() + same->port.start / sizeof(float)],
                   std::min(part.port.shape.size(), same->port.shape.size()),
                   &wanted[row * to.vector_size() + part.port.start / sizeof(float)]);

@@ -1,12 +1,13 @@
-// How observations lie in memory.
+// The memory layout of observations.
 //
 // A frame is one observation as it is stored: its parts side by side, each in its own type. A stack
 // is the latest few frames. A batch, which networks read, has the stacks of several rows:
 //
 //   [rows][every part that is a vector of floats]   [rows][an image]   [rows][a text]   ...
 //
-// So the vectors are one matrix, which can be normalised and joined to an action in one operation.
-// An observation with no parts is a batch of one array, in the order of its stack.
+// So the float vectors form one matrix, which can be normalised and joined to an action in one
+// operation. For an observation with no parts, a batch is one array, with each row in the order of
+// its stack.
 #pragma once
 
 #include <algorithm>
@@ -21,21 +22,22 @@
 
 namespace qflint {
 
-/// An input that a network can have, and where it lies in a batch.
+/// An input that a network can have, and its location in a batch.
 struct Port {
   std::string name;  ///< "observation", "observation.PART" or "actors.N.observation".
   ValueShape shape;
-  bool is_vector = false;  ///< Whether it is some columns of the vectors.
-  std::size_t start = 0;   ///< If so, the bytes before those. If not, a row's in earlier arrays.
+  bool is_vector = false;  ///< Whether it is a range of columns in the matrix of vectors.
+  /// A vector's byte offset within a row. For other ports, the bytes per row of earlier arrays.
+  std::size_t start = 0;
 };
 
 struct FramePart {
-  Port port;  ///< Its whole stack.
+  Port port;  ///< The network input that holds this part's whole stack.
   std::string name;
-  ObservationSpace space;  ///< These two are its own, as if it were all that was seen.
+  ObservationSpace space;  ///< `space` and `settings` treat the part as a whole observation.
   FrameSettings settings;
   ValueShape frame;
-  std::size_t offset = 0;  ///< Within a frame, in bytes.
+  std::size_t offset = 0;  ///< The part's byte offset within a frame.
 };
 
 class Frames {
@@ -43,27 +45,28 @@ class Frames {
   /// Refuses settings that suit no part of the space.
   Frames(const ObservationSpace& space, const FrameSettings& settings);
 
-  /// A space with no parts has one here, which has no name.
+  /// A space with no parts is treated as one unnamed part.
   [[nodiscard]] const std::vector<FramePart>& parts() const { return parts_; }
   [[nodiscard]] bool has_parts() const { return has_parts_; }
 
-  /// With several agents, the columns that each sees.
+  /// In a multi-agent task, the columns that each agent observes.
   [[nodiscard]] const std::vector<Port>& shares() const { return shares_; }
 
-  /// A frame as one array. Parts of several types are bytes.
+  /// The shape of a frame as one array. With parts of several types, it is an array of bytes.
   [[nodiscard]] const ValueShape& frame() const { return frame_; }
   [[nodiscard]] int stack() const { return stack_; }
 
-  /// Floats in a row of the vectors.
+  /// The number of floats in a row of the matrix of vectors.
   [[nodiscard]] int vector_size() const { return vector_size_; }
   [[nodiscard]] std::size_t batch_bytes(std::size_t rows) const { return rows * row_bytes_; }
 
-  /// Whether a batch's rows simply follow one another, so that two batches in a row are one.
+  /// Whether each row of a batch is contiguous, so that two adjacent batches form one batch.
   [[nodiscard]] bool is_one_array() const {
     return parts_.size() == 1 || row_bytes_ == vector_size_ * sizeof(float);
   }
 
-  /// Where a port's first row is in a batch, and the bytes from there to its next.
+  /// `start_of` is the byte offset of a port's first row in a batch, and `stride_of` the bytes from
+  /// one row to the next.
   [[nodiscard]] static std::size_t start_of(const Port& port, std::size_t rows) {
     return port.is_vector ? port.start : rows * port.start;
   }
@@ -71,7 +74,7 @@ class Frames {
     return port.is_vector ? vector_size_ * sizeof(float) : port.shape.bytes();
   }
 
-  /// Where the first frame that a part shows is within a stack. Text shows only its newest.
+  /// The byte offset within a stack of the first frame that a part uses. Text uses only the newest.
   [[nodiscard]] std::size_t first_of(const FramePart& part) const {
     return (stack_ - part.settings.stack) * frame_.bytes() + part.offset;
   }
@@ -90,7 +93,7 @@ class Frames {
     }
   }
 
-  /// The same, into a batch on the host.
+  /// Copies one row's stack into a batch on the host.
   void place(std::span<const std::byte> stack, std::size_t row, std::size_t rows,
              std::byte* batch) const {
     place(stack, row, rows, [batch](std::size_t offset, std::span<const std::byte> piece) {
@@ -98,7 +101,8 @@ class Frames {
     });
   }
 
-  /// Of every port, in a batch on a device. The vectors may have been copied to elsewhere.
+  /// A view of every port in a batch on a device. `vectors`, if given, is a copy of the matrix of
+  /// vectors to use in its place.
   [[nodiscard]] InputViews views(std::byte* batch, int rows, kernels::Matrix vectors = {}) const;
 
  private:
@@ -113,7 +117,7 @@ class Frames {
   std::size_t row_bytes_ = 0;
 };
 
-/// Copies the statistics of the vectors that both have: the means, and then the scales.
+/// Copies the normalisation statistics (means, then scales) of the vector parts that both have.
 void copy_statistics(const Frames& from, std::span<const float> given, const Frames& to,
                      std::span<float> wanted);
 

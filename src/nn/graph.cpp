@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t max_inputs_of_a_node = 2 * max_parts;
 constexpr std::size_t max_name_length = 100;
 
-/// A node, in the types that settings have.
+/// A node as a file stores it, in the types that Settings can bind to.
 struct StoredNode {
   [[nodiscard]] Settings declared() {
     Settings list;
@@ -28,7 +28,7 @@ struct StoredNode {
   std::vector<std::string> inputs = {};
 };
 
-/// Names go into the exports, as those of C's arrays and of ONNX's values.
+/// Names are restricted because the exports use them for C arrays and ONNX values.
 bool is_plain_name(const std::string& name) {
   const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
   const auto is_plain = [&](char c) {

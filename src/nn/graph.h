@@ -1,4 +1,4 @@
-// A network as data, which is how files hold it. docs/files.md gives the form.
+// Serialises a network's graph for files. docs/files.md gives the format.
 #pragma once
 
 #include <optional>
@@ -11,18 +11,18 @@
 
 namespace qflint {
 
-/// Where a file's metadata holds its graph. A user's note may be called "graph".
+/// The metadata key of a file's graph. It has a prefix because a user's note may be called "graph".
 inline constexpr const char* graph_key = "qflint.graph";
 
-/// Its nodes in order, each with its name, its kind, its inputs' names and its settings; and the
-/// names of its outputs. The shapes follow from those of the inputs, and are left out.
+/// Writes the nodes in order, each with its name, kind, inputs' names and settings, and then the
+/// names of the outputs. Shapes follow from those of the inputs, and are left out.
 Value write_graph(const Network& network);
 
-/// Trusts nothing in it. `ports` are the inputs that it may have.
+/// Reads an untrusted graph, and validates all of it. `ports` are the inputs that it may have.
 Network read_graph(const Value& graph, std::span<const Port> ports);
 
-/// The first thing that would make one compute something else than the other from the same tensors,
-/// taken in order; or nothing. What the layers are named does not matter.
+/// Describes the first difference that would make two networks compute different results from the
+/// same tensors, taken in order. Nullopt if there is none. Layer names do not matter.
 std::optional<std::string> first_difference(const Network& given, const Network& expected);
 
 }  // namespace qflint

@@ -5,14 +5,14 @@
 
 namespace qflint {
 
-/// Takes moments over the rows of every rank, so that each rank has the same.
+/// Updates running means and variances from the rows of every rank, so that all ranks agree.
 class JointMoments {
  public:
   JointMoments(kernels::Device& device, std::size_t columns)
       : device_(device),
         parts_(device, device.ranks() != nullptr ? device.ranks()->size() * columns : 0) {}
 
-  /// `op` has this rank's rows.
+  /// `op` holds only this rank's rows.
   void update(const kernels::UpdateMoments& op) {
     Ranks* ranks = device_.ranks();
     if (ranks == nullptr) return device_.run(op);

@@ -23,7 +23,7 @@
 
 namespace qflint {
 
-/// Every kind of layer. The exports visit this, so one that they lack does not compile.
+/// Every kind of layer. The exporters visit this, so a kind that they lack does not compile.
 using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers::Activate,
                            layers::LayerNorm, layers::Add, layers::Concat, layers::Embedding,
                            layers::Recurrent, layers::MeanPool, layers::Dueling, layers::Factored,
@@ -32,7 +32,7 @@ using Layer = std::variant<layers::Input, layers::Dense, layers::Conv2d, layers:
 /// One of each kind with its defaults, and one for each activation and each recurrent cell.
 const std::vector<Layer>& layer_kinds();
 
-/// The one of that name among them, in any letter case.
+/// The entry of `layer_kinds` with that name, in any letter case.
 std::optional<Layer> find_kind(std::string_view kind);
 
 std::string kind_of(const Layer& layer);

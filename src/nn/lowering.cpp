@@ -68,7 +68,7 @@ class Lowering {
     wants_grad_[id] = view.grad.data != nullptr;
   }
 
-  /// Gives the last node that the stage takes in.
+  /// Adds a stage that starts at `first`, and returns the last node that is fused into it.
   ValueId add_stage(ValueId first) {
     const Node& node = network_[first];
     Stage& stage = stages_.emplace_back(Stage{node.layer, {&device_, options_.rows}, first, first});
@@ -200,7 +200,7 @@ class Lowering {
     }
   }
 
-  /// Tells a stage where to put the gradient of one of its inputs.
+  /// Tells a stage where to write the grad of one of its inputs.
   void direct_grad(Stage& stage, Operand& input, ValueId id) {
     const auto [owner, column] = stage.call.stack.empty() ? std::pair(id, 0) : owner_of_grad(id);
     Operand& value = values_[owner];
@@ -219,7 +219,8 @@ class Lowering {
                           input.grad, value.grad, accumulates});
   }
 
-  /// If only one plain part of a concatenation wants a gradient: that part, and its first column.
+  /// If `id` is a concatenation of which only one part needs a grad, and that part is not
+  /// interleaved, returns the part and its first column. Otherwise returns `id` and 0.
   [[nodiscard]] std::pair<ValueId, int> owner_of_grad(ValueId id) const {
     const std::vector<ValueId>& parts = network_[id].inputs;
     const auto wants = [&](ValueId part) -> bool { return wants_grad_[part]; };
@@ -238,7 +239,7 @@ class Lowering {
   LoweringOptions options_;
   std::vector<int> readers_;
   std::vector<bool> wants_grad_;
-  std::vector<bool> has_grad_;  ///< Whether a later layer, or the caller, writes it.
+  std::vector<bool> has_grad_;  ///< Whether a later layer or the caller writes each value's grad.
   std::vector<Operand> values_;
   std::map<ValueId, OutputView> outputs_;
   std::map<std::pair<ValueId, Conversion>, kernels::Matrix> converted_;

@@ -1,10 +1,10 @@
-// From a graph to the calls that run it, and the memory that they use.
+// Lowers a graph to the calls that run it, and allocates the memory that they use.
 //
-//   - An activation is fused into the layer before it, and a run of dense layers is one call.
-//   - A concatenation of columns that lie side by side already is no call at all.
-//   - Only gradients that lead to a parameter, or that the caller wants, are found. A dense layer
-//     after a concatenation finds just the columns that are needed, as of a critic's action.
-//   - Where a value is read twice, the second gradient is added to the first.
+//   - An activation is fused into the layer before it, and consecutive dense layers are one call.
+//   - A concatenation of columns that are already adjacent in memory needs no call.
+//   - Only grads that lead to a parameter, or that the caller wants, are computed. A dense layer
+//     after a concatenation computes just the columns that are needed, such as a critic's action.
+//   - Where a value is read twice, the second grad is added to the first.
 #pragma once
 
 #include <cstdint>
@@ -21,24 +21,24 @@ namespace qflint {
 struct Stage {
   Layer layer;
   layers::Call call;
-  ValueId first;                          ///< It stands for the nodes from this one...
-  ValueId last;                           ///< ...to this.
-  std::vector<std::size_t> offsets = {};  ///< Of its tensors.
+  ValueId first;                          ///< The first node that the stage covers.
+  ValueId last;                           ///< The last node that it covers.
+  std::vector<std::size_t> offsets = {};  ///< Its tensors' offsets in the parameter block.
   bool runs_forward = true;
   bool runs_backward = false;
-  int state_start = -1;  ///< Its first column of the recurrent state, if it has any.
+  int state_start = -1;  ///< Its first column of the hidden state, or -1 if it has none.
 
-  /// What comes before it, to bring its inputs into the form that it reads. Sizes are of one row.
+  /// Conversions that run first, to put its inputs in the form that it reads. Sizes are per row.
   std::vector<kernels::ScaleBytes> scalings = {};
   std::vector<kernels::Rearrange> rearrangements = {};
-  /// What comes after it on the way back, to take its inputs' gradients through their activations
-  /// and add them to those from other layers.
+  /// Operations that follow its backward call. They backpropagate its inputs' grads through any
+  /// fused activations, and add them to the grads from other layers.
   std::vector<kernels::ActivationBackward> sums = {};
 };
 
 struct Lowered {
   std::vector<Stage> stages;
-  std::vector<layers::Operand> values;  ///< For each node, but for those inside a stage.
+  std::vector<layers::Operand> values;  ///< One per node. Those inside a stage are left empty.
   std::vector<kernels::Buffer<std::byte>> memory;
 };
 

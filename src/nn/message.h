@@ -9,10 +9,11 @@
 
 namespace qflint {
 
-/// Several arrays in one block, on the host and on a device, so that one upload takes them all.
+/// Several arrays packed into one buffer on the host and one on a device, so that a single upload
+/// copies them all.
 class Message {
  public:
-  /// Where an array is in the block.
+  /// An array's location in the buffer.
   template <class T>
   struct Field {
     std::size_t offset = 0;
@@ -41,7 +42,7 @@ class Message {
     return reinterpret_cast<T*>(device_.data() + field.offset);
   }
 
-  /// The fields up to this one, and this one too.
+  /// Uploads the fields up to and including `last`.
   template <class T>
   void upload_through(Field<T> last) {
     device_.upload(std::span(host_).first(last.offset + last.size * sizeof(T)));

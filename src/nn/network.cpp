@@ -16,7 +16,7 @@ constexpr double max_multiply_adds = std::int64_t{1} << 32;
 
 constexpr std::size_t floats_in_a_cache_line = 16;
 
-/// The shape in which a layer will be given a value.
+/// The shape in which a layer receives a value. Refuses a value that the layer cannot read.
 ValueShape as_read(const ValueShape& shape, const layers::Traits& traits) {
   const bool text = shape.type == ElementType::text;
   require(text == (traits.reads == Reads::text),
@@ -97,7 +97,7 @@ void Network::fit(Node& node) {
 }
 
 void Network::count(const Node& node) {
-  // An activation that comes straight after its layer is mostly fused into it.
+  // An activation straight after its layer is usually fused into it, and takes no memory.
   const bool fused = std::holds_alternative<layers::Activate>(node.layer) &&
                      node.inputs[0] + 1 == std::ssize(nodes_) &&
                      traits_of(nodes_.back().layer).fuses;

@@ -1,8 +1,9 @@
-// A network is a graph of layers. It says where each tensor lies in one flat block, and holds no
-// values itself: the weights, their gradients, Adam's moments and the target are each such a block.
+// A network is a graph of layers. It gives each tensor's offset in one flat array of floats, a
+// "block", and holds no values itself. The weights, their grads, Adam's moments and the target
+// network are each such a block.
 //
-// A team's actors are one network, with an input and an output for each agent. An ensemble of
-// critics is one too, with an output for each member.
+// The actors of a multi-agent team are one network, with an input and an output for each agent. An
+// ensemble of critics is one network too, with an output for each member.
 #pragma once
 
 #include <cstddef>
@@ -18,23 +19,25 @@ namespace qflint {
 
 inline constexpr std::size_t max_nodes = 1 << 15;
 
-/// A layer, and the value that it gives.
+/// A layer and its output value.
 struct Node {
   std::string name;
   Layer layer;
   std::vector<ValueId> inputs;
   ValueShape shape;
   std::vector<TensorSpec> tensors = {};
-  std::size_t tape = 0;  ///< These two are for one example. Text counts at its full length.
+  /// Floats saved for the backward pass. This and `multiply_adds` are per example, with text at its
+  /// full length.
+  std::size_t tape = 0;
   double multiply_adds = 0;
-  int state_size = 0;  ///< Its columns of the network's recurrent state.
+  int state_size = 0;  ///< The number of columns that it has in the network's hidden state.
   int state_start = 0;
 
   [[nodiscard]] bool is_input() const { return inputs.empty(); }
   [[nodiscard]] std::size_t parameter_count() const;
 };
 
-/// A value within a network, and a name for it as an input of what follows it.
+/// A value at which a network can be split, and its name as an input of the part that follows.
 struct Cut {
   std::string name;
   ValueId value;
@@ -45,14 +48,14 @@ class Network {
  public:
   ValueId add_input(std::string name, ValueShape shape);
 
-  /// Refuses inputs that the layer cannot take, and a network that has grown too large. `label` is
-  /// what the refusal calls the layer.
+  /// Refuses inputs that the layer cannot take, and a network that has grown too large. `label`
+  /// names the layer in the error message.
   ValueId add(std::string name, Layer layer, std::vector<ValueId> inputs, const std::string& label);
 
   void add_output(ValueId value) { outputs_.push_back(value); }
 
-  /// Makes room in the block for values that are learnt but are no layer's, and gives their offset.
-  /// A part of the network does not have them.
+  /// Makes room in the block for a learnt tensor that belongs to no layer, and returns its offset.
+  /// A sub-network from `part` does not have such tensors.
   std::size_t add_tensor(TensorSpec tensor);
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
@@ -60,29 +63,29 @@ class Network {
   [[nodiscard]] const std::vector<ValueId>& outputs() const { return outputs_; }
   [[nodiscard]] std::optional<ValueId> find(const std::string& name) const;
 
-  /// For each value, how many times it is read. To be an output counts as once.
+  /// For each value, how many times it is read. Being an output counts as one read.
   [[nodiscard]] std::vector<int> readers() const;
 
-  /// In the order of the block.
+  /// All the tensors, in the order of the block.
   [[nodiscard]] std::vector<TensorSpec> tensors() const;
 
-  /// Floats in a block. The gaps between tensors stay zero.
+  /// The number of floats in a block. The gaps between tensors stay zero.
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t parameter_count() const;
 
-  /// Floats that last from one step of an episode to the next. A part has its whole's.
+  /// The number of floats in the recurrent hidden state. A `part` keeps the whole network's size.
   [[nodiscard]] int state_size() const { return state_size_; }
 
-  /// Floats that a pass holds for each example, and multiply-adds that it spends on each.
+  /// Per example, the floats that a pass holds and the multiply-adds that it performs.
   [[nodiscard]] double activation_count() const { return activation_count_; }
   [[nodiscard]] double multiply_adds() const { return multiply_adds_; }
 
-  /// Only the nodes that lead to `outputs`, from the inputs or else from the cuts. It reads the
-  /// same block as this does.
+  /// The sub-network that leads to `outputs`, from the inputs or else from the cuts. It reads the
+  /// same block as this network.
   [[nodiscard]] Network part(std::span<const ValueId> outputs,
                              std::span<const Cut> cuts = {}) const;
 
-  /// The same, with a block that holds its own tensors and no others. Names lose `prefix`.
+  /// A copy whose block holds only its own tensors. `prefix` is stripped from the names.
   [[nodiscard]] Network compacted(const std::string& prefix = "") const;
 
  private:

@@ -8,22 +8,22 @@
 
 namespace qflint {
 
-/// Gives each dense layer's tensors their deviations, after all else in the block.
+/// Appends a standard deviation (sigma) tensor to the block for each dense weight and bias.
 void add_deviations(Network& network);
 
-/// One sample of a network's weights. For a network with no deviations, it does nothing.
+/// One sample of a network's noisy weights. For a network with no sigmas, it does nothing.
 class NoisyWeights {
  public:
   NoisyWeights(kernels::Device& device, const Network& network, const float* parameters,
                kernels::Draw draw, kernels::Stream stream);
 
-  /// Has a pass on those parameters read this sample.
+  /// Makes a pass over `parameters` read its dense layers' weights from this sample.
   [[nodiscard]] Pass serve(Pass pass) const;
 
-  /// Queues a new sample. If `rates` are greedy, it is the means.
+  /// Queues a new sample. If `rates` has a noise scale of 0, the sample is the mean weights.
   void sample(const kernels::ExplorationRates* rates = nullptr);
 
-  /// Queues the deviations' gradients, from those that a pass has found for the sample.
+  /// Queues the computation of the sigmas' grads, from the grads of the sampled weights.
   void backward(float* gradients) const;
 
   [[nodiscard]] static bool is_noisy(const Network& network);

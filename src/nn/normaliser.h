@@ -12,19 +12,19 @@
 
 namespace qflint {
 
-/// The running mean and deviation of each of an observation's values, on a device.
+/// The running mean and standard deviation of each of an observation's values, on a device.
 class Normaliser {
  public:
-  /// Of size 0, it leaves observations alone.
+  /// With a `size` of 0, it leaves observations unchanged.
   Normaliser(kernels::Device& device, int size, double limit = 5);
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] kernels::Normalisation view() const;
 
-  /// Queues the taking in of some rows, less those that their flags say were skipped.
+  /// Queues an update of the statistics from these rows, except those flagged as skipped.
   void observe(const float* vectors, const std::uint8_t* flags, int rows);
 
-  /// Queues the normalising of some rows, which may be in place.
+  /// Queues the normalisation of these rows, which may be in place.
   void apply(const float* vectors, float* normalised, int rows) const;
 
   /// The means, and then 1 / sqrt(variance + 1e-8) for each. It waits for the device.

@@ -12,8 +12,8 @@
 namespace qflint {
 namespace {
 
-/// [rows][columns], with orthonormal columns, of which there are no more than rows. It starts as
-/// the identity, and pairs of rows are turned through random angles until they are well mixed (Kac,
+/// A [rows][columns] matrix with orthonormal columns, where columns <= rows. It starts as the
+/// identity, and pairs of rows are rotated through random angles until they are well mixed (Kac,
 /// 1956). That takes log(rows) passes, where a QR factorisation would take one for each column.
 std::vector<float> random_orthonormal(std::size_t rows, std::size_t columns,
                                       kernels::Random& random) {

@@ -8,8 +8,9 @@
 
 namespace qflint {
 
-/// A block whose dense and convolutional layers have orthogonal weights (Saxe et al., 2014) and no
-/// bias. Their gain is sqrt 2, but for the outputs, which have `gains`.
+/// Initial parameters in which dense and convolutional layers have orthogonal weights (Saxe et al.,
+/// 2014) and zero bias. The gain is sqrt(2), except that the output layers take theirs from
+/// `gains`.
 std::vector<float> orthogonal_weights(const Network& network, std::uint64_t seed,
                                       std::span<const float> gains);
 

@@ -12,8 +12,8 @@
 
 namespace qflint {
 
-/// What is learnt, on the device: a block of parameters, with matching blocks for the gradients,
-/// Adam's moments and the target network.
+/// A network's parameters and optimiser on the device: a block of parameters, with matching blocks
+/// for the grads, Adam's moments and the target network.
 class Parameters {
  public:
   /// Device memory for the five blocks, and for the activations of `rows` examples.
@@ -33,18 +33,19 @@ class Parameters {
 
   [[nodiscard]] const OptimizerSettings& optimizer() const { return settings_; }
 
-  /// Queues the setting of the learning rate, if that changes. It is the rate of `lag` steps ago.
+  /// Queues an update of the learning rate, if it decays, to its scheduled value `lag` steps ago.
   void follow_schedule(kernels::CountsView counts, std::int64_t lag = 0);
 
-  /// Queues the averaging over any ranks, clipping, Adam and, where it counts updates, the target
-  /// update.
+  /// Queues an optimiser step: the all-reduce of grads over any ranks, clipping, Adam, and the
+  /// target network's update if that is counted in updates.
   void apply_gradients();
-  /// `due_tau` is on the device, and takes the place of `tau`.
+  /// Queues a Polyak update of the target. The optional `due_tau`, on the device, replaces `tau`.
   void update_target(float tau, const float* due_tau = nullptr);
 
-  /// From now on, each update also moves a copy this share of the way to the online network.
+  /// Keeps an exponential moving average of the online network: each update moves it by the
+  /// fraction `share`.
   void keep_average(float share);
-  /// That copy if there is one, and otherwise the online network.
+  /// The moving average if there is one, and otherwise the online network.
   [[nodiscard]] std::vector<float> average() const {
     return (average_.size() > 0 ? average_ : online_).to_vector();
   }
@@ -56,7 +57,8 @@ class Parameters {
   /// A hash of the online network and the target.
   [[nodiscard]] std::size_t fingerprint() const;
 
-  /// The gradients are made afresh in each update. Without a network, a block is one plain tensor.
+  /// Saves or loads every block but the grads, which each update recomputes. If `network` is null,
+  /// each block is stored as one flat tensor.
   void visit(const Archive& archive, const Network* network);
 
  private:

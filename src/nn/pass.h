@@ -8,8 +8,9 @@
 
 namespace qflint {
 
-/// A network as it runs on a batch: the activations, and the operations that fill them. Parameters
-/// are elsewhere, so several passes can share one block. Everything here only queues work.
+/// The forward and backward passes of a network on a batch: the activations, and the operations
+/// that fill them. Parameters are held elsewhere, so several passes can share one block. Everything
+/// here only queues work.
 class Pass {
  public:
   struct Ends {
@@ -18,35 +19,36 @@ class Pass {
     Unrolling unrolling = {};
   };
 
-  /// Without `gradients`, a backward pass only finds those that the inputs ask for.
+  /// Without `gradients`, the backward pass computes only the grads that the input views ask for.
   Pass(kernels::Device& device, const Network& network, int rows, const Ends& ends,
        const float* parameters, float* gradients = nullptr);
 
-  /// The same with int8 weights, forward only. Its device is a CPU.
+  /// A forward-only pass with int8 weights. The device must be a CPU.
   Pass(kernels::Device& device, const Network& network, int rows, const Ends& ends,
        const QuantisedNetwork& weights);
 
-  /// Reads other weights of the same network from now on. Not for a pass that has been recorded.
-  /// The dense layers may have a block of their own.
+  /// Switches to other weights of the same network. Do not call it on a pass that has been
+  /// recorded. If `dense` is given, the dense layers read that block instead.
   void use(const float* parameters, const float* dense = nullptr);
   void use(const QuantisedNetwork& weights);
 
-  /// For the calls from now on. It matters only to a recurrent network.
+  /// Sets how later calls unroll in time. It matters only to a recurrent network.
   void unroll(const Unrolling& unrolling);
 
-  /// Runs the first `rows` examples. With `only_column`, just that value of each row of the output
-  /// is sure to be there.
+  /// Runs the first `rows` examples. With `only_column`, which has an index for each row, only that
+  /// column of the row's output is sure to be computed.
   void forward(int rows, const std::int32_t* only_column = nullptr);
 
-  /// Turns the outputs' gradients into the others. With `only_column`, each row of the output's is
-  /// zero outside it.
+  /// Backpropagates from the outputs' grads. With `only_column`, each row of the output's grad is
+  /// zero outside that column.
   void backward(int rows, const std::int32_t* only_column = nullptr);
 
   [[nodiscard]] const layers::Operand& output(std::size_t index = 0) const {
     return lowered_.values[outputs_[index]];
   }
 
-  /// A value that several layers read, or that is joined to others, as another pass's input.
+  /// A view of a value, as an input for another pass. Use it for a value that several layers read
+  /// or that is joined to others, since those are never fused away.
   [[nodiscard]] InputView view_of(ValueId value) const {
     return {lowered_.values[value].data, lowered_.values[value].stride};
   }

@@ -142,7 +142,7 @@ void Preprocessor::resize_plane(const std::uint8_t* input, std::uint8_t* output)
   const int channels = frame_.channels;
   const std::span<float> row = row_;
   for (int y = 0; y < frame_.height; ++y) {
-    // Down first, which vectorises along the row; then across, on far fewer values.
+    // Resize vertically first, which vectorises along the row, then horizontally, on fewer values.
     std::ranges::fill(row, 0.0F);
     for (int k = 0; k < rows_.width; ++k) {
       const float weight = rows_.weights[y * rows_.width + k];

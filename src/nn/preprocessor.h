@@ -1,5 +1,5 @@
-// From an environment's observation to the frame that is stored and shown to a network. Of an
-// observation of several parts, all this is for one part: see frames.h.
+// Converts an environment's observation to the frame that is stored and fed to a network. If the
+// observation has several parts, everything here applies to one part: see frames.h.
 #pragma once
 
 #include <array>

@@ -10,10 +10,11 @@
 namespace qflint {
 namespace {
 
-/// So that a convolution's sum of products of two levels fits in 32 bits.
+/// The most weights per filter for which a sum of products of quantised values fits in 32 bits.
 constexpr int max_taps = INT32_MAX / kernels::max_quantised / kernels::max_quantised;
 
-/// A dense layer or a convolution, whose taps are its inputs.
+/// The layout of a dense or convolutional layer's int8 weights. A convolution's `inputs` are the
+/// weights of one filter.
 struct WeightLayout {
   explicit WeightLayout(const Node& node)
       : weights(node.tensors[0]),
@@ -25,12 +26,13 @@ struct WeightLayout {
     if (convolves) convolution.shape = layer->shape;
   }
 
-  /// Quads are the rows of a convolution's levels, and inputs those of a dense layer's.
+  /// The number of int8 weights, with padding. A convolution's are [quad][output][4], where a quad
+  /// is four adjacent inputs, and a dense layer's are [input][output].
   [[nodiscard]] std::size_t count() const {
     return kernels::padded_outputs(outputs) * (convolves ? 4 * convolution.padded_quads() : inputs);
   }
 
-  /// Calls visit(index in the block, index among the levels, output) for each weight.
+  /// Calls visit(index in the block, index among the int8 weights, output) for each weight.
   template <class Visit>
   void for_each(Visit visit) const {
     const int width = convolution.shape.kernel_width;
@@ -54,8 +56,8 @@ struct WeightLayout {
   kernels::QuantisedConvolution convolution = {};
 };
 
-/// The scale that puts an output's largest weight at level 127. It has only 16 significant bits, so
-/// level * scale is exact in a float, and weights that are quantised already come out unchanged.
+/// The scale that maps an output's largest weight to 127. It has only 16 significant bits, so int8
+/// * scale is exact in a float, and weights that are quantised already come out unchanged.
 float scale_for(float largest_magnitude) {
   if (largest_magnitude < 1e-30F) return 1;
   return std::bit_cast<float>(

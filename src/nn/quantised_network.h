@@ -1,4 +1,4 @@
-// A network's parameters with weights of 8 bits, as kernels/ops/quantised.h reads them.
+// A network's parameters with int8 weights, as kernels/ops/quantised.h reads them.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace qflint {
 
 inline constexpr const char* scale_suffix = "_scale";
 
-/// A tensor of weights as files and exports hold it: in PyTorch's layout, a scale for each output.
+/// Quantised weights as files and exports hold them: in PyTorch's layout, with a scale per output.
 struct QuantisedTensor {
   explicit QuantisedTensor(const Tensor& weights);
 
@@ -28,28 +28,28 @@ struct QuantisedTensor {
 
 class QuantisedNetwork {
  public:
-  /// Rounds a block of finite parameters. Refuses a network that reads text.
+  /// Quantises a block of finite parameters. Refuses a network that reads text.
   QuantisedNetwork(const Network& network, std::span<const float> block);
   QuantisedNetwork(const QuantisedNetwork&) = delete;
   QuantisedNetwork& operator=(const QuantisedNetwork&) = delete;
   ~QuantisedNetwork() = default;
 
-  /// The block again, as floats.
+  /// Dequantises the weights, to a block of floats.
   [[nodiscard]] std::vector<float> expand(const Network& network) const;
 
-  /// Null for a node whose kind is not rounded...
+  /// A node's quantised weights, or null if its kind of layer is not quantised.
   [[nodiscard]] const kernels::QuantisedWeights* rounded(ValueId node) const {
     return nodes_[node].values ? &nodes_[node].view : nullptr;
   }
-  /// ...and then these are its tensors, as they lie in a block.
+  /// The tensors of a node that is not quantised, laid out as in a block.
   [[nodiscard]] const float* floats(ValueId node) const { return nodes_[node].floats.data(); }
 
-  /// What its convolutions were told of AMX, if it has any.
+  /// Whether its convolutions use AMX, and if not, why not.
   [[nodiscard]] kernels::Amx amx() const;
 
  private:
   struct Weights {
-    std::vector<float> floats;  ///< Of one that is rounded, its bias.
+    std::vector<float> floats;  ///< A quantised layer's bias, or another layer's tensors.
     std::shared_ptr<void> values;
     std::vector<float> scales;
     std::vector<std::int32_t> totals;

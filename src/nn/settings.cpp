@@ -7,7 +7,7 @@
 namespace qflint {
 namespace {
 
-/// The keys of all the kinds together. Each kind says which it takes, and within what range.
+/// The keys of every kind of layer together. Each kind declares which it takes, and their ranges.
 Settings declare_fields(LayerSettings& settings) {
   constexpr Range any = {INT32_MIN, INT32_MAX};
   constexpr std::size_t longest = 4;
@@ -21,7 +21,7 @@ Settings declare_fields(LayerSettings& settings) {
   return list;
 }
 
-/// Those that have been set.
+/// Writes only the fields that differ from their defaults.
 Value::Table write_fields(const LayerSettings& settings) {
   LayerSettings given = {"",
                          settings.units,
@@ -51,7 +51,7 @@ Layer listed_kind(const std::string& kind, const Value& at, const std::string& l
          printable(kind), suggestion(kind, names));
 }
 
-/// Reads and writes a list, and counts its layers against the limits as it goes.
+/// Reads and writes a list of layers, and enforces the limits on its length and nesting.
 class LayerList {
  public:
   Value write(const std::vector<LayerSettings>& list, const std::string& label, int depth = 0) {
@@ -142,7 +142,7 @@ Settings declare_body(const BodySettings& settings, const std::string& table,
   const auto& names = layers::activation_names;
   Settings list;
   list.add_records<Convolution>("convolutions", settings.convolutions, 16, declare,
-                                "Convolutions, in order, for each image that it sees.");
+                                "Convolutions, in order, for each input image.");
   list.add("hidden", settings.hidden, {1, layers::max_width}, max_hidden_layers,
            "Widths of the hidden dense layers.");
   list.add_choice("activation", settings.activation, {names.begin(), names.end()},
@@ -156,13 +156,14 @@ Settings declare_body(const BodySettings& settings, const std::string& table,
         settings.layers = LayerList().read(items, table + ".layers");
       });
   list.add("inputs", settings.inputs, max_parts,
-           "The [parts of an observation](networks.md#observations-of-several-parts) that it "
-           "sees. With none, it sees all.");
-  list.add("embedding", settings.embedding, {1, 4096}, "The values that stand for a word.");
-  list.add("lstm", settings.lstm, {1, 4096}, "The units of the LSTM that reads the words.");
+           "The [parts of an observation](networks.md#observations-of-several-parts) that the "
+           "network reads. Empty means all.");
+  list.add("embedding", settings.embedding, {1, 4096}, "The size of a token's embedding.");
+  list.add("lstm", settings.lstm, {1, 4096}, "The hidden size of the LSTM that reads text.");
   list.add_choice("recurrent", settings.recurrent, {"none", "gru", "lstm"},
-                  "A [memory](memory.md) that lasts through an episode, before the hidden layers.");
-  list.add("recurrent_size", settings.recurrent_size, {1, 4096}, "Its units.");
+                  "A [recurrent layer](memory.md) across an episode, before the hidden layers.");
+  list.add("recurrent_size", settings.recurrent_size, {1, 4096},
+           "The recurrent layer's hidden size.");
 
   list.only_if({"recurrent_size"},
                {"recurrent", "is gru or lstm", differs(settings.recurrent, RecurrentCell::none)});
@@ -199,9 +200,9 @@ Settings declare_distribution(NetworkSettings& settings) {
   Settings list;
   list.add_choice("distribution", settings.distribution, {"none", "categorical", "quantile"},
                   "Learn each action's whole distribution of returns, as in C51 or QR-DQN.");
-  list.add("atoms", settings.atoms, {2, kernels::max_atoms}, "Its atoms, or its quantiles.");
-  list.add("value_min", settings.value_min, returns, "The lowest return that it can stand for.");
-  list.add("value_max", settings.value_max, returns, "The highest.");
+  list.add("atoms", settings.atoms, {2, kernels::max_atoms}, "The number of atoms or quantiles.");
+  list.add("value_min", settings.value_min, returns, "The return of the lowest atom.");
+  list.add("value_max", settings.value_max, returns, "The return of the highest atom.");
   list.only_if({"atoms"}, {"distribution", "is categorical or quantile",
                            differs(settings.distribution, Distribution::none)});
   list.only_if(
@@ -211,9 +212,10 @@ Settings declare_distribution(NetworkSettings& settings) {
 }
 
 void declare_normalise(Settings& list, bool& normalise, double& limit) {
-  list.add("normalise", normalise, "Scale vectors of floats by their running mean and deviation.");
+  list.add("normalise", normalise,
+           "Normalise float vectors by their running mean and standard deviation.");
   list.add("normalise_limit", limit, {.low = 0, .low_excluded = true},
-           "Normalised values are held within this of 0.");
+           "Normalised values are clipped to this magnitude.");
   list.only_if({"normalise_limit"}, {"normalise", "is true", equals(normalise, true)});
 }
 

@@ -11,19 +11,20 @@
 namespace qflint {
 
 inline constexpr int max_hidden_layers = 15;
-inline constexpr int max_listed_layers = 256;  ///< With those inside residual blocks.
-inline constexpr int max_nesting = 4;          ///< Of residual blocks.
+inline constexpr int max_listed_layers = 256;  ///< Including those inside residual blocks.
+inline constexpr int max_nesting = 4;          ///< The deepest nesting of residual blocks.
 
-/// The two kinds in a list that arrange other layers.
+/// The two kinds of list entry that only arrange other layers.
 inline constexpr std::string_view residual_kind = "residual";
 inline constexpr std::string_view join_kind = "concat";
 
 Settings declare(Convolution& settings);
 Settings declare(NetworkSettings& settings);
-/// The fields that the last leaves out, and that a policy has too.
+/// Declares the distributional fields, which `declare` leaves out. A policy has them too.
 Settings declare_distribution(NetworkSettings& settings);
 
-/// The keys that a Q-network, an actor and a critic all have. `table` is the name of theirs.
+/// References to the settings that a Q-network, an actor and a critic all have. In `declare_body`,
+/// `table` is the name of their table.
 struct BodySettings {
   std::vector<Convolution>& convolutions;
   std::vector<int>& hidden;
@@ -48,13 +49,13 @@ Settings declare_body(
     const BodySettings& settings, const std::string& table,
     const std::function<bool()>& head_is_activated = [] { return false; });
 
-/// Whether a layer is a GRU or an LSTM, or holds one.
+/// Whether a layer is a GRU or an LSTM, or contains one.
 bool is_recurrent(const LayerSettings& layer);
 
-/// The keys `normalise` and `normalise_limit`.
+/// Declares the keys `normalise` and `normalise_limit`.
 void declare_normalise(Settings& list, bool& normalise, double& limit);
 
-/// The layer that one of a list asks for, unless that is of those two kinds.
+/// Makes the layer for a list entry, which must not be of `residual_kind` or `join_kind`.
 Layer make_layer(const LayerSettings& settings, const std::string& label);
 
 }  // namespace qflint

@@ -26,7 +26,7 @@ void visit_weights(const Archive& archive, const Network& network, std::vector<f
   std::vector<Tensor> tensors = export_weights(network, block);
   for (Tensor& tensor : tensors) {
     std::string_view name = tensor.name;
-    for (const std::string_view role : {"actors.", "critics."}) {  // The archive's name tells it.
+    for (const std::string_view role : {"actors.", "critics."}) {  // The archive's prefix has it.
       if (name.starts_with(role)) name.remove_prefix(role.size());
     }
     archive.tensor(name, std::span(tensor.values), tensor.shape);

@@ -1,4 +1,4 @@
-// What networks, frames and device memory need in order to pass through an Archive.
+// Helpers that save and load networks, frames and device memory through an Archive.
 #pragma once
 
 #include <cstddef>
@@ -14,14 +14,14 @@
 
 namespace qflint {
 
-/// A block as PyTorch's tensors: `layers.0.weight`, ... or, for several actors or critics,
-/// `0.layers.0.weight`, ...
+/// Saves or loads a block as PyTorch's tensors: `layers.0.weight`, ... or, for several actors or
+/// critics, `0.layers.0.weight`, ...
 void visit_weights(const Archive& archive, const Network& network, std::vector<float>& block);
 
 /// The safetensors type of a frame's elements.
 std::string tensor_type(const ValueShape& frame);
 
-/// Refuses whole frames that no Preprocessor could have made. `name` is their tensor's.
+/// Refuses stored frames that no Preprocessor could have made. `name` is their tensor's name.
 void check_frames(const Archive& archive, std::string_view name, const Frames& frames,
                   std::span<const std::byte> bytes);
 
@@ -45,7 +45,7 @@ inline void visit_floats(const Archive& archive, std::string_view name,
   buffer.upload(values);
 }
 
-/// Bytes that hold an array of T, and are aligned for it.
+/// Reinterprets bytes as an array of T. They must be aligned for it.
 template <class T>
 std::span<const T> view_as(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};

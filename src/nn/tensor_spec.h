@@ -9,24 +9,24 @@ namespace qflint {
 
 /// One of a layer's tensors, and where it lies in its network's flat block of parameters.
 struct TensorSpec {
-  /// As PyTorch's layers start.
+  /// How the tensor is initialised, following PyTorch's defaults.
   enum class Start {
-    uniform,    ///< In +-1 / sqrt(fan_in).
-    normal,     ///< But for the first row, which is padding's and stays zero.
-    deviation,  ///< 0.5 / sqrt(fan_in), for a noisy layer.
+    uniform,    ///< Uniform in +-1 / sqrt(fan_in).
+    normal,     ///< Standard normal, but the first row is the padding token's and stays zero.
+    deviation,  ///< 0.5 / sqrt(fan_in), for a noisy layer's standard deviation.
     ones,
     zeros,
-    lowest,  ///< These two are limits that nothing reaches.
+    lowest,  ///< `lowest` and `highest` are clamp limits that no value reaches.
     highest
   };
 
-  std::string name;                 ///< A layer gives "weight", and its network "layers.0.weight".
-  std::vector<std::int64_t> shape;  ///< PyTorch's, which files use.
+  std::string name;                 ///< "weight", which a network makes "layers.0.weight".
+  std::vector<std::int64_t> shape;  ///< PyTorch's shape, which files use.
   Start start = Start::uniform;
   int fan_in = 1;
   /// If not 0, the kernels have [pixel][depth][output] where PyTorch has [output][depth][pixel].
   int depth = 0;
-  bool packed = false;  ///< It follows the last with no gap. Others start on a cache line.
+  bool packed = false;  ///< If set, no gap precedes it. Otherwise it starts on a cache line.
   std::size_t offset = 0;
 
   [[nodiscard]] std::size_t size() const {

@@ -13,7 +13,7 @@
 namespace qflint {
 namespace {
 
-/// Finite, as every tensor is, and with room for a target network's averaging.
+/// Stands for infinity. Every tensor must be finite, even after a target network's averaging.
 constexpr float no_limit = 1e38F;
 
 /// Calls visit(index in the block, index in PyTorch's tensor) for each value.
@@ -38,7 +38,7 @@ std::vector<float> read_tensor(const TensorSpec& tensor, std::span<const float> 
   return values;
 }
 
-/// Leaves alone what `values` are too few for.
+/// If `values` is shorter than the tensor, the rest of the tensor is left unchanged.
 void write_tensor(const TensorSpec& tensor, std::span<const float> values, std::span<float> block) {
   for_each_value(tensor, [&](std::size_t here, std::size_t there) {
     if (there < values.size()) block[here] = values[there];
@@ -68,7 +68,7 @@ std::vector<float> import_weights(const Network& network, std::span<const Tensor
             format_shape(given->shape), format_shape(tensor.shape));
     require(all_finite(given->values), "the tensor '{}' holds a value that is not finite",
             tensor.name);
-    // The block grows only as tensors are found, so a false graph cannot make it huge.
+    // The block grows only as tensors are found, so a corrupt graph cannot make it huge.
     block.resize(tensor.offset + tensor.size());
     write_tensor(tensor, given->values, block);
   }

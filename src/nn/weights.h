@@ -1,4 +1,4 @@
-// Between a block of parameters, as the kernels read it, and PyTorch's tensors, as files hold them.
+// Converts between the kernels' flat block of parameters and the PyTorch tensors that files hold.
 #pragma once
 
 #include <cstdint>
@@ -15,15 +15,15 @@ std::vector<Tensor> export_weights(const Network& network, std::span<const float
 /// Refuses a tensor that is missing, unexpected, of the wrong shape or not finite.
 std::vector<float> import_weights(const Network& network, std::span<const Tensor> tensors);
 
-/// As PyTorch's layers start. `number` tells an agent's blocks apart.
+/// PyTorch's default initialisation. `number` makes each of an agent's blocks start differently.
 std::vector<float> initial_weights(const Network& network, std::uint64_t seed, int number = 0);
 
-/// Copies the tensors that two networks both name. If a layer has more outputs in one of them, just
-/// the first are copied.
+/// Copies the tensors of the layers that have the same name in both networks. If a layer has more
+/// outputs in one of them, only the leading outputs are copied.
 void copy_by_name(const Network& from, std::span<const float> given, const Network& to,
                   std::span<float> block);
 
-/// Copies all the tensors of a network to another that differs only in its names and its block.
+/// Copies all the tensors of a network to another that differs only in its names and offsets.
 void copy_in_order(const Network& from, std::span<const float> given, const Network& to,
                    std::span<float> block);
 

@@ -1,16 +1,16 @@
-// The standard streams and the signals. These are for a program: no library holds them.
+// The standard streams and signals. Only executables link this, and no library does.
 #pragma once
 
 namespace qflint::os {
 
-/// Makes the streams safe to print UTF-8 to. One that is closed is filled, or else the next file to
-/// be opened would take its place, and be printed into.
+/// Makes the streams safe to print UTF-8 to. A closed one is opened on /dev/null, or else the next
+/// file to be opened would take its descriptor, and be printed into.
 void prepare_standard_streams();
 
-/// Whether a line to standard error would have to wait, as for a pipe that nobody reads.
+/// Whether a write to standard error would block, as on a pipe that nobody reads.
 bool error_stream_is_blocked();
 
-/// Whether standard output is a pipe whose reader has chosen to leave, as `head` does.
+/// Whether standard output is a pipe whose reader has closed it, as `head` does.
 bool output_has_no_reader();
 
 bool error_stream_is_a_terminal();
@@ -20,14 +20,14 @@ struct TerminalSize {
   int lines = 24;
 };
 
-/// Of the terminal that standard error goes to, or the classic size if there is none.
+/// The size of the terminal that standard error goes to, or 80x24 if there is none.
 TerminalSize terminal_size();
 
-/// From now on a write that cannot be made is an error, and not the end of the process.
+/// Makes a failed write return an error, where a signal would otherwise kill the process.
 void survive_failed_writes();
 
-/// From now on Ctrl-C, a request to terminate and the loss of the terminal call `handler`, which
-/// must be safe in a signal. If that gives false, the process ends as it would have.
+/// Makes Ctrl-C, a request to terminate and the loss of the terminal call `handler`, which must be
+/// async-signal-safe. If it returns false, the process ends as it would have by default.
 /// `is_deliberate` is false for the loss of the terminal.
 using SignalHandler = bool (*)(int signal, bool is_deliberate);
 void handle_signals(SignalHandler handler);

@@ -1,5 +1,5 @@
-// Files and folders, as the operating system has them. Nothing here throws: a call that fails says
-// so, and leaves the cause in errno.
+// Thin wrappers of the operating system's files and folders. Nothing here throws: a call that fails
+// says so in its result, and leaves the cause in errno.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@
 
 namespace qflint::os {
 
-/// An open folder. Names that are given to it are in that very folder, whatever its path comes to
-/// mean. POSIX finds them by its descriptor. Windows lets nobody move or delete it meanwhile.
+/// An open folder. Names are resolved within this very folder, whatever happens to its path. POSIX
+/// resolves them by its descriptor, and Windows lets nobody move or delete it while it is open.
 class Folder {
  public:
   enum class Use { search, lock };
@@ -27,11 +27,11 @@ class Folder {
   [[nodiscard]] bool is_open() const { return handle_ >= 0; }
   [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
 
-  /// False if another holds the lock. A process that is killed lets go of it.
+  /// False if the lock is held already. The OS releases it if its process is killed.
   [[nodiscard]] bool try_lock();
   void unlock();
 
-  /// Gives a file a name that another may have had, in one step that lasts through a power cut.
+  /// Renames a file, replacing any file called `to`. It is atomic, and survives a power cut.
   [[nodiscard]] bool rename(const std::filesystem::path& from,
                             const std::filesystem::path& to) const;
   void remove_file(const std::filesystem::path& name) const;
@@ -51,7 +51,7 @@ class File {
  public:
   enum class Mode {
     read,
-    read_at_once,  ///< It does not wait for a pipe's writer.
+    read_at_once,  ///< Non-blocking: it does not wait for a pipe's writer.
     create,        ///< It fails if the name is taken.
     append,        ///< It makes the file if need be.
     change,
@@ -70,10 +70,10 @@ class File {
 
   [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
 
-  /// Nothing for a pipe, a device or a folder.
+  /// The size in bytes, or nullopt for a pipe, a device or a folder.
   [[nodiscard]] std::optional<std::uint64_t> size() const;
 
-  /// These three give how many bytes they moved, or -1.
+  /// `read`, `read_at` and `write` return how many bytes they transferred, or -1.
   [[nodiscard]] std::ptrdiff_t read(std::span<std::byte> bytes) const;
   [[nodiscard]] std::ptrdiff_t read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
   [[nodiscard]] std::ptrdiff_t write(std::string_view bytes) const;

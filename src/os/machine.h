@@ -18,19 +18,19 @@ class Process {
   std::int64_t id_ = process_id();
 };
 
-/// Those that this process may run on.
+/// The number of cores that this process may run on.
 int usable_cores();
 
-/// Of a core's first-level data cache, or the usual 32 KB if the system does not say.
+/// The size of a core's L1 data cache, or the usual 32 KB if the system does not say.
 std::size_t first_level_cache_bytes();
 
-/// Asks that this process may use the tile registers of Intel's AMX, and says whether it may.
+/// Requests permission to use the tile registers of Intel's AMX, and returns whether it was given.
 bool permit_amx();
 
-/// The most bytes that it could have, if no other process had any.
+/// The most memory that this process could have, in bytes, if no other process had any.
 std::size_t installed_memory();
 
-/// Pages that the system zeroes as they are first touched, or null. They are huge ones if it can.
+/// Maps pages that the OS zeroes on first touch, as huge pages if possible. Null on failure.
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
 

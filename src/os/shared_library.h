@@ -9,7 +9,7 @@ namespace qflint::os {
 /// started threads. Gives null, and the cause in `error`, if it cannot.
 void* load_library(const std::filesystem::path& path, std::string& error);
 
-/// Null if it has none of that name.
+/// Null if the library has no symbol of that name.
 void* find_symbol(void* library, const char* name);
 
 }  // namespace qflint::os

@@ -1,4 +1,4 @@
-// include/qflint/policy.h, over a Channel and a PolicyContext. No exception leaves this file.
+// Implements include/qflint/policy.h with a Channel and a PolicyContext. No exception escapes.
 #include <algorithm>
 
 #include "os/path.h"
@@ -21,7 +21,7 @@ struct qflint_context {
 
 namespace {
 
-/// Where an acting call is to write.
+/// The caller's output array in a call that acts.
 struct Destination {
   const char* name;
   const void* data;

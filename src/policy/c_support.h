@@ -1,4 +1,5 @@
-// What qflint/policy.h and qflint/agent.h share: errors as statuses, and C's forms of things.
+// Helpers that qflint/policy.h and qflint/agent.h share: converting exceptions to status codes, and
+// converting between the C and C++ types.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 
 namespace qflint::c {
 
-/// A qflint_observation cannot grow, since arrays of them cross to other languages. So one of
-/// several parts has this for its `text`, and its parts for its `bytes`.
+/// qflint_observation cannot gain a field, since arrays of it are shared with other languages. So
+/// an observation of several parts has `text` point to this marker, and `bytes` to its parts.
 inline constexpr char joined_parts[] = "parts";
 
 template <class... Args>
@@ -31,8 +32,8 @@ qflint_status report(qflint_error* error, const Status& status);
 bool any_null(qflint_error* error,
               std::initializer_list<std::pair<const char*, const void*>> pointers);
 
-/// What a call gives if it throws an InputError, and if it throws anything but that or a lack of
-/// memory.
+/// The status codes that a call returns: `refusal` for an InputError, and `failure` for any other
+/// exception except running out of memory.
 struct Statuses {
   constexpr Statuses(qflint_status both) : refusal(both), failure(both) {}
   constexpr Statuses(qflint_status refused, qflint_status failed)
@@ -54,7 +55,7 @@ qflint_status attempt(qflint_error* error, Statuses statuses, const Work& work) 
   }
 }
 
-/// Sets `*result` to what `make` gives from `source`, or to null.
+/// Sets `*result` to what `make` returns, or to null on failure. `source` must not be null.
 template <class Result, class Make>
 qflint_status create(std::pair<const char*, const void*> source, const char* name, Result** result,
                      qflint_error* error, Statuses statuses, const Make& make) {
@@ -63,12 +64,12 @@ qflint_status create(std::pair<const char*, const void*> source, const char* nam
   return attempt(error, statuses, [&] { *result = make(); });
 }
 
-/// A size as a signed number, where one too large for that stays too large.
+/// Converts a size to a signed number. It saturates, so that an excessive size is still refused.
 inline std::int64_t saturated(std::size_t size) {
   return static_cast<std::int64_t>(std::min<std::size_t>(size, PTRDIFF_MAX / sizeof(float)));
 }
 
-/// Two spaces, which must outlast it, as C sees them.
+/// The C description of two spaces, which must outlive it.
 struct SpaceInfo {
   SpaceInfo(const ObservationSpace& observations, const ActionSpace& actions);
   SpaceInfo(const SpaceInfo&) = delete;
@@ -79,15 +80,15 @@ struct SpaceInfo {
   qflint_info info;
 };
 
-/// Rows of C's observations as Observations. It takes its memory when it is made.
+/// Converts rows of qflint_observation to Observations. Only its constructor allocates.
 class Views {
  public:
-  /// The space must outlast it.
+  /// The space must outlive this object.
   Views(const ObservationSpace& space, std::size_t rows)
       : wanted_(space.parts), views_(rows), parts_(rows * wanted_.size()) {}
 
   qflint_status read(std::size_t row, const qflint_observation& given, qflint_error* error);
-  /// Into the first rows.
+  /// Reads several observations into the first rows.
   qflint_status read(std::span<const qflint_observation> given, qflint_error* error);
 
   [[nodiscard]] std::size_t size() const { return views_.size(); }

@@ -10,10 +10,10 @@ namespace qflint {
 namespace {
 
 void require_same(PolicySettings ours, PolicySettings theirs) {
-  // The first release kept no more than four factors, and only a factored head reads them.
+  // Files from the first release hold at most four factors, and only a factored head reads them.
   for (PolicySettings* some : {&ours, &theirs}) {
     if (!some->network.factored && some->action.factors.size() > 4) some->action.factors.clear();
-    some->observation.names.clear();  // It kept none of these.
+    some->observation.names.clear();  // Those files hold no agent names.
   }
   const Settings expected = declare(ours);
   const Settings given = declare(theirs);
@@ -34,7 +34,7 @@ Channel::Channel(std::shared_ptr<const PolicyModel> model)
 void Channel::publish(std::shared_ptr<const PolicyModel> model) {
   const std::optional<std::string> difference = first_difference(model->network, latest()->network);
   PolicySettings given = model->settings;
-  if (!difference) given.network = settings_.network;  // There are several ways to ask for one.
+  if (!difference) given.network = settings_.network;  // Several settings can give one graph.
   require_same(settings_, given);
   if (difference) refuse("cannot publish a policy of another network: {}", *difference);
   require(model->finite(), "cannot publish a policy that has diverged: a weight is not finite");

@@ -1,10 +1,10 @@
 // Handing new weights to threads that are acting.
 //
 // Each reader has a mailbox of one pointer, which it empties with one atomic exchange before it
-// acts. A publisher fills the mailbox with another. If what comes out is null, the reader has moved
-// on to the last offer, and will never again touch what it had before: so that can be freed, here
-// and not by the reader. Readers have no loop and no lock, so a stalled publisher cannot stall
-// them.
+// acts. A publisher fills the mailbox with another exchange. If that returns null, the reader has
+// taken the previous offer, and will never again touch the weights that it had before. The
+// publisher then frees those, so the reader never does. Readers have no loop and no lock, so a
+// stalled publisher cannot stall them.
 #pragma once
 
 #include <atomic>
@@ -24,7 +24,7 @@ class Channel {
     std::int64_t version;
   };
 
-  /// Making one and destroying one take the lock. It keeps at most two editions alive.
+  /// Only a Reader's constructor and destructor take the lock. It keeps at most two editions alive.
   class Reader {
    public:
     explicit Reader(std::shared_ptr<Channel> channel);
@@ -57,12 +57,12 @@ class Channel {
 
   explicit Channel(std::shared_ptr<const PolicyModel> model);
 
-  /// Refuses a model of other settings or another graph, and weights that are not finite.
+  /// Refuses a model with different settings or a different graph, and weights that are not finite.
   void publish(std::shared_ptr<const PolicyModel> model);
 
   [[nodiscard]] std::shared_ptr<const PolicyModel> latest() const;
 
-  /// Those of every edition.
+  /// The settings, which every edition shares.
   [[nodiscard]] const PolicySettings& settings() const { return settings_; }
 
  private:
@@ -72,7 +72,7 @@ class Channel {
   std::vector<Reader*> readers_;
 };
 
-/// The one that a policy and its copies follow.
+/// The channel from which a policy and its copies receive new weights.
 std::shared_ptr<Channel> channel_of(const Policy& policy);
 
 }  // namespace qflint

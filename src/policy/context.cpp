@@ -76,13 +76,13 @@ PolicyContext::PolicyContext(std::shared_ptr<Channel> channel, std::int64_t want
   std::memset(batch_.data(), 0, batch_.size());
   for (const FramePart& part : frames_.parts()) {
     if (part.frame.type != ElementType::text) continue;
-    // Padding would leave the LSTM's memory untouched.
+    // Warm up on non-padding tokens, since padding would leave the LSTM's buffers untouched.
     std::fill_n(
         reinterpret_cast<std::int32_t*>(batch_.data() + Frames::start_of(part.port, rows())),
         rows() * part.frame.size(), Tokeniser::unknown);
   }
   forward(rows());
-  if (rows() > 1) forward(1);  // One row has kernels of its own.
+  if (rows() > 1) forward(1);  // A single row uses different kernels.
   std::ranges::fill(states_, 0.0F);
 }
 
@@ -133,12 +133,12 @@ bool PolicyContext::reset(std::int64_t row, Status& status) {
 Action PolicyContext::action(std::size_t row) {
   const std::span<const float> values(outputs_ + row * width_, width_);
   if (!actions_.empty()) return values;
-  // A factored head gives the mean of an action's logits, where pi has their sum.
+  // A factored head gives the mean of an action's factor logits, but the policy needs their sum.
   return choose(values,
                 static_cast<float>(std::max<std::size_t>(settings_.action.factors.size(), 1)));
 }
 
-/// `scale` times the values are logits.
+/// The argmax, or if sampling, a draw from softmax(scale * values).
 int PolicyContext::choose(std::span<const float> values, float scale) {
   const auto count = static_cast<int>(values.size());
   if (!random_) return kernels::best_action(values.data(), nullptr, count);
@@ -184,7 +184,7 @@ void PolicyContext::feed(std::size_t row, const Observation& observation) {
             reinterpret_cast<float*>(batch_.data()) + row * frames_.vector_size());
 }
 
-/// Says whether every output is finite.
+/// Runs the network, and returns whether every output is finite.
 bool PolicyContext::forward(std::size_t observations) {
   const std::size_t rows = observations * members_;
   pass_.forward(static_cast<int>(rows));

@@ -14,28 +14,28 @@
 
 namespace qflint {
 
-/// What changes as a policy acts, behind both the C++ interface and the C one. Only its constructor
-/// and destructor throw, allocate or lock. Its device is the CPU, so it reads and writes device
-/// memory itself.
+/// The mutable state of a policy as it acts, behind both the C++ and the C interface. Only its
+/// constructor and destructor throw, allocate or lock. Its device is the CPU, so it reads and
+/// writes device memory directly.
 class PolicyContext {
  public:
-  /// Takes all its memory, touches it, and runs once, so that the first action is like any other.
+  /// Allocates and touches all its memory, and warms up, so that the first action is no slower.
   PolicyContext(std::shared_ptr<Channel> channel, std::int64_t rows);
 
-  /// One step of time for the first rows, with the latest weights.
+  /// Advances the first rows by one time step: runs the latest weights on their observations.
   [[nodiscard]] bool see(std::span<const Observation> observations, Status& status);
   [[nodiscard]] bool reset(std::int64_t row, Status& status);
 
-  /// Of the rows that were last seen, end to end: Q-values, or actions within their bounds.
+  /// The latest `see`'s results, row after row: Q-values, or actions within their bounds.
   [[nodiscard]] std::span<const float> outputs() const { return {outputs_, seen_ * width_}; }
   [[nodiscard]] Action action(std::size_t row);
 
-  /// Likewise, what the last layer made the Q-values of.
+  /// The input of the last layer for those rows: the logits or quantiles behind the Q-values.
   [[nodiscard]] std::span<const float> distributions() const;
 
-  /// Has a stochastic policy draw its actions from now on.
+  /// Makes a stochastic policy sample its actions in later calls.
   [[nodiscard]] bool sample_from(std::uint64_t seed, Status& status);
-  /// Where those draws stand. With nothing here, it is greedy.
+  /// The RNG state for sampling. If it is empty, the policy is greedy.
   [[nodiscard]] std::optional<kernels::Random>& random() { return random_; }
 
   [[nodiscard]] std::span<std::byte> frames(int row) { return stacks_[row].writable_frames(); }
@@ -43,7 +43,7 @@ class PolicyContext {
     return std::span(states_).subspan(row * state_size(), state_size());
   }
 
-  /// Values that each row gives.
+  /// The number of outputs per row.
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] int rows() const { return static_cast<int>(stacks_.size()); }
   [[nodiscard]] const PolicySettings& settings() const { return settings_; }
@@ -59,7 +59,7 @@ class PolicyContext {
   [[nodiscard]] int choose(std::span<const float> values, float scale);
   [[nodiscard]] float bound(float unit, std::size_t value, std::size_t deviation);
 
-  /// These two are in context_groups.cpp.
+  /// `feed_groups` and `act_for_groups` are in context_groups.cpp.
   void feed_groups(std::size_t row, const Observation& observation);
   void act_for_groups(std::size_t row, std::span<const std::uint8_t> mask);
   void forbid_choices(std::span<const Observation> observations);
@@ -74,11 +74,11 @@ class PolicyContext {
   FrameMaker maker_;
   std::vector<FrameStack> stacks_;
   kernels::Buffer<std::byte> batch_;
-  std::vector<float> states_;  ///< Of a recurrent network, for each row.
+  std::vector<float> states_;  ///< Each row's hidden state, for a recurrent network.
   Pass pass_;
   std::vector<kernels::Matrix> results_;  ///< The Q-values, or each actor's output.
   std::vector<float> actions_;
-  std::vector<std::pair<int, int>> group_states_;  ///< The columns that each would forget.
+  std::vector<std::pair<int, int>> group_states_;  ///< Each group's columns of the hidden state.
   float* outputs_ = nullptr;
   std::size_t seen_ = 0;
   std::optional<kernels::Random> random_;

@@ -1,4 +1,5 @@
-// How a context acts for a team in groups. Member m of each group is in the network's row m.
+// Acting for a multi-agent team whose groups share actors. Member m of each group is in the
+// network's row m.
 #include <algorithm>
 #include <limits>
 

@@ -26,7 +26,7 @@ std::string take(std::map<std::string, std::string>& metadata, const std::string
   return std::move(entry.mapped());
 }
 
-/// Removes a tensor that is none of the graph's, so that what is left is the weights.
+/// Removes a tensor that is not part of the graph, so that what is left is the weights.
 std::vector<float> take_floats(Safetensors& file, const char* name,
                                const std::vector<std::int64_t>& shape) {
   Tensor tensor = file.floats(name);
@@ -36,7 +36,7 @@ std::vector<float> take_floats(Safetensors& file, const char* name,
   return std::move(tensor.values);
 }
 
-/// The tensors that an int8 policy rounds.
+/// The names of the tensors that an int8 policy quantises.
 std::set<std::string> rounded_tensors(const Network& network) {
   std::set<std::string> names;
   for (const Node& node : network.nodes()) {
@@ -45,7 +45,7 @@ std::set<std::string> rounded_tensors(const Network& network) {
   return names;
 }
 
-/// Removes the tensors of int8 weights, and gives the floats that they stand for.
+/// Removes the tensors of int8 weights, and returns them dequantised.
 std::vector<Tensor> take_quantised(Safetensors& file, const Network& network) {
   const std::set<std::string> rounded = rounded_tensors(network);
   std::size_t room = network.size();
@@ -72,7 +72,7 @@ std::vector<Tensor> take_quantised(Safetensors& file, const Network& network) {
   return tensors;
 }
 
-/// Gives the version.
+/// Removes and checks the format's keys, and returns the format version.
 int take_format(std::map<std::string, std::string>& metadata) {
   const std::string format = take(metadata, "format");
   require(format == format_name, "its format is '{:.40}', not '{}'", format, format_name);
@@ -84,7 +84,7 @@ void require_size(std::uint64_t bytes) {
           max_policy_bytes);
 }
 
-/// The header comes first, so that a large file of another kind is refused without being read.
+/// The header is checked first, so that a large file of another kind is refused without being read.
 std::string read_if_policy(const std::filesystem::path& path) {
   std::error_code absent;
   require(!std::filesystem::is_directory(path, absent),
@@ -96,7 +96,7 @@ std::string read_if_policy(const std::filesystem::path& path) {
   return file.read(0, file.size());
 }
 
-/// The file's tensors are views, which last only for the call.
+/// Calls `use` with the model's file contents, whose tensors are views that last only for the call.
 void with_file_of(const PolicyModel& model, const std::function<void(const Safetensors&)>& use) {
   const std::vector<Tensor> tensors = model.tensors();
   const std::set<std::string> rounded = rounded_tensors(model.network);

@@ -20,7 +20,7 @@ std::vector<float> slice(std::span<const float> values, int start, int size) {
   return {values.begin() + start, values.begin() + start + size};
 }
 
-/// The frames of settings that a policy can have.
+/// Checks that the settings are valid for a policy, and returns its network's frame layout.
 Frames checked_frames(const PolicySettings& settings) {
   check(settings.observation, settings.action);
   Frames frames(settings.observation, settings.frames);
@@ -36,7 +36,7 @@ Frames checked_frames(const PolicySettings& settings) {
   return settings.network_frames();
 }
 
-/// No float is held back by the largest one, and unlike infinity it can be written as JSON.
+/// FLT_MAX clips no finite float, and unlike infinity it can be written as JSON.
 double storable(double limit) { return std::min<double>(limit, FLT_MAX); }
 
 }  // namespace
@@ -67,11 +67,11 @@ Settings declare(PolicySettings& settings) {
                {"network.distribution", "is not none",
                 differs(settings.network.distribution, Distribution::none)});
   declare_normalise(list, settings.normalise, settings.normalise_limit);
-  list.add("int8", settings.int8, "Whether weights have 8 bits.");
-  list.add("stochastic", settings.stochastic, "Whether its outputs stand for a distribution.");
+  list.add("int8", settings.int8, "Whether weights are int8.");
+  list.add("stochastic", settings.stochastic, "Whether outputs parameterise a distribution.");
   list.only_if({"stochastic"}, {"stochastic", "is true", equals(settings.stochastic, true)});
   list.add("groups", settings.groups, {0, max_agents}, max_agents, "Which actor each agent has.");
-  list.add("own_episodes", settings.own_episodes, "Whether an absent agent forgets its state.");
+  list.add("own_episodes", settings.own_episodes, "Whether an absent agent's hidden state resets.");
   list.only_if({"groups", "own_episodes"},
                {"groups", "is not empty", [&settings] { return !settings.groups.empty(); }});
   return list;

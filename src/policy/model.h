@@ -28,9 +28,10 @@ struct PolicySettings {
   bool int8 = false;
   bool stochastic = false;  ///< Its outputs are logits, or the means of Gaussians.
   double normalise_limit = 5;
-  /// Each agent's, if a team shares actors, has choices or has a state. See Groups.
+  /// Each agent's group, if a multi-agent team shares actors, has discrete actions or has a global
+  /// state. See Groups.
   std::vector<int> groups = {};
-  bool own_episodes = false;  ///< Whether an agent forgets its recurrent state while it is absent.
+  bool own_episodes = false;  ///< Whether an agent's hidden state is reset while it is absent.
 
   [[nodiscard]] std::optional<Groups> grouped() const;
   /// The layout of what its network sees.
@@ -43,31 +44,31 @@ Settings declare(PolicySettings& settings);
 /// Leaves out the parts that the network does not see, and whatever settings were for them alone.
 PolicySettings narrowed(PolicySettings settings);
 
-/// A Q-network for choices. For continuous actions, each agent's actor, which ends in tanh.
+/// A Q-network for discrete actions. For continuous ones, each agent's actor, which ends in tanh.
 Network network_of(const PolicySettings& settings);
 
-/// The network of a file's graph. Refuses one that does not lead from its observations to its
-/// actions.
+/// The network of a file's graph. Refuses one whose inputs and outputs do not match the spaces.
 Network network_of(const PolicySettings& settings, const Value& graph);
 
 /// The part of a policy that never changes, and that its copies share.
 struct PolicyModel {
-  /// `block` is rounded if the settings ask for int8. `statistics` are a Normaliser's. The
-  /// Gaussians of a stochastic policy need their `log_deviations`.
+  /// `block` is quantised if the settings ask for int8. `statistics` are a Normaliser's.
+  /// `log_deviations` are the log standard deviations of a Gaussian policy.
   PolicyModel(PolicySettings policy_settings, Network graph, std::span<const float> block,
               std::span<const float> statistics = {}, std::span<const float> log_deviations = {});
   PolicyModel(const PolicySettings& given, std::span<const float> block,
               std::span<const float> statistics = {})
       : PolicyModel(given, network_of(given), block, statistics) {}
 
-  /// Null if they are int8.
+  /// The float parameters, or null if they are int8.
   [[nodiscard]] const float* parameters() const { return static_cast<const float*>(memory.get()); }
 
   /// A copy of all the parameters, as floats.
   [[nodiscard]] std::vector<float> block() const;
   [[nodiscard]] bool finite() const;
 
-  /// The same for an agent's network. Refuses one that would compute something else with them.
+  /// Like `block`, to load into an agent's network. Refuses an agent that would compute something
+  /// else with these parameters.
   [[nodiscard]] std::vector<float> block_for(const PolicySettings& agent,
                                              const Network& other) const;
 
@@ -80,25 +81,25 @@ struct PolicyModel {
 
   PolicySettings settings;
   Network network;
-  std::shared_ptr<void> memory;                       ///< The parameters are here...
-  std::shared_ptr<const QuantisedNetwork> quantised;  ///< ...or here.
+  std::shared_ptr<void> memory;                       ///< Float parameters, unless int8.
+  std::shared_ptr<const QuantisedNetwork> quantised;  ///< The parameters, if int8.
   std::vector<float> normalisation;
-  std::vector<float> log_std;  ///< Of those Gaussians.
+  std::vector<float> log_std;  ///< The log standard deviations of a Gaussian policy.
   /// Metadata that acting does not need, such as the environment that the policy was trained on.
   std::map<std::string, std::string> notes;
 };
 
-/// Between a model and the public class that acts with it.
+/// These convert between a model and the public class that acts with it.
 Policy policy_of(std::shared_ptr<const PolicyModel> model);
 std::shared_ptr<const PolicyModel> model_of(const Policy& policy);
 
 /// The frames that a row has stacked so far.
 std::span<std::byte> frames_of(Policy& policy, int row);
-/// And its recurrent state.
+/// A row's recurrent hidden state.
 std::span<float> state_of(Policy& policy, int row);
-/// The logits or the quantiles behind its latest values, if its network has `atoms_of`.
+/// The logits or quantiles behind the latest Q-values, if the network is distributional.
 std::span<const float> distributions_of(const Policy& policy);
-/// Where the draws of one that samples stand.
+/// The RNG state of a policy that samples its actions.
 std::optional<kernels::Random>& random_of(const Policy& policy);
 
 /// The policy file, which docs/files.md describes.
@@ -106,11 +107,11 @@ inline constexpr int policy_format_version = 2;
 inline constexpr const char* normalisation_tensor = "normalisation";
 inline constexpr const char* log_std_tensor = "log_std";
 std::shared_ptr<const PolicyModel> parse_policy(std::string_view bytes);
-/// These two say in a refusal what was being loaded.
+/// `read_policy` adds what was being loaded to its error messages.
 std::shared_ptr<const PolicyModel> read_policy(const std::filesystem::path& path);
 std::shared_ptr<const PolicyModel> read_policy(std::span<const std::byte> bytes);
 void write_policy(const PolicyModel& model, const std::filesystem::path& path);
-/// Refuses a model that is past the limits of a file, as `write_policy` would.
+/// A dry run of `write_policy`, which refuses a model that exceeds the limits of a file.
 void check_savable(const PolicyModel& model);
 
 }  // namespace qflint

@@ -6,13 +6,15 @@
 
 namespace qflint {
 
-/// The columns that are one agent's.
+/// One agent's columns in a multi-agent team's observations, actions and masks.
 struct Share {
-  int observation_start;  ///< Of a batch's vectors.
+  int observation_start;  ///< Its first column in a batch's matrix of vectors.
   int observation_size;
-  int action_start;  ///< Of what actors give and critics see. A choice has one for each action.
+  /// Its first column in the actors' output, which critics read. An agent with discrete actions has
+  /// a column for each.
+  int action_start;
   int action_size;
-  int value_start;  ///< Of an Action, in which a choice is one value.
+  int value_start;  ///< Its first value in an Action, where a discrete action is one value.
   int mask_start;
   bool chooses;
 
@@ -20,24 +22,25 @@ struct Share {
   [[nodiscard]] int mask_size() const { return chooses ? action_size : 1; }
 };
 
-/// The agents of a task whose actions are values. Most tasks have one.
+/// The agents of a task with continuous actions, or with a separate action for each agent. Most
+/// tasks have one agent.
 struct Team {
   /// Refuses spaces that actors cannot serve.
   Team(const ObservationSpace& observations, const ActionSpace& actions, const Frames& frames);
 
   [[nodiscard]] int agents() const { return static_cast<int>(shares.size()); }
 
-  /// One agent's, as if it were alone.
+  /// One agent's action space, as if it were alone.
   [[nodiscard]] ActionSpace actions_of(int agent, const ActionSpace& all) const;
 
   std::vector<Share> shares;
-  int observation_size = 0;  ///< With any state.
+  int observation_size = 0;  ///< Including any global state.
   int action_size = 0;
   int mask_size = 0;
-  bool chooses = false;  ///< Whether any agent does.
+  bool chooses = false;  ///< Whether any agent has discrete actions.
 };
 
-/// For a pass of the actors: each one's columns of the team's actions.
+/// Output views for the actors' pass: each actor writes its columns of the team's actions.
 inline std::vector<OutputView> outputs_of(const Team& team, kernels::Matrix actions) {
   std::vector<OutputView> outputs;
   outputs.reserve(team.shares.size());

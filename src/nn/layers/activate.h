@@ -10,8 +10,8 @@ namespace qflint::layers {
 inline constexpr std::array activation_names = {"identity",   "relu", "tanh", "elu",
                                                 "leaky_relu", "gelu", "silu"};
 
-/// An activation. The pass fuses it into the layer before it where it can, and then this never
-/// runs.
+/// An activation function. Where possible it is fused into the preceding layer, and then this layer
+/// never runs.
 struct Activate : Kind {
   static constexpr Traits traits = {.listed = true, .strided = true};
 

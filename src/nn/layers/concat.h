@@ -4,8 +4,8 @@
 
 namespace qflint::layers {
 
-/// Joins its inputs end to end, each as one row. Where they lie so already, the pass copies
-/// nothing.
+/// Flattens each input to a row and concatenates them. If they are already adjacent in memory,
+/// nothing is copied.
 struct Concat : Kind {
   static constexpr Traits traits = {.inputs = 0, .reads = Reads::rows, .strided = true};
 

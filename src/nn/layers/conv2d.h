@@ -54,7 +54,7 @@ struct Conv2d : Kind {
     if (call.int8 == nullptr)
       return call.run(kernels::ConvolutionForward{arguments(call), call.rows});
     const Operand& x = call.input();
-    for (int row = 0; row < call.rows; ++row) {  // Each is rounded to levels of its own.
+    for (int row = 0; row < call.rows; ++row) {  // Each image is quantised with its own range.
       const std::byte* image = static_cast<std::byte*>(x.data) + row * x.shape.bytes();
       kernels::simd::run(
           kernels::QuantisedConvolution{shape, call.output.activation, *call.int8, image,

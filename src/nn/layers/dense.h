@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// y = x W + b. An image is read as one row.
+/// y = x W + b. An image is flattened to one row.
 struct Dense : Kind {
   static constexpr Traits traits = {.reads = Reads::rows,
                                     .has_tensors = true,
@@ -18,8 +18,8 @@ struct Dense : Kind {
 
   [[nodiscard]] const char* kind() const { return "dense"; }
 
-  /// A head may have a few outputs more than the most actions.
-  void declare(Settings& list) { list.add("units", units, {1, 2 * max_width}, "Its outputs."); }
+  /// The limit is doubled because a head may have more outputs than the largest action count.
+  void declare(Settings& list) { list.add("units", units, {1, 2 * max_width}, "Output size."); }
 
   ValueShape fit(Shapes /*inputs*/) {
     require(units > 0, "it needs `units`");

@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// From V and then the advantages, Q = V + A - mean A.
+/// Q = V + A - mean A. The input is V and then the advantages.
 struct Dueling : Kind {
   int atoms = 1;
 

@@ -7,14 +7,14 @@ namespace qflint::layers {
 
 static_assert(Tokeniser::padding == kernels::padding_token);
 
-/// A learnt vector for each word of a text.
+/// A learnt vector for each token of a text.
 struct Embedding : Kind {
   static constexpr Traits traits = {.reads = Reads::text, .has_tensors = true};
 
   int width = 20;
 
   [[nodiscard]] const char* kind() const { return "embedding"; }
-  void declare(Settings& list) { list.add("width", width, {1, 4096}, "Values for each word."); }
+  void declare(Settings& list) { list.add("width", width, {1, 4096}, "Embedding size."); }
 
   ValueShape fit(Shapes inputs) {
     return {.width = inputs[0].width, .channels = width, .text = inputs[0].text};

@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// From a distribution of returns for each action, their means: the Q-values.
+/// Reduces each action's distribution of returns to its mean, the Q-value.
 struct ExpectedValue : Kind {
   int atoms = 0;
   bool categorical = false;
@@ -15,9 +15,9 @@ struct ExpectedValue : Kind {
 
   void declare(Settings& list) {
     list.add("atoms", atoms, {2, kernels::max_atoms}, "Values for each action.");
-    list.add("categorical", categorical, "They are logits of even atoms, or else quantiles.");
-    list.add("low", low, {-max_return, max_return}, "The first of those atoms.");
-    list.add("high", high, {-max_return, max_return}, "The last.");
+    list.add("categorical", categorical, "Logits of evenly spaced atoms, or else quantiles.");
+    list.add("low", low, {-max_return, max_return}, "The lowest atom.");
+    list.add("high", high, {-max_return, max_return}, "The highest atom.");
   }
 
   ValueShape fit(Shapes inputs) {

@@ -8,7 +8,8 @@ namespace qflint::layers {
 
 static_assert(max_action_factors == kernels::max_factors);
 
-/// From a head for each factor of an action, each action's mean of its own choices.
+/// The input is a head for each factor of a discrete action. An action picks one entry from each
+/// head, and its output is the mean of those entries.
 struct Factored : Kind {
   std::vector<int> sizes = {};
   int leading = 0;
@@ -18,7 +19,7 @@ struct Factored : Kind {
   [[nodiscard]] const char* kind() const { return "factored"; }
 
   void declare(Settings& list) {
-    list.add("sizes", sizes, {1, max_action_count}, max_action_factors, "Of each factor.");
+    list.add("sizes", sizes, {1, max_action_count}, max_action_factors, "Factor sizes.");
     list.add("leading", leading, {0, 1}, "Values that pass through first: a dueling head's V.");
     declare_atoms(list, atoms);
   }

@@ -1,4 +1,4 @@
-// What each kind of layer is given, and what it must say. docs/contributing.md walks through one.
+// The interface that every kind of layer implements. docs/contributing.md walks through an example.
 #pragma once
 
 #include <cstddef>
@@ -17,12 +17,12 @@
 namespace qflint::layers {
 
 inline constexpr int max_width = 1 << 16;
-inline constexpr double max_values = 1 << 24;  ///< That a layer holds for each example.
+inline constexpr double max_values = 1 << 24;  ///< The most values per example in one layer.
 
-/// The form in which a layer is given its inputs. The pass converts an observation to it.
+/// The form in which a layer takes its inputs. Lowering converts an observation to that form.
 enum class Reads {
   floats,  ///< Vectors, and images with their channels last.
-  rows,    ///< Floats, in whatever order they have.
+  rows,    ///< Floats, flattened in whatever order they are stored.
   images,  ///< Bytes or floats, as they are stored.
   text,
   sequences,
@@ -30,25 +30,25 @@ enum class Reads {
 };
 
 struct Traits {
-  int inputs = 1;  ///< 0 is any number.
+  int inputs = 1;  ///< The number of inputs, or 0 for any number.
   Reads reads = Reads::floats;
   bool has_tensors = false;
   bool listed = false;       ///< Whether the setting `layers` may name it.
-  bool needs_image = false;  ///< Whether it takes nothing else.
-  bool strided = false;      ///< Whether its rows may be columns of wider matrices.
-  bool fuses = false;        ///< Whether it can apply the activation that follows it...
-  bool unfuses = false;      ///< ...and take its input's gradient back through the one before it.
-  bool int8 = false;         ///< Whether an int8 policy rounds its weights.
+  bool needs_image = false;  ///< Whether its input must be an image.
+  bool strided = false;      ///< Whether its operands may be column slices of wider matrices.
+  bool fuses = false;        ///< Whether it can apply the activation that follows it.
+  bool unfuses = false;      ///< Whether it can backpropagate through the activation before it.
+  bool int8 = false;         ///< Whether an int8 policy quantises its weights.
 };
 
-/// A value, as a layer sees it in device memory.
+/// A layer's input or output in device memory, with its grad.
 struct Operand {
   ValueShape shape;
   void* data = nullptr;
   int stride = 0;
-  /// That is fused into the layer that made it. `grad` is from before it: dL/dz.
+  /// The activation fused into the layer that made this value. `grad` is the pre-activation dL/dz.
   Activation activation = Activation::identity;
-  /// Of `grad_count` columns from `grad_begin` on. It is null where no gradient is wanted.
+  /// The grad of `grad_count` columns from `grad_begin` on. It is null if no grad is needed.
   kernels::Matrix grad = {};
   int grad_begin = 0;
   int grad_count = 0;
@@ -57,26 +57,26 @@ struct Operand {
   [[nodiscard]] kernels::Matrix matrix() const { return {floats(), stride}; }
 };
 
-/// All that a layer needs to queue its operations. Going backward, it overwrites the `grad` of each
-/// input that has one: the pass adds up those that meet.
+/// All that a layer needs to queue its operations. Its backward pass overwrites the `grad` of each
+/// input that has one. If several layers read a value, the Pass sums their grads.
 struct Call {
   kernels::Device* device;
-  int capacity = 0;  ///< The rows that its memory is laid out for. A call may take fewer.
+  int capacity = 0;  ///< The rows that memory is allocated for. A call may use fewer.
   int rows = 0;
   std::vector<Operand> inputs = {};
   Operand output = {};
   std::vector<const float*> tensors = {};
-  std::vector<float*> gradients = {};  ///< Null in a pass that learns nothing.
+  std::vector<float*> gradients = {};  ///< Null if the pass computes no parameter grads.
   float* tape = nullptr;
   bool has_backward = false;
-  const std::int32_t* tokens = nullptr;  ///< Of the text that a sequence is for.
-  Unrolling unrolling = {};              ///< For a layer that has a state, with its own columns.
+  const std::int32_t* tokens = nullptr;  ///< For text or a sequence, the text's tokens.
+  Unrolling unrolling = {};              ///< For a recurrent layer, its slice of the hidden state.
 
-  /// A run of dense layers is one call. kernels/ops/dense.h explains `only_column`.
+  /// Consecutive dense layers are one call. kernels/ops/dense.h explains `only_column`.
   std::vector<kernels::DenseLayer> stack = {};
   const std::int32_t* only_column = nullptr;
 
-  const kernels::QuantisedWeights* int8 = nullptr;  ///< In place of the tensors.
+  const kernels::QuantisedWeights* int8 = nullptr;  ///< If set, it replaces `tensors`.
   std::byte* int8_scratch = nullptr;
 
   [[nodiscard]] const Operand& input() const { return inputs[0]; }
@@ -84,7 +84,7 @@ struct Call {
   void run(const kernels::Operation& operation) const { device->run(operation); }
 };
 
-/// For a head that can have a run of values in place of each one.
+/// Declares `atoms`, for a head that can be distributional, with several values for each action.
 inline void declare_atoms(Settings& list, int& atoms) {
   list.add("atoms", atoms, {1, kernels::max_atoms}, "Values for each action.");
   list.only_if({"atoms"}, {"atoms", "is above 1", [&atoms] { return atoms > 1; }});
@@ -92,20 +92,20 @@ inline void declare_atoms(Settings& list, int& atoms) {
 
 using Shapes = std::span<const ValueShape>;
 
-/// A kind derives from this, hides what it needs to, and adds:
+/// Each kind of layer derives from this, redefines the members that it needs to, and adds:
 ///
 ///   const char* kind() const            its name, in settings and in files
-///   ValueShape fit(Shapes inputs)       its output's shape, or else it refuses the inputs
+///   ValueShape fit(Shapes inputs)       its output's shape; it throws if the inputs do not suit it
 ///   void forward(const Call&) const
 ///   void backward(const Call&) const
 struct Kind {
   static constexpr Traits traits = {};
 
-  /// Its settings.
+  /// Declares the layer's settings.
   void declare(Settings& /*list*/) {}
 
-  /// These are asked after `fit`. The tape is the floats that an example leaves for going backward,
-  /// and the state is those that it leaves for its episode's next step.
+  /// These are called after `fit`. `tape` is the number of floats saved per example for the
+  /// backward pass, and `state` is the size of the hidden state carried to the episode's next step.
   [[nodiscard]] std::vector<TensorSpec> tensors(Shapes /*inputs*/) const { return {}; }
   [[nodiscard]] std::size_t tape(Shapes /*inputs*/) const { return 0; }
   [[nodiscard]] int state(Shapes /*inputs*/) const { return 0; }

@@ -9,7 +9,7 @@ struct LayerNorm : Kind {
   static constexpr Traits traits = {.has_tensors = true, .listed = true, .fuses = true};
 
   int width = 0;
-  int groups = 0;  ///< Of that width, in an example.
+  int groups = 0;  ///< Groups of `width` values per example: an image's pixels, or 1.
 
   [[nodiscard]] const char* kind() const { return "layer_norm"; }
 

@@ -24,10 +24,10 @@ struct MaxPool : Kind {
     return output_of(shape);
   }
 
-  /// Which tap each output chose.
+  /// The tape holds each output's argmax within its window.
   [[nodiscard]] std::size_t tape(Shapes /*inputs*/) const { return output_of(shape).size(); }
 
-  /// A comparison counts as one.
+  /// A comparison counts as one multiply-add.
   [[nodiscard]] double multiply_adds(Shapes /*inputs*/) const {
     return 1.0 * shape.output_pixels() * shape.taps();
   }

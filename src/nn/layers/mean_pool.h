@@ -4,7 +4,7 @@
 
 namespace qflint::layers {
 
-/// The mean of a sequence over its real words.
+/// The mean of a sequence over its tokens, excluding padding.
 struct MeanPool : Kind {
   static constexpr Traits traits = {.reads = Reads::sequences};
 

@@ -4,15 +4,15 @@
 
 namespace qflint::layers {
 
-/// An LSTM or a GRU. It reads a sentence from a state of zeros, and gives h at each of its words.
-/// Given a vector instead, it is a memory: its state lasts from one step of an episode to the next.
+/// An LSTM or a GRU. Given a sequence, it starts from a zero hidden state and outputs h at each
+/// token. Given a vector, it carries its hidden state from one step of an episode to the next.
 struct Recurrent : Kind {
   static constexpr Traits traits = {.reads = Reads::steps, .has_tensors = true, .listed = true};
 
   kernels::RecurrentShape shape = {.inputs = 0, .units = 100};
 
   [[nodiscard]] const char* kind() const { return shape.is_gru() ? "gru" : "lstm"; }
-  void declare(Settings& list) { list.add("units", shape.units, {1, 4096}, "Values in h."); }
+  void declare(Settings& list) { list.add("units", shape.units, {1, 4096}, "Hidden size."); }
 
   ValueShape fit(Shapes inputs) {
     const ValueShape& x = inputs[0];
@@ -24,7 +24,7 @@ struct Recurrent : Kind {
     return {.width = x.width, .channels = shape.units, .text = x.text};
   }
 
-  /// Packed, these four are the one matrix of kernels/ops/recurrent.h.
+  /// These four tensors are packed with no gaps, to form the one matrix of kernels/ops/recurrent.h.
   [[nodiscard]] std::vector<TensorSpec> tensors(Shapes /*inputs*/) const {
     constexpr auto uniform = TensorSpec::Start::uniform;
     std::vector<TensorSpec> all = {

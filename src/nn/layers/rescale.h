@@ -5,12 +5,12 @@
 namespace qflint::layers {
 
 /// y = clamp((x - mean) * scale, low, high), for each value of a vector or channel of an image.
-/// Its tensors come from an imported policy and are never learnt. Until then it changes nothing.
+/// Its tensors come from an imported policy and are never learnt. By default it is the identity.
 struct Rescale : Kind {
   static constexpr Traits traits = {.has_tensors = true, .listed = true};
 
   int width = 0;
-  int groups = 0;  ///< Of that width, in an example.
+  int groups = 0;  ///< Groups of `width` values per example: an image's pixels, or 1.
 
   [[nodiscard]] const char* kind() const { return "rescale"; }
 

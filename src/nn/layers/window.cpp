@@ -6,7 +6,7 @@ namespace qflint::layers {
 namespace {
 
 struct Axis {
-  int before;   ///< Padding.
+  int before;   ///< The padding before the first input.
   int outputs;  ///< 0 if the kernel does not fit.
 };
 

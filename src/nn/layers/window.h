@@ -1,15 +1,15 @@
-// The geometry of a window that slides over an image, as a convolution's and a pool's do.
+// The geometry of a sliding window, shared by convolution and pooling.
 #pragma once
 
 #include "nn/layers/kind.h"
 
 namespace qflint::layers {
 
-/// The keys `kernel`, `stride`, `padding` and `pad`.
+/// Declares the keys `kernel`, `stride`, `padding` and `pad`.
 void declare_window(Settings& list, Convolution& settings);
 
-/// Refuses a window that does not fit. It rewrites `settings` in full, with their padding explicit,
-/// so that two layers which compute the same are described alike.
+/// Refuses a window that does not fit. It rewrites `settings` in a canonical form, with explicit
+/// padding, so that equivalent layers have equal settings.
 kernels::ConvolutionShape fit_window(Convolution& settings, const ValueShape& input);
 
 inline ValueShape output_of(const kernels::ConvolutionShape& shape) {

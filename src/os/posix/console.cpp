@@ -30,7 +30,7 @@ void on_signal(int signal) {
 
 void prepare_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // It takes the lowest free number. Writing to it still fails.
+    // `open` takes the lowest free descriptor, which is the closed one. Writing to it still fails.
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
 }

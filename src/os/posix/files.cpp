@@ -73,7 +73,7 @@ void Folder::unlock() { flock(descriptor_of(handle_), LOCK_UN); }
 bool Folder::rename(const std::filesystem::path& from, const std::filesystem::path& to) const {
   const int folder = descriptor_of(handle_);
   if (renameat(folder, from.c_str(), folder, to.c_str()) != 0) return false;
-  // The new name lasts only once its folder is on the disk too.
+  // The rename is durable only once the folder is synced to the disk too.
   if (const int readable = open_in(handle_, ".", O_RDONLY); readable >= 0) {
     fsync(readable);
     close(readable);

@@ -18,14 +18,14 @@ std::atomic<SignalHandler> chosen_handler = nullptr;
 BOOL WINAPI on_event(DWORD event) {
   const bool from_the_keyboard = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
   if (!chosen_handler.load()(from_the_keyboard ? SIGINT : SIGTERM, from_the_keyboard)) return FALSE;
-  // A closed window ends the process as soon as this returns, or else after five seconds.
+  // If the window was closed, the process ends as soon as this returns, or else after five seconds.
   if (!from_the_keyboard) Sleep(INFINITE);
   return TRUE;
 }
 
 }  // namespace
 
-// The bytes are the same as on other systems, with no carriage returns.
+// Binary mode gives the same bytes as on other systems, with no carriage returns.
 void prepare_standard_streams() {
   for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
   SetConsoleOutputCP(CP_UTF8);
@@ -38,7 +38,8 @@ void prepare_standard_streams() {
 bool error_stream_is_blocked() { return false; }  // Windows has no call that tells.
 
 bool output_has_no_reader() {
-  return GetFileType(GetStdHandle(STD_OUTPUT_HANDLE)) == FILE_TYPE_PIPE;  // Only so can one fail.
+  // Assumed, since only then can a write to a pipe fail.
+  return GetFileType(GetStdHandle(STD_OUTPUT_HANDLE)) == FILE_TYPE_PIPE;
 }
 
 bool error_stream_is_a_terminal() {
@@ -53,7 +54,7 @@ TerminalSize terminal_size() {
           screen.srWindow.Bottom - screen.srWindow.Top + 1};
 }
 
-void survive_failed_writes() {}  // They never end a process here.
+void survive_failed_writes() {}  // On Windows a failed write never kills the process.
 
 void handle_signals(SignalHandler handler) {
   chosen_handler = handler;

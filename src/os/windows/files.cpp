@@ -43,7 +43,7 @@ HANDLE open_folder(const std::filesystem::path& path, DWORD access, DWORD sharin
                      FILE_FLAG_BACKUP_SEMANTICS, nullptr);
 }
 
-/// The same for every path to one folder. It is empty for anything but a folder.
+/// An identifier that is the same for every path to one folder. Empty for anything but a folder.
 std::string identity_of(HANDLE folder) {
   BY_HANDLE_FILE_INFORMATION facts = {};
   GetFileInformationByHandle(folder, &facts);

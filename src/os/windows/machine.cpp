@@ -29,7 +29,7 @@ std::size_t installed_memory() {
   return std::min(status.ullTotalPhys, status.ullTotalVirtual);
 }
 
-// Huge pages would need a privilege, and would be taken at once.
+// Huge pages would need a privilege, and would take physical memory at once.
 void* map_pages(std::size_t bytes) {
   return VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }

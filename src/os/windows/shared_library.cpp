@@ -6,7 +6,7 @@
 
 namespace qflint::os {
 
-// The libraries that it needs are looked for beside it.
+// The library's dependencies are looked for in its own folder.
 void* load_library(const std::filesystem::path& path, std::string& error) {
   void* library = LoadLibraryExW(path.c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH);
   if (library == nullptr) error = std::system_category().message(static_cast<int>(GetLastError()));

@@ -9,7 +9,7 @@
 namespace qflint {
 namespace {
 
-/// The public part of the file, besides what every file has.
+/// The part of the file's public interface that depends on the action space.
 struct CInterface {
   std::string declarations;
   std::string functions;

@@ -16,17 +16,17 @@ const char* c_element(ElementType type) {
   return type == ElementType::uint8 ? "uint8_t" : "float";
 }
 
-/// One part, as C's expressions.
+/// The C expressions for one part of an observation.
 struct CPart {
   const FramePart& part;
-  std::string suffix;  ///< Of the names that are its alone.
+  std::string suffix;  ///< The suffix of the C names that belong to this part.
   std::string values;
   std::string length;
-  std::string size;  ///< The macro.
+  std::string size;  ///< The name of the macro that gives its size.
 };
 
-/// "_" and the name, in lower case and with "_" for whatever C does not allow. Names that come out
-/// alike are numbered.
+/// Each part's suffix: "_" and its name, in lower case and with "_" for whatever C does not allow.
+/// Suffixes that collide are numbered.
 std::vector<std::string> suffixes_of(const Frames& frames) {
   constexpr std::size_t longest = 24;
   std::set<std::string> taken;
@@ -64,7 +64,7 @@ void add_vocabulary(CSource& source, const std::string& words, const std::string
   std::istringstream vocabulary(words);
   for (std::string word; std::getline(vocabulary, word, ' ');) ids[word] = next_id++;
 
-  // A word holds no punctuation, so it cannot be taken for the prefix or for a blank.
+  // A word holds no punctuation, so it cannot be mistaken for `$`, `@` or a `<placeholder>`.
   std::string entries;
   for (const auto& [word, id] : ids) {
     entries += fmt::format("  {{{}, {}}},\n", c_string(word), id);

@@ -1,4 +1,4 @@
-// The start of an exported C file: from its caller's observation to what the first layers read.
+// Generates the start of an exported C file, which turns an observation into the network's inputs.
 #pragma once
 
 #include <map>
@@ -10,13 +10,13 @@
 namespace qflint {
 
 struct CInputs {
-  /// What each port is, once the statements so far have run. Of text, the ids of its words...
+  /// The C array of each port, once the statements so far have run. For text, it holds the tokens.
   std::map<std::string, CArray> arrays;
-  std::map<std::string, std::string> lengths;  ///< ...and how many of those are to be read.
+  std::map<std::string, std::string> lengths;  ///< For each text, how many tokens to read.
 
-  std::string parameters;    ///< Of the functions that take an observation...
-  std::string arguments;     ///< ...and the same, passed on.
-  std::string declarations;  ///< Public.
+  std::string parameters;    ///< The C parameter list of the functions that take an observation.
+  std::string arguments;     ///< The matching argument list, to pass an observation on.
+  std::string declarations;  ///< Declarations for the file's public interface.
   std::string functions;
 };
 

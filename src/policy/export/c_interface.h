@@ -1,5 +1,5 @@
-// What a program sees of an exported C file: its outline, and the functions for each kind of
-// observation and of action.
+// Templates for the public interface of an exported C file: its outline, and the functions for each
+// kind of observation and of action.
 #pragma once
 
 #include <string_view>

@@ -1,5 +1,5 @@
-// Each kind of layer in C: its routine, and then what calls it. Weights are inputs x outputs,
-// and other tensors have PyTorch's layouts.
+// Each kind of layer in C: a template of its routine, and then the `write` that emits a call to it.
+// Weights are inputs x outputs, and other tensors have PyTorch's layouts.
 #include "policy/export/c_layers.h"
 
 #include "policy/export/c_writer.h"

@@ -4,8 +4,8 @@
 
 namespace qflint {
 
-/// Adds the statements that take the inputs to `state->output`, with all that they need. That holds
-/// the Q-values, or else each actor's output in [-1, 1].
+/// Adds the statements that run the network, with the routines and constants that they need. They
+/// leave the Q-values, or else each actor's output in [-1, 1], in `state->output`.
 void add_layers(CSource& source, const PolicyModel& model, const CInputs& inputs);
 
 }  // namespace qflint

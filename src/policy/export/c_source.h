@@ -16,7 +16,7 @@
 
 namespace qflint {
 
-/// What takes the place of `<name>` in a piece of C.
+/// A placeholder `<name>` in a C template, and the text that replaces it.
 struct Blank {
   template <class T>
   Blank(std::string_view key, const T& value)
@@ -29,16 +29,16 @@ using Blanks = std::initializer_list<Blank>;
 
 std::string fill_in(std::string_view code, Blanks blanks);
 
-/// Refuses a prefix that cannot start a C name.
+/// Substitutes the prefix for `$` and `@`. Refuses a prefix that cannot start a C name.
 std::string with_prefix(std::string_view code, const std::string& prefix);
 
 /// A string literal in printable ASCII, which no text can break out of, even within a comment.
 std::string c_string(std::string_view text);
 
-/// The shortest that reads back as the same float.
+/// The shortest C literal that reads back as the same float.
 std::string c_literal(float value);
 
-/// An expression for a pointer to some values.
+/// A C expression for a pointer to floats or bytes.
 struct CArray {
   std::string name;
   bool bytes = false;
@@ -58,7 +58,7 @@ class CSource {
   /// Adds a function or a type, unless it is there already.
   void define(std::string_view code, Blanks blanks = {});
 
-  /// An array in the caller's state, grown to hold `size` elements if need be.
+  /// These declare an array in the state struct, or grow it to `size`, and return its name.
   std::string floats(const std::string& name, std::size_t size);
   std::string bytes(const std::string& name, std::size_t size);
 

@@ -23,8 +23,8 @@ static void $_to_planes<suffix>(long planes, long pixels, long channels, const <
 )";
 
 /// An input that is 0, as half are after a ReLU, costs nothing. The rest are taken four at a time,
-/// so y is loaded and stored a quarter as often. A block's sums are all made before any is stored,
-/// which lets a compiler use vectors with no proof that y and the weights lie apart.
+/// so y is loaded and stored a quarter as often. A block's sums are all computed before any is
+/// stored, which lets a compiler vectorise without proving that y and the weights do not alias.
 constexpr std::string_view matmul_routine = R"(
 // y = x weight. It adds four rows of the weights at a time, and skips those whose input is 0.
 static void <matmul>(const <weight>* weight, long inputs, long outputs, const <type>* x, float* y) {

@@ -13,43 +13,44 @@ namespace qflint {
 /// for their outputs. A layer's image is channels x height x width there, as in PyTorch.
 class CWriter {
  public:
-  /// A sequence is never stored. Its layers run a word at a time, inside the loop of its mean.
+  /// A sequence is never stored. Its layers run a token at a time, inside its mean pool's loop.
   struct Sequence {
-    std::vector<std::string> before;  ///< Statements.
+    std::vector<std::string> before;  ///< Statements that run before the loop.
     std::vector<std::string> each_word;
-    std::string features;  ///< Of word `t`.
+    std::string features;  ///< The C expression for the features of token `t`.
   };
 
   CWriter(CSource& file, const PolicyModel& model, const CInputs& inputs);
 
-  /// An input as it is, which may be an observation's bytes in their own order...
+  /// A node's input as it is stored, which may be an observation's bytes in their own order.
   [[nodiscard]] const CArray& raw(const Node& node, std::size_t index = 0) const {
     return arrays_[node.inputs[index]];
   }
-  /// ...and as a layer would have made it.
+  /// A node's input as floats with the channels first, converted if need be.
   std::string floats(const Node& node, std::size_t index = 0);
 
-  /// Writes an input into `y` as floats, in its own order or else as a layer would have made it.
+  /// Writes a value into `y` as floats: channels first if `as_layer`, or else in its own order.
   void copy(ValueId value, const CArray& y, bool as_layer);
 
-  /// An array that no value still to be read is in. `in_place` allows that of its own input.
+  /// An array for a node's output, which holds no live value. With `in_place`, it may be the array
+  /// of the node's own input.
   std::string output(const Node& node, bool in_place = false);
 
   std::string tensor(const Node& node, const char* name) {
     return source.constant(tensors_.of(node, name));
   }
 
-  /// A tensor of weights as inputs x outputs.
+  /// Defines a weight matrix, transposed to inputs x outputs, and returns its name.
   std::string matrix(const Node& node, const char* name);
 
-  /// Defines the matrix multiplication for these types of weights and of input.
+  /// Defines the matmul for these types of weights and of input.
   void define_matmul(bool of_int8, bool of_bytes);
 
-  /// The arguments that stand for a node's weights: floats, or int8 levels and then their scales.
+  /// The C arguments for a node's weights: floats, or int8 weights and then their scales.
   std::string weights(const Node& node);
 
-  /// A layer reads bytes itself, since a copy in floats would take four times their RAM. This
-  /// defines a routine for the type of `x`, and gives the end of its name.
+  /// A layer reads bytes directly, since a copy in floats would take four times their RAM. This
+  /// defines a routine for the type of `x`, and returns the suffix of its name.
   const char* define_for(const CArray& x, std::string_view routine);
 
   /// Defines the geometry of a convolution or a pool, and gives its name.
@@ -57,7 +58,7 @@ class CWriter {
 
   Sequence& sequence(ValueId value) { return sequences_[value]; }
 
-  /// The ids of the words that a node's input is for, and how many there may be.
+  /// The C expressions for the tokens behind a node's input, and for their maximum count.
   [[nodiscard]] std::pair<std::string, std::string> words(const Node& node) const;
 
   [[nodiscard]] ValueId id_of(const Node& node) const {
@@ -73,7 +74,7 @@ class CWriter {
   NamedTensors tensors_;
   std::vector<CArray> arrays_;
   std::vector<ValueId> last_reader_;
-  std::vector<ValueId> holders_;  ///< Of each array of working memory.
+  std::vector<ValueId> holders_;  ///< The value that each scratch array holds.
   std::map<ValueId, Sequence> sequences_;
 };
 

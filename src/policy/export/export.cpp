@@ -11,8 +11,8 @@
 namespace qflint {
 namespace {
 
-/// Such a file starts with its header's length in 8 bytes, of which the last 4 are zero, and then
-/// JSON. Neither ONNX nor C can.
+/// A safetensors file starts with its header's length in 8 bytes, of which the last 4 are zero, and
+/// then JSON. Neither an ONNX nor a C file can start that way.
 bool is_safetensors(const std::filesystem::path& path) {
   std::error_code absent;
   if (!is_regular_file(path, absent)) return false;

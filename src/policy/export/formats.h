@@ -1,4 +1,4 @@
-// The bytes of each exported file. docs/export.md describes their interfaces.
+// Generates the contents of each export format. docs/export.md describes their interfaces.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ class NamedTensors {
     for (Tensor& tensor : model.tensors()) tensors_[tensor.name] = std::move(tensor);
   }
 
-  /// `name` is such as "weight".
+  /// One of a node's tensors, by its short name, such as "weight".
   [[nodiscard]] const Tensor& of(const Node& node, const char* name) const {
     return tensors_.at(node.name + "." + name);
   }
@@ -36,21 +36,21 @@ class NamedTensors {
 
 /// How one part's values are normalised.
 struct PartStatistics {
-  std::vector<float> values;  ///< The means and then the scales, or nothing if they are not.
+  std::vector<float> values;  ///< The means and then the scales. Empty if not normalised.
   float limit;
 };
 PartStatistics statistics_of(const PolicyModel& model, const Frames& frames, const FramePart& part);
 
 std::string to_onnx(const PolicyModel& model);
 
-/// What a C file takes on a microcontroller, besides its code and a little stack.
+/// The memory that a C export takes on a microcontroller, besides its code and a little stack.
 struct Footprint {
   std::size_t flash = 0;  ///< Bytes of constants.
-  std::size_t ram = 0;    ///< Bytes of each state.
+  std::size_t ram = 0;    ///< Bytes of each state struct.
 };
 std::string to_c(const PolicyModel& model, const std::string& prefix, Footprint& footprint);
 
-/// As `export_policy`. It gives zeros for a format other than C.
+/// Like `export_policy`, but returns the footprint, which is zero for formats other than C.
 Footprint write_export(const Policy& policy, const std::filesystem::path& path,
                        const ExportSettings& settings);
 

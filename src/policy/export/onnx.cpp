@@ -32,7 +32,7 @@ void add_choice(OnnxGraph& graph, std::string values, const ActionSpace& space) 
   graph.output(values, "values", OnnxGraph::Type::float32, {space.count});
 }
 
-/// action = centre + radius * unit, held within the bounds against rounding.
+/// action = centre + radius * unit, clamped to the bounds in case of rounding error.
 void add_bounds(OnnxGraph& graph, std::string x, const ActionSpace& space) {
   const std::int64_t size = std::ssize(space.low);
   Tensor centre = {"action_centre", {size}, {}};

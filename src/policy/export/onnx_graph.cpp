@@ -11,7 +11,7 @@ namespace {
 
 using protozero::pbf_writer;
 
-// Those of ONNX 1.12, which every runtime since 2022 reads.
+// The versions of ONNX 1.12, which every runtime since 2022 reads.
 constexpr std::int64_t ir_version = 8;
 constexpr std::int64_t opset_version = 17;
 
@@ -123,7 +123,7 @@ std::string OnnxGraph::cast(const std::string& value, Type type) {
 }
 
 std::string OnnxGraph::reshape(const std::string& value, const Integers& shape) {
-  Integers whole(1 + shape.size());  // To Reshape, a 0 means "as it was".
+  Integers whole(1 + shape.size());  // To Reshape, a 0 keeps the batch dimension.
   std::ranges::copy(shape, whole.begin() + 1);
   return node("Reshape", {value, integers(whole)});
 }

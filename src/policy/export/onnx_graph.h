@@ -20,12 +20,12 @@ class OnnxGraph {
   using Names = std::vector<std::string>;
   using Attributes = std::map<std::string, std::variant<std::int64_t, Integers>>;
 
-  /// ONNX's own numbers.
+  /// The values are those of ONNX's TensorProto.DataType.
   enum class Type { float32 = 1, uint8 = 2, int8 = 3, int32 = 6, int64 = 7, boolean = 9 };
 
   std::string input(const std::string& name, Type type, const Integers& shape);
 
-  /// Renames `value`, so this comes after its last use.
+  /// Renames `value` to `name`, so call this after the value's last use.
   void output(const std::string& value, const std::string& name, Type type, const Integers& shape);
 
   /// A tensor with no name is given one.
@@ -37,16 +37,16 @@ class OnnxGraph {
 
   std::string node(const std::string& operation, const Names& inputs,
                    const Attributes& attributes = {});
-  /// The same for one that has several outputs.
+  /// Adds a node that has several outputs.
   Names node(const std::string& operation, const Names& inputs, const Attributes& attributes,
              std::size_t outputs);
   std::string cast(const std::string& value, Type type);
   std::string reshape(const std::string& value, const Integers& shape);
 
-  /// Divides the columns of a matrix.
+  /// Splits a matrix by columns.
   Names split(const std::string& value, const Integers& widths);
 
-  /// The whole file.
+  /// Serialises the whole model file.
   [[nodiscard]] std::string model(const std::map<std::string, std::string>& metadata) const;
 
  private:
@@ -60,7 +60,7 @@ class OnnxGraph {
   std::string fresh_name(std::string_view stem);
 
   std::vector<Node> nodes_;
-  std::string fields_;  ///< Of the GraphProto: all but its nodes.
+  std::string fields_;  ///< The serialised fields of the GraphProto, except its nodes.
   int names_ = 0;
 };
 

@@ -32,9 +32,9 @@ void turn_grey(OnnxGraph& graph, Shaped& x, const ValueShape& raw, int images) {
   x.name = graph.node("Floor", {graph.node("Add", {x.name, graph.scalar(0.5F)})});
 }
 
-/// Adds to `sum`, which may be empty, the means of areas along `axis` of a batch of frames. The
-/// result is rounded to a byte, and many means lie at a half, so the terms are added one at a time
-/// in the Preprocessor's order: a product of matrices would round some the other way.
+/// Resizes a batch of frames along `axis` by area averaging, and adds that to `sum`, which may be
+/// empty. The result is rounded to a byte, and many means fall on a half, so the terms are added
+/// one at a time in the Preprocessor's order: a matmul would round some the other way.
 std::string add_areas(OnnxGraph& graph, std::string sum, const std::string& x, int axis,
                       const Preprocessor::Areas& areas) {
   constexpr int dimensions = 5;

@@ -1,4 +1,4 @@
-// The start of an ONNX graph: from its inputs to what the first layers read.
+// Builds the start of an ONNX graph, which turns its inputs into what the first layers read.
 #pragma once
 
 #include <string>
@@ -19,8 +19,8 @@ struct Shaped {
   OnnxGraph::Integers shape = {};
 };
 
-/// Adds an input for a part, and gives its stack of frames as floats, in the order that they are
-/// stored in. Of text it gives the ids of the words, as [words][batch].
+/// Adds an input for a part, and returns its stack of frames as floats, in their stored order. For
+/// text it returns the tokens, as [tokens][batch].
 Shaped see_part(OnnxGraph& graph, const FramePart& part, const PartStatistics& statistics);
 
 }  // namespace qflint

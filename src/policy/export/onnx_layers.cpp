@@ -79,7 +79,7 @@ class OnnxLayers {
     return z;
   }
 
-  /// The first value of each row is taken off first, as the kernels do it.
+  /// Each row's first value is subtracted beforehand, as it is in the kernels.
   std::string add(const layers::LayerNorm& /*layer*/, const Node& node) {
     std::string x = input(node);
     if (node.shape.image) x = graph_.node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
@@ -110,7 +110,7 @@ class OnnxLayers {
     return graph_.node("Concat", rows, {{"axis", 1}});
   }
 
-  // A sequence is [words][batch][features], since time comes first in ONNX's LSTM.
+  // A sequence is [tokens][batch][features], since time comes first in ONNX's LSTM.
 
   std::string add(const layers::Embedding& /*layer*/, const Node& node) {
     return graph_.node("Gather", {tensor(node, "weight"), values_[node.inputs[0]]});
@@ -245,7 +245,7 @@ class OnnxLayers {
     return graph_.constant(tensors_.of(node, name));
   }
 
-  /// A runtime multiplies int8 levels by their scales once, as it loads the model.
+  /// A runtime multiplies int8 weights by their scales once, as it loads the model.
   std::string weights(const Node& node) {
     std::optional<QuantisedTensor> int8 = tensors_.quantised(node);
     if (!int8) return tensor(node, "weight");
@@ -257,7 +257,7 @@ class OnnxLayers {
         "Mul", {graph_.cast(quantised, OnnxGraph::Type::float32), graph_.constant(int8->scales)});
   }
 
-  /// An int8 convolution's input, rounded as kernels/ops/quantised.h says.
+  /// An int8 convolution's input, quantised as in kernels/ops/quantised.h and then dequantised.
   std::string rounded(const Node& node) {
     const auto apply = [&](const char* operation, const Names& inputs) {
       return graph_.node(operation, inputs);
@@ -289,7 +289,7 @@ class OnnxLayers {
             {"pads", Integers{pad[0], pad[2], pad[1], pad[3]}}};
   }
 
-  /// 1 for each word of the text that a node's input is for, and 0 for its padding.
+  /// A mask over the text behind a node's input: 1 for each token, and 0 for padding.
   std::string real_words(const Node& node) {
     const std::string& words = values_[network_[node.inputs[0]].shape.text];
     return graph_.cast(graph_.cast(words, OnnxGraph::Type::boolean), OnnxGraph::Type::float32);

@@ -5,7 +5,7 @@
 
 namespace qflint {
 
-/// Adds a model's inputs and layers, and gives its network's outputs, and then any next state.
+/// Adds a model's inputs and layers. Returns the network's outputs, and then any next hidden state.
 OnnxGraph::Names add_network(OnnxGraph& graph, const PolicyModel& model);
 
 }  // namespace qflint
