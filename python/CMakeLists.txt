@@ -26,8 +26,8 @@ set(component COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY qflint DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)
 install(TARGETS qflint_python RUNTIME_DEPENDENCY_SET libraries LIBRARY DESTINATION qflint ${component})
 if(LINUX)
-  # The shared libraries that it needs go beside it, but for those that every system has.
-  # MPI must be the system's own, which its mpirun belongs to.
+  # Bundle the shared libraries that the module needs, except those that every system has. MPI must
+  # be the system's own, to match its mpirun.
   install(RUNTIME_DEPENDENCY_SET libraries
           PRE_EXCLUDE_REGEXES "^ld-" "^libmpi" "^lib(c|dl|gcc_s|m|pthread|rt|stdc[+][+])[.]so"
           LIBRARY DESTINATION qflint/lib ${component})

@@ -18,7 +18,7 @@
 namespace qflint::python {
 namespace {
 
-/// The preset's, with `given` laid over them as by --set.
+/// The preset's agent settings, with `given` applied over them as by --set.
 AgentSettings with_preset(const std::string& preset, const AgentSettings& chosen,
                           const Value& given) {
   Value document = load_document(preset);
@@ -40,7 +40,7 @@ AgentSettings settings_of(const std::string& kind, nb::handle given,
   AgentSettings settings;
   declare_kind(settings).read({Value::Table{{"agent", {kind}}}});
   if (preset) {
-    declare_agent(settings).read(to_value(given));  // To refuse what is no agent's setting.
+    declare_agent(settings).read(to_value(given));  // Refuses keys that are not agent settings.
     settings = with_preset(*preset, settings, to_value(given));
   } else {
     read_settings(given, declare_agent(settings));
@@ -82,7 +82,8 @@ nb::object agent_act(BoundAgent& bound, nb::handle values, nb::handle mask, bool
   return observations.is_batch() ? to_python(actions, bound.spaces.actions) : to_python(actions[0]);
 }
 
-/// Gives what the agent has noticed so far. `own_rewards` are a team's that has one choice.
+/// Returns the agent's warnings so far. `own_rewards` has each agent's reward, for a team with one
+/// joint discrete action.
 nb::list agent_step(BoundAgent& bound, const nb::tuple& parts, nb::handle skip,
                     nb::handle own_rewards) {
   const Transitions transitions(parts, skip, bound.spaces);

@@ -13,7 +13,7 @@ struct BoundAgent {
   explicit BoundAgent(std::unique_ptr<Agent> made)
       : agent(std::move(made)), spaces{agent->observation_space(), agent->action_space()} {}
 
-  /// What `work(agent)` gives, found without the GIL.
+  /// Returns `work(agent)`, which runs with the agent locked and the GIL released.
   template <class Work>
   auto run(Work work) {
     const Turn turn = take_turn(mutex, "agent");

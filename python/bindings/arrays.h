@@ -1,4 +1,4 @@
-// NumPy's arrays, through its own C interface: the buffer protocol takes as long as a small
+// NumPy arrays, through NumPy's C API, since the buffer protocol takes as long as running a small
 // network.
 #pragma once
 
@@ -28,17 +28,17 @@ struct Array {
   std::span<const std::intptr_t> shape;
 };
 
-/// These copy only what is of another type or layout. `what` names the object in a refusal.
+/// These copy only if the dtype or the layout differs. `what` names the object in an error.
 Array<float> read_floats(nb::handle object, const char* what);
-/// Refuses real numbers, which would be rounded.
+/// Refuses floats, which would be rounded.
 Array<std::int64_t> read_integers(nb::handle object, const char* what);
-/// Takes real numbers too, if they are whole.
+/// Reads discrete actions. It accepts floats too, if they are whole numbers.
 Array<std::int64_t> read_choices(nb::handle object, const char* what);
-/// Refuses real numbers, which may have been scaled, and whole ones beyond 0 to 255.
+/// Refuses floats, which may have been scaled, and integers outside 0 to 255.
 Array<std::uint8_t> read_bytes(nb::handle object, const char* what);
-/// Nonzero where the values are.
+/// Reads booleans: each byte is nonzero where the value is.
 Array<std::uint8_t> read_flags(nb::handle object, const char* what);
-/// The same, but an array of bytes is left as it is.
+/// The same as `read_flags`, but a uint8 array keeps its values.
 Array<std::uint8_t> read_bits(nb::handle object, const char* what);
 
 /// A new array with a copy of the values: float, std::uint8_t or a 32 or 64-bit integer.
@@ -51,10 +51,10 @@ nb::object make_row(std::span<const T> values) {
   return make_array(values, std::span(&size, 1));
 }
 
-/// A string's bytes, which last as long as it does.
+/// A string's UTF-8 bytes, which are valid as long as the string is.
 std::string_view view_utf8(nb::handle text, std::string_view what);
 
-/// As Python writes it: "(84, 84)".
+/// Formats a shape as Python does: "(84, 84)".
 std::string spell_shape(std::span<const std::intptr_t> shape);
 
 }  // namespace qflint::python

@@ -14,7 +14,7 @@
 namespace qflint::python {
 namespace {
 
-/// What an Env and a VectorEnv of Python's have in common.
+/// The common base of the Env and the VectorEnv that call into Python.
 template <class Interface>
 class Hosting : public Interface {
  public:
@@ -53,7 +53,7 @@ class Hosting : public Interface {
   }
 
  protected:
-  /// What may be touched only with the GIL.
+  /// The Python objects, which may be touched only with the GIL held.
   struct Held {
     nb::object task, reset, step;
     std::optional<Observations> latest = {};
@@ -151,7 +151,7 @@ class PythonVector final : public Hosting<HostedVector> {
       const bool shows_its_end = ended && mode_ != "SameStep";
       if (ended) ended_.push_back(i);
       if (shows_its_end) step.final_observations.set(i, seen.all()[i]);
-      // The mask of an ending may allow nothing, and its action will be ignored.
+      // A final observation's mask may allow no action, and that action is ignored anyway.
       step.observations.set(i, shows_its_end ? seen.all()[i].with_mask({}) : seen.all()[i]);
     }
     if (ended_.empty()) return;
@@ -192,7 +192,7 @@ class PythonVector final : public Hosting<HostedVector> {
     }
   }
 
-  /// They come in one batch or several, in the order of their environments.
+  /// The final observations come in one batch or several, in the order of their environments.
   void read_final_observations(VectorStep& step) const {
     std::size_t taken = 0;
     for (const nb::handle batch : call(held_->task.attr("final_observations"))) {

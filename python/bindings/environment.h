@@ -8,11 +8,11 @@
 
 namespace qflint::python {
 
-/// From the table [env].
+/// Reads the settings table [env].
 EnvChoice read_env_table(nb::handle table);
 
-/// A built-in environment from its table, or else one that calls a Task of python/qflint/_tasks.py.
-/// It is made with the GIL, and can then be used and dropped without.
+/// A built-in environment from its settings table, or else one that calls a Task of
+/// python/qflint/_tasks.py. Create it with the GIL. It can then be used and destroyed without.
 std::unique_ptr<Env> env_of(nb::handle task);
 
 /// The same for several tasks, or for one Vector of python/qflint/_vectors.py.

@@ -13,7 +13,7 @@
 
 namespace qflint::python {
 
-/// For whatever may run Python's code, or let go of the GIL and take it again.
+/// Wraps any call that may run Python code, or release the GIL and take it again.
 template <class Work>
 decltype(auto) enter_python(Work work) {
 #ifdef __GLIBCXX__

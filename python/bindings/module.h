@@ -1,5 +1,5 @@
-// The module qflint._core. python/qflint/_core.pyi gives its types, and the package its
-// documentation.
+// The module qflint._core. Its types are in python/qflint/_core.pyi, and its documentation is in
+// the Python package.
 #pragma once
 
 #include <map>
@@ -17,7 +17,8 @@ void bind_replay(nb::module_& module);
 void bind_env(nb::module_& module);
 void bind_train(nb::module_& module);
 
-/// Work without the GIL lets other threads in, so they are refused for as long as this is held.
+/// A lock on an object while it works without the GIL. Another thread that asks for the lock gets
+/// an error, and does not wait.
 using Turn = std::unique_lock<std::recursive_mutex>;
 Turn take_turn(std::recursive_mutex& mutex, const char* what);
 
@@ -26,7 +27,7 @@ void check_signals();
 
 using Notes = std::map<std::string, std::string>;
 
-/// The note of Gymnasium's spaces among a file's metadata, where empty is none.
+/// The description of the Gymnasium spaces in a file's metadata, or "" if there is none.
 std::string spaces_note_in(const Notes& notes);
 Notes with_spaces_note(Notes notes, const std::string& note);
 

@@ -1,4 +1,4 @@
-// A policy acts with the GIL held: letting go of it would take longer than a small network.
+// A policy acts with the GIL held, since releasing it takes longer than running a small network.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -23,7 +23,7 @@ bool remembers(const Policy& policy) {
   return model->settings.frames.stack > 1 || model->network.state_size() > 0;
 }
 
-/// Unless it remembers, a row holds nothing that a larger policy would lose.
+/// Grows the batch size, unless the rows hold stacked frames or hidden state that would be lost.
 void make_room(Policy& policy, std::size_t rows) {
   if (std::cmp_greater(rows, policy.rows()) && !remembers(policy)) {
     policy = policy.batched(static_cast<int>(rows));
@@ -101,7 +101,7 @@ void save_policy(const Policy& policy, const std::filesystem::path& path, const 
   write_policy(noted, path);
 }
 
-/// What each row remembers: its frames, and then its recurrent state.
+/// Each row's episode state as bytes: its stacked frames, and then its hidden state.
 nb::list policy_frames(Policy& policy) {
   nb::list rows;
   for (int row = 0; row < policy.rows(); ++row) {
@@ -134,7 +134,7 @@ Policy policy_sampling(const Policy& policy, std::uint64_t seed, std::uint64_t d
   return copy;
 }
 
-/// The arguments of `sampling` that would go on from here, or None.
+/// The seed and the draw count with which `sampling` would continue from here, or None.
 nb::object policy_draws(const Policy& policy) {
   const std::optional<kernels::Random>& random = random_of(policy);
   return random ? nb::object(nb::make_tuple(random->seed, random->draws)) : nb::none();

@@ -12,7 +12,7 @@
 namespace qflint::python {
 namespace {
 
-/// Of one observation as it is stored: after grey-scaling and resizing, in the space's own order.
+/// The shape of a stored observation, after grey-scaling and resizing, in the space's axis order.
 Shape stored_shape(const FramePart& part) {
   const std::vector<int>& given = part.space.shape;
   const ValueShape& frame = part.frame;
@@ -135,7 +135,7 @@ class BoundReplay {
   Spaces spaces_;
   ReplayOptions options_;
   std::optional<Replay> replay_;
-  std::vector<Shape> shapes_;  ///< Of each part.
+  std::vector<Shape> shapes_;  ///< The stored shape of each observation part.
   std::recursive_mutex mutex_;
 };
 

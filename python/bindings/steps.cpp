@@ -16,7 +16,7 @@ Observation view_text(nb::handle text) {
   return view_utf8(text, "the observation");
 }
 
-/// A 1 in a shape says nothing about the order of the values.
+/// Axes of length 1 do not affect the order of the values, so shapes are compared without them.
 template <class Extents>
 Shape without_ones(const Extents& shape) {
   Shape extents(shape.begin(), shape.end());
@@ -24,7 +24,7 @@ Shape without_ones(const Extents& shape) {
   return extents;
 }
 
-/// One value for each step, or with several agents a row of them. Lone 1s in a shape do not matter.
+/// Checks for one value a step, or with several agents a row of them. Axes of length 1 are ignored.
 void expect_rows(std::span<const std::intptr_t> shape, std::size_t steps, std::size_t columns,
                  const char* what) {
   const Shape given = without_ones(shape);
@@ -66,7 +66,7 @@ template <class T>
 void Observations::view_arrays(Array<T> array, const ObservationSpace& space) {
   is_batch_ = array.shape.size() == space.shape.size() + 1;
   if (!std::ranges::equal(array.shape.subspan(is_batch_ ? 1 : 0), space.shape)) {
-    // A row of numbers for a space of one is more often a mistake than a batch.
+    // A 1-D array for a space of one value is more often a mistake than a batch.
     const Shape wanted = without_ones(space.shape);
     is_batch_ = without_ones(array.shape) != wanted;
     if (is_batch_ && (array.shape.size() < 2 || without_ones(array.shape.subspan(1)) != wanted)) {

@@ -1,4 +1,4 @@
-// Observations, actions and transitions between Python and the engine. Each is one or a batch.
+// Converts observations, actions and transitions, singly or in batches, to and from Python.
 #pragma once
 
 #include <optional>
@@ -38,8 +38,8 @@ class Observations {
   std::vector<Part> parts_;  ///< [rows][parts]
 };
 
-/// The rewards and the endings of some steps. With several agents, each may have its own.
-/// An absent agent has Transition::absent, plus 1 if it has left for good.
+/// The rewards, terminations and truncations of some steps, which may be given for each agent. An
+/// absent agent's termination is Transition::absent, plus 1 if it has left for good.
 class Outcomes {
  public:
   Outcomes(nb::handle rewards, nb::handle terminated, nb::handle truncated, std::size_t steps,
@@ -94,9 +94,9 @@ class Transitions {
   std::vector<Transition> transitions_;
 };
 
-/// An int, or an array of real values.
+/// An int for a discrete action, or an array for a continuous one.
 nb::object to_python(Action action);
-/// An array with a row for each.
+/// An array with a row for each action.
 nb::object to_python(std::span<const Action> actions, const ActionSpace& space);
 nb::object to_python(const Observation& observation, const ObservationSpace& space);
 

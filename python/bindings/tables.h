@@ -14,7 +14,7 @@ namespace qflint::python {
 Value to_value(nb::handle object, const std::string& key = "");
 nb::object to_python(const Value& value);
 
-/// Pairs of a kind and a message.
+/// A list of (kind, message) pairs.
 nb::list to_python(std::span<const Warning> warnings);
 
 /// Refuses keys that are unknown, and those that would have no effect.
@@ -25,11 +25,11 @@ struct Spaces {
   ActionSpace actions;
 };
 
-/// From the tables `observation`, `action` and `goal`. A custom goal is judged by `judge`.
+/// Reads the tables `observation`, `action` and `goal`. `judge` gives a custom goal's rewards.
 Spaces read_spaces(nb::handle tables, nb::handle judge = nb::none());
 nb::object to_python(const ObservationSpace& observations, const ActionSpace& actions);
 
-/// Calls a Python function, from any thread.
+/// Wraps a Python reward function so that any thread can call it.
 Goal::Judge make_judge(nb::handle function);
 
 /// A reference that can be copied and dropped without the GIL.

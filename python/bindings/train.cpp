@@ -51,8 +51,8 @@ nb::dict row_fields(const Metrics& row, const std::optional<Score>& best) {
   return fields;
 }
 
-/// An exception from Python arrives as it was, once what has been learnt is saved. Several ranks
-/// cannot save then, since they are at different places, but they can agree to stop for a signal.
+/// A Python exception is rethrown unchanged, after a checkpoint is saved. Several ranks cannot save
+/// then, since they are at different points, but they can agree to stop for a signal.
 TrainResult run_trainer(Trainer& trainer, nb::handle on_row, nb::handle on_warning, bool alone) {
   std::exception_ptr interruption;
   const auto report = [&](const Progress& /*progress*/) {
@@ -144,7 +144,7 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& 
       exploration = agent.exploration();
       return ended;
     } catch (const std::exception& error) {
-      const std::string_view text = trim(error.what());  // Python's has a traceback first.
+      const std::string_view text = trim(error.what());  // A Python error starts with a traceback.
       if (ranks != nullptr) ranks->fail_with(text.substr(text.rfind('\n') + 1));
       throw;
     }
@@ -155,7 +155,7 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& 
                         std::move(result.policy), end.inexact);
 }
 
-/// It plays a copy, so the policy's own frames stay as they are.
+/// It plays a copy, so the policy's own episode state is unchanged.
 nb::tuple evaluate_policy(Policy policy, const nb::list& tasks, std::uint64_t seed,
                           nb::handle settings) {
   Episodes episodes = {.seed = seed};

@@ -1,4 +1,4 @@
-// What the importers of weights ask of the engine.
+// The engine functions that the weight importers call.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 

@@ -16,7 +16,7 @@ from qflint._teams import PETTINGZOO
 
 
 def _refuse_unasked_import(name: str, arguments: list[str]) -> None:
-    """A policy file may come from anyone, and names its environment: it must not choose code."""
+    """A policy file names its environment and may be untrusted, so it must not cause an import."""
     imports = name.count(":") > 1 or (name.startswith(PETTINGZOO) and "/" not in name)
     if (
         imports
@@ -27,8 +27,8 @@ def _refuse_unasked_import(name: str, arguments: list[str]) -> None:
 
 
 def main() -> int:
-    """Runs the command line in `sys.argv`, and gives its exit code."""
-    # Signals act as they do on the program.
+    """Runs the command line in `sys.argv`, and returns its exit code."""
+    # Restore the default signal handlers, to behave as the C++ program does.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""The learners."""
+"""The agent classes, one for each algorithm."""
 
 import os
 from collections.abc import Mapping
@@ -16,10 +16,10 @@ from qflint._warnings import QflintWarning, Warner
 from qflint._weights.training import without_last_clamp
 
 COMPUTE_KEYS = ("device", "threads", "vendor", "precision")
-HEAD_KEYS = ("dueling", "factored")  # Those of a Q-network that an actor lacks.
+HEAD_KEYS = ("dueling", "factored")  # Settings that a Q-network has and an actor lacks.
 NORMALISER_KEYS = ("normalise", "normalise_limit")
 
-# What `from_policy` lays over a preset, so that the policy keeps its skill.
+# The settings that `from_policy` applies over a preset, so that training does not undo the policy.
 _WARM_ACTOR = {
     "random_steps": 0,
     "replay": {"n_step": 3},
@@ -41,21 +41,21 @@ def _laid_over(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Statistics:
-    """Means over the latest batch, unless said otherwise."""
+    """Statistics of the latest update. `loss` and `q` are means over its batch."""
 
     loss: float
     q: float
     td_error: float
-    """Of |td_error|."""
+    """The mean of |TD error| over the batch."""
     loss_sum: float
-    """Over every update so far. If it is not finite, learning has diverged."""
+    """The sum of the losses of all updates so far. If it is not finite, learning has diverged."""
     rejected_priorities: int
-    """So far, for not being finite."""
+    """The number of replay priorities rejected so far because they were not finite."""
 
 
 @dataclass(frozen=True)
 class Counts:
-    """How far an agent has come, over all environments."""
+    """An agent's totals so far, over all its environments."""
 
     steps: int
     updates: int
@@ -63,9 +63,9 @@ class Counts:
 
 
 class Agent(HasSpaces):
-    """What all the agents have in common. One serves one thread at a time.
+    """The base class of all agents. An agent serves one thread at a time.
 
-    With `environments=N`, each value is a batch of N, as a vector environment gives and takes it.
+    With `environments=N`, each value is a batch of N, in a vector environment's format.
     """
 
     _kind: ClassVar[str] = ""
@@ -83,18 +83,18 @@ class Agent(HasSpaces):
         distributed: bool = False,
         **settings: Any,
     ) -> None:
-        """Takes all the memory that the agent will need.
+        """Creates the agent, and allocates all the memory that it will need.
 
         Args:
-            observation_space, action_space: Gymnasium's; dictionaries of them, by agent; or
-                qflint's own `ObservationSpace` and `ActionSpace`.
-            preset: A preset's name or a TOML file. Its settings come first, and then yours. Its
-                `steps`, `evaluation` and the like become what `train` does by default.
-            vocabulary: For a Text space, the words to be known, or any text that holds them.
-            channels: Where an image's are, if its shape would mislead.
-            masked: Keep room for masks. That is done anyway if the very first step has one.
-            goal_env: For hindsight in a loop of your own: what has `compute_reward`.
-            distributed: Share one agent among the processes that mpirun started, if it did. Each
+            observation_space, action_space: Gymnasium spaces; dictionaries of them, keyed by agent;
+                or qflint's own `ObservationSpace` and `ActionSpace`.
+            preset: A preset's name or a TOML file. `settings` override it. Its run settings, such
+                as `steps` and `evaluation`, become the defaults of `train`.
+            vocabulary: For a Text space, the known words, or any text that contains them.
+            channels: "first" or "last": an image's channel axis, if its shape would mislead.
+            masked: Store action masks. This is turned on anyway if the very first step has one.
+            goal_env: The object with `compute_reward`, for hindsight replay in your own loop.
+            distributed: Share one agent among the processes that mpirun started, if any. Each
                 makes the same calls, on its share of the environments: see docs/ranks.md.
             settings: As in the TOML files: `gamma=0.9, network={"hidden": [128]}`.
         """
@@ -114,7 +114,7 @@ class Agent(HasSpaces):
     def _acts_per_agent(
         self, actions: Any, preset: str | os.PathLike[str] | None, settings: dict[str, Any]
     ) -> bool | None:
-        """As `Spaces.of` takes it."""
+        """The `per_agent` argument of `Spaces.of` for this agent."""
         if not isinstance(actions, Mapping) or hasattr(actions, "spaces"):
             return False
         if self._kind == "maddpg":
@@ -136,10 +136,11 @@ class Agent(HasSpaces):
 
     @classmethod
     def from_policy(cls, policy: Policy, *, goal_env: Any = None, **settings: Any) -> Self:
-        """An agent with a policy's spaces, network and weights, to go on training it.
+        """Creates an agent with a policy's spaces, network and weights, to go on training it.
 
-        An actor acts from the first step, and stands still while its new critics are fitted; see
-        docs/demonstrations.md. `settings` can change that. Dqn's epsilon starts where they say.
+        An actor acts from the first step, and is frozen while its new critics are fitted; see
+        docs/demonstrations.md. `settings` can change that. Dqn's epsilon starts from the value in
+        the settings.
         """
         spaces, shape = policy._spaces.for_learning(), policy.settings
         if "groups" in shape:
@@ -156,7 +157,7 @@ class Agent(HasSpaces):
         agent = cls.__new__(cls)
         spaces.judge.consult(goal_env)
         preset, warm = settings.pop("preset", None), dict(WARM_STARTS.get(cls._kind, {}))
-        if settings.get("anchor") == {"weight": 0}:  # Its half-life would be refused as idle.
+        if settings.get("anchor") == {"weight": 0}:  # Its half-life would be refused as unused.
             warm.pop("anchor", None)
         critic = settings.get("critic", {})
         if (
@@ -180,10 +181,10 @@ class Agent(HasSpaces):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, goal_env: Any = None, **compute: Any) -> Self:
-        """Reads a checkpoint. `Agent.load` takes any agent's.
+        """Loads a checkpoint. `Agent.load` accepts a checkpoint of any algorithm.
 
-        `compute` is any of the settings `device`, `threads`, `vendor` and `precision`. One that
-        several ranks saved needs `distributed=True`, and as many ranks.
+        `compute` is any of the settings `device`, `threads`, `vendor` and `precision`. A checkpoint
+        that several MPI ranks saved needs `distributed=True`, and the same number of ranks.
         """
         checkpoint = _core.Checkpoint(path, asks_for_ranks(compute.pop("distributed", False)))
         kinds = {kind._kind: kind for kind in (Dqn, Maddpg, Ddpg, Td3, Sac, Tqc, Ppo, Pqn)}
@@ -196,19 +197,19 @@ class Agent(HasSpaces):
         return agent
 
     def __copy__(self) -> Self:
-        """Another name for the same learner. `copy.deepcopy` gives one that learns by itself."""
+        """A shallow copy, which shares the learner. `copy.deepcopy` gives an independent agent."""
         other = type(self).__new__(type(self))
         vars(other).update(vars(self))
         return other
 
     @property
     def rank(self) -> int:
-        """Which of the processes this is that share a distributed agent, from 0."""
+        """This process's MPI rank among those that share a distributed agent, counted from 0."""
         return self._engine.rank()[0]
 
     @property
     def ranks(self) -> int:
-        """How many processes share it."""
+        """The number of processes that share the agent."""
         return self._engine.rank()[1]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -225,7 +226,7 @@ class Agent(HasSpaces):
         self._spaces.judge.consult(goal_env)
 
     def save(self, path: str | os.PathLike[str], *, replay: bool = True) -> None:
-        """Writes the whole learner, whole or not at all. Without `replay` the file is small."""
+        """Writes a checkpoint atomically. `replay=False` leaves out the large replay buffer."""
         self._engine.save(path, replay, self._spaces.note())
 
     def act(
@@ -236,10 +237,11 @@ class Agent(HasSpaces):
         explore: bool = True,
         epsilon: float | None = None,
     ) -> Any:
-        """The action as the environment takes it. `mask` is nonzero where an action is legal.
+        """Returns an action in the environment's format. `mask` is nonzero for legal actions.
 
-        It explores on its schedule, or takes a random action with the chance `epsilon`. Stacked
-        frames and a recurrent state advance in `step`: to play without learning, use `policy()`.
+        The agent follows its exploration schedule, unless `epsilon` gives the probability of a
+        random action. Stacked frames and the recurrent state advance only in `step`, so use
+        `policy()` to play without learning.
         """
         self._spaces.expect_state(observation)
         action = self._engine.act(*self._spaces.encode(observation, mask), explore, epsilon)
@@ -258,10 +260,10 @@ class Agent(HasSpaces):
         next_mask: Any = None,
         skip: Any = None,
     ) -> None:
-        """Stores a transition for each environment, and learns if that is due.
+        """Stores a transition for each environment, and runs any updates that are due.
 
-        At an episode's end, `next_observation` is its final one, not the next reset's. `skip` is
-        true for those environments of a vector that spent this step on an autoreset.
+        At an episode's end, `next_observation` is the final observation, not that of the next
+        reset. `skip` is true for the sub-environments that spent this step on an autoreset.
         """
         step = (observation, action, reward, next_observation, terminated, truncated)
         parts = self._spaces.encode_step(step, mask, next_mask)
@@ -283,10 +285,11 @@ class Agent(HasSpaces):
         masks: Any = None,
         next_masks: Any = None,
     ) -> None:
-        """Keeps logged steps apart from the replay, for good, to fill a share of each batch.
+        """Stores logged transitions, from which a fraction of each batch is then sampled.
 
-        Each argument has a row for each step, in order of time, and the last row ends its episode.
-        With these, `learn` needs no environment. If a row is refused, none is stored.
+        They are kept outside the replay buffer, and never overwritten. Each argument has a row for
+        each step, in time order, and the last row ends its episode. With demonstrations, `learn`
+        needs no environment. If any row is invalid, none is stored.
         """
         step = (observations, actions, rewards, next_observations, terminated, truncated)
         columns = dict(zip(_demonstrations.COLUMNS, step, strict=True))
@@ -299,11 +302,11 @@ class Agent(HasSpaces):
 
     @property
     def demonstrations(self) -> int:
-        """How many steps of those it holds."""
+        """The number of demonstration steps that the agent holds."""
         return self._engine.demonstrations()
 
     def _make_room_for_masks(self) -> None:
-        """Spaces do not say whether masks will come, so an agent with no steps is made again."""
+        """Rebuilds an agent that has no steps yet, since spaces do not say if masks will come."""
         if self.action_space.masked or not self.action_space.count:
             return
         if self.counts().steps or self.demonstrations:
@@ -321,25 +324,25 @@ class Agent(HasSpaces):
         self._spaces, self._engine = spaces, engine
 
     def learn(self, updates: int = 1) -> None:
-        """Updates now, whatever is due. Ppo and Pqn refuse: they learn as each rollout ends."""
+        """Runs `updates` updates now. Ppo and Pqn refuse, since they learn as each rollout ends."""
         self._engine.learn(
             int(updates) if isinstance(updates, float) and updates % 1 == 0 else updates
         )
 
     def update_target(self, tau: float = 1) -> None:
-        """target = tau * online + (1 - tau) * target, now."""
+        """Updates the target network now: target = tau * online + (1 - tau) * target."""
         self._engine.update_target(tau)
 
     def stats(self) -> Statistics:
-        """How the latest update went. This waits for the device."""
+        """Returns the statistics of the latest update. This synchronises with the device."""
         return Statistics(*self._engine.stats())
 
     def diagnostics(self) -> dict[str, float]:
-        """The algorithm's own figures, such as Ppo's `entropy`. One that is not known is NaN."""
+        """Returns the algorithm's own metrics, such as Ppo's `entropy`. An unknown one is NaN."""
         return self._engine.diagnostics()
 
     def warnings(self) -> list[QflintWarning]:
-        """What is amiss as things stand, for the end of a loop of your own."""
+        """Returns the warnings that apply now. Call it at the end of your own training loop."""
         return [QflintWarning(message, kind) for kind, message in self._engine.warnings()]
 
     def counts(self) -> Counts:
@@ -347,7 +350,7 @@ class Agent(HasSpaces):
         return Counts(*self._engine.counts())
 
     def exploration(self) -> float:
-        """Where it stands: epsilon, the noise's scale, Sac's temperature or Ppo's entropy."""
+        """The current epsilon, scale of the action noise, SAC temperature or PPO entropy."""
         return self._engine.exploration()
 
     def policy(self) -> Policy:
@@ -355,7 +358,7 @@ class Agent(HasSpaces):
         return Policy._of(self._engine.policy(), self._spaces)
 
     def set_weights(self, policy: Policy) -> None:
-        """Sets the network that acts, and its target, to those of a policy of the same shape."""
+        """Loads a policy's weights into the acting network and its target. Shapes must match."""
         self._engine.set_weights(policy._engine)
 
     @property
@@ -365,17 +368,17 @@ class Agent(HasSpaces):
 
     @property
     def environments(self) -> int:
-        """How many step side by side."""
+        """The number of parallel environments."""
         return self._engine.environments()
 
     @property
     def device(self) -> str:
-        """The device in words, and why it was chosen if that could surprise."""
+        """A description of the device, with the reason for choosing it if that could surprise."""
         return self._engine.device()
 
 
 class Dqn(Agent):
-    """Deep Q-learning (Mnih et al., 2015) and its family, for choices among actions."""
+    """Deep Q-learning (Mnih et al., 2015) and its variants, for discrete actions."""
 
     _kind = "dqn"
 
@@ -389,9 +392,9 @@ class Dqn(Agent):
         *,
         next_mask: Any = None,
     ) -> Any:
-        """Q(s, a) - y for one step, or for a batch of any length. Nothing is stored.
+        """Returns the TD error Q(s, a) - y of one transition or a batch of any length.
 
-        With a `network.distribution`, it is each step's loss.
+        Nothing is stored. With a `network.distribution`, it returns each transition's loss.
         """
         step = (observation, action, reward, next_observation, terminated, terminated)
         parts = self._spaces.encode_step(step, None, next_mask)
@@ -401,7 +404,7 @@ class Dqn(Agent):
 
 
 class Maddpg(Agent):
-    """An actor for each of several agents, and critics that see them all (Lowe et al., 2017)."""
+    """Multi-agent DDPG: an actor for each agent, and centralised critics (Lowe et al., 2017)."""
 
     _kind = "maddpg"
 
@@ -413,7 +416,7 @@ class Ddpg(Agent):
 
 
 class Td3(Agent):
-    """Twin critics and a delayed actor (Fujimoto et al., 2018)."""
+    """Twin delayed DDPG: twin critics and delayed actor updates (Fujimoto et al., 2018)."""
 
     _kind = "td3"
 
@@ -431,12 +434,12 @@ class Tqc(Agent):
 
 
 class Ppo(Agent):
-    """Proximal policy optimisation (Schulman et al., 2017), for choices and for real values."""
+    """Proximal policy optimisation (Schulman et al., 2017), for discrete or continuous actions."""
 
     _kind = "ppo"
 
 
 class Pqn(Agent):
-    """Q-learning with no replay and no target network (Gallici et al., 2024)."""
+    """Q-learning with no replay buffer and no target network (Gallici et al., 2024)."""
 
     _kind = "pqn"

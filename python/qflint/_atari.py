@@ -31,7 +31,7 @@ def _suggestion(name: str, names: Iterable[str]) -> str:
 
 
 def _find_rom(game: str) -> str:
-    """The path of a game, which may be spelt "MsPacman", "ms_pacman" or "Ms. Pac-Man"."""
+    """The path of a game's ROM. The name may be "MsPacman", "ms_pacman" or "Ms. Pac-Man"."""
     games = {_letters(rom): rom for rom in roms.get_all_rom_ids()}
     if _letters(game) not in games:
         raise InputError(f"ale-py has no game {game!r}{_suggestion(game, games.values())}")
@@ -57,13 +57,13 @@ def _choice(name: str, value: Any, choices: list[int]) -> int | None:
 
 
 class Atari(gymnasium.Env):  # type: ignore[misc]
-    """A whole game, with all its lives. An observation is the screen, and a reward is its score.
+    """An Atari game. An episode spans all its lives, and the reward is the change in its score.
 
     Args:
-        sticky_actions: The chance, at each frame, that the previous frame's action is kept.
-        noops: An episode starts after 0 to this many frames without an action.
-        frame_skip: The frames for which an action is held.
-        max_frames: An episode is truncated after this many, which by default is half an hour.
+        sticky_actions: The probability, at each frame, that the previous action is repeated.
+        noops: An episode starts with a random number of no-op frames, from 0 to this.
+        frame_skip: The number of frames for which an action is held.
+        max_frames: An episode is truncated after this many frames. The default is half an hour.
         full_action_space: All 18 actions of the joystick, not only those that the game uses.
         mode, difficulty: The console's switches, where the game has variants.
     """
@@ -158,7 +158,7 @@ class Atari(gymnasium.Env):  # type: ignore[misc]
         return self._screen.copy() if self.render_mode else None
 
     def _switch_on(self) -> None:
-        """The emulator reads its seed only as it loads a game, which also undoes the switches."""
+        """Reloads the ROM, since only that reads the seed. It also resets mode and difficulty."""
         self.ale.setInt("random_seed", int(self.np_random.integers(LARGEST_SETTING)))
         self.ale.loadROM(self._rom)
         if self._mode is not None:

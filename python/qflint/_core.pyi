@@ -9,7 +9,7 @@ from qflint._layouts import Array
 _Table: TypeAlias = dict[str, Any]
 _Path: TypeAlias = str | os.PathLike[str]
 _Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
-_Warnings: TypeAlias = list[tuple[str, str]]  # Kinds and messages.
+_Warnings: TypeAlias = list[tuple[str, str]]  # (kind, message) pairs.
 
 __version__: str
 

@@ -1,4 +1,4 @@
-"""Logged transitions, on their way to an agent."""
+"""Checks and encodes demonstrations, and loads them from Minari."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -36,7 +36,7 @@ def _rows(column: Any, rows: slice) -> Any:
 
 
 def encode(spaces: Spaces, columns: dict[str, Any]) -> tuple[Any, ...]:
-    """As the engine takes transitions. It checks whatever this does not."""
+    """Encodes the columns as the engine's transitions. The engine does the remaining checks."""
     lengths: dict[str, int] = {}
     for name, column in columns.items():
         lengths |= _lengths(column, name) if column is not None or name in COLUMNS else {}
@@ -77,7 +77,7 @@ def _joined(pieces: list[Any]) -> Any:
 
 
 def load_minari(dataset: Any) -> dict[str, Any]:
-    """A Minari data set as the arguments of `add_demonstrations`. It needs the package `minari`.
+    """Loads a Minari data set as keyword arguments for `add_demonstrations`. It needs `minari`.
 
     Args:
         dataset: A `MinariDataset`, or the id of one that has been downloaded or made locally.
@@ -96,7 +96,7 @@ def load_minari(dataset: Any) -> dict[str, Any]:
     episodes = []
     for episode in dataset.iterate_episodes():
         truncated = np.array(episode.truncations, bool)
-        truncated[-1:] = True  # Whatever stopped it, the next row is of another episode.
+        truncated[-1:] = True  # However it ended, the next row starts another episode.
         seen, following = (_rows(episode.observations, one) for one in (slice(-1), slice(1, None)))
         step = seen, episode.actions, episode.rewards, following, episode.terminations, truncated
         episodes.append(dict(zip(COLUMNS, step, strict=True)))

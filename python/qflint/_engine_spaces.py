@@ -1,4 +1,4 @@
-"""The engine's spaces, and those that stand for a layout of Gymnasium's."""
+"""The engine's spaces, and their derivation from the layout of a Gymnasium space."""
 
 import math
 from collections.abc import Sequence
@@ -21,10 +21,11 @@ MAX_PARTS, MAX_NAME_BYTES = 256, 200
 
 @dataclass(frozen=True)
 class Goal:
-    """Where an observation holds its two goals, and how they pay, for hindsight replay.
+    """Where an observation holds its two goals, and the reward function, for hindsight replay.
 
-    Success is achieved == desired, or with `match="distance"` a distance of at most `threshold`.
-    With "custom", the `compute_reward` of the agent's `goal_env` decides.
+    `achieved` and `desired` are the offsets of the goals, and `size` is the length of each. Success
+    is achieved == desired, or with `match="distance"` a distance of at most `threshold`. With
+    "custom", the `compute_reward` of the agent's `goal_env` decides.
     """
 
     size: int
@@ -39,7 +40,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class PartSpace:
-    """One part of what an environment shows. In a space of float32, `start` is where it begins."""
+    """One named part of an observation. In a flat float32 observation, `start` is its offset."""
 
     name: str
     shape: Sequence[int]
@@ -50,13 +51,15 @@ class PartSpace:
 
 @dataclass(frozen=True)
 class ObservationSpace:
-    """What an environment shows, as the engine sees it. It serves wherever Gymnasium's spaces do.
+    """The engine's observation space. It is accepted wherever a Gymnasium space is.
 
-    Bytes are divided by 255. For text, `shape` is the most words that are read, and `vocabulary` is
-    any text that holds the words to be known. `agents` says how many of the values each one sees.
-    `compact` promises floats that are whole numbers from 0 to 255, which a replay keeps as bytes.
-    An observation of the type "parts" has no shape, and is a dictionary of its `parts`.
-    A team's last `state` values are for its critics, and its `names` say which agents are a group.
+    Bytes (uint8) are divided by 255. For text, `shape` is the maximum number of tokens, and
+    `vocabulary` is any text that contains the known words. `compact` promises that every float is a
+    whole number from 0 to 255, so that the replay buffer can store it in a byte. An observation of
+    the type "parts" has no shape, and is a dictionary of its `parts`.
+
+    In a multi-agent task, `agents` is the size of each agent's observation. The last `state` values
+    are seen only by critics. Agents whose `names` differ only in a final number form a group.
     """
 
     shape: Sequence[int] = ()
@@ -73,11 +76,13 @@ class ObservationSpace:
 
 @dataclass(frozen=True)
 class ActionSpace:
-    """What an environment takes: one of `count` choices, or real values from `low` to `high`.
+    """The engine's action space: `count` discrete actions, or continuous ones in [`low`, `high`].
 
-    `factors` multiply to `count`, and the last varies fastest. `agents` says how many of the real
-    values each one gives. `masked` lets observations come with masks of the legal choices.
-    Where agents choose for themselves, `choices` has how many each has, or 0 for real values.
+    `factors` are the sizes of a multi-discrete action's components. They multiply to `count`, and
+    the last varies fastest. `masked` lets observations come with masks of the legal actions.
+
+    In a multi-agent task, `agents` is the size of each agent's action. Where agents act separately,
+    `choices` is each one's number of discrete actions, or 0 if its actions are continuous.
     """
 
     count: int = 0
@@ -90,7 +95,7 @@ class ActionSpace:
 
 
 def only_part(layout: Layout) -> Layout:
-    """A group of one part is that part, so an image or a text may come beside its mask."""
+    """Unwraps a group of one part, so that an image or a text may come in a Dict with its mask."""
     while isinstance(layout, Group) and len(layout.parts) == 1 and layout.kind != "Team":
         layout = layout.parts[0]
     return layout
@@ -130,13 +135,13 @@ def _part_of(name: str, leaf: Real | Choice | Text, channels: Channels | None) -
 
 
 def parts_of(layout: Layout, channels: Channels | None) -> list[PartSpace]:
-    """One for each leaf that has any values."""
+    """A `PartSpace` for each leaf space that is not empty."""
     parts = (_part_of(name, leaf, channels) for name, _, leaf in _layouts.named_leaves(layout))
     return [part for part in parts if math.prod(part.shape)]
 
 
 def names_within(layout: Layout | None, channels: Channels | None) -> list[PartSpace]:
-    """Where each part is in a Dict or a Tuple that is one row of floats, if all can be named."""
+    """The names and offsets of a flattened Dict's or Tuple's parts, if all have usable names."""
     if not isinstance(layout, Group) or layout.kind == "Team" or len(_layouts.leaves(layout)) < 2:
         return []
     parts, start = [], 0

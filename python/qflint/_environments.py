@@ -18,7 +18,7 @@ GYMNASIUM, ATARI, CUSTOM = "gym:", "atari:", "python:"
 
 
 class Env:
-    """A built-in environment, with Gymnasium's `reset` and `step`. `make_env` gives one.
+    """A built-in environment, with Gymnasium's `reset` and `step`. `make_env` returns one.
 
     With several agents, the reward is an array with a value for each.
     """
@@ -40,16 +40,16 @@ class Env:
             self._engine.restore_state(state["_engine"])
 
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
-        """Starts an episode. A seed restarts the random sequence; without one it carries on."""
+        """Starts an episode. A seed restarts the random generator, which otherwise carries on."""
         self._has_begun = True
         return self._engine.reset(seed), {}
 
     def step(self, action: Any) -> tuple[Any, Any, Any, bool, dict[str, Any]]:
-        """The next observation, the reward, terminated, truncated and info."""
+        """Returns the next observation, the reward, terminated, truncated and info."""
         return self._engine.step(action)
 
     def render(self) -> Array | None:
-        """The present state as height x width x 3 bytes, if the task has an image."""
+        """Returns an RGB image of height x width x 3 bytes, or None if the task has none."""
         return self._engine.render()
 
     def close(self) -> None:
@@ -57,13 +57,13 @@ class Env:
 
 
 def make_env(name: str, **settings: Any) -> Any:
-    """A built-in environment, such as `make_env("bitflip", bits=8)`, or one in Python.
+    """Creates an environment by name, such as the built-in `make_env("bitflip", bits=8)`.
 
     "lib:PATH" is a shared library with the functions of qflint/env.h, and takes `options`. For
-    "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is a game
-    of ale-py under the standard protocol, which they can change: `sticky_actions=0.25`.
-    "pettingzoo:ID" is a parallel environment of its registry, and "pettingzoo:MODULE" is that
-    module's `parallel_env`. For those, `state=True` wraps it in `WithState`.
+    "gym:ID", the settings are the keyword arguments of `gymnasium.make`. "atari:GAME" is an ale-py
+    game under the standard protocol, which settings such as `sticky_actions=0.25` can change.
+    "pettingzoo:ID" is a parallel environment from PettingZoo's registry, and "pettingzoo:MODULE" is
+    that module's `parallel_env`. For those two, `state=True` wraps it in `WithState`.
     """
     if name.startswith(PETTINGZOO):
         return make_team(name, settings)
@@ -104,7 +104,7 @@ def is_maker(env: Any) -> bool:
 
 
 def instance_of(env: Any, closing: ExitStack) -> Any:
-    """What is made here is closed with `closing`."""
+    """Makes `env` if it is a name or a function. `closing` closes what is made."""
     if hasattr(env, "step_wait") and not is_maker(env) and not is_vector(env):
         raise InputError(
             "Stable-Baselines3's VecEnv is not supported: pass a Gymnasium vector environment, "
@@ -121,9 +121,10 @@ def instance_of(env: Any, closing: ExitStack) -> Any:
 
 
 def spaces_of(env: Any) -> tuple[Any, Any]:
-    """The observation space and the action space of any environment that `train` takes.
+    """Returns the observation and action spaces of any environment that `train` accepts.
 
-    For a vector they are one environment's, and for PettingZoo dictionaries by agent.
+    For a vector environment they are one sub-environment's. For PettingZoo they are dictionaries
+    keyed by agent.
     """
     if is_maker(env):
         with ExitStack() as closing:
@@ -150,7 +151,7 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
     if isinstance(observation, ObservationSpace):
         spaces = Spaces.of(observation, action)
     else:
-        # A policy that reads no text has no words, and those of the environment do not matter.
+        # If the policy reads no text, a placeholder vocabulary will do.
         reads = has_text(layout_of(observation, "the observation space", action=False))
         words = (theirs.vocabulary or "any") if reads else None
         spaces = Spaces.of(
@@ -180,7 +181,7 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
 
 
 def settings_of(env: Any) -> dict[str, Any]:
-    """The table [env] of a run's config.toml: how to make it again, if a name can say that."""
+    """The [env] table of a run's config.toml, which recreates `env` if a name can describe it."""
     if isinstance(env, Env):
         return env.settings
     if made_from := name_of_team(env):

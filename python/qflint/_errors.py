@@ -1,5 +1,5 @@
 class Error(RuntimeError):
-    """Everything that qflint raises. The message names the cause."""
+    """The base class of all qflint's errors. The message names the cause."""
 
     __module__ = "qflint"
 

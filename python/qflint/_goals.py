@@ -1,4 +1,4 @@
-"""Asks an environment what other goals would have paid, for hindsight replay."""
+"""Asks an environment for the rewards of relabelled goals, for hindsight replay."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ GOAL_KEYS = ("achieved_goal", "desired_goal")
 
 
 class Judge:
-    """What the engine calls with rows of achieved and desired goals."""
+    """The reward function that the engine calls with batches of achieved and desired goals."""
 
     def __init__(self, layout: Layout | None) -> None:
         self._layout = layout
@@ -28,7 +28,7 @@ class Judge:
         self._found: tuple[Callable[..., Any] | None, ...] = ()
 
     def _methods(self) -> tuple[Callable[..., Any] | None, ...]:
-        """Not sooner than they are needed, since an environment may be half unpickled."""
+        """Looks the methods up lazily, since the environment may be only partly unpickled."""
         names = ("compute_reward", "compute_terminated")
         self._found = self._found or tuple(method_of(self.env, name) for name in names)
         return self._found
@@ -49,11 +49,11 @@ class Judge:
 
     def _ask(self, function: Callable[..., Any], achieved: Array, desired: Array) -> Array:
         goals = self._restore(achieved, desired)
-        infos = np.full(len(achieved), {})  # The replay keeps none.
+        infos = np.full(len(achieved), {})  # The replay buffer stores no infos.
         answers = np.asarray(function(*goals, infos))
         if answers.shape == (len(achieved),):
             return answers
-        # It was written for one pair at a time.
+        # The function is not vectorised, so call it on one pair at a time.
         if all(isinstance(goal, np.ndarray) for goal in goals):
             pairs: Any = zip(*goals, strict=True)
         else:

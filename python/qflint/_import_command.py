@@ -81,7 +81,7 @@ def _printable(text: str) -> str:
 
 
 def run(arguments: list[str]) -> int:
-    """Given those beside the word `import`, it gives the exit code."""
+    """Runs the command on its arguments, less the word `import`, and returns the exit code."""
     with warnings.catch_warnings(record=True) as said:
         try:
             _import(arguments)

@@ -1,6 +1,8 @@
-"""How the values of a Gymnasium space lie in a row of numbers.
+"""How the values of a Gymnasium space are laid out in a flat vector.
 
-Every method takes one value or a batch of them, in the form that vector environments use.
+`pack` gives `width` numbers, with a discrete value as its index. `flatten` gives `features`
+numbers, with a discrete value one-hot encoded. Every method takes one value or a batch, in a vector
+environment's format.
 """
 
 import math
@@ -22,7 +24,7 @@ def _without_ones(shape: tuple[int, ...]) -> list[int]:
 
 
 def _rows(value: Any, shape: tuple[int, ...]) -> Array:
-    """A value with the dimensions of `shape` joined into one. A 1 in a shape may be left out."""
+    """Flattens the axes of `shape` in a value or a batch. Axes of length 1 may be missing."""
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise InputError(f"expected numbers, but got {type(value).__name__} of {array.dtype}")
@@ -37,7 +39,7 @@ def _rows(value: Any, shape: tuple[int, ...]) -> Array:
 
 @dataclass(frozen=True)
 class Real:
-    """A Box. Only an action keeps its bounds."""
+    """A Box. Bounds are kept only for an action space."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -83,7 +85,7 @@ class Choice:
         return self.width if self.binary else sum(self.counts)
 
     def pack(self, value: Any) -> Array:
-        """Each choice, counted from 0."""
+        """Each component's index, counted from 0."""
         given = _rows(value, self.shape)
         if given.dtype.kind == "f" and not (whole := np.abs(given) < 2**53).all():
             raise InputError(f"expected whole numbers, but got {given[~whole][0]}")
@@ -117,7 +119,7 @@ class Choice:
         return self.unpack(np.stack([part.argmax(-1) for part in parts], axis=-1))
 
     def masks(self, mask: Any) -> list[Array]:
-        """One for each choice, from the nested tuples that Gymnasium's `sample` takes."""
+        """A mask for each component, from the nested tuples that Gymnasium's `sample` takes."""
         if mask is None:
             return [np.ones(count, bool) for count in self.counts]
         if self.binary:
@@ -132,7 +134,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Group:
-    """A Tuple, a Dict, or the agents of a team: their parts end to end."""
+    """A Tuple, a Dict, or the agents of a team. Their parts are concatenated."""
 
     keys: tuple[str | int, ...]
     parts: tuple["Layout", ...]
@@ -196,7 +198,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Text:
-    """Strings, which the engine splits into words itself."""
+    """A Text space. The engine tokenises the strings itself."""
 
     words: int = field(compare=False)
     width = features = 0
@@ -212,7 +214,7 @@ def leaves(layout: Layout) -> list[Real | Choice | Text]:
 
 
 def named_leaves(layout: Layout) -> list[tuple[str, tuple[str | int, ...], Real | Choice | Text]]:
-    """Each with its name, such as "arm.angle", and the keys that lead to it."""
+    """Each leaf space, with its name, such as "arm.angle", and the keys that lead to it."""
     if not isinstance(layout, Group):
         return [("", (), layout)]
     return [
@@ -272,7 +274,7 @@ def _box(space: Any, where: str, action: bool) -> Real:
 
 
 def to_plain(layout: Layout) -> dict[str, Any]:
-    """As JSON can hold it."""
+    """The layout in a form that JSON can hold."""
     plain = {"layout": type(layout).__name__, **vars(layout)}
     if isinstance(layout, Group):
         plain["parts"] = [to_plain(part) for part in layout.parts]

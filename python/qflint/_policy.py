@@ -1,4 +1,4 @@
-"""A trained network that acts."""
+"""The `Policy` class: a trained network, for inference."""
 
 import os
 from typing import Any, Literal, final
@@ -14,11 +14,11 @@ from qflint._spaces import HasSpaces, Spaces
 
 @final
 class Policy(HasSpaces):
-    """Acts greedily on the CPU, from observations as the environment gives them.
+    """A trained network that acts greedily on the CPU, on the environment's own observations.
 
-    It comes from `Policy.load`, an agent's `policy()`, `train` or an importer. `copy.copy` gives
-    one that shares the weights and starts a new episode. `copy.deepcopy` and `pickle` give one with
-    weights of its own, at the same point of its episode.
+    It comes from `Policy.load`, an agent's `policy()`, `train` or an importer. `copy.copy` returns
+    a policy that shares the weights and starts a new episode. `copy.deepcopy` and `pickle` give one
+    with its own weights, at the same point of its episode.
     """
 
     _engine: _core.Policy
@@ -33,7 +33,7 @@ class Policy(HasSpaces):
         policy._spaces = spaces or Spaces.from_engine(engine.spaces(), engine.note())
         if engine.has_parts():
             policy._spaces = policy._spaces.for_policy(engine.spaces())
-        if policy._spaces.raw:  # A frame of Python would take as long as a small network.
+        if policy._spaces.raw:  # A Python wrapper would take as long as a small network.
             vars(policy).update(act=engine.act, values=engine.values)
         return policy
 
@@ -44,11 +44,11 @@ class Policy(HasSpaces):
 
     @classmethod
     def from_bytes(cls, contents: bytes | bytearray | memoryview) -> "Policy":
-        """From the contents of a policy file."""
+        """Loads a policy from the contents of a policy file."""
         return cls._of(_core.Policy.from_bytes(bytes(contents)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a safetensors file, whole or not at all."""
+        """Writes a safetensors file atomically."""
         self._engine.save(path, self._spaces.note())
 
     def export(
@@ -58,25 +58,29 @@ class Policy(HasSpaces):
         *,
         prefix: str = "policy",
     ) -> None:
-        """Writes it in a form that runs without qflint. `prefix` starts every name in a C file."""
+        """Exports to ONNX or C, to run without qflint. `prefix` starts every name in a C file."""
         self._engine.export_to(path, format, prefix)
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        """The best action, as the environment takes it; or for a batch, a batch of them.
+        """Returns the greedy action in the environment's format, or a batch of them for a batch.
 
         `mask` is nonzero where an action is legal. With stacked frames or a recurrent network, each
-        call is one step of time, and a batch needs `batched`.
+        call advances one time step, and a batch needs `batched`.
         """
         return self._spaces.decode_action(self._engine.act(*self._spaces.encode(observation, mask)))
 
     def values(self, observation: Any, mask: Any = None) -> Array:
-        """Each action's Q-value or logit, or -inf where `mask` forbids it. It is a step of time."""
+        """Returns each discrete action's Q-value or logit, or -inf where `mask` forbids it.
+
+        Like `act`, it advances the stacked frames and the recurrent state by one time step.
+        """
         return self._engine.values(*self._spaces.encode(observation, mask))
 
     def distribution(self, observation: Any) -> tuple[Array, Array]:
-        """Each action's possible returns, and their probabilities. It is a step of time.
+        """Returns each action's distribution of returns, as its atoms and their probabilities.
 
-        Both are actions x atoms, after any batch's axis. It needs a `network.distribution`.
+        Both are actions x atoms, after any batch axis. It needs a `network.distribution`. Like
+        `act`, it advances one time step.
         """
         last = self._engine.graph()["nodes"][-1]
         if last["kind"] != "expected_value" or not self.action_space.count:
@@ -91,17 +95,17 @@ class Policy(HasSpaces):
         return np.broadcast_to(atoms, shape), odds / odds.sum(-1, keepdims=True)
 
     def sampling(self, seed: int = 0) -> "Policy":
-        """A copy whose `act` draws from a Ppo's distribution. Files and exports act greedily."""
+        """A copy whose `act` samples a PPO policy's distribution. Files and exports stay greedy."""
         if not 0 <= seed < 2**64:
             raise InputError(f"a seed is from 0 to 2^64 - 1, not {seed}")
         return self._of(self._engine.sampling(seed, 0), self._spaces)
 
     def reset(self, row: int | None = None) -> None:
-        """Starts an episode: forgets the stacked frames and the recurrent state, or one row's."""
+        """Starts an episode: clears the stacked frames and recurrent state of all rows, or one."""
         self._engine.reset(row)
 
     def batched(self, rows: int) -> "Policy":
-        """A copy that takes up to `rows` observations at once. Each row has its own memory."""
+        """A copy for batches of up to `rows` observations. Each row has its own episode state."""
         return self._of(self._engine.batched(rows), self._spaces)
 
     def __copy__(self) -> "Policy":
@@ -121,11 +125,11 @@ class Policy(HasSpaces):
         self._engine.publish(weights._engine)
 
     def quantised(self) -> "Policy":
-        """The policy as it is now, with weights of 8 bits. Not for text."""
+        """A copy with the current weights quantised to int8. Text policies are not supported."""
         return self._of(self._engine.quantised(), self._spaces)
 
     def actor(self, agent: int | str) -> "Policy":
-        """One agent of a team, by its name or its place. It takes just its own observation."""
+        """One agent's policy, by name or index. It takes only that agent's observation."""
         team = self._spaces.team
         if team and self.action_space.count:
             raise InputError("one Dqn chooses for the whole team, so there are no actors")
@@ -141,14 +145,14 @@ class Policy(HasSpaces):
         return self._engine.tensors()
 
     def to_torch(self) -> Any:
-        """The network as a `torch.nn.Module`, which gives Q-values or actions within their bounds.
+        """Converts to a `torch.nn.Module` that returns Q-values, or actions within their bounds.
 
         It takes a batch of what the first layer sees: rows of floats; for convolutions, stacked
-        images as channels x height x width, with bytes divided by 255; for text, the ids that its
-        method `tokenise` gives. If the policy takes parts, it takes a dictionary of those.
+        images as channels x height x width, with bytes divided by 255; for text, the token ids from
+        its method `tokenise`. For an observation of several parts, it takes a dictionary of those.
 
-        A recurrent network's `forward(observation, state=None)` gives its next state too. A team
-        whose agents have networks of their own is refused: convert each `actor`.
+        A recurrent network's `forward(observation, state=None)` also returns its next state. A
+        multi-agent policy with separate networks is refused: convert each `actor`.
         """
         from qflint._weights.to_torch import PolicyModule
 
@@ -156,5 +160,5 @@ class Policy(HasSpaces):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The tables `network` and `frames`, and `normalise` and `int8`."""
+        """The policy's settings: the tables `network` and `frames`, and `normalise` and `int8`."""
         return self._engine.settings()

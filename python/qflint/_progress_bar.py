@@ -1,4 +1,4 @@
-"""The bar that `train` shows when it is asked to."""
+"""The tqdm bar that `train` shows with `progress_bar=True`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from qflint._errors import InputError
 
 @contextmanager
 def showing_progress(start: int, total: int) -> Iterator[Callable[[Any], None]]:
-    """Gives a callback for `train`, which moves a bar to each row's steps."""
+    """Yields a callback for `train`, which advances the bar to the steps of each row of metrics."""
     try:
         from tqdm.auto import tqdm
     except ModuleNotFoundError as error:

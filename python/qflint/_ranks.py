@@ -1,4 +1,4 @@
-"""The end of a process that shares agents with other ranks."""
+"""Shuts MPI down when a process with distributed agents exits."""
 
 import atexit
 import sys
@@ -8,7 +8,7 @@ from qflint._errors import InputError
 
 
 def _leave() -> None:
-    """After an exception that nothing caught, the other ranks are ended too."""
+    """After an uncaught exception, this ends the other ranks too."""
     sys.stdout.flush()
     _core.leave_ranks(1 if hasattr(sys, "last_value") else 0)
 

@@ -1,4 +1,4 @@
-"""The agents' replay, for a learner of your own."""
+"""The agents' replay buffer, for use with your own learner."""
 
 import weakref
 from collections.abc import Callable
@@ -16,31 +16,32 @@ from qflint._warnings import Warner
 
 @dataclass(frozen=True)
 class Batch:
-    """Sampled transitions, one a row. The TD target is `returns + discounts * V(next)`."""
+    """Sampled transitions, one in each row. The TD target is `returns + discounts * V(next)`."""
 
     observations: Any
-    """Floats, bytes or the ids of words. With `frames.stack`, rows x stack x a frame's shape.
+    """Floats, bytes or token ids. With `frames.stack`, the shape is rows x stack x frame shape.
 
-    Of images or text beside other parts, a dictionary with such an array for each.
+    If images or text come with other parts, this is a dictionary with such an array for each part.
     """
     next_observations: Any
     actions: Array
-    """Choices counted from 0, or rows of real values scaled to [-1, 1]."""
+    """Discrete actions counted from 0, or rows of continuous actions scaled to [-1, 1]."""
     returns: Array
-    """The discounted sum of the window's m rewards. With several agents, rows x agents."""
+    """The discounted sum of the n-step window's m rewards. With several agents, rows x agents."""
     discounts: Array
     """gamma^m, or 0 where the episode terminated."""
     next_masks: Array | None
     weights: Array
     """Importance weights."""
     slots: Array
-    """These two tell `update_priorities` what was sampled."""
+    """`slots` and `tickets` tell `update_priorities` which transitions were sampled."""
     tickets: Array
 
 
 class Replay(HasSpaces):
-    """Stores each observation once, and forms stacks, n-step returns and goals as it samples.
+    """A replay buffer that stores each observation once.
 
+    Frame stacks, n-step returns and hindsight goals are formed when a batch is sampled.
     `len(replay)` counts the transitions that can be sampled. It serves one thread at a time.
     """
 
@@ -59,7 +60,8 @@ class Replay(HasSpaces):
         """Takes an agent's arguments, and its settings `seed`, `environments`, `gamma`,
         `batch_size`, `frames`, `replay` and `device`.
 
-        `td_errors` gives those of new transitions, if their first priorities are to be those.
+        `td_errors` is a function that returns the TD errors of a batch of new transitions. It is
+        needed if their initial priorities come from TD errors.
         """
         self._spaces = Spaces.of(
             observation_space,
@@ -92,7 +94,7 @@ class Replay(HasSpaces):
         skip: Any = None,
         environment: int = 0,
     ) -> None:
-        """Stores a transition of `environment`, or a batch with one for each from that on.
+        """Stores a transition of `environment`, or a batch for the environments from it onwards.
 
         The arguments are those of an agent's `step`. A transition that does not start where the
         environment's last one ended starts a new episode.
@@ -104,11 +106,11 @@ class Replay(HasSpaces):
         return self._engine.size()
 
     def sample(self) -> Batch:
-        """Draws a batch. A schedule counts each as an update."""
+        """Samples a batch. Each call counts as one update in the settings' schedules."""
         batch = Batch(**self._engine.sample())
         self._warn(self._engine.warnings())
         return batch
 
     def update_priorities(self, batch: Batch, td_errors: ArrayLike) -> None:
-        """Makes priorities from a batch's TD errors. What has been overwritten since is skipped."""
+        """Sets priorities from a batch's TD errors, skipping transitions overwritten since."""
         self._engine.update_priorities(batch.slots, batch.tickets, td_errors)

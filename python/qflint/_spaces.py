@@ -1,4 +1,4 @@
-"""The way between an environment's values and the engine's."""
+"""Converts observations, actions and rewards between an environment's format and the engine's."""
 
 import copy
 import json
@@ -61,7 +61,10 @@ def _frozen(table: dict[str, Any]) -> dict[str, Any]:
 
 
 class Spaces:
-    """The engine's two spaces. Where they came from Gymnasium's, the layouts of those too."""
+    """The engine's observation and action spaces.
+
+    If they came from Gymnasium's, `seen` is the layout of an observation and `done` of an action.
+    """
 
     def __init__(
         self,
@@ -100,10 +103,10 @@ class Spaces:
         goal_env: Any = None,
         per_agent: bool | None = False,
     ) -> Self:
-        """From Gymnasium's spaces, dictionaries of them by agent, or the engine's own.
+        """Takes Gymnasium spaces, dictionaries of them by agent, or the engine's own spaces.
 
-        A team's choices are one joint choice, unless it has a state or they are to be `per_agent`.
-        None is MADDPG's rule: they are if any agent has choices.
+        A team's discrete actions form one joint action, unless it has a global state or `per_agent`
+        is true. `per_agent=None` is MADDPG's rule: true if any agent has discrete actions.
         """
         seen = done = None
         if not isinstance(observation, ObservationSpace):
@@ -166,7 +169,7 @@ class Spaces:
             raise InputError(f"the file's Gymnasium spaces cannot be read: {error}") from error
 
     def weak_judge(self) -> Any:
-        """Python cannot see what the engine holds, so a cycle through that would never be freed."""
+        """A weak reference, since the garbage collector cannot free a cycle through the engine."""
         return weakref.proxy(self.judge)
 
     def for_engine(self) -> dict[str, Any]:
@@ -177,12 +180,12 @@ class Spaces:
         return {"observation": observation, "action": asdict(self.action), "goal": goal}
 
     def note(self) -> str:
-        """The layouts, for a file's metadata."""
+        """The layouts as JSON, for a file's metadata."""
         layouts = [_layouts.to_plain(part) if part else None for part in (self.seen, self.done)]
         return json.dumps(layouts) if any(layouts) else ""
 
     def for_policy(self, description: dict[str, Any]) -> "Spaces":
-        """For one that takes parts: it asks by name for those that it sees, and for no others."""
+        """The spaces of a policy that takes parts. It reads by name only the parts that it uses."""
         spaces = copy.copy(self)
         spaces.observation = self.from_engine(description).observation
         spaces._by_name = spaces._paths_to_parts()
@@ -215,7 +218,7 @@ class Spaces:
         return masked
 
     def of_agent(self, agent: int) -> "Spaces":
-        """One agent's share of a team."""
+        """The spaces of one agent of a team."""
         start = sum(self.action.agents[:agent])
         own = slice(start, start + self.action.agents[agent])
         observation = ObservationSpace((self.observation.agents[agent],))
@@ -229,7 +232,7 @@ class Spaces:
     def encode(self, observation: Any, mask: Any = None, present: Any = None) -> tuple[Any, Any]:
         """An observation and its mask, as the engine takes them.
 
-        A team's agents that are `present` are by default those that have an observation.
+        `present` names the agents that are present. By default, those with an observation are.
         """
         if not self._raw_observations:
             values = self._flatten(observation)
@@ -282,7 +285,7 @@ class Spaces:
         return self.done.unpack(action)
 
     def expect_state(self, *observations: Any) -> None:
-        """A policy needs none, but whatever is learnt from does."""
+        """Checks for a team's global state, which training needs and a policy does not."""
         if (
             self.observation.state
             and self.team
@@ -295,9 +298,9 @@ class Spaces:
     def encode_outcome(
         self, reward: Any, terminated: Any, truncated: Any, acted: Any = None
     ) -> tuple[Any, Any, Any]:
-        """PettingZoo's dictionaries as arrays. An agent that is not in them has left for good.
+        """Converts PettingZoo's dictionaries to arrays. A missing agent has left for good.
 
-        One that is not among those that `acted` is marked as absent.
+        An agent that is not in `acted` is marked as absent.
         """
         if not self.team or not isinstance(reward, Mapping):
             return reward, terminated, truncated
@@ -313,7 +316,7 @@ class Spaces:
         return rewards, ends, cut
 
     def own_rewards(self, reward: Any) -> Array | None:
-        """Each agent's, where `encode_outcome` gives only their mean."""
+        """Each agent's reward, for a joint action, where `encode_outcome` gives only their mean."""
         return self._rewards(reward) if self._counts and isinstance(reward, Mapping) else None
 
     def _rewards(self, reward: Mapping[Any, Any]) -> Array:
@@ -322,7 +325,7 @@ class Spaces:
     def encode_step(
         self, step: tuple[Any, Any, Any, Any, Any, Any], mask: Any, next_mask: Any
     ) -> tuple[Any, ...]:
-        """Transitions, in the order that the engine takes them."""
+        """Encodes transitions, with their fields in the order that the engine takes."""
         observation, action, reward, next_observation, terminated, truncated = step
         self.expect_state(observation, next_observation)
         return (
@@ -334,16 +337,16 @@ class Spaces:
 
 
 class HasSpaces:
-    """What an agent, a policy and a replay have in common."""
+    """The space properties that agents, policies and replay buffers have in common."""
 
     _spaces: Spaces
 
     @property
     def observation_space(self) -> ObservationSpace:
-        """As the engine sees it."""
+        """The observation space, in the engine's form."""
         return self._spaces.observation
 
     @property
     def action_space(self) -> ActionSpace:
-        """As the engine sees it."""
+        """The action space, in the engine's form."""
         return self._spaces.action

@@ -1,8 +1,8 @@
-"""Python's environments, in the form that the C++ training loop calls.
+"""Python environments, in the form that the C++ training loop calls.
 
-`reset` gives (observation, mask). `step` adds (reward, terminated, truncated, success) to those,
-unless it ignored its action and began an episode instead. A team with one choice, and so one
-reward, adds each agent's own at the end.
+`reset` returns (observation, mask). `step` adds (reward, terminated, truncated, success) to those,
+unless it ignored its action and began an episode instead. A team with one joint discrete action has
+one reward, and appends each agent's own rewards.
 """
 
 from collections.abc import Mapping
@@ -48,13 +48,13 @@ def success_in(info: Mapping[str, Any]) -> bool | None:
 
 
 class Seeds:
-    """Seeds an environment, and again whenever an evaluation has borrowed it."""
+    """Seeds an environment, and reseeds it whenever an evaluation has borrowed it."""
 
     def __init__(self, env: Any) -> None:
         self.borrowed = False
-        self.has_ended = False  # Whether an episode has, since the latest seed.
-        self._steps = 0  # Until then.
-        self._was_cut = False  # Whether none had, at the latest borrowing.
+        self.has_ended = False  # Whether an episode has ended since the latest seed.
+        self._steps = 0  # Steps from that seed to the first episode's end.
+        self._was_cut = False  # Whether no episode had ended at the latest borrowing.
         self.warnings: dict[str, str] = {}
         self._env = env
         self._paused: list[Any] = []
@@ -64,7 +64,7 @@ class Seeds:
         self._steps, self.has_ended = self._steps + 1, ended
 
     def lend(self) -> None:
-        """An evaluation must not change the statistics that training goes by."""
+        """Freezes the wrappers' running statistics, which an evaluation must not change."""
         if self.borrowed:
             return
         self.borrowed, self._paused = True, changing_wrappers(self._env)
@@ -97,11 +97,11 @@ class Seeds:
 
 
 class Task:
-    """A Gymnasium environment. `lender` is the training task whose environment it shares."""
+    """A Gymnasium environment. `lender` belongs to the training task that shares it, if any."""
 
     def __init__(self, env: Any, spaces: Spaces, lender: Seeds | None = None) -> None:
         self.env, self.spaces, self.seeds, self._lender = env, spaces, Seeds(env), lender
-        self.warnings = self.seeds.warnings  # By their kinds. The engine passes them on.
+        self.warnings = self.seeds.warnings  # Keyed by kind. The engine reports them.
 
     def watch_training(self) -> None:
         self.warnings |= warnings_about(self.env, "obs_rms")
@@ -132,7 +132,7 @@ class Task:
         return result
 
     def gives_masks(self) -> bool:
-        """It starts an episode to find out."""
+        """Whether the environment gives action masks. It starts an episode to find out."""
         return self.spaces.action.count > 0 and self.reset(0)[1] is not None
 
     def render(self) -> Any:
@@ -172,7 +172,7 @@ class TeamTask(Task):
         over = not self.env.agents
         ended = over and not any(truncations.values())
         ends = dict.fromkeys(self.spaces.team, True) if ended else self._terminated
-        if not over and all(ends.values()):  # Some are about to come back.
+        if not over and all(ends.values()):  # Some agents are about to come back.
             ends = {agent: agent in acted and agent not in self.env.agents for agent in ends}
         reward, terminated, _ = self.spaces.encode_outcome(rewards, ends, {}, acted)
         step = *self._see(observations, infos), reward, terminated, over and not ended, None
@@ -180,7 +180,7 @@ class TeamTask(Task):
 
     def _see(self, observation: Any, info: Any) -> tuple[Any, Any]:
         present = list(self.env.agents)
-        if self.spaces.action.choices:  # An agent's last mask matters if it was only cut short.
+        if self.spaces.action.choices:  # An agent's last mask matters if it was truncated.
             present += [a for a in observation if a in self._cut_short or not self.env.agents]
         masks = {a: info[a][MASK_KEY] for a in present if MASK_KEY in info.get(a, ())}
         return self.spaces.encode(observation, masks or None, set(present))

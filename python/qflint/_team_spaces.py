@@ -1,4 +1,4 @@
-"""The engine's spaces for a team whose agents act for themselves."""
+"""The engine's spaces for a multi-agent team whose agents each have their own action."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,7 +20,7 @@ def agents_of(layout: Layout | None) -> tuple[str | int, ...]:
 def with_shares(
     observation: ObservationSpace, action: ActionSpace, seen: Group, done: Group
 ) -> tuple[ObservationSpace, ActionSpace]:
-    """With each agent's share."""
+    """Adds the size of each agent's observation and action, and the agents' names."""
     sizes = tuple(part.features for part in seen.parts)
     names = tuple(str(key).encode(errors="backslashreplace").decode() for key in done.keys)
     count = len(names)
@@ -29,7 +29,7 @@ def with_shares(
 
 
 def own_actions(team: Group) -> ActionSpace:
-    """Each agent's real values, or its one choice as a value."""
+    """Joins each agent's continuous action, or its discrete action as one value, in one space."""
     low: list[float] = []
     high: list[float] = []
     choices = []
@@ -48,7 +48,7 @@ def own_actions(team: Group) -> ActionSpace:
 
 
 def team_mask(team: Group, choices: Any, present: Any, masks: Any, lead: tuple[int, ...]) -> Array:
-    """In the form of include/qflint/space.hpp. `masks` has those that agents gave."""
+    """Joins the `masks` that agents gave, in the layout of include/qflint/space.hpp."""
     if not isinstance(masks, Mapping):
         raise InputError("a team's mask is a dictionary, with a mask for any of its agents")
     runs = []

@@ -1,4 +1,4 @@
-"""PettingZoo's environments by name, and with their state."""
+"""Makes PettingZoo environments by name, and adds their global state to observations."""
 
 import importlib
 from collections.abc import Mapping
@@ -11,9 +11,9 @@ STATE_KEY = "state"
 
 
 class WithState:
-    """A PettingZoo parallel environment whose observations also hold its `state()`, for critics.
+    """Wraps a PettingZoo parallel environment to add its global `state()` to the observations.
 
-    That is under the key "state", beside the agents' own.
+    The state is for critics. It is under the key "state", beside the agents' own observations.
     """
 
     def __init__(self, env: Any) -> None:
@@ -31,18 +31,18 @@ class WithState:
         return getattr(self.env, name)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
-        """As the environment's own."""
+        """Resets the environment, and adds its state to the observations."""
         observations, infos = self.env.reset(seed=seed, options=options)
         return {**observations, STATE_KEY: self.env.state()}, infos
 
     def step(self, actions: Mapping[Any, Any]) -> tuple[Any, ...]:
-        """As the environment's own."""
+        """Steps the environment, and adds its state to the observations."""
         observations, *outcome = self.env.step(actions)
         return {**observations, STATE_KEY: self.env.state()}, *outcome
 
 
 def _maker(name: str) -> Any:
-    """By an ID in PettingZoo's registry, which has a slash, or else by its module."""
+    """Finds the constructor by its ID in PettingZoo's registry, which has a slash, or by module."""
     if "/" not in name:
         return importlib.import_module(name).parallel_env
     if name.startswith("mpe/"):
@@ -59,7 +59,7 @@ def _maker(name: str) -> Any:
 
 
 def make_team(name: str, settings: dict[str, Any]) -> Any:
-    """`settings` are the environment's arguments, but for `state`."""
+    """`settings` are the environment's keyword arguments, except for `state`."""
     kwargs = {key: value for key, value in settings.items() if key != STATE_KEY}
     try:
         env = _maker(name.removeprefix(PETTINGZOO))(**kwargs)
@@ -74,7 +74,7 @@ def make_team(name: str, settings: dict[str, Any]) -> Any:
 
 
 def name_of_team(env: Any) -> tuple[str, dict[str, Any]] | None:
-    """What `make_team` would make it from, unless it has been wrapped in anything else."""
+    """The arguments of `make_team` that recreate `env`, or None if it has any other wrapper."""
     state = {STATE_KEY: True} if isinstance(env, WithState) else {}
     made_from = getattr(env.env if state else env, "__dict__", {}).get("made_from")
     return made_from and (made_from[0], made_from[1] | state)

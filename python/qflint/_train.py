@@ -1,4 +1,4 @@
-"""The training loop and evaluation, which are the command line's."""
+"""The training loop and evaluation, which are the same as the command line's."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -23,32 +23,32 @@ from qflint._wrappers import sharing_statistics
 
 @dataclass(frozen=True)
 class Score:
-    """Means over some episodes."""
+    """The results of a set of episodes."""
 
     episodes: int
     return_mean: float
     return_std: float
     length_mean: float
     success_rate: float | None
-    """Where the task has a goal: `info["is_success"]` at an episode's last step."""
+    """The mean of `info["is_success"]` at the episodes' last steps, if the task has a goal."""
     invalid_mean: float | None
-    """Commands an episode, where a built-in task rejects some."""
+    """The mean number of invalid commands in an episode, if a built-in task rejects some."""
     agent_returns: tuple[float, ...] = ()
     """With several agents, each one's own mean return."""
     cut_episodes: int = 0
-    """Those that were cut short at `max_steps`."""
+    """The number of episodes that were truncated at `max_steps`."""
 
 
 @dataclass(frozen=True)
 class Progress:
-    """A row of metrics.csv. What there is nothing to report on is None."""
+    """A row of metrics.csv. A field with nothing to report is None."""
 
     steps: int
     updates: int
     episodes: int
     seconds: float
     training: Score | None
-    """Of the episodes that ended since the last row, exploration and all."""
+    """The score of the training episodes that ended since the last row, with exploration on."""
     evaluation: Score | None
     best: Score | None
     """The best evaluation so far."""
@@ -58,7 +58,7 @@ class Progress:
     final: Score | None = None
     """Once the run has ended, the evaluation of its last policy."""
     diagnostics: dict[str, float] = field(default_factory=dict, compare=False)
-    """As the agent's method gives them."""
+    """The algorithm's own metrics, as `Agent.diagnostics` returns them."""
 
     @classmethod
     def _of(cls, row: dict[str, Any]) -> "Progress":
@@ -69,22 +69,22 @@ class Progress:
 
 @dataclass(frozen=True)
 class TrainResult:
-    """How a run ended."""
+    """The result of `train`."""
 
     progress: Progress
     policy: Policy
-    """The one that made `progress.best`."""
+    """The best evaluated policy, whose score is `progress.best`."""
     inexact: str
-    """Why this resumed run does not equal an unbroken one. Empty if it does."""
+    """Why this resumed run differs from an uninterrupted one. It is empty if they are identical."""
     warnings: tuple[QflintWarning, ...] = ()
-    """Those that the run has issued."""
+    """The warnings that the run issued."""
 
 
 Callback: TypeAlias = Callable[[Progress], object]
 
 
 def _says_stop(answer: Any) -> bool:
-    """Only False does, be it Python's, NumPy's or PyTorch's. A 0 may be any function's result."""
+    """Only False stops a run, be it Python's, NumPy's or PyTorch's. A 0 may be incidental."""
     return answer is False or (str(getattr(answer, "dtype", "")).endswith("bool") and not answer)
 
 
@@ -103,7 +103,7 @@ def _task(env: Any, learnt: Spaces, lender: Seeds | None = None) -> Task | dict[
 
 
 def _tasks(source: Any, first: Any, agent: Agent, closing: ExitStack) -> list[Any]:
-    """A task for each of the agent's environments, or one vector of them all."""
+    """A task for each of the agent's environments, or one task for a vector environment."""
     count = agent.environments
     if is_vector(first):
         if first.num_envs != count:
@@ -132,23 +132,23 @@ def train(
     progress_bar: bool = False,
     **settings: Any,
 ) -> TrainResult:
-    """Trains until the agent has taken `steps` steps in all, and gives the best evaluated policy.
+    """Trains until the agent has taken `steps` steps in all. The result holds the best policy.
 
     Args:
-        env: An environment of Gymnasium, a vector of them, a PettingZoo parallel environment or a
+        env: A Gymnasium environment or vector environment, a PettingZoo parallel environment or a
             built-in one; a function that makes one; or a name that `make_env` takes.
         folder: A new or empty folder, for the files that `qflint train` writes.
-        resume: Carry on the run in `folder`, if there is one.
-        evaluation_env: What the policy is scored on. By default another is made where that is
-            possible. Otherwise evaluations borrow `env`, and cut its running episodes short.
+        resume: Resume the run in `folder`, if there is one.
+        evaluation_env: The environment for evaluations. By default a second one is made if that is
+            possible. Otherwise evaluations borrow `env`, and truncate its running episodes.
         callbacks: A function, or several. Each is called with every row of metrics, and ends the
             run by returning False.
         preset: Gives the defaults of `settings`, in place of the preset that made the agent.
         progress_bar: Show the steps and the latest returns on standard error. It needs tqdm.
         settings: Such as `steps=50_000`, `log_every=500` and `evaluation={"episodes": 20}`.
 
-    An exception from the environment or a callback, and Ctrl-C, arrive unchanged once the folder's
-    checkpoint is saved. The agent stays usable.
+    An exception from the environment or a callback, or Ctrl-C, is re-raised unchanged once the
+    folder's checkpoint is saved. The agent stays usable.
     """
     listeners = (
         list(callbacks) if isinstance(callbacks, Iterable) else [callbacks] if callbacks else []
@@ -219,10 +219,10 @@ def train(
 def evaluate(
     policy: Policy, env: Any, episodes: int = 100, seed: int = 0, *, max_steps: int = 0
 ) -> Score:
-    """Plays whole episodes greedily. `env` is anything that `train` takes.
+    """Scores a policy over whole greedy episodes. `env` is anything that `train` accepts.
 
-    An episode is cut after `max_steps`. With 0, one that reaches 120,000 steps is taken to have no
-    end, and is the last.
+    An episode is truncated after `max_steps`. With 0, an episode that reaches 120,000 steps is
+    assumed to be endless, and ends the evaluation.
     """
     with ExitStack() as closing:
         task = _task(instance_of(env, closing), policy._spaces)

@@ -1,6 +1,6 @@
 """A Gymnasium vector environment, in any of its autoreset modes, as the C++ training loop calls it.
 
-Its arrays pass whole. Only what Gymnasium keeps as objects is taken one environment at a time.
+Arrays are passed as whole batches. Only object arrays are read one environment at a time.
 """
 
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ def _autoreset_mode(env: Any) -> str:
 
 
 def _given(infos: Mapping[str, Any], key: str, size: int) -> Array:
-    """A vector's info holds an array for each key, and under "_key" who gave a value."""
+    """Which environments gave a value for `key`. Gymnasium records that under "_key"."""
     return np.asarray(infos.get(f"_{key}", np.ones(size, bool)), bool)
 
 
@@ -44,7 +44,7 @@ def _value_of(index: int, infos: Mapping[str, Any], key: str) -> Any:
 
 
 class Vector(Task):
-    """`step` gives a batch of what a Task's does, and then who only began an episode."""
+    """A batched `Task`. `step` also returns which environments spent the step on a reset."""
 
     def __init__(self, env: Any, spaces: Spaces, lender: Seeds | None = None) -> None:
         super().__init__(env, spaces, lender)
@@ -54,11 +54,11 @@ class Vector(Task):
         self._infos: Mapping[str, Any] = {}
 
     def reset_ended(self) -> tuple[Any, Any]:
-        """Where autoreset is disabled. Only the rows of those that ended are read."""
+        """Resets the ended environments if autoreset is disabled. Only their rows are read."""
         return self._see(*self.env.reset(options={"reset_mask": self._ended.copy()}))
 
     def final_observations(self) -> list[tuple[Any, Any]]:
-        """Where an episode starts at the step that ends the last: in batches, with their masks."""
+        """The ended episodes' final observations in SameStep mode, as batches with their masks."""
         ended = np.flatnonzero(self._ended)
         finals, infos = self._infos["final_obs"], self._infos.get("final_info", {})
         if isinstance(finals, np.ndarray) and isinstance(finals[ended[0]], np.ndarray):
@@ -92,7 +92,7 @@ class Vector(Task):
         return values, self._masks(info) if MASK_KEY in info else masks
 
     def _masks(self, infos: Mapping[str, Any]) -> Array:
-        """One that gave none allows every action."""
+        """The action masks. An environment that gave none allows every action."""
         given = infos[MASK_KEY]
         if isinstance(given, np.ndarray) and given.dtype != object and given.ndim == 2:
             present = _given(infos, MASK_KEY, self.size)[:, None]
@@ -102,7 +102,7 @@ class Vector(Task):
         return np.array([everything if mask is None else np.ravel(mask) for mask in masks])
 
     def _successes(self, infos: Mapping[str, Any]) -> Array:
-        """1 or 0, or -1 for one that does not say."""
+        """Each environment's success: 1 or 0, or -1 if it reports none."""
         successes = np.full(self.size, -1)
         for key in reversed(SUCCESS_KEYS):
             if key in infos:

@@ -1,4 +1,4 @@
-"""The way from the engine's warnings to Python's."""
+"""Turns the engine's warnings into Python warnings."""
 
 import inspect
 import warnings
@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 
 class QflintWarning(UserWarning):
-    """Something that did not stop the work, but that probably spoils it.
+    """A problem that did not stop the work, but that probably spoils its result.
 
-    The message gives the cause and the cure, and `kind` is a name that programs can rely on.
+    The message gives the cause and the fix, and `kind` is a stable name that programs can rely on.
     """
 
     __module__ = "qflint"

@@ -1,4 +1,4 @@
-"""What an environment and its wrappers know, and do not say through `reset` and `step`."""
+"""Inspects an environment and its wrappers for what `reset` and `step` do not reveal."""
 
 import hashlib
 import inspect
@@ -10,12 +10,12 @@ import numpy as np
 
 from qflint._teams import name_of_team
 
-# Gymnasium's, and Stable-Baselines3's Monitor.
+# Wrappers that do not change the task: Gymnasium's, and Stable-Baselines3's Monitor.
 WATCHING_ONLY = {
     *("PassiveEnvChecker", "OrderEnforcing", "RecordEpisodeStatistics", "RecordVideo", "Monitor"),
     *("RenderCollection", "HumanRendering", "Wrapper", "VectorWrapper"),
 }
-# What `gymnasium.make` and `make_vec` are told that leaves the task as it is.
+# The arguments of `gymnasium.make` and `make_vec` that do not change the task.
 NOT_OF_THE_TASK = {"render_mode", "num_envs", "vectorization_mode", "vector_kwargs", "wrappers"}
 
 STATISTICS = {
@@ -34,7 +34,7 @@ STATISTICS = {
 
 
 def layers_of(env: Any) -> Iterator[Any]:
-    """From the outermost wrapper inwards, and then through a vector's first environment."""
+    """Each wrapper from the outermost inwards, going on into a vector's first sub-environment."""
     seen = set()
     while env is not None and id(env) not in seen:
         yield env
@@ -44,7 +44,7 @@ def layers_of(env: Any) -> Iterator[Any]:
 
 
 def method_of(env: Any, name: str) -> Callable[..., Any] | None:
-    """Gymnasium's wrappers do not pass attributes on."""
+    """Looks for a method in every wrapper, since Gymnasium's wrappers do not forward attributes."""
     return next((getattr(layer, name) for layer in layers_of(env) if hasattr(layer, name)), None)
 
 
@@ -53,7 +53,7 @@ def _keepers(env: Any, name: str) -> list[Any]:
 
 
 def warnings_about(env: Any, name: str) -> dict[str, str]:
-    """For the wrapper that keeps the statistics `name`, if one does and is still changing them."""
+    """A warning for the wrapper that keeps the statistics `name`, if one is still updating them."""
     kind, message = STATISTICS[name]
     changing = [each for each in _keepers(env, name) if getattr(each, "update_running_mean", True)]
     return {kind: message.format(type(changing[0]).__name__)} if changing else {}
@@ -61,7 +61,7 @@ def warnings_about(env: Any, name: str) -> dict[str, str]:
 
 @contextmanager
 def sharing_statistics(training: Any, evaluation: Any) -> Iterator[None]:
-    """Lets an environment of its own for evaluation read training's, and not change them."""
+    """Lets a separate evaluation environment read, but not update, the training one's `obs_rms`."""
     pairs = zip(_keepers(training, "obs_rms"), _keepers(evaluation, "obs_rms"), strict=False)
     undo = [
         (reader, reader.obs_rms, reader.update_running_mean, owner.obs_rms)
@@ -78,7 +78,7 @@ def sharing_statistics(training: Any, evaluation: Any) -> Iterator[None]:
 
 
 def changing_wrappers(env: Any) -> list[Any]:
-    """Those that adapt their statistics to what they see, unless that is switched off."""
+    """The wrappers that are updating running statistics."""
     return [
         keeper
         for name in STATISTICS
@@ -88,7 +88,7 @@ def changing_wrappers(env: Any) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    """Equal for equal values in any process, which a `repr` with an address in it is not."""
+    """A form of `value` that is the same in any process, unlike a `repr` with an address in it."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -115,7 +115,7 @@ def _arguments(env: Any) -> dict[str, inspect.Parameter]:
 
 
 def describe_task(env: Any) -> dict[str, str]:
-    """In the form of src/train/task.h."""
+    """Describes the environment and its wrappers, in the form of src/train/task.h."""
     if team := name_of_team(env):
         return {"env.name": _text(team[0])} | {
             _text(f"env.kwargs.{k}"): _text(v) for k, v in team[1].items()

@@ -1,4 +1,4 @@
-// Runs the table of cases that the tests use, on the user's own hardware.
+// Runs the kernels' test cases on the user's own hardware.
 #include <fmt/core.h>
 
 #include <map>

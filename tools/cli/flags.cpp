@@ -1,4 +1,4 @@
-// Flags as settings.
+// Turns command-line flags into settings.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,8 +15,8 @@ namespace qflint::cli {
 
 namespace {
 
-/// Not a refusal, since one command line should serve for every device. A file's 0 passes unsaid:
-/// it asks only for as many threads as can be used.
+/// Prints a note, not an error, since one command line should work on every device. A file's
+/// threads = 0 gets no note, since it asks only for as many threads as can be used.
 void remark_on_idle_threads(const Value& document) {
   const Value* threads = document.find("threads");
   const Value* device = document.find("device");

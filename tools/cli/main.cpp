@@ -18,7 +18,7 @@ namespace {
 
 using Command = int (*)(const Arguments&);
 
-/// The package's own `qflint` takes these two commands before they get here.
+/// The Python package's `qflint` handles these two commands before they get here.
 int import_elsewhere(const Arguments& /*arguments*/) {
   refuse("import is a command of the Python package: pip install '.[onnx]' in qflint's checkout");
 }
@@ -147,7 +147,7 @@ class CommandLine {
                 ->callback([this, function] { chosen_ = function; });
   }
 
-  /// It is named by its form, which is what an error then asks for.
+  /// Adds the positional argument. It is named `form`, which an error then shows if it is missing.
   CLI::Option* subject(CLI::App& app, const char* form, const std::string& help) {
     return app.add_option(form, arguments_.subject, help)->type_name("");
   }
@@ -223,7 +223,7 @@ std::unique_ptr<Env> open_env(const EnvChoice& settings, bool images) {
 int exit_code_of(const std::function<int()>& command) {
   os::prepare_standard_streams();
   const int exit_code = outcome_of(command);
-  constexpr int stopped_by_a_signal = 128;  // All the ranks have then stopped in good order.
+  constexpr int stopped_by_a_signal = 128;  // Every rank has then stopped cleanly.
   mpi::leave_world(exit_code > stopped_by_a_signal ? 0 : exit_code);
   return exit_code;
 }

@@ -12,13 +12,14 @@ namespace qflint::cli {
 /// Makes the environments that are not built in. With `images`, one will be asked to render.
 using Host = std::function<std::unique_ptr<Env>(const EnvChoice& settings, bool images)>;
 
-/// Throws what goes wrong.
+/// Runs a command line and returns its exit code. Errors are thrown.
 int run_command(int argc, char** argv, const Host& host = {});
 
-/// What `command` gives, or else the code for what it throws, which is printed.
+/// Returns the exit code of `command`. If it throws, this prints the error and returns its code.
 int exit_code_of(const std::function<int()>& command);
 
-/// Where the command began. Its paths are from there, even if a host's environment moves elsewhere.
+/// The working directory at the start. The command's paths are relative to it, even if a host's
+/// environment changes directory.
 const std::filesystem::path& first_directory();
 std::filesystem::path from_first_directory(const std::filesystem::path& path);
 

@@ -18,7 +18,7 @@ void put_aggregate(Value& object, const Aggregate& aggregate);
 void put_warnings(Value& object, std::span<const Warning> warnings);
 void print_json(const Value& object);
 
-/// On standard error, about something that does not stop the command.
+/// Prints a note on standard error, about something that does not stop the command.
 void remark(const std::string& text);
 void print_warning(const Warning& warning);
 

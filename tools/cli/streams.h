@@ -10,10 +10,10 @@
 
 namespace qflint::cli {
 
-/// Set on every rank but the first, which speaks for them all. Errors are printed regardless.
+/// True on every MPI rank but the first, which prints for them all. Errors are always printed.
 inline bool is_silent = false;
 
-/// Prints to standard error. A line that is lost ends nothing.
+/// Prints to standard error, and ignores a failed write.
 template <class... Args>
 void tell(fmt::format_string<Args...> text, Args&&... args) {
   if (!is_silent) std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stderr);
@@ -25,7 +25,7 @@ void print_result(fmt::format_string<Args...> text, Args&&... args) {
   if (!is_silent) std::fputs(fmt::format(text, std::forward<Args>(args)...).c_str(), stdout);
 }
 
-/// False if a result was lost, unless its reader had chosen to leave, as `head` does.
+/// Returns false if a write failed, unless the reader closed the pipe, as `head` does.
 inline bool finish_output() {
   return (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) || os::output_has_no_reader();
 }

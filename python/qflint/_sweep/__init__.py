@@ -1,1 +1,1 @@
-"""`qflint sweep`: a search for good settings, on Optuna."""
+"""`qflint sweep`: a hyperparameter search with Optuna."""

@@ -1,4 +1,4 @@
-"""The qflint command, which ends when its input does: that is, when the sweep has been killed."""
+"""Runs the qflint command, and exits if standard input closes, as when the sweep is killed."""
 
 import os
 import sys

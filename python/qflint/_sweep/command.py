@@ -145,7 +145,8 @@ def _sweep(options: argparse.Namespace) -> dict[str, Any]:
     complete = [one for one in trials if one.state.name == "COMPLETE"]
     if not complete:
         raise Error(f"no trial was completed: see {folder / 'trials.csv'}")
-    # Of those that reach a task's highest score, the one that was there soonest is the safest.
+    # Break ties, as at a task's highest score, by the mean evaluation: the fastest learner is
+    # safest.
     best = max(complete, key=lambda one: (one.value, one.user_attrs["mean"], -one.number))
     values = best.user_attrs["values"]
     results.write_settings(plan, values)
@@ -204,7 +205,7 @@ def _stop(number: int, _frame: FrameType | None) -> NoReturn:
 
 
 def run(words: list[str]) -> int:
-    """Gives the exit code."""
+    """Runs the command, and returns its exit code."""
     signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _stop)

@@ -20,7 +20,7 @@ OUTCOME = "outcome.json"
 
 
 def _replace(path: Path, text: str) -> None:
-    """Whole or not at all."""
+    """Writes a file atomically."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_text(text, "utf-8", newline="")
@@ -28,7 +28,7 @@ def _replace(path: Path, text: str) -> None:
 
 
 def _as_text(cell: str) -> str:
-    """So that no spreadsheet takes it for a formula."""
+    """Escapes a cell so that no spreadsheet takes it for a formula."""
     with suppress(ValueError):
         float(cell)
         return cell
@@ -55,7 +55,7 @@ def write_table(plan: Plan, trials: list[Any]) -> None:
 def _run_once(
     plan: Plan, values: dict[str, str], seed: int, folder: Path, stop: threading.Event
 ) -> Outcome:
-    """A run's folder takes its name only when it has ended, and is then not run again."""
+    """Runs a seed unless its folder exists. The folder gets its name only when the run ends."""
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=plan.folder, prefix="fresh-") as scratch:
             draft = Path(scratch, "run")
@@ -65,7 +65,7 @@ def _run_once(
             draft.mkdir(exist_ok=True)
             (draft / OUTCOME).write_text(json.dumps(vars(outcome)))
             folder.parent.mkdir(exist_ok=True)
-            with suppress(OSError):  # Another worker with this folder has been quicker.
+            with suppress(OSError):  # Another worker finished this run first.
                 draft.rename(folder)
     return Outcome(**json.loads((folder / OUTCOME).read_text()))
 

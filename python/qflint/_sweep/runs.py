@@ -21,24 +21,24 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Outcome:
-    """A run has scores unless it failed or was stopped."""
+    """The result of one run. It has scores unless it failed or was stopped."""
 
     scores: dict[str, float] = field(default_factory=dict)
-    """`final` is of its last policy, and `mean` of all its evaluations."""
+    """`final` is the last policy's score, and `mean` is the mean of all the evaluations."""
     failure: str = ""
     refused: bool = False
-    """It failed for its settings, and not as it learnt."""
+    """Whether it failed because its settings were invalid, and not during training."""
 
 
 def _evaluations(folder: Path) -> list[float]:
-    """Those in the whole lines that have been written so far."""
+    """The evaluation returns in the complete lines of metrics.csv so far."""
     path = folder / "metrics.csv"
     lines = path.read_text("utf-8", "replace").split("\n")[:-1] if path.exists() else []
     return [float(row["eval_return"]) for row in csv.DictReader(lines) if row["eval_return"]]
 
 
 def _mean_score(folder: Path, final: float) -> float:
-    """A run that ended early, at `evaluation.stop_at`, keeps its last score for the rest."""
+    """The mean evaluation. A run that ended at `evaluation.stop_at` repeats its last score."""
     settings = tomllib.loads((folder / "config.toml").read_text("utf-8"))
     every, scores = settings["evaluation"]["every"], _evaluations(folder) or [final]
     stopped_early = every > 0 and final >= settings["evaluation"].get("stop_at", math.inf)
@@ -53,7 +53,10 @@ def run_training(
     folder: Path,
     goes_on: Callable[[list[float]], bool],
 ) -> Outcome:
-    """`goes_on` is given the evaluations so far, now and then and once at the end."""
+    """Runs one training, and stops it if `goes_on` returns False.
+
+    `goes_on` is called with the evaluations so far, periodically and once at the end.
+    """
     changes = [f"--set={change}" for change in (*space.changes, *assignments(values))]
     flags = [f"--seed={seed}", f"--out={folder}", "--alone", "--json", *changes]
     with (

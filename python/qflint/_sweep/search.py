@@ -29,9 +29,9 @@ SAMPLERS = {"tpe": "TPESampler", "random": "RandomSampler", "gp": "GPSampler"}
 
 
 def say(text: str) -> None:
-    """An environment's error is its own text, and must not drive the terminal."""
+    """Prints to standard error, escaping control characters, as from an environment's error."""
     plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    with suppress(OSError):  # A reader that has gone ends nothing.
+    with suppress(OSError):  # A closed pipe must not end the sweep.
         sys.stderr.write(f"{plain}\n")
 
 
@@ -57,12 +57,12 @@ class Plan:
 
 
 def url_of_file(path: Path) -> str:
-    """As a URI, in which any character of a path is safe."""
+    """The SQLite URL of a file. It uses a URI, in which any character of a path is safe."""
     return f"sqlite:///{quote(path.absolute().as_uri())}?uri=true"
 
 
 def open_study(plan: Plan, url: str, name: str) -> Any:
-    """Workers that start together race to make the tables, and the losers try again."""
+    """Creates or loads the study. It retries, since workers may race to create the tables."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     for attempts_left in reversed(range(5)):
         try:
@@ -135,7 +135,10 @@ class Search:
             raise
 
     def _claim(self, study: Any) -> bool:
-        """A job that has just finished may be counted twice, but it then claims for itself."""
+        """Reserves a trial if any is left.
+
+        A job that has just finished may be counted twice, but that job then makes its own claim.
+        """
         with self._lock:
             done = counted(study, self.plan.trials)
             if len(self._refusals) >= REFUSALS_TO_GIVE_UP and all(
@@ -148,7 +151,8 @@ class Search:
 
     def _try(self, study: Any) -> None:
         plan, trial = self.plan, study.ask()
-        # Seeded by its number, no trial repeats the draws of another worker or of an earlier start.
+        # The sampler's seed depends on the trial's number, so that no trial repeats the samples of
+        # another worker or of an earlier start.
         seed = (plan.seed * 1_000_003 + trial.number) % 2**32
         study.sampler = getattr(optuna.samplers, SAMPLERS[plan.sampler])(seed=seed)
         values = {key: varied.draw(trial, key) for key, varied in plan.space.varied.items()}

@@ -1,4 +1,4 @@
-"""What a sweep varies."""
+"""The search space of a sweep."""
 
 import math
 import re
@@ -44,7 +44,7 @@ class Space:
     varied: dict[str, Range | Choices]
 
     def toml(self, values: dict[str, str]) -> str:
-        """Every setting of a run with these values. It refuses any that `train` would."""
+        """The full settings of a run with these values, as TOML. It refuses what `train` would."""
         return _core.run_settings_of(self.preset, [*self.changes, *assignments(values)], "--set")[1]
 
 
@@ -53,7 +53,7 @@ def assignments(values: dict[str, str]) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    """At the commas that are outside any brackets and quotes."""
+    """Splits at the commas that are outside any brackets and quotes."""
     parts, depth = [""], 0
     for piece in PIECE.findall(text):
         depth += (piece in ("[", "{")) - (piece in ("]", "}"))
@@ -65,7 +65,7 @@ def _split(text: str) -> list[str]:
 
 
 def _value_of(preset: str, changes: list[str], key: str, text: str) -> Any:
-    """As the setting takes it."""
+    """Parses `text` as the setting `key` would."""
     value: Any = _core.run_settings_of(preset, [*changes, f"{key}={text}"], "--vary")[0]
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
@@ -101,7 +101,7 @@ def _read_choices(preset: str, changes: list[str], key: str, text: str) -> Choic
 
 
 def _spelt(key: str) -> str:
-    """Keys are the same in any letter case, but for an environment's own arguments."""
+    """Normalises a key. Case does not matter, except in an environment's keyword arguments."""
     start, table, rest = key.strip().partition("kwargs.")
     return start.lower().replace("-", "_") + table + rest
 

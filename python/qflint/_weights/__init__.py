@@ -1,1 +1,1 @@
-"""Weights to and from other libraries, each of which is imported only when it is needed."""
+"""Converts weights to and from other libraries, each of which is imported only when needed."""

@@ -1,4 +1,4 @@
-"""PyTorch's operations under ONNX's names: each gives a kind, its inputs and its attributes."""
+"""Translates PyTorch's ATen operations to ONNX operators, as (kind, inputs, attributes)."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,12 +7,12 @@ import numpy as np
 
 Translation: TypeAlias = tuple[str, list[Any], dict[str, Any]]
 
-# Their outputs are just some of their operands' elements. Views need no entry.
+# Operations that only select or rearrange their operands' elements. Views need no entry.
 MOVES = {"cat", "stack", "index", "index_select", "gather", "flip", "roll", "repeat", "index_put"}
 MOVES |= {"constant_pad_nd", "slice_scatter", "select_scatter", "split_with_sizes_copy"}
 MOVES |= {"_reshape_copy", "view_copy", "permute_copy", "slice_copy", "select_copy"}
 UNMARKED_VIEWS = ("_unsafe_view", "unsafe_split", "unsafe_split_with_sizes")
-# Their outputs depend on their operands' shapes alone.
+# Operations whose outputs depend only on their operands' shapes.
 READ_SHAPES = ("_like", "new_zeros", "new_ones", "new_full", "new_empty", "fill", "zero")
 
 
@@ -21,7 +21,7 @@ def _pair(sizes: list[int]) -> list[int]:
 
 
 def _scaled(kind: str) -> Callable[..., Translation]:
-    """Any other alpha is an attribute that the rule lacks, and so is refused by name."""
+    """An alpha other than 1 is passed on as an attribute, which the rule then refuses by name."""
     return lambda a, b, alpha=1: (kind, [a, b], {} if alpha == 1 else {"alpha": alpha})
 
 
@@ -108,7 +108,7 @@ TRANSLATIONS: dict[str, Callable[..., Translation]] = {
 
 
 def translate(name: str, arguments: Any, keywords: dict[str, Any]) -> Translation:
-    """An operation that has no translation has no kind either."""
+    """An operation that has no translation gets the empty kind."""
     numbers = [
         one for one in (*arguments, *keywords.values()) if isinstance(one, float | np.floating)
     ]

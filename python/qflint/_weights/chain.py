@@ -1,4 +1,4 @@
-"""A network that is known only as some layers: finds their order, and joins them in a chain."""
+"""For a network known only as a set of layers: finds their order, and joins them in a chain."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,10 +23,10 @@ Step: TypeAlias = Callable[[Graph, Affine], Affine]
 
 @dataclass(frozen=True)
 class Layer:
-    """Its tensors are in PyTorch's layouts. `geometry` is a convolution's stride and padding.
+    """A layer, in PyTorch's tensor layouts. `geometry` is a convolution's stride and padding.
 
-    `steps` are what follows it, if the source records that. An "lstm" reads text, and a "memory"
-    is some `cells` that keep their state from step to step.
+    `steps` are the operations after it, if the source records them. An "lstm" reads text, and a
+    "memory" is a stack of recurrent `cells` whose hidden state persists across time steps.
     """
 
     name: str
@@ -38,7 +38,7 @@ class Layer:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Its outputs, its inputs, and then any kernel."""
+        """The weight's shape: outputs, inputs, and then any kernel dimensions."""
         if self.cells:
             return self.cells[-1][1].shape[1], self.cells[0][0].shape[1]
         return tuple(self.weight.shape)
@@ -108,7 +108,7 @@ def _chain(
 def _refuse_unknown_place(
     layers: list[Layer], width: int, action: ActionSpace, hints: Hints
 ) -> None:
-    """A memory is often declared apart from the other layers, so only shapes say where it goes."""
+    """Recurrent layers are often declared out of order, so only shapes can say where they go."""
     first = sorted(layers, key=lambda layer: not layer.cells)
     last = sorted(layers, key=lambda layer: bool(layer.cells))
     chains = [_chain(order, width, action, hints) for order in (first, last)]
@@ -118,7 +118,7 @@ def _refuse_unknown_place(
 
 
 def _refuse_unknown_order(layers: list[Layer]) -> None:
-    """Names that differ only in their numbers are taken to be in the order of those."""
+    """Layers of equal shape have a known order only if their names differ just in their numbers."""
     stems: dict[tuple[int, ...], Layer] = {}
     for layer in layers:
         other = stems.setdefault(layer.shape, layer)
@@ -144,11 +144,11 @@ def _chain_convolutions(layers: list[Layer], depth: int) -> list[Layer]:
 
 
 def seen_by(observation: Observation, layers: list[Layer], hints: Hints) -> Affine:
-    """One example, as the first of these layers takes it."""
+    """One observation, in the form that the first of these layers takes."""
     part = observation.whole(hints.byte_scale or 1)
     if any(layer.kind == "convolution" for layer in layers):
         return part.form("channels_first")
-    # A stack of images has only one order as a row.
+    # A stack of images can be flattened in only one order.
     one_order = hints.flatten is None or len(observation.spaces.observation.shape) == 4
     return part.form("own" if one_order else hints.flatten or "own")
 
@@ -156,7 +156,7 @@ def seen_by(observation: Observation, layers: list[Layer], hints: Hints) -> Affi
 def outputs_of(
     observation: Observation, x: Affine, layers: list[Layer], hints: Hints, atoms: int = 1
 ) -> tuple[list[Affine], Head]:
-    """What the heads give for a batch of one, in the engine's order."""
+    """The heads' outputs for a batch of one, in the engine's order."""
     graph, spaces = observation.graph, observation.spaces
     words, lstms, convolutions, dense = (
         [layer for layer in layers if layer.kind in kinds]

@@ -1,4 +1,4 @@
-"""Finds the network that acts among a checkpoint's tensors, and accounts for all the others."""
+"""Finds the policy network among a checkpoint's tensors, and accounts for all the others."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,18 +12,18 @@ from qflint._weights import state_dict
 from qflint._weights.convert.hints import ActionScaling, Activation
 from qflint._weights.statistics import Statistics
 
-CLEANRL_WIDTH = 64  # Its PPO scripts have two hidden layers of this, with tanh.
-RSL_RL_EPSILON = 0.01  # Its normaliser adds this to the deviation.
+CLEANRL_WIDTH = 64  # Its PPO scripts have two hidden layers of this width, with tanh.
+RSL_RL_EPSILON = 0.01  # Its normaliser adds this to the standard deviation.
 
 
 @dataclass(frozen=True)
 class Actor:
-    """The tensors of the network that acts, and what a library's layout says of them."""
+    """The policy network's tensors, and what their library's conventions imply about them."""
 
     arrays: dict[str, Array]
     library: str = ""
     activation: Activation | None = "relu"  # None if it has to be given.
-    usual: str = ""  # Then, the one that the library mostly has.
+    usual: str = ""  # The library's usual activation, to suggest in that case.
     action_scaling: ActionScaling = "tanh"
     stochastic: bool = False
     log_std: Array | None = None
@@ -36,7 +36,7 @@ def _without(arrays: dict[str, Array], *starts: str) -> dict[str, Array]:
 
 
 def _of_rsl_rl(arrays: dict[str, Array]) -> Actor | None:
-    """Up to version 3 a file has one module with both networks, and after that one for each."""
+    """Up to rsl_rl 3, one module holds both actor and critic. Later versions have one for each."""
     own = state_dict.under(arrays, "actor_state_dict") or state_dict.under(
         arrays, "model_state_dict"
     )
@@ -79,7 +79,7 @@ def _of_cleanrl_ppo(arrays: dict[str, Array], is_its_file: bool) -> Actor | None
 
 
 def _scopes(arrays: dict[str, Array]) -> dict[str, dict[str, Array]]:
-    """Its outermost scopes that hold layers. Where there is only one, those inside that."""
+    """The outermost name prefixes that hold layers. If there is only one, those inside it."""
     names = dict.fromkeys(name.partition(".")[0] for name in state_dict.grouped(arrays)[0] if name)
     found = {name: state_dict.under(arrays, name) for name in names}
     if len(found) != 1:
@@ -94,9 +94,9 @@ def _is_critic(arrays: dict[str, Array]) -> bool:
 
 
 def _entry_that_acts(state: Any, arrays: dict[str, Array], fits: Callable[[Any], bool]) -> str:
-    """The scope of the one network that leads from the observation to the action, or ""."""
+    """The prefix of the only network that leads from the observation to the action, or ""."""
     scopes = _scopes(arrays)
-    # Layers and numbered blocks may each fit by chance, and are no networks of their own.
+    # A single layer or a numbered block may fit by chance, but is not a separate network.
     entries = set(map(str, state if isinstance(state, Mapping) else range(len(state))))
     has_target = any("target" in name for name in scopes)
     whole = {
@@ -125,7 +125,7 @@ def _entry_that_acts(state: Any, arrays: dict[str, Array], fits: Callable[[Any],
 def actor_in(
     state: Any, prefix: str, fits: Callable[[Any], bool], sizes: set[int], is_cleanrl: bool
 ) -> Actor:
-    """`sizes` are those of an observation and an action, which statistics of either would have."""
+    """Finds the actor. Tensors of the observation's or action's `sizes` may be its statistics."""
     everything = state_dict.arrays_in(state)
     arrays = state_dict.under(everything, prefix)
     if not state_dict.grouped(arrays)[0]:

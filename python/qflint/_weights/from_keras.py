@@ -1,4 +1,4 @@
-"""A policy from Keras."""
+"""Imports a policy from Keras."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,7 @@ def _compare(
     hints: Hints,
     space: Any,
 ) -> None:
-    """`x` is what its first layer takes. Heads that it leaves apart may come in any order."""
+    """`x` is the input of the model's first layer. Separate heads may come in any order."""
     action = assembly.observation.spaces.action
     if any(layer.kind == "convolution" for layer in found.layers) and not found.channels_first:
         x = x.transpose(1, 2, 0)
@@ -69,7 +69,7 @@ def _compare(
 
 
 def _make(found: Chain, model: Any, spaces: Spaces, space: Any, hints: Hints) -> Policy:
-    """`model` is None unless it can be run, and all that it does was read."""
+    """`model` is None unless it can be run and all its layers were read."""
     if any(layer.kind == "convolution" for layer in found.layers) and not hints.flatten:
         hints = replace(
             hints, flatten="channels_first" if found.flattens_first else "channels_last"
@@ -126,16 +126,16 @@ def import_keras(
     action_scaling: ActionScaling | None = None,
     normalise: Any = None,
 ) -> Policy:
-    """A policy from a Keras model, or from an `.h5`, `.weights.h5` or `.keras` file, through h5py.
+    """Imports a policy from a Keras model, or from an `.h5`, `.weights.h5` or `.keras` file.
 
-    The arguments are those of `import_torch`, but that images are flattened as "channels_last".
-    It takes a chain of layers: any other network can come through `import_onnx`.
+    Files are read through h5py. The arguments are those of `import_torch`, except that images are
+    flattened as "channels_last". It takes a chain of layers: use `import_onnx` for other networks.
 
     A whole model records its activations, strides and padding; a file of weights does not. A
     subclassed model is read as weights alone, and so is any source if `activation` or `layers` is
-    given. A model is run beside the policy, unless `layers` leaves some of it out. No code in a
-    file is run, so a Lambda after the heads is taken to join them as qflint does, or to scale an
-    action to its bounds, with a warning.
+    given. A model's outputs are compared with the policy's, unless `layers` leaves some of it out.
+    No code in a file is run, so a Lambda after the heads is assumed to join them as qflint does, or
+    to scale an action to its bounds, with a warning.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
     hints = Hints.of(locals())

@@ -1,4 +1,4 @@
-"""A policy from a PyTorch module, which is traced, converted, and then run beside the result."""
+"""Imports a PyTorch module: traces it, converts it, and compares the result with it."""
 
 import copy
 import inspect
@@ -30,13 +30,13 @@ from qflint._weights.convert.hints import Hints
 from qflint._weights.convert.observation import Form, Observation
 from qflint._weights.tracer import Tracer, plainly, unfused
 
-Forward: TypeAlias = Callable[..., Any]  # From a batch of each part, and then any state.
+Forward: TypeAlias = Callable[..., Any]  # Takes a batch of each part, then any hidden state.
 
 ROWS = 2  # A batch of one would be lost to a squeeze.
 
 
 class _CopyingResults(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """A module may keep results of its last run, which PyTorch would refuse to copy."""
+    """Lets `deepcopy` copy the non-leaf tensors that a module may keep from its last run."""
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
@@ -45,13 +45,13 @@ class _CopyingResults(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
 
 def prepared(module: Any) -> Any:
-    """A copy as it would be deployed. A compiled one stands for the module inside it."""
+    """A float32 copy on the CPU, in evaluation mode. A compiled module is unwrapped."""
     with torch.no_grad(), _CopyingResults():
         return copy.deepcopy(getattr(module, "_orig_mod", module)).cpu().float().eval()
 
 
 def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:
-    """Its tensors, in order. A distribution stands for its logits, or else its mean."""
+    """The output tensors, in order. A distribution stands for its logits, or else its mean."""
     try:
         with plainly():
             found = pytree.tree_leaves(forward(batches))
@@ -70,7 +70,7 @@ def _outputs(forward: Forward, batches: dict[str, Any]) -> list[Any]:
 
 
 def _watch(module: Any, tracer: Tracer, hooks: ExitStack) -> None:
-    """So that a refusal can say where an operation is."""
+    """Tracks the running submodule, so that an error can say where an operation is."""
     for name, part in module.named_modules():
         if name and not isinstance(part, torch.jit.ScriptModule):
             place = f"the layer {name!r} ({type(part).__name__})"
@@ -88,7 +88,7 @@ def _random(given: dict[str, Affine], rows: int) -> dict[str, Any]:
 def trace(
     module: Any, forward: Forward, graph: Graph, given: dict[str, Affine], rows: int = ROWS
 ) -> tuple[list[Value], list[int]]:
-    """Its outputs, and their widths for one example."""
+    """Traces the module, and returns its outputs and their widths for one example."""
     batches = _random(given, rows)
     _outputs(forward, {name: batch.clone() for name, batch in batches.items()})
     tracer = Tracer(graph)
@@ -120,7 +120,7 @@ def _run(forward: Forward, batches: dict[str, Array]) -> list[Array]:
 class _Stepping:
     """Calls a recurrent module for one step of one episode at a time."""
 
-    carrier: module_state.Carrier  # It is found by the trace.
+    carrier: module_state.Carrier  # Set by `trace`.
 
     def __init__(self, module: Any, forward: Forward) -> None:
         self.module, self.forward = module, forward
@@ -163,7 +163,7 @@ class _Stepping:
 
 
 def _with_time(forward: Forward, batches: dict[str, Any], *state: Any) -> Any:
-    """As a sequence of one step."""
+    """Calls `forward` with a time axis of length 1."""
     return forward({name: batch[None] for name, batch in batches.items()}, *state)
 
 
@@ -178,7 +178,7 @@ def _nested(layout: Layout, batches: dict[str, Any], path: str = "") -> Any:
 
 
 def _ways_to_pass_parts(module: Any, layout: Layout | None) -> Iterator[Forward]:
-    """As one argument, and as several. A Dict's go by name, since their order is no guide."""
+    """Passes the parts as one argument, then as several. A Dict's go by name, not by position."""
     whole = partial(_nested, layout) if layout else dict
     yield lambda batches, *state: module(whole(batches), *state)
     if isinstance(layout, Group) and layout.kind == "Tuple":
@@ -236,7 +236,7 @@ def _calls(module: Any, spaces: Spaces) -> Iterator[replay.Call]:
 
 
 def _read_text(module: Any, spaces: Spaces, hints: Hints) -> Policy:
-    """An embedding, an LSTM and a mean are taken as one. What follows them is traced."""
+    """The embedding, the LSTM and the mean are converted as one block. The rest is traced."""
     readers = [[m for m in module.modules() if isinstance(m, k)] for k in (nn.Embedding, nn.LSTM)]
     if [len(found) for found in readers] != [1, 1]:
         raise InputError("a network has one embedding and one LSTM if, and only if, it reads text")
@@ -284,7 +284,7 @@ def _squashed_mean(module: Any, forward: Any, x: Any) -> Any:
 
 
 def _with_squashing(module: Any, spaces: Spaces, hints: Hints) -> Hints:
-    """SAC's actors give a mean and a log deviation, and leave the tanh to another method."""
+    """SAC's actors return a mean and a log standard deviation, and apply the tanh elsewhere."""
     heads = [name for name, part in module.named_modules() if isinstance(part, nn.Linear)]
     if hints.action_scaling or spaces.action.count or not any(map(state_dict.is_deviation, heads)):
         return hints
@@ -295,7 +295,7 @@ def _with_squashing(module: Any, spaces: Spaces, hints: Hints) -> Hints:
 
 
 def read_module(module: Any, prefix: str, spaces: Spaces, space: Any, hints: Hints) -> Policy:
-    """`space` is Gymnasium's, for its bounds."""
+    """`space` is the Gymnasium observation space, whose bounds guide the test inputs."""
     scopes = dict(module.named_modules(remove_duplicate=False))
     scopes |= {name.replace("_orig_mod.", ""): part for name, part in scopes.items()}
     if (prefix := prefix.rstrip(".")) not in scopes:

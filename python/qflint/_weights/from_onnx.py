@@ -1,4 +1,4 @@
-"""A policy from an ONNX model."""
+"""Imports a policy from an ONNX model."""
 
 import json
 import math
@@ -38,7 +38,7 @@ class _Caller:
         self.batched = all(len(shape) > 1 for shape in self.shapes.values())
         self.rows = max(shape[0] for shape in self.shapes.values()) if self.batched else 1
         self.convolves = any(node.op_type == "Conv" for node in model.model.graph.node)
-        self.parts: dict[str, str] = {}  # For each input.
+        self.parts: dict[str, str] = {}  # The observation part that each input takes.
         if unknown := set(names or {}) - set(self.shapes):
             raise InputError(f"`inputs` names {min(unknown)!r}, but the model has {[*self.shapes]}")
 
@@ -156,7 +156,7 @@ def _declared_observations(caller: _Caller, channels: Channels | None) -> Observ
 
 
 def _declared_actions(caller: _Caller, seen: Spaces, hints: Hints) -> ActionSpace:
-    """An argmax says how many there are, and a model that qflint exported has their bounds."""
+    """Infers the action space from an argmax, or from the metadata of a qflint export."""
     observation = Observation(seen, hints.frames)
     outputs, _ = caller.replay(observation.graph, caller.inputs(observation, 1))
     for output in outputs:
@@ -190,25 +190,26 @@ def import_onnx(
     factored: bool | None = None,
     channels: Channels | None = None,
 ) -> Policy:
-    """A policy that gives an ONNX model's actions. It needs the package `onnx`.
+    """Imports an ONNX model as a policy that gives the same actions. It needs the package `onnx`.
 
-    The model is converted, and then run beside the policy. It is refused unless they agree.
+    The model is converted, and the import fails unless both agree on test inputs.
 
     Args:
-        source: A path, its bytes, or an `onnx.ModelProto`. For a team, a list with one for each.
+        source: A path, a file's bytes, or an `onnx.ModelProto`. For a multi-agent team, a list
+            with one for each agent.
         observation_space: By default, the shapes of the model's inputs.
         action_space: It can be left out if the model ends in an argmax.
         action_scaling: What turns the output into an action: "none", "bounds" if -1 and 1 stand
             for the bounds, or "tanh" if a tanh comes before that. It is "none" by default, but is
             needed if the model ends in a tanh and the bounds are not -1 and 1.
-        output: The name or the place of the one that is the action, if several could be.
-        inputs: For each input, its part of a Dict or a Tuple, if neither names nor shapes say.
+        output: The name or index of the output that is the action, if several could be.
+        inputs: Maps each input to its part of a Dict or Tuple, if names and shapes are ambiguous.
         normalise: What normalised observations before the model saw them: a `VecNormalize`, its
             file, or a dictionary of `mean`, `var` and optionally `epsilon` and `clip`.
-        frames: The table of that name: the grey-scaling, resizing and stacking that came first.
-        byte_scale: What the model was given for a byte of 1, if it does not scale bytes itself.
-        factored: Whether the output has a value for each choice of each factor of an action.
-        channels: Where an image's are, if its shape would mislead.
+        frames: The `frames` settings: the grey-scaling, resizing and stacking before the model.
+        byte_scale: The factor that uint8 observations were scaled by, unless the model scales them.
+        factored: Whether the output has a value for each option of each multi-discrete component.
+        channels: "first" or "last": an image's channel axis, if its shape would mislead.
     """
     from qflint._weights.onnx_model import OnnxModel
 

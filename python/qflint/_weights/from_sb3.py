@@ -1,4 +1,4 @@
-"""A policy from Stable-Baselines3 or its contrib package."""
+"""Imports a policy from Stable-Baselines3 or its contrib package."""
 
 import os
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ EXTRACTORS = ("FlattenExtractor", "NatureCNN", "CombinedExtractor")
 
 
 class _Import:
-    """One model on its way to a policy. `model` is None for a file."""
+    """The import of one model. `model` is None if the source is a file."""
 
     def __init__(
         self, data: dict[str, Any], model: Any, spaces: Spaces, frames: Mapping[str, Any] | None
@@ -166,20 +166,20 @@ def import_sb3(
     frames: Mapping[str, Any] | None = None,
     normalise: Any = None,
 ) -> Policy:
-    """A policy that acts as `predict(deterministic=True)` does.
+    """Imports a Stable-Baselines3 model as a policy that acts as `predict(deterministic=True)`.
 
     It takes PPO, A2C, DQN, SAC, TD3 and DDPG; and from contrib, QR-DQN, TQC, TRPO, MaskablePPO and
     RecurrentPPO.
 
     Args:
-        source: A model, which is then run beside the policy, or the path of a saved one. Nothing
-            in a file is unpickled but as weights only.
+        source: A model, whose actions are then compared with the policy's, or the path of a saved
+            one. Only a file's weights are unpickled, with `weights_only=True`.
         observation_space: The environment's. By default it is the model's, in which frames are
-            stacked already and images have their channels first. A file's Dict must be given.
+            stacked already and images have their channels first. It is needed for a saved Dict.
         action_space: By default, the model's.
         frames: Such as `{"stack": 4}`, for the policy to do what `VecFrameStack` did.
-        normalise: The `VecNormalize` that it was trained in, or its file, or False for none. A
-            model knows its own.
+        normalise: The `VecNormalize` that it was trained in, or its file, or False for none. By
+            default a model's own is used.
     """
     data, arrays = sb3_file.read(source)
     model = None if isinstance(source, str | os.PathLike) else source

@@ -1,4 +1,4 @@
-"""A policy from a state dict or a checkpoint. It cannot be run, so every tensor must be used."""
+"""Imports a state dict or a checkpoint. It cannot be run, so every tensor must be used."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _take(rest: dict[str, Array], name: str) -> Array | None:
 
 
 def _expected_values(graph: Graph, logits: Affine, atoms: Array) -> Node:
-    """Of a categorical head, such as CleanRL's C51 has."""
+    """The Q-values of a categorical head, such as CleanRL's C51 has."""
     low, high = float(atoms[0]), float(atoms[-1])
     if not np.allclose(atoms, np.linspace(low, high, atoms.size), 0, 1e-6 * (high - low)):
         raise InputError("its `atoms` do not rise evenly, as a categorical head's must")

@@ -1,4 +1,4 @@
-"""A policy from PyTorch."""
+"""Imports a policy from PyTorch."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -42,32 +42,33 @@ def import_torch(
     normalise: Any = None,
     output: int | None = None,
 ) -> Policy:
-    """A policy from a Q-network, a network of logits, or an actor.
+    """Imports a policy from a PyTorch Q-network, network of logits, or actor.
 
-    A module is traced, and is refused unless the policy gives what it does. Tensors alone cannot be
-    checked so: what they leave out is an argument, and the import stops if any is left over.
-    A GRU or an LSTM keeps its state from one action to the next; see docs/importing.md.
+    A module is traced, and the import fails unless the policy's outputs match the module's. A state
+    dict cannot be checked in that way: arguments supply what it does not record, and the import
+    fails if any tensor is unused. A GRU or an LSTM keeps its hidden state from one action to the
+    next; see docs/importing.md.
 
     Args:
         source: A module, a state dict, a checkpoint such as CleanRL's or rsl_rl's, or the path of
             one, which is loaded as weights only. For a team, a list with one for each agent.
         observation_space, action_space, vocabulary, channels: As an agent takes them.
-        activation: What follows each hidden layer. For tensors, relu by default.
-        strides: Of each convolution: a number, or (down, across).
+        activation: The activation after each hidden layer. For a state dict, relu by default.
+        strides: The stride of each convolution: a number, or (vertical, horizontal).
         padding: "valid" or "same", or an entry for each convolution: those, a number, (rows,
             columns) or (top, bottom, left, right).
-        frames: The table of that name: the grey-scaling, resizing and stacking that came first.
-        dueling, factored: True where those heads are one layer. Separate ones are recognised.
-        flatten: The order in which images became rows, if not "channels_first".
-        byte_scale: What the network was given for a byte of 1, unless a module scales them itself.
-        layers: Of tensors, the names of those to take, in forward order.
+        frames: The `frames` settings: the grey-scaling, resizing and stacking before the network.
+        dueling, factored: True if such heads are fused in one layer. Separate ones are recognised.
+        flatten: The order in which images were flattened, if not "channels_first".
+        byte_scale: The factor that uint8 observations were scaled by, unless a module scales them.
+        layers: For a state dict, the names of the layers to take, in forward order.
         prefix: Take only what is under this name, as in a checkpoint with several networks.
         action_scaling: What turns the output into an action: "none", "bounds" if -1 and 1 stand
             for the bounds, or "tanh" if a tanh comes before that. By default it is "bounds" for a
-            module that ends in a tanh, "none" for any other, and "tanh" for tensors.
+            module that ends in a tanh, "none" for any other, and "tanh" for a state dict.
         normalise: What normalised observations before the network saw them: a `VecNormalize`, its
             file, or a dictionary of `mean`, `var` and optionally `epsilon` and `clip`.
-        output: The place of the one that is the action, if a module gives several that could be.
+        output: The index of the output that is the action, if a module has several that could be.
     """
     spaces = Spaces.of(observation_space, action_space, vocabulary=vocabulary, channels=channels)
     hints = Hints.of(locals())

@@ -89,14 +89,14 @@ def _read(file: Any, model: dict[str, Any] | None) -> tuple[list[KerasLayer], bo
     described = described["layers"] if isinstance(described, dict) else described
     described = [layer for layer in described if layer["class_name"] != "InputLayer"]
     root = _member(file, "model_weights") if "model_weights" in file else file
-    if "layer_names" in root.attrs:  # The format of Keras 2, by each layer's name.
+    if "layer_names" in root.attrs:  # Keras 2 keys the weights by each layer's name.
         groups = {name: _member(root, name) for name in _names(root, "layer_names")}
         weights = {
             name: [_array(group, weight) for weight in _names(group, "weight_names")]
             for name, group in groups.items()
         }
         keys = [layer["config"]["name"] for layer in described]
-    else:  # That of Keras 3, by each layer's class and its number within that.
+    else:  # Keras 3 keys them by each layer's class and its number within that class.
         weights = _variables(file)
         stems = [_snake_case(layer["class_name"]) for layer in described]
         counts = [stems[:i].count(stem) for i, stem in enumerate(stems)]
@@ -115,7 +115,7 @@ def _snake_case(name: str) -> str:
 
 
 def _all_numbered(file: Any) -> bool:
-    """A subclassed model's layers are under its attributes' names instead, in no order."""
+    """Whether layers are numbered in order. A subclassed model's are named by attribute instead."""
     return set(file) <= {"layers", "optimizer", "vars", "metrics"}
 
 

@@ -30,7 +30,7 @@ USUAL: dict[str, Any] = {
 
 
 def convert(layer: KerasLayer, reads_text: bool) -> Layer:
-    """Keras has a layer's outputs last, where PyTorch has them first."""
+    """Converts to PyTorch's layouts, which have a layer's output axis first and not last."""
     kernel, *rest = layer.weights
     dimensions = [array.ndim for array in layer.weights]
     bias = {"bias": rest[0]} if rest else {}
@@ -114,12 +114,12 @@ class Chain:
     layers: list[Layer] = field(default_factory=list)
     unknown: list[KerasLayer] = field(default_factory=list)  # What comes after the last.
     scales_bytes: bool = False
-    channels_first: bool = False  # Whether its images are...
-    flattens_first: bool = False  # ...and whether they are flattened so.
+    channels_first: bool = False  # Whether its images are channels-first.
+    flattens_first: bool = False  # Whether they are flattened channels-first.
 
 
 def chain_of(found: list[KerasLayer]) -> Chain:
-    """From layers that record their configuration."""
+    """Builds the chain from layers that record their configuration."""
     chain, zeros, flat = Chain(), np.zeros(4, int), False
     last = max((i for i, layer in enumerate(found) if layer.kind in WEIGHTED), default=0)
     for index, layer in enumerate(found):

@@ -1,4 +1,4 @@
-"""Finds how a PyTorch module carries its state: as arguments and results, or in its attributes."""
+"""Finds how a PyTorch module carries its hidden state: in arguments or in attributes."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from qflint._errors import InputError
 from qflint._weights import state_dict
 from qflint._weights.convert import memory
 
-Attributes: TypeAlias = dict[tuple[str, str], Any]  # By their module's name, and their own.
+Attributes: TypeAlias = dict[tuple[str, str], Any]  # Keyed by (module name, attribute name).
 
 FAILURES = (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 _MISSING = object()
@@ -23,7 +23,7 @@ _OF_ANY_MODULE = frozenset(vars(nn.Module()))
 
 @dataclass(frozen=True)
 class Carrier:
-    """`step` takes the observation and the state's tensors, and gives the outputs and the next.
+    """`step` maps an observation and the hidden state's tensors to the outputs and next state.
 
     For a state of None, it starts as the module would by itself.
     """
@@ -33,7 +33,7 @@ class Carrier:
 
 
 def recurrent_layers(module: Any) -> list[list[list[Any]]]:
-    """The cells of each. Any that qflint does not have is refused."""
+    """The cells of each recurrent layer. A kind that qflint does not have is refused."""
     groups, _ = state_dict.grouped(state_dict.arrays_in(module.state_dict()))
     return [
         memory.cells_in(name, {k: v for k, v in own.items() if k.startswith(memory.PREFIXES)})
@@ -60,7 +60,7 @@ def _cloned(tree: Any) -> Any:
 
 
 def _zeros(module: Any) -> Iterator[tuple[Any, ...]]:
-    """The arguments that its layers' states may be, for a batch of one."""
+    """Each form that the zero hidden state may take as arguments, for a batch of one."""
     sizes = [(len(cells), *cells[0][1].shape) for cells in recurrent_layers(module)]
     for form in (lambda n: (n, 1), lambda n: (n,), lambda n: (1, n), lambda _: ()):
         each = []
@@ -98,7 +98,7 @@ def _passing(module: Any, forward: Any, batches: Any) -> Iterator[Carrier]:
 
 
 def _attributes(module: Any) -> Attributes:
-    """Copies of those that hold just tensors and numbers, but for the parameters."""
+    """Copies of the attributes that hold only tensors and numbers, except for parameters."""
     found = {}
     for scope, part in module.named_modules():
         for name, value in (vars(part) | dict(part.named_buffers(recurse=False))).items():
@@ -159,7 +159,7 @@ def _holding(module: Any, forward: Any, batches: Any) -> Iterator[Carrier]:
 
 
 def _carries(carrier: Carrier, batches: Any) -> bool:
-    """Whether it runs so, and what it is given makes a difference to what it gives."""
+    """Whether the module runs with this carrier, and its next state depends on the one given."""
     try:
         outputs, state = carrier.step(_cloned(batches), None)
         if (

@@ -41,9 +41,9 @@ def _is_real(value: Any) -> bool:
 
 
 class OnnxModel:
-    """Nodes that hold graphs of their own, such as Loop, are never run.
+    """An ONNX model. Nodes that hold subgraphs, such as Loop, are never run.
 
-    `inputs` and `outputs` leave out the state. `states` has the output for each input of that.
+    `inputs` and `outputs` leave out the hidden state. `states` maps each state input to its output.
     """
 
     def __init__(self, source: Any) -> None:
@@ -58,7 +58,7 @@ class OnnxModel:
             self.outputs = [one.name for one in graph.output]
             if not self.inputs or not self.outputs:
                 raise ValueError("it has no inputs, or no outputs")
-        except Exception as error:  # Protobuf's and ONNX's own, of many kinds.
+        except Exception as error:  # Protobuf and ONNX raise many kinds.
             name = os.fspath(source) if is_path else f"the {type(source).__name__}"
             raise InputError(f"cannot read {name} as an ONNX model: {error}") from error
         self._evaluators: dict[int, Any] = {}
@@ -85,7 +85,7 @@ class OnnxModel:
         return {name: np.zeros([n or rows for n in self.shape_of(name)]) for name in names}
 
     def shape_of(self, name: str) -> tuple[int, ...]:
-        """An input's, with 0 for an extent that is free."""
+        """An input's shape, with 0 for a dynamic dimension."""
         dimensions = self._declared[name].type.tensor_type.shape.dim
         return tuple(max(one.dim_value, 0) for one in dimensions)
 
@@ -116,7 +116,7 @@ class OnnxModel:
             return [np.asarray(one) for one in self._evaluators[index].run(None, feed)]
 
     def _evaluate(self, inputs: dict[str, Array]) -> dict[str, Any]:
-        """Every value. One that cannot be had is an `Opaque` that says why."""
+        """Every value in the graph. One that cannot be computed is an `Opaque` that says why."""
         values: dict[str, Any] = {"": None} | self.constants
         values |= {name: array.astype(self.type_of(name)) for name, array in inputs.items()}
         for index, node in enumerate(self.model.graph.node):
@@ -128,7 +128,7 @@ class OnnxModel:
             )
             try:
                 results = results or self._run_node(index, given)
-            except Exception as error:  # The evaluator's own, of many kinds.
+            except Exception as error:  # The evaluator raises many kinds.
                 cause = "" if isinstance(error, NotImplementedError) else f": {error!s:.200}"
                 results = [Opaque(f"{self._label(index)} is not supported{cause}")] * len(made)
             values |= dict(zip(made, results, strict=False))
@@ -139,7 +139,7 @@ class OnnxModel:
         return f"the operator {node.op_type!s:.80} of the node {node.name or index!r:.200}"
 
     def run(self, batches: Iterable[dict[str, Array]], rows: int) -> Iterator[list[Any]]:
-        """Its outputs for each in turn. Any state starts from zeros, and is carried."""
+        """The outputs for each batch in turn. Any hidden state is carried, starting from zeros."""
         state = self._zeros(self.states, rows)
         for inputs in batches:
             values = self._evaluate(inputs | state)
@@ -147,7 +147,7 @@ class OnnxModel:
             yield [values.get(name, Opaque(f"nothing makes {name!r}")) for name in self.outputs]
 
     def _state(self, graph: Graph, shape: tuple[int, ...], rows: int) -> Affine:
-        """The same for each row of a batch, whose axis comes after that of any layers."""
+        """A symbolic state that all rows share. The batch axis comes after any layer axis."""
         axis = int(len(shape) == 3 and shape[1] == rows)
         one = [1 if (i, n) == (axis, rows) else n for i, n in enumerate(shape)]
         return memory.state(graph, one).broadcast(shape)
@@ -155,7 +155,7 @@ class OnnxModel:
     def replay(
         self, graph: Graph, inputs: dict[str, Affine], rows: int
     ) -> tuple[list[Value], list[Any]]:
-        """Its outputs, and their values in an ordinary run. That run also folds the constants."""
+        """The symbolic outputs, and their values in a numeric run, which also folds constants."""
         zeros = self._zeros(self.states, rows)
         inputs = inputs | {name: self._state(graph, x.shape, rows) for name, x in zeros.items()}
         real = self._evaluate({name: np.ones(x.shape) for name, x in inputs.items()})

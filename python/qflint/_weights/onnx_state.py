@@ -1,4 +1,4 @@
-"""Finds the inputs of an ONNX model that are its state, and the outputs that are fed back."""
+"""Finds the inputs of an ONNX model that are its hidden state, and the outputs fed back to them."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -11,9 +11,9 @@ Shapes = Mapping[str, tuple[int, ...]]
 def gated_inputs(
     graph: Any, inputs: Collection[str], moves: Collection[str]
 ) -> tuple[set[str], set[str]]:
-    """Those that are the initial state of a GRU or an LSTM, and those that a gate multiplies."""
+    """The inputs that are a GRU's or an LSTM's initial state, and those that a gate multiplies."""
     origins = {name: {name} for name in inputs}
-    gates: dict[str, str] = {}  # With what went into each.
+    gates: dict[str, str] = {}  # Maps each gate's output to its input.
     initial: set[str] = set()
     gated: set[str] = set()
     for node in graph.node:
@@ -32,7 +32,7 @@ def gated_inputs(
 
 
 def paired(inputs: Shapes, outputs: Shapes, initial: set[str], gated: set[str]) -> dict[str, str]:
-    """The output for each input of the state. Those of one shape are paired in their order."""
+    """Maps each state input to its output. Those of the same shape are paired in order."""
     pairs: dict[str, str] = {}
     for shape in dict.fromkeys(inputs[name] for name in inputs if name in initial | gated):
         alike = [name for name in inputs if inputs[name] == shape]

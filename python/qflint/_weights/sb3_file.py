@@ -15,7 +15,7 @@ from qflint._weights import state_dict
 
 
 def class_name(described: Any) -> str:
-    """From "<class 'torch.nn.ReLU'>"."""
+    """Extracts "ReLU" from "<class 'torch.nn.ReLU'>"."""
     return str(described).strip("<>'").rpartition(".")[2]
 
 
@@ -45,7 +45,7 @@ def layout_of(space: dict[str, Any], argument: str) -> Layout:
 
 
 def read(source: Any) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Its settings and its tensors, from a model or the path of one."""
+    """A model's settings and tensors, from the model or from its path."""
     name = "the model"
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)

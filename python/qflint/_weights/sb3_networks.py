@@ -1,4 +1,4 @@
-"""The networks of Stable-Baselines3 and its contrib package, as far as their greedy actions."""
+"""The parts of Stable-Baselines3's and sb3-contrib's networks that a greedy action needs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -111,10 +111,10 @@ def _ppo(network: Network, x: Affine, action: ActionSpace) -> list[Affine]:
     y, log_std = network.dense(x, "action_net"), network.left.pop("log_std", None)
     if network.options.get("squash_output"):
         return [layers.activate(network.graph, y, "tanh")]
-    if not network.data.get("use_sde"):  # There it is the deviation of weights, not of actions.
+    if not network.data.get("use_sde"):  # gSDE's log_std is for weights, not for actions.
         network.log_std = log_std
     if class_name(network.data["action_space"][":type:"]) == "MultiBinary":
-        flags = y.reshape(-1, 1) * np.array([0, 1])  # Each is a choice between logits of 0 and y.
+        flags = y.reshape(-1, 1) * np.array([0, 1])  # Each flag has the logits 0 and y.
         return [flags[i] for i in range(y.size)]
     ends = np.cumsum([0, *action.factors])
     return [y[:, a:b] for a, b in zip(ends, ends[1:], strict=False)] if ends[-1] == y.size else [y]

@@ -28,7 +28,7 @@ def is_safetensors(path: str | os.PathLike[str]) -> bool:
 
 
 def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Array]:
-    """The real numbers, in the order of their names, since the file keeps no other."""
+    """The floating-point tensors, sorted by name, since the file records no other order."""
     tensors = {}
     stored = _core.read_safetensors(path)
     for name in sorted(stored, key=natural_order):
@@ -65,9 +65,9 @@ def read_pth(file: str | os.PathLike[str] | IO[bytes], name: str) -> Any:
 
 
 def arrays_in(state: Any, path: str = "") -> dict[str, Array]:
-    """The real tensors of nested dictionaries and lists, under dotted names.
+    """The floating-point tensors of nested dictionaries and lists, under dotted names.
 
-    An optimiser's are left out, and so is the scope that `torch.compile` adds to a name.
+    An optimiser's state is left out, and so is the prefix that `torch.compile` adds to a name.
     """
     if isinstance(state, list | tuple):
         state = dict(enumerate(state))
@@ -83,13 +83,13 @@ def arrays_in(state: Any, path: str = "") -> dict[str, Array]:
 
 
 def under(arrays: dict[str, Array], prefix: str) -> dict[str, Array]:
-    """Those in a scope, by their names within it."""
+    """The tensors under a prefix, with the prefix removed from their names."""
     scope = prefix.replace("_orig_mod.", "").rstrip(".") + "." if prefix else ""
     return {key.removeprefix(scope): one for key, one in arrays.items() if key.startswith(scope)}
 
 
 def is_deviation(name: str) -> bool:
-    """Whether a layer's name says that it gives a Gaussian's log deviation."""
+    """Whether a layer's name says that it gives a Gaussian's log standard deviation."""
     return bool(re.search(r"log_?(std|sigma)", name, re.IGNORECASE))
 
 

@@ -1,4 +1,4 @@
-"""The means and variances that a wrapper normalised observations by, from wherever they are."""
+"""Reads the means and variances that a wrapper normalised observations by."""
 
 import os
 import pickle
@@ -50,7 +50,7 @@ class _Record:
 
 
 class _InertUnpickler(pickle.Unpickler):
-    """It imports nothing and calls nothing, not even NumPy."""
+    """An unpickler that imports nothing and calls nothing, not even NumPy."""
 
     def find_class(self, module: str, name: str) -> Any:
         return dict if name == "OrderedDict" else type("Record", (_Record,), {})
@@ -98,7 +98,7 @@ def _of_vec_normalize(wrapper: Any) -> dict[str, Statistics]:
 
 
 def statistics_of(normalise: Any) -> dict[str, Statistics]:
-    """From an importer's argument: by each part's name, or under "" for a whole observation."""
+    """Reads an importer's `normalise`. The keys are part names, or "" for a whole observation."""
     if normalise is None or normalise is False:
         return {}
     is_path = isinstance(normalise, str | os.PathLike)

@@ -20,7 +20,7 @@ HEADS = ("tanh", "dueling", "factored", "expected_value")
 
 
 def _module(node: Node, shapes: dict[str, Any]) -> Any:
-    """With no storage yet, so that PyTorch's random numbers are left alone."""
+    """Layers are made on the meta device, so that PyTorch's random generator is left alone."""
     if node["kind"] == "rescale":
         module = nn.Module()
         for name in ("mean", "scale", "low", "high"):
@@ -81,7 +81,7 @@ def _expected_values(distributions: Any, node: Node) -> Any:
 
 
 def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
-    """A sequence is its features, and where its words are real."""
+    """Applies a node. A sequence is a pair: its features, and a mask of the non-padding tokens."""
     x = inputs[0]
     match node["kind"]:
         case "dense":
@@ -120,7 +120,7 @@ def _apply(node: Node, module: Any, inputs: list[Any]) -> Any:
 
 
 def _step(module: Any, x: Any, state: list[Any]) -> list[Any]:
-    """Its next h, and an LSTM's c. It takes the present ones off `state`, if that has any."""
+    """The next h, and an LSTM's c. It pops the current ones from `state`, unless that is empty."""
     is_lstm = isinstance(module, nn.LSTM)
     own = tuple(state.pop(0)[None].contiguous() for _ in range(1 + is_lstm)) if state else None
     _, after = module(x.flatten(1)[:, None], own[0] if own and not is_lstm else own)
@@ -128,10 +128,10 @@ def _step(module: Any, x: Any, state: list[Any]) -> list[Any]:
 
 
 class PolicyModule(nn.Module):  # type: ignore[misc]
-    """Its `state_dict()` has the names and the layouts of the policy file.
+    """A policy as a module, whose `state_dict()` has the names and layouts of the policy file.
 
-    A recurrent one takes a state, or None at an episode's start, and gives (output, next state).
-    That is batch x `state_size`: each layer's h, and then an LSTM's c, as in an ONNX export.
+    A recurrent one takes a hidden state, or None at an episode's start, and returns (output, next
+    state). The state is batch x `state_size`: each layer's h and an LSTM's c, as in an ONNX export.
     """
 
     def __init__(self, policy: _core.Policy, spaces: Spaces) -> None:
@@ -165,7 +165,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         self.load_state_dict(tensors, assign=True)
 
     def tokenise(self, texts: Sequence[str], part: str | None = None) -> Any:
-        """The ids of each text's words, and then zeros. `part` says which, if there are several."""
+        """Each text's token ids, padded with zeros. `part` selects among several text parts."""
         space = self._space
         for one in space.parts:
             if one.type == "text" and part in (None, one.name):
@@ -179,11 +179,11 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         return (self.finish(head), torch.cat(after, 1)) if after else self.finish(head)
 
     def head(self, inputs: Any, state: Any = None) -> Any:
-        """What the last layer gives."""
+        """The last layer's output, before `finish`."""
         return self._layers(inputs, state)[0]
 
     def _layers(self, inputs: Any, state: Any) -> tuple[Any, list[Any]]:
-        """That, and the pieces of the next state."""
+        """The last layer's output, and the pieces of the next hidden state."""
         widths = [width for own in self._memories.values() for width in own]
         before, after = [] if state is None else list(state.split(widths, 1)), []
         values = self._named(inputs)
@@ -205,7 +205,7 @@ class PolicyModule(nn.Module):  # type: ignore[misc]
         return self._reads_words(self._nodes[node["inputs"][0]])
 
     def finish(self, head: Any) -> Any:
-        """Q-values or actions, from that."""
+        """Turns the output of `head` into Q-values or actions."""
         shares = head.split(list(self._action.agents), 1) if self._action.agents else [head]
         outputs = []
         for output, share in zip(self._outputs, shares, strict=True):

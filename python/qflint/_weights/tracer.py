@@ -26,7 +26,7 @@ from qflint._weights.convert.operators import Operation
 
 @contextmanager
 def plainly() -> Iterator[None]:
-    """No gradients, compilers or checks of distributions. The random state is left as it was."""
+    """Disables gradients, compilation and distribution checks, and preserves the random state."""
     checks = torch.distributions.Distribution._validate_args
     torch.distributions.Distribution.set_default_validate_args(False)
     try:
@@ -43,7 +43,7 @@ def plainly() -> Iterator[None]:
 
 @contextmanager
 def unfused() -> Iterator[None]:
-    """An LSTM is then spelt out, as a GRU always is."""
+    """Disables MKL-DNN, so that an LSTM runs as elementary operations, as a GRU always does."""
     enabled = torch.backends.mkldnn.enabled
     torch.backends.mkldnn.enabled = False
     try:
@@ -57,7 +57,7 @@ def _storage(tensor: Any) -> int:
 
 
 def _addresses(tensor: Any) -> Array:
-    """Of each element, within its storage."""
+    """The offset of each element within the tensor's storage."""
     steps = zip(np.indices(tensor.shape, sparse=True), tensor.stride(), strict=True)
     return np.asarray(sum(index * stride for index, stride in steps) + tensor.storage_offset())
 
@@ -68,7 +68,7 @@ def _varies(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class _Write:
-    tensor: Any  # It is kept, so that no other takes its storage.
+    tensor: Any  # Kept alive, so that no other tensor reuses its storage.
     addresses: Array
     value: Value
 
@@ -114,7 +114,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return func(*args, **kwargs or {})
         if not draws and not any(_storage(tensor) in self._writes for tensor in tensors):
             return func(*args, **kwargs or {})
-        with self:  # Under inference mode, such as Linear arrive whole.
+        with self:  # In inference mode, operations such as linear arrive undecomposed.
             if (result := func.decompose(*args, **kwargs or {})) is not NotImplemented:
                 return result
 

@@ -1,4 +1,4 @@
-"""What an imported policy gives up when an agent goes on training it."""
+"""Adapts an imported policy so that an agent can go on training it."""
 
 from qflint import _core
 from qflint._policy import Policy
@@ -6,7 +6,7 @@ from qflint._warnings import Warner
 
 
 def without_last_clamp(policy: Policy) -> Policy:
-    """Such as gSDE's on its mean. No agent has one, since it would stop the gradient."""
+    """Removes a final clamp, like gSDE's on its mean. Agents have none: it stops the gradient."""
     graph, tensors = policy._engine.graph(), policy.weights()
     nodes = graph["nodes"]
     place = len(nodes) - 1 - (nodes[-1]["kind"] == "tanh")

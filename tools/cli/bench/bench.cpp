@@ -26,7 +26,7 @@ void play_randomly(Env& env, std::int64_t steps, Add add) {
   kernels::Random random;
   const ActionSpace space = env.action_space();
   std::vector<float> values(space.low.size());
-  Observation observation = env.reset(0);  // Noise never overwrites an observation.
+  Observation observation = env.reset(0);  // This environment's observations stay valid.
   for (std::int64_t i = 0; i < steps; ++i) {
     for (std::size_t j = 0; j < values.size(); ++j)
       values[j] = static_cast<float>(random.uniform(space.low[j], space.high[j]));
@@ -38,7 +38,7 @@ void play_randomly(Env& env, std::int64_t steps, Add add) {
   }
 }
 
-/// Gives visit(settings), for an agent that has a replay.
+/// Returns visit(settings), for an agent that has a replay buffer.
 template <class Visit>
 auto with_replay(AgentSettings& agent, const Visit& visit) {
   if (auto* settings = std::get_if<DqnSettings>(&agent)) return visit(*settings);
@@ -60,7 +60,7 @@ Measurement time_learning(Workload workload, double seconds) {
     agent->step({&transition, 1});
   });
 
-  // A GPU only queues its updates, so some are timed together, up to the wait for the last.
+  // GPU updates are asynchronous, so several are timed together, up to one synchronisation.
   const int calls = agent->device().starts_with("cuda") ? 32 : 1;
   const auto work = [&] {
     for (int i = 0; i < calls; ++i) agent->learn();
@@ -71,7 +71,7 @@ Measurement time_learning(Workload workload, double seconds) {
           Learner::of(*agent).device().precision()};
 }
 
-/// Sampling a batch into host memory, and updating its priorities.
+/// Times sampling a batch into host memory, and updating its priorities.
 Measurement time_replay(Workload workload, double seconds) {
   const ReplayOptions options = with_replay(workload.config.agent, [](const auto& settings) {
     return ReplayOptions{

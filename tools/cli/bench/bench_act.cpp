@@ -60,7 +60,7 @@ class Player {
   qflint_observation view_of(const Observation& seen) {
     if (seen.type() == ElementType::parts) {
       std::vector<qflint_part>& parts = parts_.emplace_back();
-      // Their names are views of whole strings, and so end in a zero.
+      // The names are views of whole strings, so they are null-terminated.
       for (const auto& [name, value] : seen.parts()) parts.push_back({name.data(), view_of(value)});
       return qflint_join_parts(parts.data(), parts.size());
     }
@@ -100,7 +100,7 @@ std::vector<double> time_paced(Player& player, double seconds) {
   return samples;
 }
 
-/// The first call after each swap. Another thread loads the weights afresh for each.
+/// Times the first call after each weight swap. Another thread reloads and publishes the weights.
 std::vector<double> time_swaps(Player& player, const std::string& bytes) {
   constexpr std::int64_t swaps = 1000;
   std::atomic<std::int64_t> seen = 0;
@@ -140,7 +140,7 @@ Policy policy_to_time(const Arguments& arguments) {
   return make_agent(workload.config.agent, *workload.make_noise())->policy();
 }
 
-/// The policy's file, which stays on the disk only if --out asks for it.
+/// The bytes of the policy's file, which stays on disk only if --out asks for it.
 std::string file_of(const Policy& policy, const std::optional<std::string>& out) {
   const std::filesystem::path path = out ? os::path_of(*out)
                                          : std::filesystem::temp_directory_path() /

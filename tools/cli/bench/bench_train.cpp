@@ -34,7 +34,7 @@ Measurement time_training(const Workload& workload, double seconds) {
   round({});
   const Counts first = counts;
 
-  // A GPU only queues its work, so some rounds are timed together, up to the wait for the last.
+  // GPU work is asynchronous, so several rounds are timed together, up to one synchronisation.
   const int calls = device.name().starts_with("cuda") ? 32 : 1;
   const auto work = [&] {
     for (int i = 0; i < calls; ++i) round({});
@@ -52,7 +52,7 @@ Measurement time_training(const Workload& workload, double seconds) {
                              multiply_adds_to_learn(workload.config.agent, *env) +
                          run.steps * multiply_adds_to_act(*agent);
 
-  // Waiting after each part slows the whole, so the shares come from some further rounds.
+  // Synchronising after each phase slows the loop, so the phases are timed in further rounds.
   Clock::time_point latest;
   const Lap lap = [&](Phase phase) {
     device.synchronize();

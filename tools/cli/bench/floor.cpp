@@ -7,7 +7,7 @@
 namespace qflint::cli {
 namespace {
 
-/// Carrying a gradient down through every layer but those that read an input, or a join of inputs.
+/// The multiply-adds of the input gradients, which only layers that follow some weights need.
 double carry_back(const Network& network) {
   std::vector<bool> learnt;
   double count = 0;
@@ -20,7 +20,7 @@ double carry_back(const Network& network) {
   return count;
 }
 
-/// A forward pass, the weights' gradients, and the other gradients that they need.
+/// The multiply-adds of a forward pass, the weight gradients and the input gradients.
 double train(const Network& network) { return 2 * network.multiply_adds() + carry_back(network); }
 
 double count(const DqnSettings& settings, const Env& env) {
@@ -28,7 +28,7 @@ double count(const DqnSettings& settings, const Env& env) {
   return settings.batch_size * (train(q) + (settings.double_q ? 2 : 1) * q.multiply_adds());
 }
 
-/// An update's share of a rollout is a minibatch, and of the rollout's values a part of one.
+/// An update trains on one minibatch, and bears 1 / epochs of the cost of its rollout values.
 double count(const PpoSettings& settings, const Env& env) {
   const PpoPlan plan({settings, env.observation_space(), env.action_space()});
   const double value = plan.network.multiply_adds() - plan.policy_network.multiply_adds();

@@ -4,10 +4,10 @@
 
 namespace qflint::cli {
 
-/// The dense arithmetic of one update. It is nominal: work that is known to be zero counts too.
+/// The nominal multiply-adds of one update. Products that are known to be zero count too.
 double multiply_adds_to_learn(const AgentSettings& settings, const Env& env);
 
-/// That of one action.
+/// The multiply-adds of choosing one action.
 double multiply_adds_to_act(Agent& agent);
 
 }  // namespace qflint::cli

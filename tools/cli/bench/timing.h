@@ -16,18 +16,18 @@ namespace qflint::cli {
 /// In the order of qflint::Phase.
 inline constexpr std::array phase_names = {"acting", "environment", "storing", "learning"};
 
-/// What `bench train` adds.
+/// The extra figures that `bench train` reports.
 struct RunFigures {
-  double steps;  ///< In each call, on average.
+  double steps;  ///< The mean number of environment steps in a call.
   double steps_per_second;
-  std::array<double, phase_names.size()> shares;  ///< Of the time.
+  std::array<double, phase_names.size()> shares;  ///< Each phase's fraction of the time.
 };
 
 struct Measurement {
   std::string device;
-  std::vector<double> microseconds;       ///< Of each call.
-  double multiply_adds;                   ///< In each call, nominally.
-  Precision precision = Precision::fp32;  ///< What the device really multiplied in.
+  std::vector<double> microseconds;       ///< The duration of each call.
+  double multiply_adds;                   ///< The nominal multiply-adds of a call.
+  Precision precision = Precision::fp32;  ///< The precision that the matmuls really used.
   std::optional<RunFigures> run = {};
 };
 
@@ -40,8 +40,8 @@ double microseconds_in(Work& work) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
-/// Calls `work` for `seconds`, after a fifth as long to warm up. `work` is `calls` of the thing
-/// timed.
+/// Calls `work` for `seconds`, after a fifth as long to warm up. Each `work` does the timed
+/// operation `calls` times, and each sample is the microseconds of one operation.
 template <class Work>
 std::vector<double> time_calls(double seconds, Work work, int calls = 1) {
   constexpr std::size_t max_samples = 10'000'000;

@@ -18,7 +18,7 @@ struct Standard {
   ObservationSpace observations;
   ActionSpace actions;
   std::string toml;
-  bool on_its_task = false;  ///< Whether it plays its `env`, in place of noise.
+  bool on_its_task = false;  ///< Whether it runs its `env`, in place of random data.
   bool learns = true;
 };
 
@@ -92,7 +92,7 @@ std::vector<Standard> standard_workloads() {
   };
 }
 
-/// A preset or a file. A name that is neither may have been meant as a workload's.
+/// Loads a preset or a file. An unknown name may be a misspelt workload, so the error lists those.
 Value load_other(const std::string& subject) {
   if (!names_a_file(subject) && !find_preset(subject)) {
     std::vector<std::string> names = workload_names();

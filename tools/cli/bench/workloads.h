@@ -13,9 +13,9 @@ namespace qflint::cli {
 
 struct Workload {
   RunConfig config;
-  EnvFactory make_env;    ///< A preset's own environment. For a standard workload, noise.
+  EnvFactory make_env;    ///< The real environment, or random data if the workload has none.
   EnvFactory make_noise;  ///< Random data in the same spaces.
-  bool learns = true;     ///< False for a workload that only collects.
+  bool learns = true;     ///< False for a workload that only collects experience.
   std::shared_ptr<Ranks> ranks = {};
 };
 

@@ -38,7 +38,7 @@ std::string tick_label(double value, double step, double largest) {
 
 Axis::Axis(double least, double most, int intervals) {
   const double size = std::max(std::abs(least), std::abs(most));
-  if (most - least <= std::max(1e-9 * size, 1e-100)) {  // A level line.
+  if (most - least <= std::max(1e-9 * size, 1e-100)) {  // A constant series.
     const double margin = size > 1e-100 ? size / 10 : 1;
     least -= margin;
     most += margin;

@@ -16,7 +16,7 @@ struct Axis {
   /// only just pass one: a run of 60,016 steps needs no room up to 70k.
   Axis(double least, double most, int intervals);
 
-  /// 0 at the low end, and 1 at the high one.
+  /// A value's position along the axis: 0 at the low end, and 1 at the high end.
   [[nodiscard]] double share(double value) const { return (value - low) / (high - low); }
 
   double low;

@@ -19,7 +19,7 @@ constexpr double plot_height = 300;
 constexpr double line_height = 20;
 constexpr double swatch_width = 26;
 
-/// 4.3 times as dark as white, and 4.4 times as light as a dark page's #0d1117.
+/// Its contrast ratio is 4.3 against white, and 4.4 against a dark page's #0d1117.
 constexpr const char* ink = "#747b84";
 
 std::string colour_of(std::size_t curve) {
@@ -38,8 +38,8 @@ std::string escape_xml(std::string_view text) {
   return escaped;
 }
 
-/// On the generous side, since the viewer chooses the font. The characters of three or four bytes
-/// are mostly Chinese, Japanese, Korean and emoji, which are square.
+/// A generous estimate in pixels, since the viewer chooses the font. UTF-8 characters of three or
+/// four bytes are mostly Chinese, Japanese, Korean and emoji, which are square.
 double text_width(std::string_view text) {
   double width = 0;
   for (const unsigned char byte : text) {
@@ -50,7 +50,7 @@ double text_width(std::string_view text) {
   return width;
 }
 
-/// The end of a text, which is where paths differ.
+/// Shortens a text to fit, and keeps its end, which is where paths differ.
 std::string shorten(std::string_view text, double room) {
   if (text_width(text) <= room) return std::string(text);
   while (text_width(text) > room - 14 || (text.front() & 0xc0) == 0x80) text.remove_prefix(1);
@@ -124,7 +124,7 @@ class Chart {
                     trim(vertices), colour, attributes);
   }
 
-  /// In rows above the plot, which it pushes down.
+  /// Draws the legend in rows above the plot, which it pushes down.
   void add_legend() {
     double x = chart_margin;
     top_ += line_height + 2;
@@ -201,7 +201,7 @@ class Chart {
     }
   }
 
-  /// Gives the last line's place.
+  /// Returns the y coordinate of the last line.
   double add_caption() {
     const double y = top_ + plot_height + 2 * line_height;
     if (std::ranges::max(curves_, {}, &Curve::runs).runs == 1) return y;
@@ -214,7 +214,7 @@ class Chart {
   std::span<const Curve> curves_;
   Axis x_;
   Axis y_;
-  double left_ = 0;  ///< These three are edges of the plot.
+  double left_ = 0;  ///< `left_`, `right_` and `top_` are the edges of the plot area.
   double right_ = chart_width - chart_margin - 12;
   double top_ = chart_margin + 10;
   bool dotted_ = false;

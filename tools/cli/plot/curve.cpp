@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t max_samples = 300;  ///< About one for every two pixels.
 constexpr int band_resamples = 2000;
 
-/// The means of neighbours, taken as few at a time as give at most `max_samples`.
+/// Averages neighbouring points, in the smallest groups that give at most `max_samples`.
 std::vector<Point> thin(std::span<const Point> points) {
   const std::size_t stride = (points.size() + max_samples - 1) / max_samples;
   std::vector<Point> means;
@@ -35,7 +35,7 @@ std::optional<double> interpolate(std::span<const Point> points, double x) {
   return std::lerp(before.y, after->y, (x - before.x) / (after->x - before.x));
 }
 
-/// Wherever a run has a point, or else evenly spaced if that is too many places.
+/// Every x at which a run has a point, or evenly spaced ones if those are too many.
 std::set<double> places_to_sample(const std::vector<std::vector<Point>>& runs) {
   std::set<double> places;
   for (const std::vector<Point>& run : runs) {

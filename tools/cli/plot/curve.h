@@ -13,7 +13,7 @@ struct Curve {
   struct Sample {
     double x;
     Aggregate y;
-    int runs;  ///< That have reached x, and have not ended before it.
+    int runs;  ///< The number of runs that have reached x, and have not ended before it.
   };
 
   std::string label;
@@ -22,8 +22,7 @@ struct Curve {
 };
 
 /// Each run has at least one point. A run of more than 300 is averaged down to that many. Runs
-/// whose rows are at different x are joined by straight lines between rows, but never drawn out
-/// past an end.
+/// whose rows are at different x are interpolated linearly, but never extrapolated.
 Curve make_curve(std::string label, std::vector<std::vector<Point>> runs);
 
 }  // namespace qflint::cli

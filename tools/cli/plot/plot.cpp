@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t max_metrics_size = 1'000'000'000;
 
-/// Says what it leaves out.
+/// Prints a note about any rows or files that it leaves out.
 std::vector<Curve> read_curves(const std::vector<RunGroup>& groups, const std::string& x,
                                const std::string& y) {
   std::vector<Curve> curves;

@@ -16,8 +16,8 @@
 namespace qflint::cli {
 namespace {
 
-/// An environment in which a second policy sees all that the player does, and is asked for its own
-/// action each time.
+/// An environment wrapper that shows every observation to a second policy, and compares its action
+/// with the one that is played.
 class Shadowed final : public Env {
  public:
   Shadowed(Env& env, Policy& shadow, Agreement& agreement)
@@ -78,7 +78,7 @@ Agreement compare(Policy original, Policy rounded, const Arguments& arguments) {
     const auto score_of = [&](Policy& policy) {
       return evaluate(policy, *env, settings.episodes, settings.seed, {}, settings.max_steps);
     };
-    // Where episodes are played side by side, both are, so that they round alike.
+    // If episodes are played in batches, both policies are scored so, to round alike.
     agreement.original = envs::as_dynamics(*env) != nullptr ? score_of(original) : score;
     agreement.rounded = score_of(rounded);
   }

@@ -11,12 +11,13 @@
 namespace qflint::cli {
 
 struct Agreement {
-  /// Real values agree if each is within this share of its range.
+  /// Continuous actions agree if each component is within this fraction of its range.
   static constexpr double tolerance = 0.01;
 
   std::int64_t actions = 0;
   std::int64_t same = 0;
-  /// On the same episodes. A policy that names no environment is shown noise, and has no score.
+  /// The two scores, on the same episodes. A policy that names no environment is given random
+  /// observations, and has no score.
   std::optional<Score> original = {};
   std::optional<Score> rounded = {};
   std::vector<Warning> warnings = {};
@@ -26,7 +27,7 @@ struct Agreement {
   }
 };
 
-/// Compares their actions wherever the original's play leads.
+/// Compares the two policies' actions in the states that the original visits.
 Agreement compare(Policy original, Policy rounded, const Arguments& arguments);
 
 std::string describe(const Agreement& agreement);

@@ -70,7 +70,7 @@ int eval(const Arguments& arguments) {
   const bool recording = arguments.record.has_value();
   const std::filesystem::path animation =
       from_first_directory(os::path_of(arguments.record.value_or("")));
-  if (recording) (void)AtomicFile(animation);  // A bad path is found before the play.
+  if (recording) (void)AtomicFile(animation);  // A bad path fails before any episode is played.
   GifWriter gif;
   Screen screen;
   const auto watch = [&](const Env& playing) {

@@ -15,7 +15,7 @@
 namespace qflint::cli {
 namespace {
 
-/// The policy, and the record of its run, under any of their names.
+/// Refuses to overwrite the policy or its run's config and metrics, by any path to them.
 void refuse_to_replace(const std::filesystem::path& policy, const std::filesystem::path& out) {
   const std::filesystem::path folder = policy.parent_path();
   for (const auto& input : {policy, folder / RunFolder::config_file, folder / "metrics.csv"}) {

@@ -11,7 +11,7 @@
 
 namespace qflint::cli {
 
-/// It makes no agent, so it works where the replay would not fit.
+/// It creates no agent, so it works where the replay buffer would not fit in memory.
 int inspect_checkpoint(const Arguments& arguments) {
   const Checkpoint checkpoint(os::path_of(arguments.subject));
   const auto& tensors = checkpoint.header().tensors;

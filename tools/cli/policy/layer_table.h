@@ -5,8 +5,8 @@
 
 namespace qflint::cli {
 
-/// A row for each layer: its name, its kind, its output's shape, its parameters, and what it reads
-/// if that is not the row above.
+/// Prints a row for each layer: its name, kind, output shape and parameter count, and its inputs if
+/// they are not the row above.
 void print_layers(const Network& network);
 
 /// The same, for --json.

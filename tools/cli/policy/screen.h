@@ -4,7 +4,7 @@
 
 namespace qflint::cli {
 
-/// Shows pictures on standard error. At a terminal each replaces the last, in colour and at a pace
+/// Shows images on standard error. At a terminal each replaces the last, in colour and at a pace
 /// that can be watched. Elsewhere they follow one another as plain characters.
 class Screen {
  public:

@@ -18,7 +18,7 @@ class ProgressBar {
 
   void show(const Progress& progress);
 
-  /// Makes way for a line of something else.
+  /// Clears the bar, so that another line can be printed.
   void erase() const;
 
  private:

@@ -36,7 +36,7 @@ Progress Run::train(const Trainer::Listeners& listeners) {
     return trainer_.run(listeners).progress;
   } catch (const Error&) {
     throw;
-  } catch (const std::exception&) {  // A hosted environment's own.
+  } catch (const std::exception&) {  // An exception from a hosted (Python) environment.
     try {
       if (is_hosted(config_.env) && !Learner::of(*agent_).config().sharing)
         trainer_.save_checkpoint();

@@ -11,12 +11,12 @@
 
 namespace qflint::cli {
 
-/// An agent and its trainer, as a run by itself and each seed of a set have them.
+/// An agent and its trainer: a single run, or one seed of a set.
 class Run {
  public:
   /// Refuses settings or a checkpoint that cannot be used, and writes no file yet. If the settings
-  /// have no folder and there is a `name`, it claims runs/NAME-N. `cores` are what threads = 0
-  /// takes; 0 is all. With ranks, every one of them makes it.
+  /// have no folder and there is a `name`, it claims runs/NAME-N. `cores` is the thread count for
+  /// threads = 0, and 0 means all cores. With `ranks`, every rank must construct it.
   explicit Run(RunConfig config, const std::optional<std::string>& name = {}, int cores = 0,
                const std::shared_ptr<Ranks>& ranks = {});
 
@@ -25,13 +25,13 @@ class Run {
 
   [[nodiscard]] const Progress& progress() const { return trainer_.progress(); }
   [[nodiscard]] const std::filesystem::path& folder() const { return config_.train.folder; }
-  /// Where a resume kept a policy that it replaced, or nothing.
+  /// The path where a resume kept the policy that it replaced, or an empty path.
   [[nodiscard]] const std::filesystem::path& set_aside() const {
     return trainer_.folder().set_aside();
   }
   [[nodiscard]] std::string device() const { return agent_->device(); }
 
-  /// What --json says of it, once it has trained.
+  /// The --json result, once the run has trained.
   [[nodiscard]] Value result() const;
 
  private:

@@ -23,7 +23,7 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, unreachable);
 }
 
-/// A name with zeros before each of its numbers, so that those sort by their values.
+/// Pads each number in a file name with zeros, so that names sort in numeric order.
 std::string with_numbers_aligned(const fs::path& path) {
   constexpr const char* digits = "0123456789";
   const std::string name = path.filename().string();
@@ -58,10 +58,10 @@ struct Family {
   std::string label;  ///< If the user gave one.
   std::string likeness;
   std::set<std::string> seeds = {};
-  std::vector<fs::path> runs = {};  ///< Canonical.
+  std::vector<fs::path> runs = {};  ///< Canonical paths.
 };
 
-/// A family of one run. Those that may share a curve have the same likeness and different seeds.
+/// A family of one run. Runs may share a curve if they have equal `likeness` and different seeds.
 Family family_of(const fs::path& run, const std::string& label) {
   Family family = {label, "", {run.string()}, {run}};
   if (!label.empty()) return family;
@@ -91,7 +91,7 @@ void adopt(std::vector<Family>& families, const Family& newcomer) {
   families.push_back(newcomer);
 }
 
-/// From the last `parts` parts of its paths.
+/// A family's label, or else a name made of the last `parts` components of its paths.
 std::string name_of(const Family& family, int parts) {
   if (!family.label.empty()) return family.label;
   const bool several = family.runs.size() > 1;

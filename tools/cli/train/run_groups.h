@@ -10,7 +10,7 @@ namespace qflint::cli {
 /// The runs that share a curve.
 struct RunGroup {
   std::string label;
-  std::vector<std::filesystem::path> files;  ///< Of metrics.
+  std::vector<std::filesystem::path> files;  ///< Each run's CSV file of metrics.
 };
 
 /// Each argument is a run's folder, a folder with runs in it, or a CSV file, with or without

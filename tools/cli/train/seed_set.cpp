@@ -34,8 +34,8 @@ RunConfig for_seed(RunConfig config, std::int64_t seed) {
   return config;
 }
 
-/// Refuses, before anything is written, settings that every seed would refuse: those that fit none
-/// of the checkpoints, if there are any. Gives the device.
+/// A dry run, before anything is written. It refuses settings that every seed would refuse: on a
+/// resume, those that fit none of the checkpoints. Returns the device.
 std::string try_out(const SeedSet& set) {
   std::exception_ptr refusal;
   for (const std::int64_t seed : set.config.train.resume ? set.seeds : Seeds()) {
@@ -63,7 +63,7 @@ std::string set_as_toml(SeedSet set) {
   return to_toml(document);
 }
 
-/// The evaluations of the runs that have finished, and everyone's warnings.
+/// The evaluations of the runs that have finished, and the warnings of all runs.
 struct Summary {
   explicit Summary(const std::vector<Outcome>& outcomes) {
     for (const Outcome& outcome : outcomes) {
@@ -155,7 +155,7 @@ bool train_set(SeedSet set, bool json) {
   if (settings.resume) resumed.emplace(settings.folder);
   const std::string device = try_out(set);
   if (settings.folder.empty()) settings.folder = RunFolder::claim(set.name, first_directory());
-  std::optional<RunFolder> fresh;  // Which must be empty, and is locked too.
+  std::optional<RunFolder> fresh;  // A new folder must be empty, and is locked too.
   if (!settings.resume) fresh.emplace(settings, first_directory());
 
   catch_signals();

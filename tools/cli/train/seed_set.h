@@ -16,7 +16,7 @@ struct SeedSet {
   int jobs;          ///< Runs at a time; 0 is as many as fit.
 };
 
-/// Trains or resumes them, and prints their scores. False if any failed.
+/// Trains or resumes the runs, and prints their scores. Returns false if any failed.
 bool train_set(SeedSet set, bool json);
 
 }  // namespace qflint::cli

@@ -31,7 +31,7 @@ class SideBySide {
         bar_(configs.front().train.steps * std::ssize(configs),
              configs.front().train.evaluation.every * jobs) {}
 
-  /// Takes runs until there are none left.
+  /// Trains waiting runs until there are none left.
   void work() {
     for (std::size_t i = next_++; i < configs_.size() && caught_signal() == 0; i = next_++) {
       try {
@@ -44,7 +44,7 @@ class SideBySide {
     }
   }
 
-  /// The steps of them all, and the mean return of those that are running.
+  /// Shows the total steps of all runs, and the mean return of those that are running.
   void show_progress() {
     using enum Outcome::Status;
     const std::scoped_lock lock(mutex_);
@@ -139,7 +139,8 @@ int default_jobs(const RunConfig& config, const std::string& device) {
   const auto memory =
       static_cast<double>(kernels::open_device({home}, 0).device->available_memory());
   const auto for_agent = [&]<class Settings>(const Settings& settings) {
-    // A replay takes its pages only as it fills, so no run can tell what the others will need.
+    // A replay buffer commits its pages only as it fills, so no run can tell what the others will
+    // need.
     constexpr double bytes_beside_a_frame = 32;
     const Frames frames(open_env(config.env)->observation_space(), settings.frames);
     std::int64_t slots = 0;
@@ -150,7 +151,7 @@ int default_jobs(const RunConfig& config, const std::string& device) {
     }
     const double replay = (static_cast<double>(frames.frame().bytes()) + bytes_beside_a_frame) *
                           static_cast<double>(on_gpu ? slots : std::min(slots, config.train.steps));
-    // A GPU's memory is all taken at the start, and the networks and their batches need some too.
+    // GPU memory is all allocated at the start, and the networks and their batches need some too.
     constexpr double bytes_beside_a_replay = 1e9;
     const double by_memory = memory / (on_gpu ? replay + bytes_beside_a_replay : replay);
     const int by_cores = os::usable_cores() / (on_gpu ? 1 : std::max(settings.compute.threads, 1));

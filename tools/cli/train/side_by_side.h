@@ -15,8 +15,8 @@ struct Outcome {
 
   Status status = Status::waiting;
   Progress progress = {};
-  Value result = {};       ///< As a run by itself gives it, if it has finished or was stopped.
-  std::string error = {};  ///< If it failed.
+  Value result = {};       ///< A single run's --json result, if it finished or was stopped.
+  std::string error = {};  ///< The error message, if it failed.
 };
 
 /// Trains `jobs` runs at a time, each on a thread of its own with its share of the cores, under one
@@ -25,7 +25,7 @@ struct Outcome {
 std::vector<Outcome> train_side_by_side(std::span<const RunConfig> configs, int jobs,
                                         const FolderLock& lock);
 
-/// As many as the cores and the device's memory allow.
+/// The number of runs at a time that the cores and the device's memory allow.
 int default_jobs(const RunConfig& config, const std::string& device);
 
 }  // namespace qflint::cli

@@ -11,9 +11,9 @@ namespace {
 std::atomic<int> first_signal = 0;
 std::atomic<std::chrono::steady_clock::time_point> caught_at;
 
-/// The first signal ends the run in good order, and a later one ends it at once. A quick repeat
-/// does not count: `timeout` signals the process and then its whole group. Nor does a hang-up,
-/// which no person sends out of impatience.
+/// The first signal stops the run cleanly, and a later one ends it at once. A quick repeat does not
+/// count, since `timeout` signals the process and then its whole group. Nor does a hang-up, which
+/// no person sends out of impatience.
 bool carries_on_after(int signal, bool is_deliberate) {
   const auto now = std::chrono::steady_clock::now();
   if (first_signal == 0) {

@@ -1,5 +1,5 @@
 """The one converter behind every importer: from a source's operations to the engine's graph.
 
-A source is replayed on `Affine` tensors. Whatever only moves or scales values is done on those, and
-the rest adds layers to a `Graph`. docs/importing.md says what comes out.
+The source model's operations are re-run on symbolic `Affine` tensors. Those that only move or scale
+values stay symbolic, and the rest add layers to a `Graph`. docs/importing.md describes the result.
 """

@@ -18,7 +18,10 @@ from qflint._weights.convert.hints import ActionScaling, Hints
 
 @dataclass(frozen=True)
 class Ending:
-    """`expected` makes the policy's values, actions or choices of rows of the source's outputs."""
+    """A graph's output node.
+
+    `expected` maps the source's outputs to the Q-values or actions that the policy should give.
+    """
 
     node: Node
     expected: Callable[[Sequence[Array]], Array]
@@ -26,7 +29,7 @@ class Ending:
 
 @dataclass(frozen=True)
 class Head:
-    """Some outputs side by side, which `order` puts in the engine's."""
+    """The outputs that form a head. `order` lists their indices in the engine's order."""
 
     order: list[int]
     dueling: bool = False
@@ -60,7 +63,7 @@ class Head:
 def head_of(
     widths: Sequence[int], action: ActionSpace, dueling: bool | None, factored: bool | None
 ) -> Head | None:
-    """If outputs of these widths can be a head. Several that are fused in one need saying so."""
+    """The head that outputs of these widths form, if any. Heads fused in one layer need a hint."""
     for is_dueling, is_factored in itertools.product(
         (False, True)[: 1 + bool(action.count)], repeat=2
     ):
@@ -82,13 +85,13 @@ def head_of(
 
 
 def _heads(widths: Sequence[int], action: ActionSpace, hints: Hints) -> list[Head]:
-    """Those that are possible, the plainest first."""
+    """The possible heads, the simplest first."""
     kinds = [[hint] + [True] * (hint is None) for hint in (hints.dueling, hints.factored)]
     return [head for kind in itertools.product(*kinds) if (head := head_of(widths, action, *kind))]
 
 
 def _values(graph: Graph, q: Affine, action: ActionSpace) -> Node:
-    """Where q joins some heads as the engine would, those are kept, to be trained as they were."""
+    """The Q-value node. Dueling or factored heads in q stay apart, to train as in the source."""
     nodes = graph.read_by(q)
     for head in _heads([node.size for node in nodes], action, Hints()) if q.terms > 1 else []:
         ordered = [nodes[i] for i in head.order]
@@ -192,7 +195,7 @@ def _scaling_of(graph: Graph, y: Affine, action: ActionSpace, hints: Hints) -> A
 
 
 def _reals(graph: Graph, output: Value, index: int, action: ActionSpace, hints: Hints) -> Ending:
-    """The engine's output is -1 at an action's lower bound and 1 at its upper, and it clips."""
+    """The ending for continuous actions. The engine maps [-1, 1] to their bounds, and clips."""
     y = _row(graph, output)
     scaling = _scaling_of(graph, y, action, hints)
     low, high = np.array(action.low, float), np.array(action.high, float)
@@ -222,7 +225,7 @@ def _reals(graph: Graph, output: Value, index: int, action: ActionSpace, hints: 
 def ending_of(
     graph: Graph, outputs: Sequence[Value], widths: Sequence[int], action: ActionSpace, hints: Hints
 ) -> Ending:
-    """`widths` are the values that each output has for one example."""
+    """`widths` are the sizes of the outputs for one example."""
     if hints.output is not None and hints.output not in range(len(outputs)):
         raise InputError(f"`output` is {hints.output!r}, but there are {len(outputs)} outputs")
     chosen = {i: output for i, output in enumerate(outputs) if hints.output in (None, i)}

@@ -1,4 +1,4 @@
-"""A tensor whose values are not known yet, but are weighted sums of some layers' outputs."""
+"""Symbolic tensors, whose elements are weighted sums of layers' outputs."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,13 +26,13 @@ def require(condition: Any, cause: str) -> None:
 class Affine:
     """Each element is offset + sum over k of weights[..., k] * value[slots[..., k]].
 
-    Every output of every layer has a slot. Slot 0 always holds zero.
+    A slot is the index of one output value of one layer. Slot 0 always holds zero.
     """
 
     slots: Array
     weights: Array
     offset: Array
-    origins: tuple["Affine", ...] = ()  # What it was made from by arithmetic, the latest first.
+    origins: tuple["Affine", ...] = ()  # The operands of the arithmetic that made it, latest first.
 
     @staticmethod
     def of(slots: Array) -> "Affine":
@@ -45,7 +45,7 @@ class Affine:
 
     @staticmethod
     def join(parts: Sequence["Affine"]) -> "Affine":
-        """All their elements in one row."""
+        """Flattens the parts and concatenates them."""
         terms = max(part.terms for part in parts)
 
         def joined(arrays: list[Array]) -> Array:
@@ -71,7 +71,7 @@ class Affine:
         return int(self.slots.shape[-1])
 
     def moved(self, move: Callable[[Array], Any]) -> "Affine":
-        """What any reshape, transpose, slice or broadcast of NumPy's would make of it."""
+        """Applies a NumPy reshape, transpose, slice or broadcast to the tensor."""
         places = np.asarray(move(np.arange(self.size).reshape(self.shape)))
         require(places.size * self.terms <= MAX_TERMS, "it mixes too many values")
         slots = self.slots.reshape(-1, self.terms)[places]
@@ -94,7 +94,7 @@ class Affine:
         return self if whole == self.shape else self.moved(lambda x: np.broadcast_to(x, whole))
 
     def example(self) -> "Affine":
-        """Just the first row of a batch, since all are alike. It keeps its axis."""
+        """The first row of a batch whose rows are all alike, with the batch axis kept."""
         arrays = (self.slots, self.weights, self.offset)
         alike = self.shape and all((array == array[:1]).all() for array in arrays)
         return self[:1] if alike else self
@@ -115,7 +115,7 @@ class Affine:
         return _merged(slots, weights, np.asarray(x.offset + y.offset))
 
     def sum(self, axes: Sequence[int]) -> "Affine":
-        """It keeps those axes, with one element each."""
+        """Sums over the axes, as with `keepdims=True`."""
         summed = sorted(axis % len(self.shape) for axis in axes)
         shape = [1 if axis in summed else extent for axis, extent in enumerate(self.shape)]
         slots, weights = (
@@ -125,12 +125,12 @@ class Affine:
         return _merged(slots, weights, self.offset.sum(tuple(summed), keepdims=True))
 
     def evaluate(self, values: Array) -> Array:
-        """Given what each slot holds."""
+        """The tensor's numeric value, given the value of each slot."""
         return np.asarray((values[self.slots] * self.weights).sum(-1) + self.offset)
 
 
 def _merged(slots: Array, weights: Array, offset: Array) -> Affine:
-    """With one term for each slot that an element reads."""
+    """Merges terms, so that each element has one term for each slot that it reads."""
     rows = math.prod(offset.shape)
     slots, weights = slots.reshape(rows, -1), weights.reshape(rows, -1)
     order = np.argsort(-slots, 1)  # Slot 0 comes last.

@@ -18,7 +18,7 @@ NO_LIMIT = 1e38
 
 
 def forward_order(output: Node) -> list[Node]:
-    """The nodes that lead to it, in the order that the engine's own networks have."""
+    """The nodes that lead to `output`, in the order that the engine's own networks have."""
     done: dict[Node, None] = {}
     path = [output]
     while path:
@@ -30,7 +30,7 @@ def forward_order(output: Node) -> list[Node]:
 
 
 def _fold(output: Node) -> Node:
-    """A layer takes in the scaling that follows it, such as a BatchNorm, if it feeds no more."""
+    """Folds a scaling, such as a BatchNorm, into the layer before it, if that feeds no other."""
     nodes = forward_order(output)
     readers = Counter(source for node in nodes for source in node.inputs)
     gone: dict[Node, Node] = {}
@@ -50,7 +50,7 @@ def _fold(output: Node) -> Node:
 
 
 def _as_stored(node: Node) -> dict[str, Array]:
-    """A `rescale` takes off its mean first. A value that does not vary is held by its limits."""
+    """The engine's `rescale` is clamp((x - mean) * scale). A constant is stored as equal limits."""
     if node.kind != "rescale":
         return node.tensors
     weight, bias, low, high = (node.tensors[name] for name in ("weight", "bias", "low", "high"))
@@ -99,7 +99,7 @@ class Assembly:
             radius = np.subtract(action.high, action.low) / 2
             tensors["log_std"] = np.ravel(log_std) - np.log(np.where(radius > 0, radius, 1))
         settings = observation.settings | {"network": network, "stochastic": stochastic}
-        with np.errstate(over="ignore"):  # The engine refuses what is not finite, by its name.
+        with np.errstate(over="ignore"):  # The engine refuses a non-finite tensor, by name.
             tensors = {name: np.asarray(values, np.float32) for name, values in tensors.items()}
         graph = {"nodes": described, "outputs": [names[nodes[-1]]]}
         return Assembly(observation, nodes, settings, tensors, graph)

@@ -1,6 +1,6 @@
 """Recognises a step of a GRU or an LSTM, as ONNX's operator or spelt out in sigmoids and products.
 
-Whatever puts the state through a gate is kept as a sum of products, until it has a cell's form.
+A gated function of the hidden state is kept as a sum of products until it matches a cell's form.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ Product: TypeAlias = tuple[float, tuple[Gate | Affine, ...]]  # Each factor is o
 
 @dataclass(frozen=True, eq=False)
 class Gated(Opaque):
-    """A value within a cell."""
+    """An intermediate value of a recurrent cell."""
 
     shape: tuple[int, ...] = ()
     products: Sequence[Product] = ()
@@ -52,7 +52,7 @@ def _products(value: Any, shape: tuple[int, ...]) -> list[Product]:
 
 
 def _gathered(products: list[Product]) -> list[Product]:
-    """With those that have no gate as one."""
+    """Merges the products that have no gate into one."""
     plain = [one for one in products if [type(factor) for factor in one[1]] == [Affine]]
     if len(plain) < 2:
         return products
@@ -61,7 +61,7 @@ def _gathered(products: list[Product]) -> list[Product]:
 
 
 def _match(products: Sequence[Product], *form: tuple[float, str]) -> list[Any]:
-    """Their factors, if they have this form, which is in alphabetical order. Otherwise none."""
+    """The products' factors if they match `form`, which is in alphabetical order, or else []."""
 
     def kind(factor: Gate | Affine) -> str:
         return factor.kind if isinstance(factor, Gate) else "x"
@@ -74,7 +74,7 @@ def _match(products: Sequence[Product], *form: tuple[float, str]) -> list[Any]:
 
 
 def _arguments(*gates: Gate) -> list[Affine]:
-    """None, unless each is a gate of a plain sum."""
+    """The gates' arguments if all are affine, or else []."""
     found = [x for gate in gates for x in _match(gate.argument, (1, "x"))]
     return found if len(found) == len(gates) else []
 
@@ -151,7 +151,7 @@ def _operator(graph: Graph, kind: str, inputs: Sequence[Any], given: dict[str, A
 def follow(
     graph: Graph, label: str, kind: str, inputs: Sequence[Any], attributes: dict[str, Any]
 ) -> list[Value] | None:
-    """An operation's outputs, or None if it is no part of a cell."""
+    """An operation's outputs, or None if it is not part of a recurrent cell."""
     if kind in ONNX_ACTIVATIONS:
         known = [resolved(graph, one) for one in inputs]
         unknown = any(isinstance(one, Opaque | Choice) for one in known)

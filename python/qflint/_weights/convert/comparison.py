@@ -1,4 +1,4 @@
-"""Runs a source beside what was made of it, and refuses the import unless they agree."""
+"""Runs a source model and the converted policy, and refuses the import unless they agree."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
@@ -17,17 +17,17 @@ from qflint._weights.convert.assembly import Assembly
 from qflint._weights.convert.graph import Node
 from qflint._weights.convert.observation import Observation
 
-# From batches, to batches. For a source with a state, their rows are the steps of an episode.
+# Maps input batches to output batches. For a recurrent source, rows are an episode's steps.
 Source: TypeAlias = Callable[[dict[str, Array]], Sequence[Array]]
 
 SPREADS = (0.01, 0.1, 1, 1, 3, 10, 100, 1000)
 TOLERANCE = 1e-4
-STEPS = 12  # Of an episode, or a few more.
+STEPS = 12  # The length of a test episode, which may be a few more.
 NUDGE = 2e-6  # A few roundings of a float32.
 
 
 def _bounds(space: Any) -> list[Array]:
-    """The two ends of each value of a Gymnasium space, as a row. Any that is not known is NaN."""
+    """The lower and upper bounds of a Gymnasium space, flattened. An unknown bound is NaN."""
     inner = getattr(space, "spaces", None)
     if inner is not None:
         parts = inner.items() if isinstance(inner, Mapping) else enumerate(inner)
@@ -54,14 +54,14 @@ def _choose_one_hot(observation: Observation, values: Array, random: np.random.G
 
 
 def samples_of(assembly: Assembly, space: Any) -> Array:
-    """Rows of the inputs' slots: within the space, at its corners, and of every magnitude."""
+    """Test inputs, as rows of slots: within the space, at its corners, and of every magnitude."""
     observation, random = assembly.observation, np.random.default_rng(0)
     inputs = observation.inputs
     slots = inputs[-1].first + inputs[-1].size
     spreads = np.tile(SPREADS, 8 if slots < 1000 else 1)[:, None]
     values = random.normal(size=(len(spreads), slots)) * spreads
 
-    # Half are around the means that the network takes off, in its own units.
+    # Half are centred and scaled to match the network's observation normalisation.
     if (statistics := observation.normalisation) is not None:
         vectors = observation.vectors()
         own = np.concatenate([node.first + np.argsort(node.columns()) for node in vectors])
@@ -100,7 +100,7 @@ def _stacked_space(node: Node) -> dict[str, Any]:
 
 
 def _acting(assembly: Assembly) -> Callable[[Array], Array]:
-    """The same layers and weights, for frames that have been stacked already."""
+    """Runs the same layers and weights on frames that are already stacked."""
     observation = assembly.observation
     action = observation.spaces.action
     spaces = {node: _stacked_space(node) for node in observation.inputs}
@@ -132,7 +132,7 @@ def _acting(assembly: Assembly) -> Callable[[Array], Array]:
 
 
 def require_agreement(ours: Array, expected: Array, allowance: Any = 0) -> None:
-    """`expected` are rows like ours, or else choices, which must be among the best of ours."""
+    """`expected` holds rows like `ours`, or discrete actions that must be best in `ours`."""
     allowed = TOLERANCE * np.abs(ours).max(1).clip(min=np.abs(ours).mean()) + allowance
     if expected.ndim == 1:
         gaps = ours.max(1) - ours[np.arange(len(ours)), expected]
@@ -151,7 +151,7 @@ def require_agreement(ours: Array, expected: Array, allowance: Any = 0) -> None:
 def compare(
     assembly: Assembly, ending: Ending, given: dict[str, Affine], source: Source, space: Any
 ) -> None:
-    """`given` are the source's inputs, and `space` is Gymnasium's, for its bounds."""
+    """`given` are the source's inputs. `space` is the Gymnasium space, whose bounds guide tests."""
     values, play = samples_of(assembly, space), _acting(assembly)
     count = max(len(values) // STEPS, 1) if assembly.observation.graph.has_memory else 1
     episodes = [slice(first, None, count) for first in range(count)]
@@ -165,7 +165,8 @@ def compare(
 
     runs = [run(values[episode]) for episode in episodes]
     outputs = [np.concatenate(output) for output in zip(*runs, strict=True)]
-    # Large inputs cancel, so each row is allowed what rounding its inputs would change.
+    # Large inputs suffer cancellation, so each row's tolerance includes the effect of rounding
+    # them.
     nudges = 1 + NUDGE * np.random.default_rng(1).choice([-1, 1], (4, *values.shape))
     try:
         ours = act(values)

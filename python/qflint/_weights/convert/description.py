@@ -16,7 +16,7 @@ class UnlistableError(Exception):
 
 
 def _chain(node: Node, start: Node | None = None, depth: int = 0) -> tuple[Layers, Node]:
-    """The layers that lead to a node from `start`, or else from an input, a text or a join."""
+    """The layers that lead to a node from `start`, or else from an input, a text or a concat."""
     found: Layers = []
     while node is not start and node.kind not in ("input", "mean_pool", "concat"):
         if node.kind == "add" and depth == MAX_NESTING:
@@ -37,7 +37,7 @@ def _count(found: Layers) -> int:
 
 
 def _short_form(encoder: Layers, trunk: Layers) -> dict[str, Any] | None:
-    """As `convolutions` and `hidden`, if every one of those is followed by the same."""
+    """The settings `convolutions` and `hidden`, if all share one activation and layer norm."""
     kinds = [layer["kind"] for layer in encoder + trunk]
     convolutions = [layer for layer in encoder if layer["kind"] == "conv"]
     hidden = [layer["units"] for layer in trunk if layer["kind"] == "dense"]
@@ -76,7 +76,7 @@ def _body(last: Node) -> dict[str, Any]:
 
 
 def _streams(join: Node) -> tuple[Node, dict[str, Any]]:
-    """Where a dueling head's two streams part, and their settings."""
+    """The node where a dueling head's two streams fork, and their settings."""
     fork = join.inputs[0]
     for _ in range(2):  # Back to its head's input, and then to its hidden layer's.
         while fork.inputs and fork.kind != "dense":
@@ -90,7 +90,7 @@ def _streams(join: Node) -> tuple[Node, dict[str, Any]]:
 
 
 def network_settings(output: Node) -> dict[str, Any]:
-    """For a graph that no settings make, those of its head alone."""
+    """The `network` settings of a graph, or only its head's if no settings can build it."""
     head: dict[str, Any] = {"dueling": False, "factored": False}
     if output.kind == "expected_value":
         head |= {"distribution": "categorical", "atoms": output.settings["atoms"]}

@@ -35,12 +35,12 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 @dataclass(frozen=True, eq=False)
 class Opaque:
-    """What no layer is known to compute. `cause` names the first operation that made it so."""
+    """A value that no layer is known to compute. `cause` names the first unsupported operation."""
 
     cause: str
     probes: Array | None = None  # Its value for each of the MAGNITUDES.
     origins: tuple[Affine, ...] = ()
-    scalars: frozenset[float] = frozenset()  # That went into it. One may be an epsilon.
+    scalars: frozenset[float] = frozenset()  # The constants it used. One may be an epsilon.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ Value: TypeAlias = Array | Affine | Opaque | Choice
 def probes_of(value: Value) -> Array | None:
     if isinstance(value, Affine):
         slots = int(value.slots.max()) + 1
-        # A slot draws the same values, however many follow it.
+        # A slot gets the same random values, however many slots follow it.
         values = np.random.default_rng(0).normal(size=(slots, len(MAGNITUDES))) * MAGNITUDES
         values[0] = 0
         return np.array([value.evaluate(column) for column in values.T.copy()])
@@ -80,7 +80,7 @@ def opaque(cause: str, operands: Sequence[Value], probes: Array | None = None) -
 
 
 def _fit(y: Array, f: Array) -> tuple[Array, Array] | None:
-    """The a and b for which y = a f + b in every probe, with as few different values as will do."""
+    """Finds a and b with y = a f + b in every probe, shared along as many axes as possible."""
     weight = 1 / (1 + np.abs(f)) ** 2
 
     def line(axes: tuple[int, ...]) -> tuple[Array, Array]:
@@ -121,7 +121,7 @@ def _layers(
 
 
 def _candidates(y: Opaque) -> list[tuple[Affine, Array, Array]]:
-    """What y may be a function of, with the probes of both."""
+    """The tensors that y may be a function of, each with its own probes and y's."""
     if y.probes is None or y.probes.dtype.kind != "f":
         return []
     origins = sorted((x for x in y.origins if x.shape == y.probes.shape[1:]), key=lambda x: x.terms)
@@ -139,7 +139,7 @@ def recognise(graph: Graph, y: Opaque) -> Affine | Opaque:
 
 @np.errstate(all="ignore")
 def resolved(graph: Graph, y: Value) -> Value:
-    """A sigmoid is a tanh, but is left until it is needed, since it may be half of a SiLU."""
+    """Rewrites a sigmoid as a scaled tanh. This is done late, since it may be half of a SiLU."""
     for x, z, probes in _candidates(y) if isinstance(y, Opaque) else []:
         if found := _fit(probes, np.tanh(z / 2)):
             return layers.activate(graph, x * 0.5, "tanh") * found[0] + found[1]
@@ -148,7 +148,7 @@ def resolved(graph: Graph, y: Value) -> Value:
 
 @np.errstate(all="ignore")
 def logits_of(y: Value) -> Affine | None:
-    """Those whose softmax or log-softmax y is."""
+    """The logits of which y is the softmax or the log-softmax, if any."""
     for x, z, probes in _candidates(y) if isinstance(y, Opaque) else []:
         logs = z - z.max(-1, keepdims=True)
         logs -= np.log(np.exp(logs).sum(-1, keepdims=True))

@@ -1,4 +1,4 @@
-"""The engine's graph as it grows, and the layers that it takes to compute an `Affine`."""
+"""The engine's graph under construction, and the layers needed to compute an `Affine`."""
 
 import math
 from collections.abc import Sequence
@@ -13,19 +13,19 @@ from qflint._weights.convert.affine import MAX_TERMS, Affine, require
 
 @dataclass(frozen=True)
 class Loop:
-    """What a traced GRU or LSTM read of the state, until that is known to be its own."""
+    """The hidden state that a traced GRU or LSTM read, kept until it is checked to be its own."""
 
-    slots: Array  # Of the columns of its recurrent weight.
+    slots: Array  # The slot that each column of the recurrent weight reads.
     kept: Affine  # What a gate multiplied: a GRU's h, or an LSTM's c.
-    keeper: "Node"  # Which gives the next of that.
+    keeper: "Node"  # The node that gives the next value of `kept`.
 
 
 @dataclass(eq=False)
 class Node:
-    """Its shape is (width,) or (channels, height, width), and its slots are in that order.
+    """A layer of shape (width,) or (channels, height, width), whose slots are in that order.
 
-    Its tensors are doubles in PyTorch's layouts. Those of a `rescale` are as yet the `weight`,
-    `bias`, `low` and `high` of clamp(x * weight + bias, low, high).
+    Its tensors are doubles in PyTorch's layouts. Until assembly, those of a `rescale` are the
+    `weight`, `bias`, `low` and `high` of clamp(x * weight + bias, low, high).
     """
 
     kind: str
@@ -33,13 +33,13 @@ class Node:
     shape: tuple[int, ...]
     tensors: dict[str, Array] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    first: int = 0  # Of its slots.
-    port: str = ""  # These three are of an input.
-    channels: int = 1  # That lie together in memory.
+    first: int = 0  # Its first slot.
+    port: str = ""  # `port`, `channels` and `of_bytes` describe an input node.
+    channels: int = 1  # The number of channels that are interleaved in memory.
     of_bytes: bool = False
-    bytes_read: float = 0  # Of a layer with weights: the `Graph.byte_reach` of its input.
+    bytes_read: float = 0  # For a layer with weights: the `Graph.byte_reach` of its input.
     loop: Loop | None = None
-    gates: tuple[Affine, ...] = ()  # Of an LSTM's new c: what went into i, f and g, and the old c.
+    gates: tuple[Affine, ...] = ()  # For an LSTM's new c: the inputs of i, f and g, and the old c.
 
     @property
     def size(self) -> int:
@@ -61,7 +61,7 @@ class Node:
         return Affine.of(self.first + (whole if places is None else places))
 
     def columns(self) -> Array:
-        """Where each value is when it is read as a row. An observation keeps its own order."""
+        """Each value's index when the node is flattened. An observation keeps its own order."""
         pixels = math.prod(self.shape[1:])
         return np.arange(self.size).reshape(-1, pixels, self.channels).transpose(0, 2, 1).ravel()
 
@@ -74,7 +74,7 @@ class Node:
 
 
 def changes_nothing(tensors: dict[str, Array]) -> bool:
-    """Of a `rescale`, to within what float32 can tell."""
+    """Whether a `rescale` is the identity, to within float32 precision."""
     return (
         not np.isfinite([tensors["low"], tensors["high"]]).any()
         and np.allclose(tensors["weight"], 1, rtol=0, atol=2e-7)
@@ -89,14 +89,14 @@ class Graph:
         self.nodes: list[Node] = []
         self.slots = 1
         self.warnings: list[tuple[str, str]] = []
-        self.fed: dict[int, int] = {}  # The slot of the state that a slot is fed back to.
+        self.fed: dict[int, int] = {}  # The hidden state's slot that each slot is fed back to.
 
     @property
     def has_memory(self) -> bool:
         return any(node.kind in ("state", "gru", "lstm") for node in self.nodes)
 
     def add(self, node: Node) -> Node:
-        """A join or a rescaling that is there already is used again."""
+        """Adds a node, or reuses an identical `concat` or `rescale`."""
         for known in self.nodes if node.kind in ("concat", "rescale") else []:
             if (known.kind, known.inputs) == (node.kind, node.inputs) and all(
                 np.array_equal(known.tensors[name], own) for name, own in node.tensors.items()
@@ -107,14 +107,14 @@ class Graph:
         return node
 
     def read_by(self, x: Affine) -> list[Node]:
-        """In the order of the observation's parts, and otherwise as they were added."""
+        """The nodes that x reads, in the order of the observation's parts and then of creation."""
         firsts = [node.first for node in self.nodes]
         found = np.unique(np.searchsorted(firsts, x.slots[x.slots > 0], "right") - 1)
         require(found.size, "it does not depend on the observation")
         return sorted((self.nodes[i] for i in found), key=Node.source)
 
     def byte_reach(self, x: Affine) -> float:
-        """The most that a byte of 255 adds to x, by a way that passes no weights."""
+        """The most that an input byte of 255 adds to x, along paths through no weights."""
         reach = np.zeros(self.slots)
         for node in self.read_by(x):
             reach[node.first : node.first + node.size] = node.byte_reach
@@ -124,7 +124,7 @@ class Graph:
         return self.add(Node("concat", list(nodes), (sum(node.size for node in nodes),)))
 
     def columns(self, nodes: Sequence[Node], slots: Array) -> Array:
-        """Where some slots are in the row that joins these nodes."""
+        """The slots' indices in the concatenation of these nodes."""
         table, start = np.zeros(self.slots, int), 0
         for node in nodes:
             table[node.first : node.first + node.size] = start + node.columns()
@@ -132,7 +132,7 @@ class Graph:
         return np.asarray(table[slots])
 
     def matrix(self, x: Affine, nodes: Sequence[Node]) -> Array:
-        """That which gives x, less its offset, from the row that joins these nodes."""
+        """The matrix that maps the concatenation of these nodes to x, less its offset."""
         width = sum(node.size for node in nodes)
         require(x.size * width <= MAX_TERMS, "it mixes too many values")
         places = np.arange(x.size).reshape(*x.shape, 1) * width + self.columns(nodes, x.slots)
@@ -145,7 +145,7 @@ class Graph:
         return self.add(Node("dense", [source], (len(bias),), tensors, {"units": len(bias)}))
 
     def compute(self, x: Affine) -> Node:
-        """A dense layer that gives any x. Where x mixes dense layers of one input, it is those."""
+        """A dense layer that computes x. Dense layers of one input that x mixes are folded in."""
         nodes = self.read_by(x)
         return self.mix(nodes, self.matrix(x, nodes), x.offset.ravel())
 
@@ -160,7 +160,7 @@ class Graph:
         return y
 
     def rescale(self, source: Node, tensors: dict[str, Array]) -> Node:
-        """One that follows another takes its place."""
+        """Adds a `rescale`, merging it with one that comes just before."""
         if source.kind == "rescale" and not changes_nothing(tensors):
             inner, weight, bias = source.tensors, tensors["weight"], tensors["bias"]
             ends = [np.where(weight == 0, 0, inner[end]) * weight + bias for end in ("low", "high")]
@@ -174,9 +174,9 @@ class Graph:
     def settle(
         self, x: Affine, low: Any = -np.inf, high: Any = np.inf, *, whole: bool = False
     ) -> tuple[Node, Array]:
-        """A node that holds clamp(x, low, high), and each element's place in it.
+        """A node that holds clamp(x, low, high), and each element's index in it.
 
-        With `whole`, it holds nothing else.
+        With `whole`, the node holds nothing else.
         """
         nodes, slots = self.read_by(x), x.slots[..., 0]
         picks = x.terms == 1 and slots.all() and np.unique(slots).size == x.size
@@ -195,14 +195,14 @@ class Graph:
             return {name: tensor.reshape(node.shape[0], -1) for name, tensor in tensors.items()}
 
         node, places = nodes[0], slots - nodes[0].first
-        # An image has one rescaling for each channel. For any other, it becomes a row.
+        # An image can be rescaled only per channel. For any other rescaling, it is flattened.
         if len(nodes) > 1 or any((t != t[:, :1]).any() for t in spread(node, places).values()):
             node, places = self.concat(nodes), self.columns(nodes, slots)
         tensors = {name: tensor[:, 0] for name, tensor in spread(node, places).items()}
         return self.rescale(node, tensors), places
 
     def vector(self, x: Affine) -> Node:
-        """A layer that gives just x, in order."""
+        """A layer whose output is exactly x, flattened."""
         x = x.reshape(-1)
         node, places = self.settle(x, whole=True)
         in_order = node.inputs and not node.is_image and (places == np.arange(x.size)).all()

@@ -1,4 +1,4 @@
-"""What the user says of a source, beyond what it records."""
+"""What the user states about a source model, beyond what the model records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -16,7 +16,7 @@ Padding: TypeAlias = str | Sequence[str | int | Sequence[int]]
 
 @dataclass(frozen=True)
 class Hints:
-    """None is for the source, or the spaces, to decide."""
+    """The importers' options. None leaves the decision to the source or the spaces."""
 
     activation: Activation = "relu"
     strides: Strides | None = None
@@ -31,7 +31,7 @@ class Hints:
     output: int | None = None
     ordered: bool = True  # Whether the layers are in an order that their author chose.
     named: bool = False  # Whether the user gave that order.
-    tanh_spans_bounds: bool = True  # Whether that may be taken for granted.
+    tanh_spans_bounds: bool = True  # Whether a final tanh is assumed to span the action bounds.
     squashes_means: bool = False  # Whether a linear output is to be taken for SAC's mean.
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The engine's layers, as functions of `Affine` tensors that have a batch's axis, or have none."""
+"""The engine's layers, as functions of `Affine` tensors with or without a batch axis."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ LEAKY_SLOPE = 0.01
 
 
 def dense(graph: Graph, x: Affine, weight: Array, bias: Any = 0) -> Affine:
-    """x W' + b. Whatever moved or scaled x is folded into W and b."""
+    """x W^T + b. Any earlier rearrangement or scaling of x is folded into W and b."""
     row = x.reshape(-1, x.shape[-1]).example()
     require(row.shape[0] == 1, "it is applied to each of several rows of an example")
     row, weight = row[0], np.asarray(weight, float)
@@ -42,13 +42,13 @@ def activate(graph: Graph, x: Affine, kind: str) -> Affine:
 
 
 def leaky_relu(graph: Graph, x: Affine, slope: float) -> Affine:
-    """Another slope than the engine's is a mixture of that and x."""
+    """A slope other than the engine's is a linear combination of its leaky ReLU and x."""
     y, share = activate(graph, x, "leaky_relu"), (1 - slope) / (1 - LEAKY_SLOPE)
     return y if math.isclose(share, 1, abs_tol=1e-8) else add(graph, y * share, x * (1 - share))
 
 
 def elu(graph: Graph, x: Affine, alpha: float) -> Affine:
-    """Another alpha than 1 is a mixture of ELU and ReLU."""
+    """An alpha other than 1 is a linear combination of ELU and ReLU."""
     y = activate(graph, x, "elu")
     return y if alpha == 1 else add(graph, y * alpha, activate(graph, x, "relu") * (1 - alpha))
 
@@ -75,7 +75,7 @@ def add(graph: Graph, x: Affine, y: Affine) -> Affine:
     places = [part.slots[..., 0] - node.first for part, node in zip(parts, nodes, strict=True)]
     if not np.array_equal(places[0], places[1]) or np.unique(places[0]).size != nodes[0].size:
         return x + y
-    if nodes[0].first > nodes[1].first:  # The skip comes first.
+    if nodes[0].first > nodes[1].first:  # The skip connection comes first.
         parts.reverse()
     (a, here), (b, there) = (graph.settle(part, whole=True) for part in parts)
     if a.shape != b.shape or not np.array_equal(here, there):
@@ -84,7 +84,7 @@ def add(graph: Graph, x: Affine, y: Affine) -> Affine:
 
 
 def layer_norm(graph: Graph, x: Affine, axes: Sequence[int], epsilon: float) -> Affine:
-    """With no weight or bias. Another epsilon than the engine's is a scaling of x."""
+    """Layer norm with no weight or bias. An epsilon other than the engine's is a scaling of x."""
     require(epsilon > 0, "its epsilon is 0")
     node, places = graph.settle(x.example() * math.sqrt(LAYER_NORM_EPSILON / epsilon), whole=True)
     width = math.prod(x.shape[axis] for axis in axes)
@@ -102,7 +102,7 @@ def layer_norm(graph: Graph, x: Affine, axes: Sequence[int], epsilon: float) -> 
 def batch_norm(
     x: Affine, weight: Any, bias: Any, mean: Array, variance: Array, epsilon: float, axis: int = 1
 ) -> Affine:
-    """As it is once training is over."""
+    """Batch norm in evaluation mode, with fixed statistics."""
     scale = weight / np.sqrt(np.asarray(variance, float) + epsilon)
     shape = (-1, *[1] * (len(x.shape) - 1 - axis % len(x.shape)))
     shifted: Affine = x * scale.reshape(shape) + (bias - mean * scale).reshape(shape)
@@ -110,7 +110,7 @@ def batch_norm(
 
 
 def _without_border(x: Affine, fill: float, pad: Sequence[int]) -> tuple[Affine, list[int]]:
-    """One example's image. Padding that was added to it beforehand is added to `pad` instead."""
+    """One example's image, less any explicit padding, which is added to `pad` instead."""
     x = x.example()
     require(len(x.shape) == 4 and x.shape[0] == 1, "it needs a batch of images")
     live: Array = np.asarray(x.slots.any(axis=(0, 1, 4)))
@@ -122,7 +122,7 @@ def _without_border(x: Affine, fill: float, pad: Sequence[int]) -> tuple[Affine,
 
 
 def _channels_of(graph: Graph, x: Affine) -> tuple[Node, Array]:
-    """The image that x is some channels of, and which those are."""
+    """The image node whose channels x selects, and the indices of those channels."""
     node, *others = graph.read_by(x)
     require(not others and x.terms == 1, "its input joins or mixes the channels of images")
     require(node.shape[1:] == x.shape[1:], "its input is not a whole image")
@@ -137,7 +137,7 @@ def _channels_of(graph: Graph, x: Affine) -> tuple[Node, Array]:
 def _window(
     node: Node, kernel: Sequence[int], stride: Sequence[int], pad: Sequence[int]
 ) -> tuple[tuple[int, ...], dict[str, Any]]:
-    """Its output's height and width, and its settings."""
+    """The output height and width of a convolution or a pooling, and its settings."""
     padded = np.add(node.shape[1:], np.reshape(pad, (2, 2)).sum(1))
     require((padded >= kernel).all(), f"its kernel {tuple(kernel)} does not fit {node.shape[1:]}")
     settings = {"kernel": list(kernel), "stride": list(stride)} | ({"pad": pad} if any(pad) else {})
@@ -145,7 +145,7 @@ def _window(
 
 
 def same_padding(size: Sequence[int], kernel: Sequence[int], stride: Sequence[int]) -> list[int]:
-    """Top, bottom, left and right, for ceil(size / stride) outputs. An odd one goes at the end."""
+    """Top, bottom, left and right padding for ceil(size / stride) outputs. Any odd one is last."""
     totals = [max((-n % s - s) + k, 0) for n, k, s in zip(size, kernel, stride, strict=True)]
     return [side for total in totals for side in (total // 2, total - total // 2)]
 
@@ -182,7 +182,7 @@ def max_pool(
 
 
 def read_text(graph: Graph, text: Node, words: dict[str, Array], lstm: dict[str, Array]) -> Affine:
-    """The mean of an LSTM's outputs over the words."""
+    """The mean of an LSTM's outputs over the tokens."""
     width, units = words["weight"].shape[1], lstm["weight_hh_l0"].shape[1]
     node = graph.add(Node("embedding", [text], (width,), words, {"width": width}))
     node = graph.add(Node("lstm", [node], (units,), lstm, {"units": units}))

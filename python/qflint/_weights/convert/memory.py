@@ -1,7 +1,7 @@
-"""A source's state, and the GRUs and LSTMs that carry it from one step to the next.
+"""A source's hidden state, and the GRUs and LSTMs that carry it from one step to the next.
 
-A step is replayed with a `state` node for each tensor that the source carries. Once the next state
-is known, `close_loops` checks that each cell gets back just what it gave, and no such node is left.
+A step is traced with a `state` node for each tensor that the source carries. Once the next state is
+known, `close_loops` checks that each cell gets its own output back, and that no such node is left.
 """
 
 import math
@@ -16,7 +16,7 @@ from qflint._weights.convert import layers
 from qflint._weights.convert.affine import Affine, UnsupportedError, require
 from qflint._weights.convert.graph import Graph, Loop, Node
 
-CELLS = {3: "gru", 4: "lstm"}  # By their gates.
+CELLS = {3: "gru", 4: "lstm"}  # By the number of gates.
 TENSORS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 PREFIXES = ("weight_ih", "weight_h", "bias_ih", "bias_hh")
 CARRIED = ("state", "cell")  # The second is an LSTM's new c.
@@ -42,7 +42,7 @@ def feed_back(graph: Graph, before: Affine, after: Any) -> None:
 
 
 def is_of_state(node: Node) -> bool:
-    """Whether it is linear in the state, as what goes into a gate is."""
+    """Whether a node is linear in the hidden state, as a gate's pre-activation is."""
     linear = node.kind in ("dense", "add", "concat")
     return node.kind in CARRIED or (linear and any(map(is_of_state, node.inputs)))
 
@@ -53,7 +53,7 @@ def _by_node(nodes: Sequence[Node], matrix: Array) -> list[tuple[Node, Array]]:
 
 
 def _sides(graph: Graph, sums: Affine) -> tuple[Node, Array, Array, Array]:
-    """The dense layer that the input adds to them; and the state's slots, weight and bias."""
+    """Splits gates' sums into the input's dense layer and the state's slots, weight and bias."""
     nodes = graph.read_by(sums)
     waiting, bias = _by_node(nodes, graph.matrix(sums, nodes)), np.zeros(sums.size)
     found: dict[Node, Array] = {}
@@ -77,7 +77,7 @@ def _sides(graph: Graph, sums: Affine) -> tuple[Node, Array, Array, Array]:
 
 
 def _cell(graph: Graph, dense: Node, units: int, tensors: Sequence[Array]) -> Node:
-    """It takes the place of the dense layer that gives its input's share of the gates."""
+    """Adds a recurrent layer in place of `dense`, which gives the input's part of the gates."""
     source = dense.inputs[0]
     source = graph.concat([source]) if source.is_image else source
     named = {f"{name}_l0": tensor for name, tensor in zip(TENSORS, tensors, strict=True)}
@@ -87,7 +87,7 @@ def _cell(graph: Graph, dense: Node, units: int, tensors: Sequence[Array]) -> No
 
 
 def gru(graph: Graph, r: Affine, z: Affine, of_input: Affine, of_state: Affine, h: Affine) -> Node:
-    """From what goes into its gates. The last is tanh(of_input + sigmoid(r) * of_state)."""
+    """A GRU from its pre-activations. Its candidate is tanh(of_input + sigmoid(r) * of_state)."""
     dense, slots, recurrent, shift = _sides(graph, Affine.join([r, z, of_input, of_state]))
     weight, bias, n = dense.tensors["weight"], dense.tensors["bias"], h.size
     apart = not weight[3 * n :].any() and not recurrent[2 * n : 3 * n].any()
@@ -101,7 +101,7 @@ def gru(graph: Graph, r: Affine, z: Affine, of_input: Affine, of_state: Affine, 
 
 
 def new_c(graph: Graph, i: Affine, f: Affine, g: Affine, c: Affine) -> Node:
-    """The first half of an LSTM."""
+    """The first half of an LSTM: its new cell state."""
     return graph.add(Node("cell", [], (c.size,), gates=(i, f, g, c)))
 
 
@@ -159,7 +159,7 @@ def cells_in(name: str, tensors: Mapping[str, Array]) -> list[list[Array]]:
 
 
 def remember(graph: Graph, x: Affine, cells: Sequence[Sequence[Array]]) -> Affine:
-    """Those layers, where the source is known to carry their states from zeros."""
+    """Adds recurrent layers, for a source that is known to carry their states, starting from 0."""
     for weight, recurrent, bias, shift in cells:
         given = x.shape[-1]
         require(

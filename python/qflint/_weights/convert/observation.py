@@ -37,7 +37,7 @@ class Part:
 
 
 class Observation:
-    """A new graph, with its inputs. With `apart`, each part of a Dict of floats is one of those."""
+    """A new graph and its inputs. With `apart`, each part of a Dict of floats is its own input."""
 
     def __init__(
         self, spaces: Spaces, frames: Mapping[str, Any] | None, *, apart: bool = False
@@ -97,10 +97,10 @@ class Observation:
     def normalise(
         self, given: dict[str, Affine], statistics: Mapping[str, Statistics], *, running: bool
     ) -> dict[str, Affine]:
-        """What a source sees of its inputs.
+        """Applies observation normalisation to a source's inputs.
 
-        With `running`, the statistics become the engine's own if they can, so that an agent goes on
-        updating them. Otherwise they are a layer.
+        With `running`, the statistics go into the engine's normaliser if they can, so that an agent
+        goes on updating them. Otherwise they become a fixed layer.
         """
         if not statistics:
             return given

@@ -16,7 +16,7 @@ from qflint._weights.convert.graph import Graph
 
 @dataclass(frozen=True)
 class Operation:
-    """`run` is the source's own, and gives all the outputs for other values of the `operands`.
+    """One operation. `run` is the source's implementation, from operands' values to all outputs.
 
     `inputs` and `attributes` are those of ONNX's operator `kind`.
     """
@@ -41,7 +41,7 @@ def _add(graph: Graph, a: Any, b: Any) -> Affine:
     node, *others = graph.read_by(x)
     bare = not others and node.kind == "dense" and not node.tensors["bias"].any()
     if bare and np.ndim(bias) == 1 and x.shape[-1:] == node.shape and x.example().size == node.size:
-        return graph.compute((x + bias).example()).output().broadcast(x.shape)  # It is its bias.
+        return graph.compute((x + bias).example()).output().broadcast(x.shape)  # Folds the bias.
     return x + bias  # type: ignore[no-any-return]
 
 
@@ -151,7 +151,7 @@ def _activation(kind: str) -> Callable[[Graph, Affine], Affine]:
     return lambda graph, x: layers.activate(graph, x, kind)
 
 
-# What these make may be part of a formula.
+# The results of these may be part of a formula that `formulas.recognise` matches.
 ARITHMETIC: dict[str, Callable[..., Value]] = {
     "Add": _add,
     "Sum": _add,
@@ -187,7 +187,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
 
 
 def move(graph: Graph, parts: Sequence[Value], shapes: Sequence[Any], places: Array) -> Value:
-    """Some elements of the parts. `places` count through them all from 1, and 0 gives a zero."""
+    """Gathers elements of the parts. `places` index their concatenation from 1, and 0 gives 0."""
     sizes = np.array([1, *(np.prod(shape, dtype=int) for shape in shapes)])
     owners = np.searchsorted(sizes.cumsum(), places, "right")
     used = np.isin(np.arange(len(sizes)), owners)
@@ -247,7 +247,7 @@ def _by_probes(graph: Graph, operation: Operation, cause: str) -> list[Value]:
             with np.errstate(all="ignore"):
                 runs = [operation.run(one) for one in zip(*given, strict=True)]
             results = [np.array(result) for result in zip(*runs, strict=True)]
-        except Exception:  # The source's own, of any kind: it takes no such values.
+        except Exception:  # The source may raise anything if it cannot take the probe values.
             pass
     numbers = [np.array(one) for one in operation.inputs if isinstance(one, float)]
     made = [formulas.opaque(cause, [*operation.operands, *numbers], one) for one in results]
@@ -258,7 +258,7 @@ def _by_probes(graph: Graph, operation: Operation, cause: str) -> list[Value]:
 
 
 def apply(graph: Graph, operation: Operation) -> list[Value]:
-    """Its outputs. At least one of its operands depends on the observation."""
+    """Converts an operation, of which at least one operand depends on the observation."""
     cause = f"{operation.label} is not supported"
     try:
         given = (operation.label, operation.kind, operation.inputs, operation.attributes)
@@ -273,7 +273,7 @@ def apply(graph: Graph, operation: Operation) -> list[Value]:
 
 
 def apply_move(graph: Graph, operation: Operation, shapes: Sequence[Any]) -> list[Value]:
-    """It is run on the numbers of its operands' elements, to see where each of them goes."""
+    """Converts a rearrangement, by running it on its operands' indices to see where each goes."""
     numbered, start = [], 1
     for shape in shapes:
         numbered.append(start + np.arange(np.prod(shape, dtype=int), dtype=float).reshape(shape))

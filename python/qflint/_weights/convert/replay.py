@@ -1,4 +1,4 @@
-"""Converts a source that can be run: replays it on `Affine` tensors, and then compares the two."""
+"""Converts a runnable source: re-runs it on `Affine` tensors, and then compares the two."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,19 +20,19 @@ from qflint._weights.convert.hints import Hints
 from qflint._weights.convert.memory import close_loops
 from qflint._weights.convert.observation import Observation
 
-# A network that scales its own bytes leaves them below this, at most 4 or so. Others reach 255.
+# A network that scales its own uint8 inputs brings them to about 4 at most. Others reach 255.
 SCALED_BYTES = 32
 
 
 class DoesNotRunError(InputError):
-    """The source takes no input of this form."""
+    """The source does not accept input of this form."""
 
 
 @dataclass(frozen=True)
 class Call:
     """One way to call a source. `replay` gives its outputs, and their widths for one example."""
 
-    inputs: Callable[[Observation, float], dict[str, Affine]]  # Given what a byte of 1 is.
+    inputs: Callable[[Observation, float], dict[str, Affine]]  # Its float is the byte scale.
     replay: Callable[[Graph, dict[str, Affine]], tuple[Sequence[Value], Sequence[int]]]
     run: Source
     apart: bool = False
@@ -65,7 +65,7 @@ def _convert(call: Call, spaces: Spaces, space: Any, hints: Hints, byte_scale: f
 
 
 def convert(calls: Iterable[Call], spaces: Spaces, space: Any, hints: Hints) -> Policy:
-    """By the first call that works. If none does, the refusal is that of the first that runs."""
+    """Converts by the first call that works, or else raises the error of the first that runs."""
     refusals: list[InputError] = []
     for call in calls:
         try:
