@@ -71,10 +71,10 @@ using Operation = std::variant<
     // Learning
     Tick, TdLoss, ClipGradient, Adam, UpdateTarget,
     FollowSchedule, TargetClock,
-    DistributionTargets, CategoricalLoss, QuantileLoss, Munchausen, CloneChoices,
+    DistributionTargets, CategoricalLoss, QuantileLoss, Munchausen, DiscreteCloningLoss,
     // Actors and critics
     CriticInputs, CriticLoss, SmoothActions, SaturationPenalty, SquashedSample, SquashedBackward,
-    TruncatedTargets, CloneActions,
+    TruncatedTargets, ContinuousCloningLoss,
     // Multi-agent
     GumbelSample, GumbelBackward, GumbelChoice, OneHot, VdnLoss,
     // Collecting experience

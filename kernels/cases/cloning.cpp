@@ -27,9 +27,9 @@ void check_clone_choices(Trial& trial, int rows, int first, int count, bool accu
     }
   }
   const auto grad = trial.state("grad", before);
-  trial.run(CloneChoices{rows, first, count, cloning_weight, trial.input("q", q).data(),
-                         given_if(accumulates, trial, "masks", masks),
-                         trial.input("actions", actions).data(), accumulates, grad.data()});
+  trial.run(DiscreteCloningLoss{rows, first, count, cloning_weight, trial.input("q", q).data(),
+                                given_if(accumulates, trial, "masks", masks),
+                                trial.input("actions", actions).data(), accumulates, grad.data()});
   expect(grad, totals(expected));
 }
 
@@ -42,10 +42,11 @@ void check_clone_actions(Trial& trial, int rows, int first, int size, bool gauss
   const std::vector<float> before = trial.floats(static_cast<std::size_t>(rows) * width);
   const float anchor = gaussian ? 0.25F : 0;
   const auto grad = trial.state("grad", before, {.columns = width});
-  trial.run(CloneActions{rows, first, size, cloning_weight, trial.input("q", q).data(), 3 * rows,
-                         gaussian, trial.input("policy", policy, {.columns = size}).matrix(),
-                         trial.input("taken", taken, {.columns = size}).matrix(), grad.matrix(),
-                         given_if<float>(gaussian, trial, "anchor", {anchor})});
+  trial.run(
+      ContinuousCloningLoss{rows, first, size, cloning_weight, trial.input("q", q).data(), 3 * rows,
+                            gaussian, trial.input("policy", policy, {.columns = size}).matrix(),
+                            trial.input("taken", taken, {.columns = size}).matrix(), grad.matrix(),
+                            given_if<float>(gaussian, trial, "anchor", {anchor})});
 
   Sum magnitude;
   for (const float value : q) magnitude.add(std::abs(value) / (3.0 * rows));
@@ -71,13 +72,13 @@ void add_cloning(Table& table) {
   for (const auto& size : {std::array{1, 0, 1}, {3, 3, 2}, {3, 1, 65}, {64, 32, 4}, {300, 7, 2}}) {
     for (const bool other : {false, true}) {
       const std::string name = fmt::format("{} rows from {} on, of {}", size[0], size[1], size[2]);
-      table.add(CloneActions::name, name + (other ? ", gaussian" : ""), [=](Trial& trial) {
+      table.add(ContinuousCloningLoss::name, name + (other ? ", gaussian" : ""), [=](Trial& trial) {
         check_clone_actions(trial, size[0], size[1], size[2], other);
       });
       if (other && (size[0] == size[1] || size[2] == 1)) continue;  // It would add nothing.
-      table.add(CloneChoices::name, name + (other ? ", added and masked" : ""), [=](Trial& trial) {
-        check_clone_choices(trial, size[0], size[1], size[2], other);
-      });
+      table.add(
+          DiscreteCloningLoss::name, name + (other ? ", added and masked" : ""),
+          [=](Trial& trial) { check_clone_choices(trial, size[0], size[1], size[2], other); });
     }
   }
 }

@@ -185,7 +185,7 @@ class CudaDevice final : public Device {
 
   void perform(std::span<const Operation> piece, Branch branch, std::byte* workspace) {
     branch.workspace = workspace;
-    Queue queue = Queue::performance(gpu_, branch);
+    Queue queue = Queue::live(gpu_, branch);
     run_piece(queue, piece);
   }
 

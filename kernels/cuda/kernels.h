@@ -52,7 +52,7 @@ void run(Queue& queue, const DistributionTargets& op);
 void run(Queue& queue, const CategoricalLoss& op);
 void run(Queue& queue, const QuantileLoss& op);
 void run(Queue& queue, const Munchausen& op);
-void run(Queue& queue, const CloneChoices& op);
+void run(Queue& queue, const DiscreteCloningLoss& op);
 
 void run(Queue& queue, const CriticInputs& op);
 void run(Queue& queue, const CriticLoss& op);
@@ -61,7 +61,7 @@ void run(Queue& queue, const SaturationPenalty& op);
 void run(Queue& queue, const SquashedSample& op);
 void run(Queue& queue, const SquashedBackward& op);
 void run(Queue& queue, const TruncatedTargets& op);
-void run(Queue& queue, const CloneActions& op);
+void run(Queue& queue, const ContinuousCloningLoss& op);
 
 void run(Queue& queue, const GumbelSample& op);
 void run(Queue& queue, const GumbelBackward& op);

@@ -40,7 +40,8 @@ void run(Queue& queue, const Normalise& op) {
 }
 
 void run(Queue& queue, const UpdateMoments& op) {
-  queue.launch(update_moments_kernel, {.blocks = op.columns, .threads = warps_for(op.rows)}, op);
+  queue.launch(update_moments_kernel, {.blocks = op.columns, .threads = block_size_for(op.rows)},
+               op);
 }
 
 void run(Queue& queue, const MergeMoments& op) {

@@ -31,7 +31,8 @@ void run(Queue& queue, const PpoLoss& op) {
   queue.launch(ppo_loss_kernel, grid, op,
                queue.rendezvous(PpoTotal::count * static_cast<int>(grid.blocks.x), 1));
   if (op.head.log_std == nullptr) return;
-  queue.launch(log_std_grad_kernel, {.blocks = op.head.width, .threads = warps_for(op.rows)}, op);
+  queue.launch(log_std_grad_kernel, {.blocks = op.head.width, .threads = block_size_for(op.rows)},
+               op);
 }
 
 }  // namespace qflint::kernels::cuda

@@ -9,7 +9,7 @@ namespace {
 __global__ void quantile_loss_kernel(QuantileLoss op, Rendezvous rendezvous) {
   float totals[total_count] = {};
   for_each_warp_row(op.rows, [&](std::ptrdiff_t row) {
-    const LearningRun run(op, static_cast<int>(row));
+    const TrainedQuantiles run(op, static_cast<int>(row));
     float* grad = op.grad + row * run.width;
     for (int i = lane_index(); i < run.width; i += warp_size) {
       if (i < run.first || i >= run.first + run.count) grad[i] = 0;

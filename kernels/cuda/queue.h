@@ -21,7 +21,7 @@ inline constexpr int warp_size = 32;
 inline constexpr int block_size = 256;
 
 /// A block size in whole warps, with a thread for each of `count` items, up to `block_size`.
-inline int warps_for(int count) { return std::min(round_up(count, warp_size), block_size); }
+inline int block_size_for(int count) { return std::min(round_up(count, warp_size), block_size); }
 
 struct Grid {
   dim3 blocks = 1;
@@ -58,7 +58,7 @@ struct Branch {
 class Queue {
  public:
   static Queue dry_run(Gpu& gpu, const Branch& branch) { return {gpu, branch, true}; }
-  static Queue performance(Gpu& gpu, const Branch& branch) { return {gpu, branch, false}; }
+  static Queue live(Gpu& gpu, const Branch& branch) { return {gpu, branch, false}; }
 
   /// kernel<<<grid>>>(arguments...), on the branch's stream.
   template <class... Parameters>

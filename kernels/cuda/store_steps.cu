@@ -66,11 +66,11 @@ void run(Queue& queue, const StoreSteps& op) {
 }
 
 void run(Queue& queue, const CountSlots& op) {
-  queue.launch(count_slots_kernel, {.threads = warps_for(op.count)}, op);
+  queue.launch(count_slots_kernel, {.threads = block_size_for(op.count)}, op);
 }
 
 void run(Queue& queue, const TakeChanges& op) {
-  queue.launch(take_changes_kernel, {.threads = warps_for(op.books.list_count())}, op);
+  queue.launch(take_changes_kernel, {.threads = block_size_for(op.books.list_count())}, op);
 }
 
 }  // namespace qflint::kernels::cuda

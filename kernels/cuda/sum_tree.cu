@@ -152,7 +152,7 @@ __global__ void sample_top_kernel(const __grid_constant__ SampleTop op, Key* spi
   }
 }
 
-Grid one_block(int count) { return {.threads = warps_for(count)}; }
+Grid one_block(int count) { return {.threads = block_size_for(count)}; }
 
 }  // namespace
 

@@ -5,11 +5,11 @@
 
 namespace qflint::kernels::eigen {
 
-void run(const CloneChoices& op) {
+void run(const DiscreteCloningLoss& op) {
   for (int row = 0; row < op.rows; ++row) clone_choice(op, row);
 }
 
-void run(const CloneActions& op) {
+void run(const ContinuousCloningLoss& op) {
   const float magnitudes = array(op.q, op.q_count).abs().sum();
   for (int row = 0; row < op.rows; ++row) {
     for (int column = 0; column < op.size; ++column) clone_action(op, row, column, magnitudes);

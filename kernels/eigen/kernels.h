@@ -51,7 +51,7 @@ void run(const DistributionTargets& op);
 void run(const CategoricalLoss& op);
 void run(const QuantileLoss& op);
 void run(const Munchausen& op);
-void run(const CloneChoices& op);
+void run(const DiscreteCloningLoss& op);
 
 void run(const CriticInputs& op);
 void run(const CriticLoss& op);
@@ -60,7 +60,7 @@ void run(const SaturationPenalty& op);
 void run(const SquashedSample& op);
 void run(const SquashedBackward& op);
 void run(const TruncatedTargets& op);
-void run(const CloneActions& op);
+void run(const ContinuousCloningLoss& op);
 
 void run(const GumbelSample& op);
 void run(const GumbelBackward& op);

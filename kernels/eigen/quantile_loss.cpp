@@ -10,7 +10,7 @@ namespace qflint::kernels::eigen {
 void run(const QuantileLoss& op) {
   LossSums sums;
   for (int row = 0; row < op.rows; ++row) {
-    const LearningRun run(op, row);
+    const TrainedQuantiles run(op, row);
     const float* predictions = op.predictions + std::ptrdiff_t{row} * run.width;
     float* grad = op.grad + std::ptrdiff_t{row} * run.width;
     std::fill_n(grad, run.width, 0.0F);

@@ -5,7 +5,7 @@
 
 namespace qflint::kernels {
 
-QFLINT_HOST_DEVICE void clone_choice(const CloneChoices& op, int row) {
+QFLINT_HOST_DEVICE void clone_choice(const DiscreteCloningLoss& op, int row) {
   float* grad = op.grad + std::ptrdiff_t{row} * op.action_count;
   for (int action = 0; !op.accumulates && action < op.action_count; ++action) grad[action] = 0;
   if (row < op.first) return;
@@ -19,7 +19,7 @@ QFLINT_HOST_DEVICE void clone_choice(const CloneChoices& op, int row) {
 }
 
 /// `magnitudes` is the sum of |q|.
-QFLINT_HOST_DEVICE void clone_action(const CloneActions& op, int row, int column,
+QFLINT_HOST_DEVICE void clone_action(const ContinuousCloningLoss& op, int row, int column,
                                      float magnitudes) {
   const float k = cloning_balance / (magnitudes / static_cast<float>(op.q_count) + 1e-6F);
   float* grad = op.grad.row(row) + column;

@@ -6,8 +6,8 @@
 namespace qflint::kernels {
 
 /// The range of a row's predictions that is trained, and the row's scale factors.
-struct LearningRun {
-  QFLINT_HOST_DEVICE LearningRun(const QuantileLoss& op, int row)
+struct TrainedQuantiles {
+  QFLINT_HOST_DEVICE TrainedQuantiles(const QuantileLoss& op, int row)
       : width(op.groups * op.quantiles),
         first(op.actions != nullptr ? op.actions[row] * op.quantiles : 0),
         count(op.actions != nullptr ? op.quantiles : width),

@@ -9,7 +9,7 @@
 namespace qflint::kernels {
 
 /// For discrete actions: loss = weight * mean(-log softmax(Q(s))[a]), over the legal actions.
-struct CloneChoices {
+struct DiscreteCloningLoss {
   static constexpr const char* name = "clone_choices";
 
   int rows;
@@ -28,7 +28,7 @@ inline constexpr float cloning_balance = 2.5F;
 /// For continuous actions. An actor's loss L becomes k L + weight * mean((tanh z - a)^2), with the
 /// constant k = 2.5 / (mean |Q| + 1e-6). So the balance does not depend on the reward scale
 /// (Fujimoto and Gu, 2021). `anchor` weights the same cloning term over all rows.
-struct CloneActions {
+struct ContinuousCloningLoss {
   static constexpr const char* name = "clone_actions";
 
   int rows;

@@ -23,10 +23,10 @@ HWY_FLATTEN void find_categorical_targets(const DistributionTargets op) {
     const Backup backup(op, row);
     for (int i = 0; i < count; i += lanes) store(zero(), mixture + i);
     backup.for_each_action([&](float weight, const float* logits) HWY_ATTR {
-      const Odds next(logits, op.atoms);
+      const UnnormalisedSoftmax next(logits, op.atoms);
       const Vector share = broadcast(weight / next.sum);
       for (int i = 0; i < count; i += lanes) {
-        store(hn::MulAdd(share, load(next.odds + i), load(mixture + i)), mixture + i);
+        store(hn::MulAdd(share, load(next.exps + i), load(mixture + i)), mixture + i);
       }
     });
     project(op, row, backup, mixture);
@@ -39,7 +39,7 @@ HWY_FLATTEN void find_categorical_loss(const CategoricalLoss op) {
   std::fill_n(op.grad, std::ptrdiff_t{op.rows} * op.action_count * count, 0.0F);
   for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
     const std::ptrdiff_t taken = (row * op.action_count + op.actions[row]) * count;
-    const Odds own(op.logits + taken, op.atoms);
+    const UnnormalisedSoftmax own(op.logits + taken, op.atoms);
     const float weight = op.weights != nullptr ? op.weights[row] : 1;
     const Vector log_sum = broadcast(std::log(own.sum));
     const Vector share = broadcast(weight / static_cast<float>(op.rows));
@@ -48,7 +48,7 @@ HWY_FLATTEN void find_categorical_loss(const CategoricalLoss op) {
       const Vector m = load_first(op.targets + row * count + i, count - i);
       const Vector shifted = load_first(op.logits + taken + i, count - i) - broadcast(own.top);
       losses = hn::MulAdd(m, log_sum - shifted, losses);
-      const Vector slope = hn::MulSub(load(own.odds + i), broadcast(1 / own.sum), m);
+      const Vector slope = hn::MulSub(load(own.exps + i), broadcast(1 / own.sum), m);
       store_first(slope * share, op.grad + taken + i, count - i);
     }
     const float loss = op.td_errors[row] = sum_of(losses);

@@ -16,7 +16,7 @@ HWY_FLATTEN void find_expected_values(const ExpectedValues op) {
   for (std::ptrdiff_t row = 0; row < op.rows; ++row) {
     const float* values = op.distributions + row * count;
     if (op.atoms.categorical) {
-      op.q[row] = Odds(values, op.atoms).mean;
+      op.q[row] = UnnormalisedSoftmax(values, op.atoms).mean;
       continue;
     }
     Vector sum = zero();

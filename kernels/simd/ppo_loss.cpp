@@ -68,15 +68,15 @@ HWY_INLINE void ppo_rows(const PpoLoss& op, AdvantageScale by, int first, double
 }
 
 HWY_FLATTEN void find_ppo_loss(const PpoLoss& op, double* log_std_grad) {
-  const int deviations = op.head.log_std != nullptr ? op.head.width : 0;
+  const int log_std_count = op.head.log_std != nullptr ? op.head.width : 0;
   const AdvantageScale scale(op.moments);
   double totals[PpoTotal::count] = {};
-  std::fill_n(log_std_grad, deviations, -op.entropy_weight);
+  std::fill_n(log_std_grad, log_std_count, -op.entropy_weight);
   for (int first = 0; first < op.rows; first += lanes) {
     ppo_rows(op, scale, first, totals, log_std_grad);
   }
   const double unearned = op.entropy_weight * (1 - totals[PpoTotal::rows] / op.rows);
-  for (int i = 0; i < deviations; ++i)
+  for (int i = 0; i < log_std_count; ++i)
     op.log_std_grad[i] = static_cast<float>(log_std_grad[i] + unearned);
   report_totals(op, totals);
 }

@@ -22,7 +22,7 @@ HWY_FLATTEN void find_quantile_loss(const QuantileLoss op) {
   eigen::LossSums sums;
   const Vector one = broadcast(1);
   for (int row = 0; row < op.rows; ++row) {
-    const LearningRun run(op, row);
+    const TrainedQuantiles run(op, row);
     const float* targets = op.targets + std::ptrdiff_t{row} * op.target_count;
     const std::ptrdiff_t start = std::ptrdiff_t{row} * run.width;
     std::fill_n(op.grad + start, run.width, 0.0F);

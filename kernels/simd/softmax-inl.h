@@ -12,17 +12,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 
-/// A softmax before normalisation: odds = exp(logit - top), where `top` is the largest logit. The
-/// probabilities are odds / sum.
-class Odds {
+/// A softmax before normalisation: exps = exp(logit - top), where `top` is the largest logit. The
+/// probabilities are exps / sum.
+class UnnormalisedSoftmax {
  public:
-  HWY_INLINE Odds(const float* logits, const Atoms& atoms) {
+  HWY_INLINE UnnormalisedSoftmax(const float* logits, const Atoms& atoms) {
     const int count = atoms.count;
     const Vector first = broadcast(logits[0]);
     Vector highest = first;
     for (int i = 0; i < count; i += lanes) {
       const Vector some = load_first(logits + i, count - i);
-      store(some, odds + i);
+      store(some, exps + i);
       highest = hn::Max(highest, hn::IfThenElse(hn::FirstN(floats, count - i), some, first));
     }
     top = hn::GetLane(hn::MaxOfLanes(floats, highest));
@@ -30,10 +30,10 @@ class Odds {
     Vector total = zero();
     Vector moment = zero();
     for (int i = 0; i < count; i += lanes) {
-      const Vector x = load(odds + i) - broadcast(top);
+      const Vector x = load(exps + i) - broadcast(top);
       const Vector e = Exponential(at_least(x, broadcast(-87))).value();
       const Vector kept = hn::IfThenElseZero(hn::FirstN(floats, count - i), e);
-      store(kept, odds + i);
+      store(kept, exps + i);
       total += kept;
       const Vector z = hn::MulAdd(hn::Iota(floats, static_cast<float>(i)),
                                   broadcast(atoms.spacing()), broadcast(atoms.low));
@@ -46,7 +46,7 @@ class Odds {
   float top;
   float sum;
   float mean;  ///< The expected value of the atoms.
-  HWY_ALIGN float odds[max_atoms];
+  HWY_ALIGN float exps[max_atoms];
 };
 
 }  // namespace qflint::kernels::simd::HWY_NAMESPACE

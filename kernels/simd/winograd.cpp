@@ -217,10 +217,10 @@ class Winograd {
   template <class Float>
   void transform_image(Transform transform, bool of_input, Float* staged, const Points& points,
                        std::ptrdiff_t image) const {
-    const ConvolutionShape& staged = (of_input ? tiling_.input : tiling_.output).staged;
+    const ConvolutionShape& shape = (of_input ? tiling_.input : tiling_.output).staged;
     const int run = of_input ? tiling_.run : tiling_.filters;
     const std::ptrdiff_t cell_rows = of_input ? layer_.shape.stride_y : 1;
-    const std::ptrdiff_t pitch = std::ptrdiff_t{staged.width} * staged.channels;
+    const std::ptrdiff_t pitch = std::ptrdiff_t{shape.width} * shape.channels;
     const std::ptrdiff_t depth = cell_rows * run;
     for (std::ptrdiff_t y = 0; y < tiling_.down; ++y) {
       for (std::ptrdiff_t row = 0; row < cell_rows; ++row) {

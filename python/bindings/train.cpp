@@ -121,7 +121,7 @@ TrainSettings read_train_settings(nb::handle defaults, nb::handle settings) {
   return train;
 }
 
-nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& exams,
+nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& evaluation_tasks,
                       nb::handle defaults, nb::handle settings, nb::handle env_table,
                       const std::optional<std::filesystem::path>& folder, bool resume,
                       nb::handle on_row, nb::handle on_warning) {
@@ -133,7 +133,7 @@ nb::tuple train_agent(BoundAgent& bound, const nb::list& tasks, const nb::list& 
   config.train.folder = folder.value_or("");
   config.train.resume = resume;
 
-  const Trainer::Environments envs = {envs_of(tasks), envs_of(exams)};
+  const Trainer::Environments envs = {envs_of(tasks), envs_of(evaluation_tasks)};
   double exploration = 0;
   TrainResult result = bound.run([&](Agent& agent) {
     Ranks* ranks = Learner::of(agent).config().ranks();
@@ -203,8 +203,8 @@ int run_command_line(const nb::list& arguments, nb::handle make_task) {
 
 void bind_train(nb::module_& module) {
   using namespace nb::literals;
-  module.def("train", train_agent, "agent"_a, "tasks"_a, "exams"_a, "defaults"_a, "settings"_a,
-             "env"_a, "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
+  module.def("train", train_agent, "agent"_a, "tasks"_a, "evaluation_tasks"_a, "defaults"_a,
+             "settings"_a, "env"_a, "folder"_a.none(), "resume"_a, "on_row"_a, "on_warning"_a);
   module.def("total_steps", [](nb::handle defaults, nb::handle settings) {
     return read_train_settings(defaults, settings).steps;
   });

@@ -108,7 +108,7 @@ class Env:
 def train(
     agent: Agent,
     tasks: list[Any],
-    exams: list[Any],
+    evaluation_tasks: list[Any],
     defaults: _Table,
     settings: _Table,
     env: _Table,

@@ -168,8 +168,12 @@ def fitted_spaces(env: Any, learnt: Spaces) -> Spaces:
         return {
             "observations": f"{of.observation.type} of shape {shape}",
             "actions": f"{of.action.count} choices" if of.action.count else f"bounds {bounds}",
-            "Gymnasium observations": of.seen if spaces.seen and learnt.seen else None,
-            "Gymnasium actions": of.done if spaces.done and learnt.done else None,
+            "Gymnasium observations": of.observation_layout
+            if spaces.observation_layout and learnt.observation_layout
+            else None,
+            "Gymnasium actions": of.action_layout
+            if spaces.action_layout and learnt.action_layout
+            else None,
         }
 
     for (what, given), wanted in zip(

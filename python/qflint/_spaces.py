@@ -63,31 +63,47 @@ def _frozen(table: dict[str, Any]) -> dict[str, Any]:
 class Spaces:
     """The engine's observation and action spaces.
 
-    If they came from Gymnasium's, `seen` is the layout of an observation and `done` of an action.
+    If they came from Gymnasium's, it also has the layouts of an observation and of an action.
     """
 
     def __init__(
         self,
         observation: ObservationSpace,
         action: ActionSpace,
-        seen: Layout | None = None,
-        done: Layout | None = None,
+        observation_layout: Layout | None = None,
+        action_layout: Layout | None = None,
         channels: Channels | None = None,
     ) -> None:
-        self.observation, self.action, self.seen, self.done = observation, action, seen, done
-        self.team = agents_of(done)
-        self.judge = Judge(seen)
-        self._counts, self._channels = () if action.choices else counts_of(done), channels
+        self.observation, self.action, self.observation_layout, self.action_layout = (
+            observation,
+            action,
+            observation_layout,
+            action_layout,
+        )
+        self.team = agents_of(action_layout)
+        self.judge = Judge(observation_layout)
+        self._counts, self._channels = () if action.choices else counts_of(action_layout), channels
         self._by_name = self._paths_to_parts() if observation.type == "parts" else []
         self._raw_observations = (
-            seen is None
-            or isinstance(seen, Text)
-            or (isinstance(seen, Real) and seen.shape == tuple(observation.shape))
+            observation_layout is None
+            or isinstance(observation_layout, Text)
+            or (
+                isinstance(observation_layout, Real)
+                and observation_layout.shape == tuple(observation.shape)
+            )
         )
         self._raw_actions = (
-            done is None
-            or (isinstance(done, Choice) and done.shape == () and done.starts == (0,))
-            or (isinstance(done, Real) and len(done.shape) == 1 and done.dtype == "float32")
+            action_layout is None
+            or (
+                isinstance(action_layout, Choice)
+                and action_layout.shape == ()
+                and action_layout.starts == (0,)
+            )
+            or (
+                isinstance(action_layout, Real)
+                and len(action_layout.shape) == 1
+                and action_layout.dtype == "float32"
+            )
         )
         self.raw = self._raw_observations and self._raw_actions
 
@@ -108,29 +124,35 @@ class Spaces:
         A team's discrete actions form one joint action, unless it has a global state or `per_agent`
         is true. `per_agent=None` is MADDPG's rule: true if any agent has discrete actions.
         """
-        seen = done = None
+        observation_layout = action_layout = None
         if not isinstance(observation, ObservationSpace):
-            seen = _layouts.layout_of(observation, "the observation space", action=False)
+            observation_layout = _layouts.layout_of(
+                observation, "the observation space", action=False
+            )
             words = vocabulary or getattr(observation, "vocabulary", None)
-            observation = observation_space_of(seen, words, channels)
+            observation = observation_space_of(observation_layout, words, channels)
         elif vocabulary is not None or channels is not None:
             raise InputError("an ObservationSpace has its own vocabulary and channels")
-        if vocabulary is not None and not (seen and has_text(seen)):
+        if vocabulary is not None and not (observation_layout and has_text(observation_layout)):
             raise InputError(f"only text has a vocabulary, but observations are {observation.type}")
         if not isinstance(action, ActionSpace):
-            done = _layouts.layout_of(action, "the action space", action=True)
-            has_state = agents_of(seen) == (*agents_of(done), STATE_KEY)
-            per_agent = bool(counts_of(done)) if per_agent is None else per_agent
-            per_agent = (per_agent or has_state) and len(agents_of(done)) > 1
+            action_layout = _layouts.layout_of(action, "the action space", action=True)
+            has_state = agents_of(observation_layout) == (*agents_of(action_layout), STATE_KEY)
+            per_agent = bool(counts_of(action_layout)) if per_agent is None else per_agent
+            per_agent = (per_agent or has_state) and len(agents_of(action_layout)) > 1
             action = (
-                own_actions(done)
-                if per_agent and isinstance(done, Group)
-                else action_space_of(done)
+                own_actions(action_layout)
+                if per_agent and isinstance(action_layout, Group)
+                else action_space_of(action_layout)
             )
-        if masked or (action.count and getattr(seen, "has_mask", False)):
+        if masked or (action.count and getattr(observation_layout, "has_mask", False)):
             action = replace(action, masked=True)
 
-        teams = [part for part in (seen, done) if isinstance(part, Group) and part.kind == "Team"]
+        teams = [
+            part
+            for part in (observation_layout, action_layout)
+            if isinstance(part, Group) and part.kind == "Team"
+        ]
         if teams and (
             len(teams) < 2 or teams[0].keys not in (teams[1].keys, (*teams[1].keys, STATE_KEY))
         ):
@@ -139,7 +161,7 @@ class Spaces:
             )
         if teams and not action.count:
             observation, action = with_shares(observation, action, teams[0], teams[1])
-        spaces = cls(observation, action, seen, done, channels)
+        spaces = cls(observation, action, observation_layout, action_layout, channels)
         spaces.judge.consult(goal_env)
         return spaces
 
@@ -153,18 +175,20 @@ class Spaces:
         action = ActionSpace(**doing)
         try:
             plain = json.loads(note) if note else [None, None]
-            seen, done = (_layouts.from_plain(part) if part else None for part in plain)
+            observation_layout, action_layout = (
+                _layouts.from_plain(part) if part else None for part in plain
+            )
             if (
-                seen
+                observation_layout
                 and observation.type not in ("text", "parts")
-                and seen.features != math.prod(observation.shape)
+                and observation_layout.features != math.prod(observation.shape)
             ):
                 raise ValueError("they do not fit the observations")
-            if done and (math.prod(counts_of(done)) if action.count else done.width) != (
-                action.count or len(action.low)
-            ):
+            if action_layout and (
+                math.prod(counts_of(action_layout)) if action.count else action_layout.width
+            ) != (action.count or len(action.low)):
                 raise ValueError("they do not fit the actions")
-            return cls(observation, action, seen, done)
+            return cls(observation, action, observation_layout, action_layout)
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f"the file's Gymnasium spaces cannot be read: {error}") from error
 
@@ -176,12 +200,17 @@ class Spaces:
         observation = asdict(self.observation)
         goal = observation.pop("goal") or {"size": 0}
         if not self.observation.parts:
-            observation["parts"] = [asdict(one) for one in names_within(self.seen, self._channels)]
+            observation["parts"] = [
+                asdict(one) for one in names_within(self.observation_layout, self._channels)
+            ]
         return {"observation": observation, "action": asdict(self.action), "goal": goal}
 
     def note(self) -> str:
         """The layouts as JSON, for a file's metadata."""
-        layouts = [_layouts.to_plain(part) if part else None for part in (self.seen, self.done)]
+        layouts = [
+            _layouts.to_plain(part) if part else None
+            for part in (self.observation_layout, self.action_layout)
+        ]
         return json.dumps(layouts) if any(layouts) else ""
 
     def for_policy(self, description: dict[str, Any]) -> "Spaces":
@@ -192,25 +221,32 @@ class Spaces:
         return spaces
 
     def _paths_to_parts(self) -> list[tuple[PartSpace, tuple[str | int, ...], Layout]]:
-        if self.seen is None:
+        if self.observation_layout is None:
             return []
-        paths = {name: (keys, leaf) for name, keys, leaf in _layouts.named_leaves(self.seen)}
+        paths = {
+            name: (keys, leaf)
+            for name, keys, leaf in _layouts.named_leaves(self.observation_layout)
+        }
         if missing := [part.name for part in self.observation.parts if part.name not in paths]:
             raise InputError(f"the Gymnasium space has no part {missing[0]!r}")
         return [(part, *paths[part.name]) for part in self.observation.parts]
 
     def for_learning(self) -> "Spaces":
         """A policy's spaces, with the goal and the parts that its file leaves out."""
-        if self.seen and self.observation.parts:
-            whole = observation_space_of(self.seen, self.observation.vocabulary or None, None)
+        if self.observation_layout and self.observation.parts:
+            whole = observation_space_of(
+                self.observation_layout, self.observation.vocabulary or None, None
+            )
             known = {part.name: part for part in self.observation.parts}
-            parts = whole.parts or names_within(self.seen, None)
+            parts = whole.parts or names_within(self.observation_layout, None)
             whole = replace(whole, parts=tuple(known.get(part.name, part) for part in parts))
-            return Spaces(whole, self.action, self.seen, self.done)
-        goal = self.observation.goal or (goal_of(self.seen) if self.seen else None)
-        compact = self.seen is not None and is_compact(self.seen)
+            return Spaces(whole, self.action, self.observation_layout, self.action_layout)
+        goal = self.observation.goal or (
+            goal_of(self.observation_layout) if self.observation_layout else None
+        )
+        compact = self.observation_layout is not None and is_compact(self.observation_layout)
         observation = replace(self.observation, goal=goal, compact=compact)
-        return Spaces(observation, self.action, self.seen, self.done)
+        return Spaces(observation, self.action, self.observation_layout, self.action_layout)
 
     def with_masks(self) -> "Spaces":
         masked = copy.copy(self)
@@ -225,8 +261,13 @@ class Spaces:
         action = ActionSpace(low=self.action.low[own], high=self.action.high[own])
         if self.action.choices and self.action.choices[agent]:
             action = ActionSpace(self.action.choices[agent], masked=self.action.masked)
-        if isinstance(self.seen, Group) and isinstance(self.done, Group):
-            return Spaces(observation, action, self.seen.parts[agent], self.done.parts[agent])
+        if isinstance(self.observation_layout, Group) and isinstance(self.action_layout, Group):
+            return Spaces(
+                observation,
+                action,
+                self.observation_layout.parts[agent],
+                self.action_layout.parts[agent],
+            )
         return Spaces(observation, action)
 
     def encode(self, observation: Any, mask: Any = None, present: Any = None) -> tuple[Any, Any]:
@@ -236,14 +277,14 @@ class Spaces:
         """
         if not self._raw_observations:
             values = self._flatten(observation)
-            mask = _mask_within(self.seen, observation) if mask is None else mask
-            if self.action.choices and isinstance(self.done, Group):
+            mask = _mask_within(self.observation_layout, observation) if mask is None else mask
+            if self.action.choices and isinstance(self.action_layout, Group):
                 present, mask = (
                     observation if present is None else present,
                     {} if mask is None else mask,
                 )
                 return values, team_mask(
-                    self.done, self.action.choices, present, mask, values.shape[:-1]
+                    self.action_layout, self.action.choices, present, mask, values.shape[:-1]
                 )
             observation = values
         return observation, None if mask is None else self.encode_mask(mask)
@@ -251,16 +292,16 @@ class Spaces:
     def encode_mask(self, mask: Any) -> Any:
         if mask is None or self._raw_actions:
             return mask
-        if not isinstance(self.done, Choice | Group) or not self._counts:
+        if not isinstance(self.action_layout, Choice | Group) or not self._counts:
             raise InputError("continuous actions take no mask")
-        joint, *others = self.done.masks(mask)
+        joint, *others = self.action_layout.masks(mask)
         for other in others:
             joint = joint[..., :, None] & other[..., None, :]
             joint = joint.reshape(*joint.shape[:-2], -1)
         return joint
 
     def _flatten(self, observation: Any) -> Any:
-        layout = self.seen
+        layout = self.observation_layout
         if layout and self._by_name:
             return {
                 part.name: _shaped(leaf, _layouts.value_at(layout, keys, observation), part.shape)
@@ -272,17 +313,17 @@ class Spaces:
         return _shaped(layout, observation, self.observation.shape)
 
     def encode_action(self, action: Any) -> Any:
-        if self._raw_actions or not isinstance(self.done, Real | Choice | Group):
+        if self._raw_actions or not isinstance(self.action_layout, Real | Choice | Group):
             return action
-        row = self.done.pack(action)
+        row = self.action_layout.pack(action)
         return np.ravel_multi_index(tuple(row.T), self._counts) if self._counts else row
 
     def decode_action(self, action: Any) -> Any:
-        if self._raw_actions or not isinstance(self.done, Real | Choice | Group):
+        if self._raw_actions or not isinstance(self.action_layout, Real | Choice | Group):
             return action
         if self._counts:
             action = np.stack(np.unravel_index(action, self._counts), axis=-1)
-        return self.done.unpack(action)
+        return self.action_layout.unpack(action)
 
     def expect_state(self, *observations: Any) -> None:
         """Checks for a team's global state, which training needs and a policy does not."""

@@ -179,7 +179,7 @@ def train(
         if evaluation_env is None:
             bare_vector = makers and first.unwrapped is first
             evaluation_env = makers[0] if makers and bare_vector else env
-        examiner = instance_of(evaluation_env, closing)
+        evaluated = instance_of(evaluation_env, closing)
 
         judge = agent._spaces.judge
         lent = agent._spaces.observation.goal is not None and not judge.ready
@@ -188,23 +188,25 @@ def train(
             if is_maker(env) or makers:
                 closing.callback(judge.consult, None)
 
-        exam = _task(examiner, agent._spaces, seeds if examiner is first else None)
+        evaluation_task = _task(evaluated, agent._spaces, seeds if evaluated is first else None)
         if isinstance(tasks[0], Task):
             tasks[0].watch_training()
-        if isinstance(exam, Task):
-            exam.watch_scores()
-        closing.enter_context(sharing_statistics(first, examiner))
+        if isinstance(evaluation_task, Task):
+            evaluation_task.watch_scores()
+        closing.enter_context(sharing_statistics(first, evaluated))
         if seeds:
             closing.callback(seeds.take_back)
 
         row, final, policy, inexact = _core.train(
             agent._engine,
             tasks,
-            [exam],
+            [evaluation_task],
             defaults,
             settings,
             settings_of(
-                examiner if makers and not is_vector(examiner) else _as_learnt(first, agent._spaces)
+                evaluated
+                if makers and not is_vector(evaluated)
+                else _as_learnt(first, agent._spaces)
             ),
             os.fspath(folder) if folder is not None else None,
             resume,

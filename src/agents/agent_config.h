@@ -15,7 +15,7 @@
 
 namespace qflint {
 
-struct ActorCriticChoice : ActorCriticSettings {
+struct ActorCriticVariant : ActorCriticSettings {
   ActorCritic::Algorithm algorithm;
 };
 
@@ -24,7 +24,7 @@ inline bool is_soft(ActorCritic::Algorithm algorithm) {
   return algorithm == ActorCritic::Algorithm::sac || algorithm == ActorCritic::Algorithm::tqc;
 }
 
-using AgentSettings = std::variant<DqnSettings, ActorCriticChoice, PpoSettings, PqnSettings>;
+using AgentSettings = std::variant<DqnSettings, ActorCriticVariant, PpoSettings, PqnSettings>;
 
 /// The settings of an agent that learns from a replay buffer rather than from rollouts.
 template <class Settings>

@@ -218,7 +218,7 @@ Pqn Pqn::load(const std::filesystem::path& path, const LoadOptions& options) {
 ActorCritic ActorCritic::load(const std::filesystem::path& path, const LoadOptions& options,
                               std::optional<Algorithm> algorithm) {
   std::vector<std::string> kinds = {"maddpg", "ddpg", "td3", "sac", "tqc"};
-  if (algorithm) kinds = {agent_name(ActorCriticChoice{{}, *algorithm})};
+  if (algorithm) kinds = {agent_name(ActorCriticVariant{{}, *algorithm})};
   return std::move(static_cast<ActorCritic&>(*Checkpoint(path).load(options, kinds)));
 }
 

@@ -188,13 +188,13 @@ void Critics::clone(const Share& share, int first, int critics, kernels::Matrix 
   if (anchor_.size() > 0)
     device_.run(kernels::FollowSchedule{fading(plan_.settings.anchor), counts_, anchor_.data()});
   const kernels::Matrix taken = rows(0).from(plan_.team.observation_size + share.action_start);
-  device_.run(kernels::CloneActions{batch_.rows, batch_.replayed, share.action_size,
-                                    static_cast<float>(weight), policy_values(first),
-                                    critics * static_cast<int>(ascent_.size()),
-                                    is_soft(plan_.algorithm), policy, taken, grad, anchor_.data()});
+  device_.run(kernels::ContinuousCloningLoss{
+      batch_.rows, batch_.replayed, share.action_size, static_cast<float>(weight),
+      policy_values(first), critics * static_cast<int>(ascent_.size()), is_soft(plan_.algorithm),
+      policy, taken, grad, anchor_.data()});
 }
 
-void Critics::keep_real_steps(kernels::Matrix grad, int columns) {
+void Critics::mask_untrained_rows(kernels::Matrix grad, int columns) {
   if (const float* weights = batch_.step_weights()) {
     device_.run(kernels::WeighRows{batch_.rows, columns, grad, weights});
   }

@@ -66,7 +66,7 @@ class Critics {
              kernels::Matrix grad);
 
   /// Queues zeroing an actor's gradient in the rows that are not trained on, such as burn-in.
-  void keep_real_steps(kernels::Matrix grad, int columns);
+  void mask_untrained_rows(kernels::Matrix grad, int columns);
 
  private:
   [[nodiscard]] kernels::Matrix rows(int copy) const {

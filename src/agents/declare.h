@@ -12,7 +12,7 @@ Settings declare(PqnSettings& settings);
 
 /// Declares only the settings that this algorithm uses.
 Settings declare(ActorCriticSettings& settings, ActorCritic::Algorithm algorithm);
-inline Settings declare(ActorCriticChoice& choice) { return declare(choice, choice.algorithm); }
+inline Settings declare(ActorCriticVariant& choice) { return declare(choice, choice.algorithm); }
 
 /// Declares the table `sequence`, which has an effect only if one of the networks is recurrent.
 void declare_sequence(Settings& list, SequenceSettings& settings, bool from_replay,

@@ -86,7 +86,7 @@ class DqnAlgorithm final : public OffPolicyAlgorithm {
   }
 
   void clone_demonstrations() {
-    core_.device.run(kernels::CloneChoices{
+    core_.device.run(kernels::DiscreteCloningLoss{
         batch_.rows, batch_.replayed, plan_.policy.action.count,
         static_cast<float>(settings_.demonstrations.cloning), values(q_).floats(),
         batch_.masks.data(), batch_.choices(), !distributional_, values(q_).grad.data});

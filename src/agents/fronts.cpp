@@ -25,15 +25,15 @@ const DqnSettings& Dqn::settings() const {
 
 ActorCritic::ActorCritic(Algorithm algorithm, const ObservationSpace& observations,
                          const ActionSpace& actions, const ActorCriticSettings& settings)
-    : Agent(make_checked_learner({ActorCriticChoice{settings, algorithm}, observations, actions})) {
-}
+    : Agent(
+          make_checked_learner({ActorCriticVariant{settings, algorithm}, observations, actions})) {}
 
 ActorCritic::Algorithm ActorCritic::algorithm() const {
-  return std::get<ActorCriticChoice>(Learner::of(*this).config().settings).algorithm;
+  return std::get<ActorCriticVariant>(Learner::of(*this).config().settings).algorithm;
 }
 
 const ActorCriticSettings& ActorCritic::settings() const {
-  return std::get<ActorCriticChoice>(Learner::of(*this).config().settings);
+  return std::get<ActorCriticVariant>(Learner::of(*this).config().settings);
 }
 
 Ppo::Ppo(const ObservationSpace& observations, const ActionSpace& actions,

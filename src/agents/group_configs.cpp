@@ -32,7 +32,7 @@ std::vector<int> group_numbers(AgentConfig config) {
 /// The acting network's `inputs` setting, or null if there is no critic to see the global state.
 std::vector<std::string>* actor_inputs(AgentSettings& settings) {
   if (auto* ppo = std::get_if<PpoSettings>(&settings)) return &ppo->network.inputs;
-  auto* choice = std::get_if<ActorCriticChoice>(&settings);
+  auto* choice = std::get_if<ActorCriticVariant>(&settings);
   return choice != nullptr ? &choice->actor.inputs : nullptr;
 }
 

@@ -28,7 +28,7 @@ class MaddpgAlgorithm final : public ActorCriticAlgorithm {
     clone_demonstrations();
     if (plan_.settings.saturation_penalty > 0) penalise_saturation();
     leave_out_the_absent();
-    critics_.keep_real_steps(action_grads(), plan_.team.action_size);
+    critics_.mask_untrained_rows(action_grads(), plan_.team.action_size);
     online_.backward(rows_);
     if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();

@@ -31,7 +31,8 @@ class OffPolicyLoop::Recorded final : public Round {
     store_ = loop.core_.device.record(store);
 
     const auto [fewer, more] = loop.usual_updates();
-    const bool needs_host = postpones || loop.buffer_.has_judge() || loop.buffer_.ranks_newcomers();
+    const bool needs_host =
+        postpones || loop.buffer_.has_judge() || loop.buffer_.prioritises_new_transitions();
     for (const std::int64_t due : {std::int64_t{0}, fewer, more}) {
       if (whole_.contains(due) || due > max_burst || (due > 0 && needs_host)) continue;
       whole_[due] = loop.record_phases([&](int first) {
@@ -86,7 +87,7 @@ OffPolicyLoop::Cadence OffPolicyLoop::cadence_of(const AgentSettings& agent, Win
                    settings.demonstrations};
   };
   const auto* dqn = std::get_if<DqnSettings>(&agent);
-  Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticChoice>(agent));
+  Cadence cadence = dqn != nullptr ? read(*dqn) : read(std::get<ActorCriticVariant>(agent));
   cadence.buffer.window = window;
   const BufferSettings& buffer = cadence.buffer;
   const std::int64_t incomplete = buffer.frames.stack + buffer.replay.n_step - 1;
@@ -196,7 +197,7 @@ void OffPolicyLoop::launch(const Phased& recordings, std::int64_t updates) {
 
 void OffPolicyLoop::launch_updates(std::int64_t updates) {
   if (preparation_) preparation_->launch();
-  buffer_.rank_newcomers([this](int rows) { algorithm_->td_errors(rows); });
+  buffer_.prioritise_new_transitions([this](int rows) { algorithm_->td_errors(rows); });
   for (const auto& [length, burst] : bursts_) {
     for (; updates >= length; updates -= length) {
       if (selection_) {

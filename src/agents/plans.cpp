@@ -175,8 +175,8 @@ NetworkCost DqnPlan::network_cost() const {
 }
 
 ActorCriticPlan::ActorCriticPlan(const AgentConfig& config)
-    : ActorCriticPlan(std::get<ActorCriticChoice>(config.settings).algorithm, config.observations,
-                      config.actions, std::get<ActorCriticChoice>(config.settings)) {}
+    : ActorCriticPlan(std::get<ActorCriticVariant>(config.settings).algorithm, config.observations,
+                      config.actions, std::get<ActorCriticVariant>(config.settings)) {}
 
 ActorCriticPlan::ActorCriticPlan(ActorCritic::Algorithm chosen, const ObservationSpace& given,
                                  const ActionSpace& actions, ActorCriticSettings wanted)
@@ -308,7 +308,7 @@ std::map<std::string, Network> networks_of(const AgentConfig& config) {
     }
     return all;
   }
-  if (const auto* choice = std::get_if<ActorCriticChoice>(&settings)) {
+  if (const auto* choice = std::get_if<ActorCriticVariant>(&settings)) {
     const ActorCriticPlan plan(choice->algorithm, observations, actions, *choice);
     return {{"actor", plan.actors}, {"critic", plan.critics.network}};
   }

@@ -52,7 +52,7 @@ struct ActorCriticPlan {
   explicit ActorCriticPlan(const AgentConfig& config);
 
   [[nodiscard]] AgentConfig config() const {
-    return {ActorCriticChoice{settings, algorithm}, observations, policy.action};
+    return {ActorCriticVariant{settings, algorithm}, observations, policy.action};
   }
   [[nodiscard]] NetworkCost network_cost() const;
 

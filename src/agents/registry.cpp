@@ -14,7 +14,7 @@ std::unique_ptr<Agent> front(const AgentConfig& config) {
 }
 
 std::unique_ptr<Agent> actor_critic(const AgentConfig& config) {
-  const auto& choice = std::get<ActorCriticChoice>(config.settings);
+  const auto& choice = std::get<ActorCriticVariant>(config.settings);
   return std::make_unique<ActorCritic>(choice.algorithm, config.observations, config.actions,
                                        choice);
 }
@@ -25,11 +25,11 @@ std::span<const AlgorithmEntry> algorithms() {
   using enum ActorCritic::Algorithm;
   static const std::vector<AlgorithmEntry> entries = {
       {"dqn", DqnSettings{}, make_dqn, front<Dqn, DqnSettings>},
-      {"maddpg", ActorCriticChoice{{}, maddpg}, make_maddpg, actor_critic},
-      {"ddpg", ActorCriticChoice{{}, ddpg}, make_maddpg, actor_critic},
-      {"td3", ActorCriticChoice{{}, td3}, make_maddpg, actor_critic},
-      {"sac", ActorCriticChoice{{}, sac}, make_sac, actor_critic},
-      {"tqc", ActorCriticChoice{{}, tqc}, make_sac, actor_critic},
+      {"maddpg", ActorCriticVariant{{}, maddpg}, make_maddpg, actor_critic},
+      {"ddpg", ActorCriticVariant{{}, ddpg}, make_maddpg, actor_critic},
+      {"td3", ActorCriticVariant{{}, td3}, make_maddpg, actor_critic},
+      {"sac", ActorCriticVariant{{}, sac}, make_sac, actor_critic},
+      {"tqc", ActorCriticVariant{{}, tqc}, make_sac, actor_critic},
       {"ppo", PpoSettings{}, make_ppo, front<Ppo, PpoSettings>},
       {"pqn", PqnSettings{}, make_pqn, front<Pqn, PqnSettings>},
   };
@@ -38,7 +38,7 @@ std::span<const AlgorithmEntry> algorithms() {
 
 const AlgorithmEntry& algorithm_of(const AgentSettings& settings) {
   const auto kind = [](const AgentSettings& some) {
-    const auto* choice = std::get_if<ActorCriticChoice>(&some);
+    const auto* choice = std::get_if<ActorCriticVariant>(&some);
     return std::pair(some.index(), choice != nullptr ? static_cast<int>(choice->algorithm) : 0);
   };
   const auto entry = std::ranges::find(

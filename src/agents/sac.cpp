@@ -50,7 +50,7 @@ class SacAlgorithm final : public ActorCriticAlgorithm {
                                   .weights = batch_.step_weights()});
     critics_.clone(plan_.team.shares[0], 0, plan_.critic_shape.twins, head_view_.values,
                    head_view_.grad);
-    critics_.keep_real_steps(head_view_.grad, 2 * size_);
+    critics_.mask_untrained_rows(head_view_.grad, 2 * size_);
     on_observations_.backward(rows_);
     if (plan_.delay > 1) device_.run(kernels::Tick{actor_steps_.data()});
     actors_.apply_gradients();

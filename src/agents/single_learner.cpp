@@ -43,7 +43,7 @@ SingleLearner::SingleLearner(std::unique_ptr<AgentCore> core, std::unique_ptr<Lo
 
 void SingleLearner::act(std::span<const Observation> observations, std::span<Action> actions,
                         Exploration exploration) {
-  expect_whole();
+  require_fully_loaded();
   expect_one_each(observations.size(), "observations");
   expect_one_each(actions.size(), "actions");
   for (const Observation& observation : observations) recorder_.check(observation);
@@ -89,7 +89,7 @@ void SingleLearner::step(std::span<const Transition> transitions, const Lap& lap
 }
 
 void SingleLearner::check(std::span<const Transition> transitions) const {
-  expect_whole();
+  require_fully_loaded();
   expect_one_each(transitions.size(), "transitions");
   for (int i = 0; i < environments(); ++i) {
     if (transitions[i].skipped) continue;
@@ -159,13 +159,13 @@ void SingleLearner::watch(int environment, const Transition& transition) {
 }
 
 void SingleLearner::learn(std::int64_t updates) {
-  expect_whole();
+  require_fully_loaded();
   loop_->learn(updates);
   compare_with_ranks(false);
 }
 
 void SingleLearner::add_demonstrations(std::span<const Transition> transitions) {
-  expect_whole();
+  require_fully_loaded();
   Ranks* ranks = config().ranks();
   require(
       ranks == nullptr || ranks->first_to_differ("demonstrations", std::ssize(transitions)) == 0,
@@ -173,14 +173,25 @@ void SingleLearner::add_demonstrations(std::span<const Transition> transitions) 
   loop_->add_demonstrations(transitions);
 }
 
+void SingleLearner::update_target(float tau) {
+  require_fully_loaded();
+  loop_->update_target(tau);
+}
+
+Policy SingleLearner::policy() {
+  require_fully_loaded();
+  return algorithm().policy();
+}
+
 void SingleLearner::set_weights(const Policy& policy) {
+  require_fully_loaded();
   loop_->catch_up();
   algorithm().set_weights(policy);
 }
 
 int SingleLearner::lend(std::span<const float> latest, std::span<std::uint8_t> flags,
                         std::function<void()> recall) {
-  expect_whole();
+  require_fully_loaded();
   this->recall();
   loop_->catch_up();
   int cut = 0;
@@ -236,7 +247,7 @@ Statistics SingleLearner::stats() {
 }
 
 bool SingleLearner::visit(const Archive& archive, bool with_replay) {
-  expect_whole();
+  require_fully_loaded();
   recall();
   half_loaded_ = archive.loading();
   visit_counts(archive.in("counts"), counts_);
@@ -277,7 +288,7 @@ std::optional<Warning> SingleLearner::warning_of_rivals() const {
   return warning_of_rival(*rival, algorithm().cure_for_rivals());
 }
 
-void SingleLearner::expect_whole() const {
+void SingleLearner::require_fully_loaded() const {
   require(!half_loaded_, "this agent holds part of a checkpoint that was refused: make a new one");
 }
 

@@ -33,8 +33,8 @@ class SingleLearner final : public Learner {
   void step(std::span<const Transition> transitions, const Lap& lap) override;
   void learn(std::int64_t updates) override;
   void add_demonstrations(std::span<const Transition> transitions) override;
-  void update_target(float tau) override { loop_->update_target(tau); }
-  [[nodiscard]] Policy policy() override { return algorithm().policy(); }
+  void update_target(float tau) override;
+  [[nodiscard]] Policy policy() override;
   void set_weights(const Policy& policy) override;
   [[nodiscard]] Statistics stats() override;
   [[nodiscard]] std::map<std::string, double> diagnostics() const override {
@@ -81,7 +81,7 @@ class SingleLearner final : public Learner {
   /// the last was never reported as ended, it must not inherit that episode's noise.
   void notice_restarts(std::span<const Observation> observations);
 
-  void expect_whole() const;
+  void require_fully_loaded() const;
   [[nodiscard]] std::optional<Warning> warning_of_rivals() const;
 
   std::unique_ptr<AgentCore> core_;

@@ -33,8 +33,8 @@ bool accepts_values(const Space& space, const Observation& observation, Status& 
                        name(observation.type()));
   }
   if (space.type == ElementType::text) {
-    const std::size_t valid = valid_utf8_bytes(observation.message());
-    return valid == observation.message().size() ||
+    const std::size_t valid = valid_utf8_bytes(observation.text());
+    return valid == observation.text().size() ||
            status.fail(code, "the observation is not valid UTF-8 at byte {}", valid);
   }
   const std::span<const int> shape = observation.shape();

@@ -1,6 +1,6 @@
 #include "core/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -43,20 +43,15 @@ std::string format_bytes(double bytes) {
 }
 
 std::string join(std::span<const std::string> items, std::string_view separator) {
-  std::string joined;
-  for (const std::string& item : items)
-    joined.append(&item == items.data() ? "" : separator) += item;
-  return joined;
+  return fmt::format("{}", fmt::join(items, separator));
 }
 
 std::string format_shape(std::span<const int> shape) {
-  return format_shape(std::vector<std::int64_t>(shape.begin(), shape.end()));
+  return fmt::format("{}", fmt::join(shape, "x"));
 }
 
 std::string format_shape(std::span<const std::int64_t> shape) {
-  std::string text;
-  for (const std::int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : "x", size);
-  return text;
+  return fmt::format("{}", fmt::join(shape, "x"));
 }
 
 std::string format_choices(std::span<const std::string> choices) {

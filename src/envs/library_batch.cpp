@@ -103,10 +103,17 @@ Observation LibraryBatch::observation(int index) const {
                          : values.with_mask(masks().subspan(index * mask_size_, mask_size_));
 }
 
+float LibraryBatch::mean_reward(int index) const {
+  float mean = 0;
+  for (const float own : rewards().subspan(index * agents_, agents_))
+    mean += own / static_cast<float>(agents_);
+  return mean;
+}
+
 Step LibraryBatch::outcome(int index) const {
   const std::span<const float> own = rewards().subspan(index * agents_, agents_);
   Step step = {.observation = observation(index),
-               .reward = own[0],
+               .reward = mean_reward(index),
                .terminated = terminated()[index] != 0,
                .truncated = truncated()[index] != 0};
   if (agents_ > 1) step.rewards = own;

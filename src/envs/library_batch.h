@@ -25,6 +25,7 @@ class LibraryBatch {
   void step(std::span<const Action> actions);
 
   [[nodiscard]] Observation observation(int index) const;
+  [[nodiscard]] float mean_reward(int index) const;  ///< Over its agents.
   [[nodiscard]] Step outcome(int index) const;
 
   /// Every environment's observation, end to end.

@@ -72,6 +72,7 @@ class LibraryVector final : public VectorEnv {
       std::ranges::copy(batch_.rewards(), step.rewards.begin());
     } else {
       step.agent_rewards.assign(batch_.rewards().begin(), batch_.rewards().end());
+      for (int i = 0; i < size(); ++i) step.rewards[i] = batch_.mean_reward(i);
     }
     if (batch_.spaces().observations.goal) {
       std::ranges::transform(batch_.succeeded(), step.successes.begin(),

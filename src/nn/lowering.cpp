@@ -208,12 +208,12 @@ class Lowering {
     const bool accumulates = has_grad_[owner];
     has_grad_[owner] = true;
 
-    const bool unfuses = traits_of(stage.layer).unfuses;
+    const bool fuses_input_grad = traits_of(stage.layer).fuses_input_grad;
     input.grad = accumulates ? take(value.grad_count) : value.grad;
     input.grad_begin = column + value.grad_begin;
     input.grad_count = value.grad_count;
-    input.activation = unfuses ? value.activation : Activation::identity;
-    const Activation left = unfuses ? Activation::identity : value.activation;
+    input.activation = fuses_input_grad ? value.activation : Activation::identity;
+    const Activation left = fuses_input_grad ? Activation::identity : value.activation;
     if (!accumulates && left == Activation::identity) return;
     stage.sums.push_back({left, 0, value.grad_count, value.matrix().from(value.grad_begin),
                           input.grad, value.grad, accumulates});

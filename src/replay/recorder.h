@@ -53,8 +53,6 @@ class Recorder {
   /// Call this after the store has been cleared.
   void forget_episodes();
 
-  [[nodiscard]] const Frames& frames() const { return frames_; }
-
   /// The frame stack for an observation, including the preceding frames if those were added. It is
   /// valid until the next call.
   std::span<const std::byte> stack_at(int environment, const Observation& observation);

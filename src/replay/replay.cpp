@@ -98,7 +98,7 @@ struct Replay::State {
   void commit() {
     counters.publish();
     buffer.prepare();
-    buffer.rank_newcomers([this](int rows) {
+    buffer.prioritise_new_transitions([this](int rows) {
       const std::span<float> td_errors = std::span(first_td_errors).first(rows);
       download_batch(rows, newcomers);
       options.td_errors(newcomers, td_errors);

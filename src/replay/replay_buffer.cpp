@@ -170,7 +170,7 @@ double ReplayBuffer::bytes_for(std::int64_t steps) const {
          demonstrations_.bytes();
 }
 
-void ReplayBuffer::rank_newcomers(const std::function<void(int rows)>& td_errors) {
+void ReplayBuffer::prioritise_new_transitions(const std::function<void(int rows)>& td_errors) {
   if (!first_priority_is_td_error_) return;
   sampler_.list_newcomers(newcomers_);
   for (std::span<const std::int32_t> rest = newcomers_; !rest.empty();) {

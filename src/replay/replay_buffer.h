@@ -39,11 +39,11 @@ struct BufferSettings {
 /// A replay buffer on a device: the store, its sampler, any demonstrations, and the batch that they
 /// fill. Its methods are called in this order:
 ///
-///   store() ...   prepare()   rank_newcomers()   and then for each update:
+///   store() ...   prepare()   prioritise_new_transitions()   and then for each update:
 ///   select()   judge_goals()   gather()   [the algorithm writes td_errors]   update_priorities()
 ///
-/// `rank_newcomers` and `judge_goals` run on the host, and do nothing unless a setting needs them.
-/// The rest only queue work, and so can be recorded.
+/// `prioritise_new_transitions` and `judge_goals` run on the host, and do nothing unless a setting
+/// needs them. The rest only queue work, and so can be recorded.
 class ReplayBuffer {
  public:
   /// Refuses settings that do not suit the spaces, and a buffer that would not fit in memory.
@@ -81,8 +81,8 @@ class ReplayBuffer {
 
   /// If first priorities are TD errors, this gathers new transitions into the batch, has
   /// `td_errors(rows)` write their errors, and sets their priorities from those.
-  void rank_newcomers(const std::function<void(int rows)>& td_errors);
-  [[nodiscard]] bool ranks_newcomers() const { return first_priority_is_td_error_; }
+  void prioritise_new_transitions(const std::function<void(int rows)>& td_errors);
+  [[nodiscard]] bool prioritises_new_transitions() const { return first_priority_is_td_error_; }
 
   void select();
   void gather();

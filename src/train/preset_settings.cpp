@@ -27,7 +27,7 @@ PqnSettings PresetSettings::pqn() const { return settings_of<PqnSettings>(*confi
 
 ActorCriticSettings PresetSettings::actor_critic() const {
   return static_cast<const ActorCriticSettings&>(
-      settings_of<ActorCriticChoice>(*config_, "an actor-critic"));
+      settings_of<ActorCriticVariant>(*config_, "an actor-critic"));
 }
 
 std::unique_ptr<Agent> PresetSettings::make_agent(const ObservationSpace& observations,

@@ -122,11 +122,11 @@ TrainResult Trainer::run(const Listeners& listeners) {
 /// Ensures that the final and the best policies have scores, and reports the final warnings.
 void Trainer::close() {
   Progress& progress = state_.progress;
-  sound_statistics();
+  checked_statistics();
   learner_->compare_with_ranks(true);
   if (evaluated_steps_ != progress.counts.steps) evaluate_and_keep_best();
   if (!progress.best) {
-    state_.best_policy = sound_policy();
+    state_.best_policy = checked_policy();
     progress.best = unfinished_score_;
     folder_.save_best(*state_.best_policy);
     warn(Warning{"unfinished_evaluation",
@@ -147,7 +147,7 @@ bool Trainer::tick(double now) {
   reported_seconds_ = now;
   state_.progress.seconds = seconds();
   folder_.confirm();
-  if (listeners_.report && collector_->runs_ahead()) sound_statistics();
+  if (listeners_.report && collector_->runs_ahead()) checked_statistics();
   pass_on_warnings();
   if (listeners_.report && !listeners_.report(state_.progress)) stopped_seconds_ = seconds();
   return !stopped_seconds_;
@@ -185,8 +185,8 @@ void Trainer::load_checkpoint() {
 
 void Trainer::save_checkpoint() {
   if (settings_.folder.empty() || saved_steps_ == state_.progress.counts.steps) return;
-  sound_statistics();
-  const Policy policy = sound_policy();
+  checked_statistics();
+  const Policy policy = checked_policy();
   CollectorState collected = collector_->save_state();
   const auto pinned = folder_.pin();
   folder_.sync();
@@ -208,7 +208,7 @@ bool Trainer::checkpoint_due() const {
 
 /// Makes the other files agree with the checkpoint.
 void Trainer::open_folder() {
-  latest_sound_policy_ = sound_policy();
+  latest_sound_policy_ = checked_policy();
   first_counts_ = agent_.counts();
   first_weights_ = model_of(*latest_sound_policy_)->block();
   save_checkpoint();
@@ -252,8 +252,8 @@ void Trainer::step() {
   try {
     collector_->step(*learner_, {});
   } catch (const InputError& error) {
-    sound_statistics();  // A diverged actor's actions are refused, so check for divergence first.
-    sound_policy();
+    checked_statistics();  // A diverged actor's actions are refused, so check for divergence first.
+    checked_policy();
     refuse("after step {}: {}", progress.counts.steps, error.what());
   }
   progress.counts = learner_->first().core().counters.on_host;
@@ -263,7 +263,7 @@ void Trainer::step() {
   if (collector_->runs_ahead()
           ? settings_.log_every == 0
           : progress.counts.updates >= latest_sound_.updates + updates_between_checks) {
-    sound_statistics();
+    checked_statistics();
   }
 }
 
@@ -275,7 +275,7 @@ std::optional<Metrics> Trainer::settle(bool closing) {
                                                : counts.episodes > state_.settled.episodes;
   std::optional<Metrics> row;
   if (evaluation_due || log_due) row = log(evaluation_due);
-  if (due(settings_.snapshots.every)) folder_.save_snapshot(sound_policy(), counts.steps);
+  if (due(settings_.snapshots.every)) folder_.save_snapshot(checked_policy(), counts.steps);
   const bool knows_episodes = row || settings_.log_every == 0;
   state_.settled = {counts.steps, counts.updates,
                     knows_episodes ? counts.episodes : state_.settled.episodes};
@@ -289,7 +289,7 @@ bool Trainer::due(std::int64_t every) const {
 /// The evaluation runs first and changes no running sums, so a checkpoint can be saved during it.
 Metrics Trainer::log(bool with_evaluation) {
   const Counts& counts = state_.progress.counts;
-  const Statistics statistics = sound_statistics();
+  const Statistics statistics = checked_statistics();
   Metrics row = {counts, seconds(), {}, {}, {}, agent_.exploration(), {}, agent_.diagnostics()};
   if (with_evaluation) row.evaluation = evaluate_and_keep_best();
   row.training = collector_->take_score();
@@ -303,7 +303,7 @@ Metrics Trainer::log(bool with_evaluation) {
   state_.logged_updates = counts.updates;
   state_.logged_loss_sum = statistics.loss_sum;
   if (row.training) state_.progress.training = row.training;
-  if (!state_.best_policy && !settings_.folder.empty()) latest_sound_policy_ = sound_policy();
+  if (!state_.best_policy && !settings_.folder.empty()) latest_sound_policy_ = checked_policy();
   folder_.write(row);
   return row;
 }
@@ -324,7 +324,7 @@ std::optional<Score> Trainer::evaluate_and_keep_best() {
   }
   state_.best_episodes = evaluation_episodes();
 
-  Policy policy = sound_policy();
+  Policy policy = checked_policy();
   std::optional<Score> score = shared_score_of(policy);
   if (!score) return {};
   evaluated_steps_ = state_.progress.counts.steps;
@@ -362,7 +362,7 @@ std::optional<Score> Trainer::score_of(const Policy& policy) {
   return {};
 }
 
-Statistics Trainer::sound_statistics() {
+Statistics Trainer::checked_statistics() {
   follow_agent();
   collector_->check();
   state_.progress.counts = agent_.counts();
@@ -375,7 +375,7 @@ Statistics Trainer::sound_statistics() {
   return statistics;
 }
 
-Policy Trainer::sound_policy() {
+Policy Trainer::checked_policy() {
   Policy policy = agent_.policy();
   if (model_of(policy)->finite()) return policy;
   for (const Tensor& tensor : model_of(policy)->tensors()) {

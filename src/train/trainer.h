@@ -98,8 +98,8 @@ class Trainer {
   void warn_of_still_weights();
 
   /// These two throw if the run has diverged. The first also brings the counts up to date.
-  Statistics sound_statistics();
-  Policy sound_policy();
+  Statistics checked_statistics();
+  Policy checked_policy();
   [[noreturn]] void diverged(std::string_view cause);
 
   [[nodiscard]] double seconds() const;

@@ -159,7 +159,7 @@ TEST_P(NewerUpdates, AgreeWithTheCpuForEnsembles) {
                                           .tqc = {5, 1},
                                           .ensemble = {4, algorithm == tqc ? 0 : 2}};
     EXPECT_NO_THROW(check_against_cpu(
-        {ActorCriticChoice{settings, algorithm}, {{3}}, {.low = {-1, 0}, .high = {1, 2}}}));
+        {ActorCriticVariant{settings, algorithm}, {{3}}, {.low = {-1, 0}, .high = {1, 2}}}));
   }
 }
 

@@ -66,6 +66,7 @@ TEST(LibraryEnv, CarriesBytesMasksAndATeamsRewards) {
   LibraryCounters team("team");
   team.advance(std::array{5.0F, 4.0F});
   EXPECT_EQ(team.step.agent_rewards, (std::vector<float>{1, 4, 1, 4, 1, 4}));
+  EXPECT_EQ(team.step.rewards, std::vector<float>(3, 2.5F));
 }
 
 TEST(LibraryEnv, NamesWhatIsWrongWithALibrary) {

@@ -230,6 +230,8 @@ TEST_F(Resume, DisablesAnAgentThatTookInPartOfABadCheckpoint) {
   SmallRun run("dqn_cartpole");
   EXPECT_REFUSED(run.train_in(folder), "replay.actions");
   EXPECT_REFUSED(run.agent->learn(), "make a new one");
+  EXPECT_REFUSED((void)run.agent->policy(), "make a new one");
+  EXPECT_REFUSED(run.agent->update_target(1), "make a new one");
   EXPECT_REFUSED(run.train_in(folder), "make a new one");
 }
 

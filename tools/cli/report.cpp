@@ -57,11 +57,7 @@ void remark(const std::string& text) { tell("Note: {}\n", printable(text)); }
 
 void print_warning(const Warning& warning) { tell("Warning: {}.\n", printable(warning.message)); }
 
-std::string with_commas(std::int64_t number) {
-  std::string text = std::to_string(number);
-  for (auto end = std::ssize(text) - 3; end > 0; end -= 3) text.insert(end, 1, ',');
-  return text;
-}
+std::string with_commas(std::int64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 std::filesystem::path policy_path(const std::string& folder_or_file) {
   std::error_code unreachable;

@@ -217,9 +217,9 @@ def _ways(module: Any, spaces: Spaces) -> Iterator[tuple[Any, Forward, bool]]:
     if spaces.observation.type != "parts":
         for form in forms if len(spaces.observation.shape) > 1 else plain[::-1]:
             yield partial(whole, form), lambda batches, *state: module(batches[""], *state), False
-    if isinstance(spaces.seen, Group) or spaces.observation.type == "parts":
+    if isinstance(spaces.observation_layout, Group) or spaces.observation.type == "parts":
         apart = convolves and spaces.observation.type != "parts"
-        for forward in _ways_to_pass_parts(module, spaces.seen):
+        for forward in _ways_to_pass_parts(module, spaces.observation_layout):
             for form in forms:
                 yield partial(parts, form), forward, apart
 

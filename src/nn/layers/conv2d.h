@@ -10,7 +10,7 @@ struct Conv2d : Kind {
                                     .listed = true,
                                     .needs_image = true,
                                     .fuses = true,
-                                    .unfuses = true,
+                                    .fuses_input_grad = true,
                                     .int8 = true};
 
   Convolution settings = {};

@@ -11,7 +11,7 @@ struct Dense : Kind {
                                     .listed = true,
                                     .strided = true,
                                     .fuses = true,
-                                    .unfuses = true,
+                                    .fuses_input_grad = true,
                                     .int8 = true};
 
   int units = 0;

@@ -37,8 +37,9 @@ struct Traits {
   bool needs_image = false;  ///< Whether its input must be an image.
   bool strided = false;      ///< Whether its operands may be column slices of wider matrices.
   bool fuses = false;        ///< Whether it can apply the activation that follows it.
-  bool unfuses = false;      ///< Whether it can backpropagate through the activation before it.
-  bool int8 = false;         ///< Whether an int8 policy quantises its weights.
+  bool fuses_input_grad =
+      false;          ///< Whether it can backpropagate through the activation before it.
+  bool int8 = false;  ///< Whether an int8 policy quantises its weights.
 };
 
 /// A layer's input or output in device memory, with its grad.

@@ -42,7 +42,7 @@ void play_randomly(Env& env, std::int64_t steps, Add add) {
 template <class Visit>
 auto with_replay(AgentSettings& agent, const Visit& visit) {
   if (auto* settings = std::get_if<DqnSettings>(&agent)) return visit(*settings);
-  auto* settings = std::get_if<ActorCriticChoice>(&agent);
+  auto* settings = std::get_if<ActorCriticVariant>(&agent);
   require(settings != nullptr, "{} has no replay, so time it with `bench train`",
           agent_name(agent));
   return visit(*settings);

@@ -41,7 +41,7 @@ double count(const PqnSettings& settings, const Env& env) {
   return train(plan.network) * plan.rollout.size() / plan.rollout.minibatches;
 }
 
-double count(const ActorCriticChoice& settings, const Env& env) {
+double count(const ActorCriticVariant& settings, const Env& env) {
   const ActorCriticPlan plan(settings.algorithm, env.observation_space(), env.action_space(),
                              settings);
   const Network& critics = plan.critics.network;

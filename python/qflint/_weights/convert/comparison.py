@@ -44,7 +44,7 @@ def _bounds(space: Any) -> list[Array]:
 
 
 def _choose_one_hot(observation: Observation, values: Array, random: np.random.Generator) -> None:
-    layout = observation.spaces.seen
+    layout = observation.spaces.observation_layout
     parts = observation.parts() or {"": observation.whole()}
     for name, _, leaf in _layouts.named_leaves(layout) if layout else []:
         if isinstance(leaf, _layouts.Choice) and name in parts:
