@@ -1,6 +1,6 @@
 #include "core/text.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -42,16 +42,22 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.0f} TB", bytes);
 }
 
+// These loops stand in for fmt::join, which would add 25 kB to the policy library.
 std::string join(std::span<const std::string> items, std::string_view separator) {
-  return fmt::format("{}", fmt::join(items, separator));
+  std::string joined;
+  for (const std::string& item : items)
+    joined.append(&item == items.data() ? "" : separator) += item;
+  return joined;
 }
 
 std::string format_shape(std::span<const int> shape) {
-  return fmt::format("{}", fmt::join(shape, "x"));
+  return format_shape(std::vector<std::int64_t>(shape.begin(), shape.end()));
 }
 
 std::string format_shape(std::span<const std::int64_t> shape) {
-  return fmt::format("{}", fmt::join(shape, "x"));
+  std::string text;
+  for (const std::int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : "x", size);
+  return text;
 }
 
 std::string format_choices(std::span<const std::string> choices) {
