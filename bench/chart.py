@@ -16,7 +16,7 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
 
 
-def draw(title: str, bars: list[Bar]) -> str:
+def draw(title: str, bars: list[Bar], baseline: str) -> str:
     unit = LONGEST_BAR / max([1, *(bar.ratio for bar in bars)])
     bottom = TOP + PITCH * len(bars)
     parts = [
@@ -31,14 +31,14 @@ def draw(title: str, bars: list[Bar]) -> str:
         parts += [
             text(LEFT - 8, y + 15, bar.name, 'text-anchor="end"'),
             f'<rect x="{LEFT}" y="{y}" width="{length:.0f}" height="20" fill="{colour}"/>',
-            text(LEFT + length + 6, y + 15, f"{bar.ratio:.2f}", 'font-weight="bold"'),
+            text(LEFT + length + 6, y + 15, f"{bar.ratio:.3g}", 'font-weight="bold"'),
             text(LEFT + LONGEST_BAR + 56, y + 15, bar.remark, 'fill="#666"'),
         ]
     return "\n".join(
         [
             *parts,
             f'<path d="M{LEFT + unit:.0f} {TOP - 6}V{bottom}" stroke="#222" stroke-dasharray="4"/>',
-            text(LEFT + unit, bottom + 17, "the fastest peer", 'text-anchor="middle"'),
+            text(LEFT + unit, bottom + 17, baseline, 'text-anchor="middle"'),
             "</svg>\n",
         ]
     )

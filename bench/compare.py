@@ -87,7 +87,7 @@ def main() -> None:
     if options.chart:
         bars = [bar(name, result) for name, result in results.items() if any(result.floor)]
         title = "One whole update: qflint's speed, as a multiple of the fastest peer's"
-        options.chart.write_text(draw(title, bars), encoding="utf-8")
+        options.chart.write_text(draw(title, bars, "the fastest peer"), encoding="utf-8")
 
 
 if __name__ == "__main__":

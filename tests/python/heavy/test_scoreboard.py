@@ -1,0 +1,81 @@
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import qflint
+
+BENCH = Path(__file__).resolve().parents[3] / "bench"
+sys.path.insert(0, str(BENCH))
+
+import scoreboard  # noqa: E402
+import time_to_score  # noqa: E402
+
+
+def run(folder, *arguments):
+    command = [sys.executable, BENCH / "scoreboard.py", *arguments, "--folder", folder]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def cells_of(result):
+    assert result.returncode == 0, result.stderr
+    return [cell.strip() for cell in result.stdout.splitlines()[-1].strip("|").split("|")]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("row", scoreboard.ROWS, ids=lambda row: row.preset)
+def test_each_preset_trains_on_each_of_its_tasks(row):
+    for task in row.targets:
+        make = row.maker(task)
+        agent = row.agent(*qflint.spaces_of(make), preset=row.preset, device="cpu")
+        brief = {"episodes": 1, "max_steps": 5}
+        assert qflint.train(agent, make, steps=64, evaluation=brief).progress.steps == 64
+
+
+def test_the_protocols_are_the_published_ones():
+    rows = {row.preset: row for row in scoreboard.ROWS}
+    assert rows["atari-sticky"].maker("Pong")().ale.getFloat("repeat_action_probability") == 0.25
+    with pytest.warns(DeprecationWarning, match="out of date"):
+        assert rows["minatar-pqn"].maker("Freeway")().action_space.n == 6
+
+
+def test_a_row_carries_on_and_says_when_it_misses(tmp_path):
+    arguments = ("lunarlander-fast", "--seeds", "7", "8", "--episodes", "2", "--steps")
+    metrics = tmp_path / "lunarlander-fast/LunarLander/seed-8/metrics.csv"
+    assert cells_of(run(tmp_path, *arguments, "300"))[5] == "300"
+    start = metrics.read_text()
+    longer = cells_of(run(tmp_path, *arguments, "600"))
+    assert longer[5] == "600"
+    assert longer[2].endswith("(missed)")
+    assert metrics.read_text().startswith(start)
+    assert cells_of(run(tmp_path, *arguments, "600")) == longer
+
+
+def test_an_unknown_task_is_refused_before_any_training(tmp_path):
+    result = run(tmp_path, "mujoco-ppo", "Hopper", "Ant")
+    assert result.returncode == 2
+    assert "no task Ant" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_training_return_weights_rows_by_their_episodes():
+    rows = [("10", "-999"), ("100", "1"), ("100", ""), ("130", "5")]
+    metrics = [{"episodes": episodes, "return": value} for episodes, value in rows]
+    assert scoreboard.recent_return(metrics) == (90 * 1 + 30 * 5) / 120
+    assert scoreboard.recent_return([{"episodes": "0", "return": ""}]) is None
+
+
+@pytest.mark.parametrize("train", [time_to_score.train_in_qflint, time_to_score.train_in_sb3])
+def test_a_race_ends_at_the_first_check_that_reaches_the_goal(train, monkeypatch):
+    real_score, scores = time_to_score.score, iter([474, 475])
+
+    def score(act, name, seed):
+        assert 8 <= real_score(act, name, seed) <= 500
+        return next(scores)
+
+    monkeypatch.setattr(time_to_score, "score", score)
+    race = time_to_score.run(train, "CartPole-v1", 0)
+    assert race.steps == 2 * race.task.check_every
+    assert math.isfinite(race.seconds)
