@@ -84,6 +84,11 @@ def make_env(name: str, **settings: Any) -> Any:
         raise InputError(f"{name} needs the package {error.name}: pip install it") from error
     try:
         return gymnasium.make(identifier, **settings)
+    except gymnasium.error.NameNotFound as error:
+        hint = f" If a module registers it, the name is {GYMNASIUM}MODULE:{identifier}"
+        raise InputError(
+            f"cannot make {name}: {error}{'' if ':' in identifier else hint}"
+        ) from error
     except (gymnasium.error.Error, ModuleNotFoundError, TypeError, ValueError) as error:
         raise InputError(f"cannot make {name}: {error}") from error
 

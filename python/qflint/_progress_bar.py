@@ -8,8 +8,11 @@ from qflint._errors import InputError
 
 
 @contextmanager
-def showing_progress(start: int, total: int) -> Iterator[Callable[[Any], None]]:
-    """Yields a callback for `train`, which advances the bar to the steps of each row of metrics."""
+def showing_progress(start: int, total: int, resuming: bool) -> Iterator[Callable[[Any], None]]:
+    """Yields a callback for `train`, which advances the bar to the steps of each row of metrics.
+
+    A resumed run's steps are not known until its first row, so its speed is measured from there.
+    """
     try:
         from tqdm.auto import tqdm
     except ModuleNotFoundError as error:
@@ -21,9 +24,13 @@ def showing_progress(start: int, total: int) -> Iterator[Callable[[Any], None]]:
         returns: dict[str, float] = {}
 
         def show(row: Any) -> None:
+            nonlocal resuming
             scores = {"training": row.training, "evaluation": row.evaluation}
             returns.update({name: score.return_mean for name, score in scores.items() if score})
             bar.set_postfix(returns, refresh=False)
+            if resuming:
+                bar.initial = bar.n = bar.last_print_n = min(row.steps, bar.total)
+                resuming = False
             bar.update(min(row.steps, bar.total) - bar.n)
 
         yield show

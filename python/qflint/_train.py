@@ -168,7 +168,8 @@ def train(
 
     with ExitStack() as closing:
         if progress_bar:
-            bar = showing_progress(agent.counts().steps, _core.total_steps(defaults, settings))
+            total = _core.total_steps(defaults, settings)
+            bar = showing_progress(agent.counts().steps, total, resume)
             listeners.append(closing.enter_context(bar))
         first = instance_of(env, closing)
         tasks = _tasks(env, first, agent, closing)

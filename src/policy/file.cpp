@@ -75,6 +75,8 @@ std::vector<Tensor> take_quantised(Safetensors& file, const Network& network) {
 /// Removes and checks the format's keys, and returns the format version.
 int take_format(std::map<std::string, std::string>& metadata) {
   const std::string format = take(metadata, "format");
+  require(format != "qflint.checkpoint",
+          "it is a checkpoint. In Python, qflint.Agent.load(path).policy() gives its last policy");
   require(format == format_name, "its format is '{:.40}', not '{}'", format, format_name);
   return read_format_version(take(metadata, "format_version"), policy_format_version);
 }

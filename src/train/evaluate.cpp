@@ -22,6 +22,12 @@ std::int64_t check_play(const Policy& policy, const Environment& env, const Epis
           "the policy takes observations of shape {}, but the environment gives {}",
           format_shape(policy.observation_space().shape),
           format_shape(env.observation_space().shape));
+  const auto kind = [](const ActionSpace& space) {
+    return space.count > 0 ? "discrete" : "continuous";
+  };
+  require((policy.action_space().count > 0) == (env.action_space().count > 0),
+          "the policy's actions are {}, but the environment's are {}", kind(policy.action_space()),
+          kind(env.action_space()));
   require(policy.action_space().count == env.action_space().count,
           "the policy has {} actions, but the environment has {}", policy.action_space().count,
           env.action_space().count);

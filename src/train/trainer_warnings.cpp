@@ -55,11 +55,14 @@ void Trainer::warn_of_still_weights() {
     first_weights_ = std::vector<float>();  // They have moved, and need not be looked at again.
     return;
   }
+  const bool decayed = optimizer.decay_steps > 0 && optimizer.final_learning_rate == 0 &&
+                       first_counts_.steps >= optimizer.decay_steps;
   warn(Warning{"still_weights",
-               fmt::format("no weight of the policy has moved in {} updates. Raise the optimiser's "
-                           "learning_rate or max_gradient_norm, or bring observations and rewards "
-                           "nearer to 1",
-                           updates)});
+               fmt::format("no weight of the policy has moved in {} updates. {}", updates,
+                           decayed ? "The learning rate has decayed to 0: raise the optimiser's "
+                                     "decay_steps or final_learning_rate"
+                                   : "Raise the optimiser's learning_rate or max_gradient_norm, or "
+                                     "bring observations and rewards nearer to 1")});
 }
 
 }  // namespace qflint

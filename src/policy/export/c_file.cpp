@@ -5,6 +5,7 @@
 #include "policy/export/c_interface.h"
 #include "policy/export/c_layers.h"
 #include "policy/export/c_routines.h"
+#include "policy/export/flattening.h"
 
 namespace qflint {
 namespace {
@@ -26,12 +27,11 @@ CInterface give_actions(CSource& source, const ActionSpace& space) {
           std::string(c_interface::continuous_functions)};
 }
 
-/// Each note as a comment, in literals short enough for any compiler's lines.
-std::string comment_notes(const std::map<std::string, std::string>& notes) {
+/// The lines as a comment, in literals short enough for any compiler's lines.
+std::string comment_on(std::string_view title, const std::vector<std::string>& lines) {
   constexpr std::size_t piece = 72;
-  std::string code = notes.empty() ? "" : "\n// The policy's notes:\n";
-  for (const auto& [key, note] : notes) {
-    const std::string line = fmt::format("{}: {}", key, note);
+  std::string code = lines.empty() ? "" : fmt::format("\n// {}:\n", title);
+  for (const std::string& line : lines) {
     for (std::size_t at = 0; at < line.size(); at += piece) {
       code += fmt::format("// {}{}\n", at == 0 ? "" : "  ", c_string(line.substr(at, piece)));
     }
@@ -71,8 +71,11 @@ std::string to_c(const PolicyModel& model, const std::string& prefix, Footprint&
                                      {"arguments", input.arguments},
                                      {"outputs", actions.count + actions.low.size()},
                                      {"constants", source.constants}});
-  // The notes come last, so that nothing in them is replaced.
-  return with_prefix(code, prefix) + comment_notes(model.notes);
+  std::vector<std::string> notes;
+  for (const auto& [key, note] : model.notes) notes.push_back(fmt::format("{}: {}", key, note));
+  // The user's text comes last, so that nothing in it is replaced.
+  return with_prefix(code, prefix) + comment_on(flattening_title, describe_flattening(model)) +
+         comment_on("The policy's notes", notes);
 }
 
 }  // namespace qflint

@@ -85,7 +85,7 @@ const char* $_message($_status status) {
 )";
 
 inline constexpr std::string_view array_declarations = R"(
-// An observation is one array of <shape>, as the environment gives it.
+// An observation is one array of <shape>. If it was flattened, the end of this file says how.
 #define @_OBSERVATION_SIZE <size>
 )";
 

@@ -2,6 +2,8 @@
 
 #include "cli/policy/eval.h"
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/policy/screen.h"
 #include "cli/program.h"
@@ -19,6 +21,25 @@
 
 namespace qflint::cli {
 
+namespace {
+
+/// Whether the name loads a library or imports a module. That happens only if the user gives the
+/// name again, so doing so must not lose the environment's arguments.
+bool is_code(const std::string& name) {
+  return is_library({name}) || name.starts_with("pettingzoo:") ||
+         (name.starts_with("gym:") && std::ranges::count(name, ':') > 1);
+}
+
+/// A library may have moved, and "gym:ID" is what a script records for "gym:MODULE:ID".
+bool is_same_env(const std::string& given, const std::string& own) {
+  if (is_library({given})) return is_library({own});
+  const auto id = [](const std::string& name) { return name.substr(name.rfind(':')); };
+  return given == own ||
+         (given.starts_with("gym:") && own.starts_with("gym:") && id(given) == id(own));
+}
+
+}  // namespace
+
 EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy) {
   Value flags;
   apply_flags(arguments, flags);
@@ -28,17 +49,12 @@ EvalSettings read_eval_settings(const Arguments& arguments, const Policy& policy
   const Value* name = flags.find("env.name");
   require(name != nullptr || note != model->notes.end(),
           "the policy does not say what it was trained on; add --set env.name=NAME");
-  // A library or a PettingZoo module is loaded only if it is named again, and then keeps its
-  // arguments. A library may have moved.
   const std::string* given = name != nullptr ? name->as<std::string>() : nullptr;
-  const bool library = given != nullptr && is_library({*given});
-  const bool named_again = library || (given != nullptr && given->starts_with("pettingzoo:"));
-  if (name == nullptr || (named_again && note != model->notes.end())) {
+  if (note != model->notes.end() && (name == nullptr || (given != nullptr && is_code(*given)))) {
     const Value env = parse_json(note->second);
     const std::string* own =
         env.find("name") != nullptr ? env.find("name")->as<std::string>() : nullptr;
-    if (name == nullptr || (own != nullptr && (*own == *given || (library && is_library({*own})))))
-      document.put("env", env);
+    if (name == nullptr || (own != nullptr && is_same_env(*given, *own))) document.put("env", env);
   }
   override_settings(document, flags);
 

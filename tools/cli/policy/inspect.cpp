@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "io/toml.h"
 #include "os/path.h"
+#include "policy/export/flattening.h"
 #include "policy/model.h"
 
 namespace qflint::cli {
@@ -19,6 +20,7 @@ int inspect(const Arguments& arguments) {
   Value description = declare(settings).write();
   const auto parameters = static_cast<std::int64_t>(model.network.parameter_count());
   const std::vector<Tensor> tensors = model.tensors();
+  const std::vector<std::string> flattening = describe_flattening(model);
 
   if (arguments.json) {
     Value::Table shapes;
@@ -29,6 +31,9 @@ int inspect(const Arguments& arguments) {
     description.put("layers", list_layers(model.network));
     description.put("tensors", {shapes});
     description.put("notes", {notes});
+    Value::List lines;
+    for (const std::string& line : flattening) lines.push_back({line});
+    description.put("flattening", {lines});
     print_json(description);
     return 0;
   }
@@ -38,6 +43,8 @@ int inspect(const Arguments& arguments) {
     fmt::print("{:<22} {}\n", tensor.name, fmt::join(tensor.shape, " x "));
   for (const auto& [key, text] : model.notes)
     fmt::print("{:<23}{}\n", printable(key), printable(text));
+  if (!flattening.empty()) fmt::print("\n{}:\n", flattening_title);
+  for (const std::string& line : flattening) fmt::print("  {}\n", printable(line));
   fmt::print("\n{}", to_toml(description));
   return 0;
 }
