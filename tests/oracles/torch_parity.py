@@ -225,6 +225,20 @@ def image_scenarios() -> Iterator[tuple[str, Task, Table]]:
         dueling(layers(*nature, padding="same")),
     )
     yield (
+        "atari_sticky",
+        random_task([42, 42], 6),
+        merged(
+            pixels(layers((16, 4, 2), (32, 4, 2)), 256, 4),
+            {
+                "gamma": 0.98,
+                "batch_size": 8,
+                "network": {"dueling": True},
+                "optimizer": {"learning_rate": 3e-4, "epsilon": 1e-5, "max_gradient_norm": 10},
+                "replay": {"n_step": 5, "sampler": "proportional", "alpha": 0.5},
+            },
+        ),
+    )
+    yield (
         "channels_last",
         random_task([18, 15, 3], 3, longest=4),
         pixels(layers(*small), 9, 2),

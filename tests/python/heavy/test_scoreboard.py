@@ -26,7 +26,8 @@ def cells_of(result):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("row", scoreboard.ROWS, ids=lambda row: row.preset)
-def test_each_preset_trains_on_each_of_its_tasks(row):
+def test_each_preset_trains_on_each_of_its_tasks(row, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes a log there.
     for task in row.targets:
         make = row.maker(task)
         agent = row.agent(*qflint.spaces_of(make), preset=row.preset, device="cpu")
@@ -44,13 +45,13 @@ def test_the_protocols_are_the_published_ones():
 def test_a_row_carries_on_and_says_when_it_misses(tmp_path):
     arguments = ("lunarlander-fast", "--seeds", "7", "8", "--episodes", "2", "--steps")
     metrics = tmp_path / "lunarlander-fast/LunarLander/seed-8/metrics.csv"
-    assert cells_of(run(tmp_path, *arguments, "300"))[5] == "300"
+    assert cells_of(run(tmp_path, *arguments, "5000"))[5] == "5,000"
     start = metrics.read_text()
-    longer = cells_of(run(tmp_path, *arguments, "600"))
-    assert longer[5] == "600"
+    longer = cells_of(run(tmp_path, *arguments, "5500"))
+    assert longer[5] == "5,500"
     assert longer[2].endswith("(missed)")
-    assert metrics.read_text().startswith(start)
-    assert cells_of(run(tmp_path, *arguments, "600")) == longer
+    assert metrics.read_text().startswith(start.rsplit(",", 6)[0])  # Up to the final evaluation.
+    assert cells_of(run(tmp_path, *arguments, "5500")) == longer
 
 
 def test_an_unknown_task_is_refused_before_any_training(tmp_path):

@@ -51,7 +51,7 @@ def test_exported_c_and_inspect_show_them(command, tmp_path):
     policy = qflint.Sac(box, spaces.Dict({"a\\\n*/": box, "b": box})).policy()
     assert flattening(command, policy, tmp_path)[1] == 'action[2..3]: act["b"]'
     assert '  action[2..3]: act["b"]\n' in command("inspect", tmp_path / "policy").stdout
-    policy.export(tmp_path / "policy.c")
+    policy.export(tmp_path / "policy.c", format="c")
     _, comment = (tmp_path / "policy.c").read_text().split("are flattened:\n")
     assert "action[2..3]" in comment
     assert all(re.fullmatch(r'// +".*"|//.*:|', line) for line in comment.splitlines())

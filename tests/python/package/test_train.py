@@ -190,10 +190,15 @@ def test_a_progress_bar_is_shown_only_when_asked(capsys):
 def test_a_resumed_progress_bar_does_not_count_the_earlier_steps_as_its_own(tmp_path, monkeypatch):
     qflint.train(dqn("cartpole"), "cartpole", steps=200, folder=tmp_path, evaluation=BRIEF)
     advances = []
-    monkeypatch.setattr("tqdm.auto.tqdm.update", lambda bar, steps: advances.append(steps))
+
+    def update(bar, steps):
+        advances.append(steps)
+        bar.n += steps
+
+    monkeypatch.setattr("tqdm.auto.tqdm.update", update)
     more = {"steps": 400, "log_every": 100, "evaluation": BRIEF, "progress_bar": True}
     qflint.train(dqn("cartpole"), "cartpole", folder=tmp_path, resume=True, **more)
-    assert advances == [0, 100]
+    assert advances == [0, 100, 100]
 
 
 def test_a_progress_bar_without_tqdm_names_the_extra(monkeypatch):
