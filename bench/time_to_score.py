@@ -186,7 +186,7 @@ def main() -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
         if math.isfinite(ours + theirs):
             remark = f"to {goal} in {ours:.2g} s, against {theirs:.3g} s"
-            bars.append(chart.Bar(name.partition("-")[0], theirs / ours, remark))
+            bars.append(chart.Bar(name.partition("-")[0], round(theirs / ours), remark))
     if options.chart:
         title = "Time to a fixed score on one core: how many times as fast as Stable-Baselines3"
         options.chart.write_text(chart.draw(title, bars, "Stable-Baselines3"), encoding="utf-8")
