@@ -141,9 +141,13 @@ nb::object policy_draws(const Policy& policy) {
 }
 
 void export_to(const Policy& policy, const std::filesystem::path& path, const std::string& format,
-               const std::string& prefix) {
+               const std::string& prefix, const std::string& note) {
   require(format == "onnx" || format == "c", "the format is onnx or c, not '{:.40}'", format);
-  export_policy(policy, path, {format == "c" ? ExportFormat::c : ExportFormat::onnx, prefix});
+  if (format == "onnx") return export_policy(policy, path, {ExportFormat::onnx, prefix});
+  // A C file says how the spaces were flattened, which it reads from the note.
+  const auto noted = std::make_shared<PolicyModel>(*model_of(policy));
+  noted->notes = with_spaces_note(std::move(noted->notes), note);
+  export_policy(policy_of(noted), path, {ExportFormat::c, prefix});
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ class Policy(HasSpaces):
         prefix: str = "policy",
     ) -> None:
         """Exports to ONNX or C, to run without qflint. `prefix` starts every name in a C file."""
-        self._engine.export_to(path, format, prefix)
+        self._engine.export_to(path, format, prefix, self._spaces.note())
 
     def act(self, observation: Any, mask: Any = None) -> Any:
         """Returns the greedy action in the environment's format, or a batch of them for a batch.

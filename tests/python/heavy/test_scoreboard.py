@@ -45,12 +45,12 @@ def test_the_protocols_are_the_published_ones():
 def test_a_row_carries_on_and_says_when_it_misses(tmp_path):
     arguments = ("lunarlander-fast", "--seeds", "7", "8", "--episodes", "2", "--steps")
     metrics = tmp_path / "lunarlander-fast/LunarLander/seed-8/metrics.csv"
-    assert cells_of(run(tmp_path, *arguments, "5000"))[5] == "5,000"
-    start = metrics.read_text()
+    assert cells_of(run(tmp_path, *arguments, "5200"))[5] == "5,200"
+    logged = metrics.read_text().splitlines()[1]  # Its time would differ in a new run.
     longer = cells_of(run(tmp_path, *arguments, "5500"))
     assert longer[5] == "5,500"
     assert longer[2].endswith("(missed)")
-    assert metrics.read_text().startswith(start.rsplit(",", 6)[0])  # Up to the final evaluation.
+    assert metrics.read_text().splitlines()[1] == logged
     assert cells_of(run(tmp_path, *arguments, "5500")) == longer
 
 
