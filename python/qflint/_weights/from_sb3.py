@@ -35,7 +35,9 @@ class _Import:
         self.data, self.model, self.spaces = data, model, spaces
         self.observation = Observation(spaces, frames)
         self.is_dict = sb3_file.class_name(data["observation_space"][":type:"]) == "Dict"
-        leaves = _layouts.named_leaves(spaces.observation_layout) if spaces.observation_layout else []
+        leaves = (
+            _layouts.named_leaves(spaces.observation_layout) if spaces.observation_layout else []
+        )
         self.leaves = {name if self.is_dict else "": leaf for name, _, leaf in leaves}
         parts = self.observation.parts() if self.is_dict else {"": self.observation.whole()}
         self.given = {name: self._as_seen(name, part) for name, part in parts.items()}

@@ -80,7 +80,9 @@ class Observation:
                 for part, node in zip(described, self.inputs, strict=True)
             }
         if not described and isinstance(self.spaces.observation_layout, Group):
-            return {_layouts.named_leaves(self.spaces.observation_layout)[0][0]: self.whole(byte_scale)}
+            return {
+                _layouts.named_leaves(self.spaces.observation_layout)[0][0]: self.whole(byte_scale)
+            }
         rows = self.whole().stored.reshape(self.stack, -1)
         return {
             part["name"]: Part(
