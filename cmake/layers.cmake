@@ -48,6 +48,25 @@ function(qflint_compile_together target)
   endif()
 endfunction()
 
+# Gives some of a target's sources their own optimisation level in a release build. CMake would then
+# compile each of them alone, so this joins them into one unit itself.
+function(qflint_optimise target level)
+  if(QFLINT_SANITIZE)
+    return()
+  endif()
+  set(sources ${ARGN})
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
+    list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
+    list(JOIN sources "" includes)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${target}${level}.cpp)
+    file(GENERATE OUTPUT ${sources} CONTENT "${includes}")
+    target_sources(${target} PRIVATE ${sources})
+  endif()
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>
+                              SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # The static library qflint_<name>, from the sources in src/<name>.
 function(qflint_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCEPT")

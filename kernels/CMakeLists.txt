@@ -2,12 +2,7 @@
 add_library(qflint_device STATIC device.cpp footprint.cpp host.cpp processor.cpp)
 qflint_expose(qflint_device kernels)
 target_link_libraries(qflint_device PUBLIC qflint_core)
-if(NOT QFLINT_SANITIZE)  # The policy library is kept small. These take little of its time.
-  set_source_files_properties(host.cpp processor.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  set_source_files_properties(device.cpp eigen/dueling.cpp eigen/factored.cpp simd/amx.cpp simd/convolution.cpp
-                              simd/methods.cpp simd/patches.cpp simd/recurrent.cpp simd/staging.cpp simd/winograd.cpp
-                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-endif()
+qflint_compile_together(qflint_device)
 
 # What a policy needs to act on the CPU.
 set(forward_sources
@@ -39,14 +34,28 @@ qflint_compile_together(qflint_forward)
 qflint_compile_together(qflint_kernels)
 file(GLOB tuned_sources CONFIGURE_DEPENDS simd/*.cpp)
 set_source_files_properties(${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Instead they share a precompiled header, which is only valid for a source with the usual flags.
+target_precompile_headers(qflint_forward PRIVATE <algorithm> <atomic> <cmath> <functional> <memory> <string>
+                          <vector> <fmt/core.h> <kernels/device.h>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_precompile_headers(qflint_forward PRIVATE <immintrin.h>)
+endif()
+target_precompile_headers(qflint_kernels REUSE_FROM qflint_forward)
+
+# The policy library is kept small. These take little of its time.
+qflint_optimise(qflint_device -Os host.cpp processor.cpp)
+qflint_optimise(qflint_device -O2 device.cpp)
+qflint_optimise(qflint_forward -O2 eigen/dueling.cpp eigen/factored.cpp simd/amx.cpp simd/convolution.cpp
+                simd/methods.cpp simd/patches.cpp simd/recurrent.cpp simd/staging.cpp simd/winograd.cpp)
+
 # These flags give a task the same bits on every device, and let its conditionals be vectorised.
 set_source_files_properties(eigen/step_environments.cpp simd/step_environments.cpp PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
+                            SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 if(MINGW)  # With exceptions, GCC 12 crashes as it splits up a tile's vectors.
-  set_source_files_properties(simd/bf16.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+  set_source_files_properties(simd/bf16.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-exceptions)
 endif()
 if(QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented in full, one unrolled tile takes minutes to compile.
-  set_source_files_properties(simd/matmul.cpp PROPERTIES
+  set_source_files_properties(simd/matmul.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                               COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link,undefined)
 endif()
 

@@ -6,6 +6,10 @@
 
 namespace qflint::kernels {
 
+const char* name(const Operation& operation) {
+  return std::visit([](const auto& op) { return op.name; }, operation);
+}
+
 class Device::OperationList final : public Recording {
  public:
   OperationList(Device& device, std::vector<Operation> operations, std::shared_ptr<void> workspace)

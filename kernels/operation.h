@@ -90,8 +90,7 @@ using Operation = std::variant<
     GatherGoals, Gather, Unpack>;
 // clang-format on
 
-inline const char* name(const Operation& operation) {
-  return std::visit([](const auto& op) { return op.name; }, operation);
-}
+/// Not inline: a visit of so many alternatives would add a second to every file's compile time.
+const char* name(const Operation& operation);
 
 }  // namespace qflint::kernels

@@ -3,27 +3,29 @@ qflint_layer(core PUBLIC qflint_os fmt::fmt PRIVATE utf8proc)
 target_include_directories(qflint_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 qflint_layer(io EXCEPT io/gif.cpp io/toml.cpp PUBLIC qflint_core
              PRIVATE nlohmann_json::nlohmann_json qflint_xxhash qflint_protozero qflint_fast_float)
+qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)
+# So that a resized frame rounds to the same bytes on every machine, and in an export.
+target_compile_options(qflint_nn PRIVATE -ffp-contract=off)
+qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_forward)
+
 # The policy library is kept under 1 MB, and much of it runs once: it reads a file, checks it and
 # builds a network. That part is compiled for size, and the rest of core and io with -O2. It does
 # without fmt/format.h, whose templates would add 50 kB.
 if(NOT QFLINT_SANITIZE)
   target_compile_options(qflint_core PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_options(qflint_io PRIVATE $<$<CONFIG:Release>:-O2>)
-  set_source_files_properties(
-    core/declarations.cpp core/parts.cpp core/ranks.cpp core/setting.cpp core/text.cpp core/value.cpp
-    io/file.cpp io/json.cpp io/safetensors.cpp nn/architecture.cpp nn/frames.cpp nn/graph.cpp
-    nn/layer.cpp nn/layers/window.cpp nn/lowering.cpp nn/network.cpp nn/quantised_network.cpp
-    nn/settings.cpp nn/value_shape.cpp nn/weights.cpp
-    policy/channel.cpp policy/file.cpp policy/groups.cpp policy/model.cpp policy/team.cpp
-    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  set_source_files_properties(policy/c_interface.cpp policy/c_support.cpp policy/context.cpp
-                              policy/context_groups.cpp policy/policy.cpp
-                              PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
-qflint_layer(nn PUBLIC qflint_device qflint_io PRIVATE qflint_forward)
-# So that a resized frame rounds to the same bytes on every machine, and in an export.
-target_compile_options(qflint_nn PRIVATE -ffp-contract=off)
-qflint_layer(policy PUBLIC qflint_nn PRIVATE qflint_forward)
+qflint_optimise(qflint_core -Os core/declarations.cpp core/parts.cpp core/ranks.cpp core/setting.cpp
+                core/text.cpp core/value.cpp)
+qflint_optimise(qflint_io -Os io/file.cpp io/json.cpp io/safetensors.cpp)
+qflint_optimise(qflint_nn -Os nn/architecture.cpp nn/frames.cpp nn/graph.cpp nn/layer.cpp nn/layers/window.cpp
+                nn/lowering.cpp nn/network.cpp nn/quantised_network.cpp nn/settings.cpp nn/value_shape.cpp
+                nn/weights.cpp)
+qflint_optimise(qflint_policy -Os policy/channel.cpp policy/file.cpp policy/groups.cpp policy/model.cpp
+                policy/team.cpp)
+qflint_optimise(qflint_policy -O2 policy/c_interface.cpp policy/c_support.cpp policy/context.cpp
+                policy/context_groups.cpp policy/policy.cpp)
+
 qflint_layer(replay PUBLIC qflint_nn qflint_kernels)
 qflint_layer(agents PUBLIC qflint_policy qflint_replay)
 target_compile_definitions(qflint_agents PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
@@ -59,7 +61,10 @@ add_library(qflint_gif STATIC io/gif.cpp)
 qflint_expose(qflint_gif src/io)
 target_link_libraries(qflint_gif PUBLIC qflint_core PRIVATE GIF::GIF)
 
-if(QFLINT_SANITIZE AND NOT QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented code is slow to optimise.
+if(NOT QFLINT_SANITIZE)  # The first build should be short, and these are not hot.
+  target_compile_options(qflint_export PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(qflint_toml PRIVATE $<$<CONFIG:Release>:-O1>)
+elseif(NOT QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented code is slow to optimise.
   foreach(layer_that_is_not_hot export toml train)
     target_compile_options(qflint_${layer_that_is_not_hot} PRIVATE -O0)
   endforeach()

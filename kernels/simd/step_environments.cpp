@@ -13,8 +13,15 @@ HWY_BEFORE_NAMESPACE();
 namespace qflint::kernels::simd::HWY_NAMESPACE {
 namespace {
 
-HWY_FLATTEN void step_some(const StepEnvironments& op, int begin, int end) {
-  step_rows(op, begin, end);
+/// One function for each task, since the compile time grows faster than a function's length.
+template <class Task>
+HWY_FLATTEN HWY_NOINLINE void step_task(const Task& task, const StepEnvironments& op, int begin,
+                                        int end) {
+  step_rows(task, op, begin, end);
+}
+
+void step_some(const StepEnvironments& op, int begin, int end) {
+  std::visit([&](const auto& task) { step_task(task, op, begin, end); }, op.task);
 }
 
 }  // namespace

@@ -6,11 +6,9 @@ qflint_compile_together(qflint_cli)
 target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export qflint_gif qflint_console qflint_mpi
                       PRIVATE CLI11::CLI11)
 target_compile_definitions(qflint_cli PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
-if(QFLINT_SANITIZE)  # Nothing here is hot, and instrumented code is slow to optimise.
-  target_compile_options(qflint_cli PRIVATE -O0)
-else()
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)  # It only parses arguments.
-endif()
+# Only the benchmarks' loops are hot, and optimising the rest would lengthen the first build.
+target_compile_options(qflint_cli PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${QFLINT_SANITIZE}>,-O0,-O1>>)
+qflint_optimise(qflint_cli -O3 bench/bench_act.cpp bench/bench_train.cpp bench/floor.cpp)
 
 add_executable(qflint entry.cpp)
 target_link_libraries(qflint PRIVATE qflint_cli qflint_cuda qflint_manifest)
