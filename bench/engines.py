@@ -72,6 +72,10 @@ def say(message: str) -> None:
     print(f"{Path(sys.argv[0]).stem}: {message}", file=sys.stderr, flush=True)
 
 
+def figure(score: float) -> str:
+    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:.1f}"
+
+
 def has_packages(python: str, packages: list[str]) -> bool:
     names = [package.partition("==")[0] for package in packages]
     probe = "import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"

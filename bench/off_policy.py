@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import qflint
+from engines import figure
 
 EPISODES, FRESH = 100, 1000  # Evaluations have the seed FRESH + the run's.
 CHEETAH = "gym:HalfCheetah-v5"
@@ -138,8 +139,7 @@ def print_by_seed(runs: list[dict[str, float]]) -> None:
     print("| | each seed | mean |", "|---|---|--:|", sep="\n")
     for name in runs[0]:
         values = [run[name] for run in runs]
-        spelt = [f"{x:,.0f}" if abs(x) >= 100 else f"{x:.1f}" for x in (*values, mean(values))]
-        print(f"| {name} | {'; '.join(spelt[:-1])} | {spelt[-1]} |")
+        print(f"| {name} | {'; '.join(map(figure, values))} | {figure(mean(values))} |")
 
 
 if __name__ == "__main__":

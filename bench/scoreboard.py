@@ -16,7 +16,7 @@ from statistics import mean, stdev
 from typing import Any
 
 import qflint
-from engines import pin_to_one_core, say
+from engines import figure, pin_to_one_core, say
 
 FRESH_SEED = 1000  # Added to the run's seed, so that scoring plays episodes that training did not.
 RECENT_EPISODES = 100
@@ -28,9 +28,13 @@ class Row:
     agent: type[qflint.Agent]
     env: str  # {} stands for the task.
     targets: dict[str, float]  # By task.
+    seconds: float  # The limit for one run.
     seeds: int
     episodes: int  # Of each final policy.
     kwargs: dict[str, Any] = field(default_factory=dict)
+    share: float | None = (
+        None  # Of the seeds, which must each reach the target. Or else their mean.
+    )
 
     def maker(self, task: str) -> Callable[[], Any]:
         return partial(qflint.make_env, self.env.format(task), **self.kwargs)
@@ -39,13 +43,14 @@ class Row:
 MUJOCO_PPO = {"HalfCheetah": 1443.0, "Hopper": 2383, "Walker2d": 2288}
 MUJOCO_SAC = {"HalfCheetah": 9635.0, "Hopper": 2310, "Walker2d": 3591}
 MINATAR_DQN = {"Asterix": 17.0, "Breakout": 10, "Freeway": 50, "Seaquest": 20, "SpaceInvaders": 44}
-STICKY = {"sticky_actions": 0.25}
+LANDER, PONG = {"LunarLander": 250.0}, {"Pong": 18.0}
+STICKY = {"sticky_actions": 0.25}  # The protocol, which holds whatever the preset says.
 ROWS = (
-    Row("lunarlander-fast", qflint.Dqn, "gym:{}-v3", {"LunarLander": 250}, seeds=5, episodes=100),
-    Row("mujoco-ppo", qflint.Ppo, "gym:{}-v4", MUJOCO_PPO, seeds=3, episodes=30),
-    Row("mujoco-sac", qflint.Sac, "gym:{}-v4", MUJOCO_SAC, seeds=3, episodes=30),
-    Row("minatar-pqn", qflint.Pqn, "gym:MinAtar/{}-v0", MINATAR_DQN, seeds=3, episodes=100),
-    Row("atari-sticky", qflint.Dqn, "atari:{}", {"Pong": 18}, seeds=1, episodes=30, kwargs=STICKY),
+    Row("lunarlander-fast", qflint.Dqn, "gym:{}-v3", LANDER, 15, seeds=5, episodes=100, share=0.8),
+    Row("mujoco-ppo", qflint.Ppo, "gym:{}-v4", MUJOCO_PPO, 300, seeds=3, episodes=30),
+    Row("mujoco-sac", qflint.Sac, "gym:{}-v4", MUJOCO_SAC, 1800, seeds=3, episodes=30),
+    Row("minatar-pqn", qflint.Pqn, "gym:MinAtar/{}-v0", MINATAR_DQN, 600, seeds=3, episodes=100),
+    Row("atari-sticky", qflint.Dqn, "atari:{}", PONG, 3600, seeds=1, episodes=30, kwargs=STICKY),
 )
 
 
@@ -86,8 +91,12 @@ def train_and_score(row: Row, task: str, seed: int, options: argparse.Namespace)
     )
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}"
+def meets_target(row: Row, task: str, runs: list[Run]) -> bool:
+    target = row.targets[task]
+    if row.share is not None:
+        return mean(run.score >= target and run.seconds <= row.seconds for run in runs) >= row.share
+    in_time = all(run.seconds <= row.seconds for run in runs)
+    return in_time and mean(run.score for run in runs) >= target
 
 
 def spread(values: list[float]) -> str:
@@ -97,12 +106,12 @@ def spread(values: list[float]) -> str:
     return f"{figure(mean(values))} ± {stdev(values):,.{decimals}f}"
 
 
-def table_row(task: str, target: float, runs: list[Run]) -> str:
+def table_row(row: Row, task: str, runs: list[Run]) -> str:
     scores = [run.score for run in runs]
     cells = (
         task,
-        f"{target:,.0f}",
-        spread(scores) + ("" if mean(scores) >= target else " (missed)"),
+        f"{row.targets[task]:,.0f}",
+        spread(scores) + ("" if meets_target(row, task, runs) else " (missed)"),
         "; ".join(map(figure, scores)),
         spread([run.training_return for run in runs if run.training_return is not None]),
         f"{max(run.steps for run in runs):,}",
@@ -138,7 +147,7 @@ def main() -> int:
     try:
         for task in options.tasks or row.targets:
             runs = [train_and_score(row, task, seed, options) for seed in seeds]
-            print(table_row(task, row.targets[task], runs), flush=True)
+            print(table_row(row, task, runs), flush=True)
     except KeyboardInterrupt:
         say("stopped; the same command carries on")
         return 130

@@ -94,9 +94,15 @@ nb::object policy_settings(const Policy& policy) {
   return tables;
 }
 
-void save_policy(const Policy& policy, const std::filesystem::path& path, const std::string& note) {
+/// A copy of the model that also says how its spaces were flattened.
+PolicyModel with_note(const Policy& policy, const std::string& note) {
   PolicyModel noted = *model_of(policy);
   noted.notes = with_spaces_note(std::move(noted.notes), note);
+  return noted;
+}
+
+void save_policy(const Policy& policy, const std::filesystem::path& path, const std::string& note) {
+  const PolicyModel noted = with_note(policy, note);
   const WithoutGil released;
   write_policy(noted, path);
 }
@@ -143,11 +149,8 @@ nb::object policy_draws(const Policy& policy) {
 void export_to(const Policy& policy, const std::filesystem::path& path, const std::string& format,
                const std::string& prefix, const std::string& note) {
   require(format == "onnx" || format == "c", "the format is onnx or c, not '{:.40}'", format);
-  if (format == "onnx") return export_policy(policy, path, {ExportFormat::onnx, prefix});
-  // A C file says how the spaces were flattened, which it reads from the note.
-  const auto noted = std::make_shared<PolicyModel>(*model_of(policy));
-  noted->notes = with_spaces_note(std::move(noted->notes), note);
-  export_policy(policy_of(noted), path, {ExportFormat::c, prefix});
+  export_policy(policy_of(std::make_shared<PolicyModel>(with_note(policy, note))), path,
+                {format == "c" ? ExportFormat::c : ExportFormat::onnx, prefix});
 }
 
 }  // namespace

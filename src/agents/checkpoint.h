@@ -10,11 +10,11 @@
 
 #include "agents/agent_config.h"
 #include "io/archive_file.h"
+#include "io/formats.h"
 #include "nn/network.h"
 
 namespace qflint {
 
-inline constexpr const char* checkpoint_format = "qflint.checkpoint";
 inline constexpr int checkpoint_format_version = 2;
 inline constexpr const char* arithmetic_note_key = "qflint.arithmetic";
 

@@ -6,6 +6,7 @@
 
 #include "core/require.h"
 #include "core/space.h"
+#include "envs/mean_reward.h"
 #include "kernels/math/round.h"
 
 namespace qflint::envs {
@@ -75,9 +76,7 @@ Step BuiltinEnv::step(Action action) {
   action.values = clipped_;
 
   Outcome outcome = advance(action, episode_.random);
-  for (const float own : outcome.rewards) {
-    outcome.reward += own / static_cast<float>(outcome.rewards.size());
-  }
+  if (!outcome.rewards.empty()) outcome.reward = mean_reward(outcome.rewards);
   const bool truncated = ++episode_.steps == time_limit_;
   episode_.running = !outcome.terminated && !truncated;
   return {.observation = observe(),

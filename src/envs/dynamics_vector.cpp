@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "envs/mean_reward.h"
 #include "kernels/devices.h"
 
 namespace qflint::envs {
@@ -49,10 +50,7 @@ void DynamicsVector::step(std::span<const Action> actions, VectorStep& step) {
   if (!task.actions.agents.empty()) step.agent_rewards = rewards_;
   for (std::size_t row = 0; row < places_.flags.size(); ++row) {
     const int flags = places_.flags[row];
-    step.rewards[row] = 0;
-    for (const float own : std::span(rewards_).subspan(row * task.agents, task.agents)) {
-      step.rewards[row] += own / static_cast<float>(task.agents);
-    }
+    step.rewards[row] = mean_reward(std::span(rewards_).subspan(row * task.agents, task.agents));
     step.terminated[row] = terminated_[row * task.agents];
     step.truncated[row] =
         (flags & detail::StepFlag::ended) != 0 && step.terminated[row] == 0 ? 1 : 0;

@@ -7,6 +7,7 @@
 
 #include "core/require.h"
 #include "core/space.h"
+#include "envs/mean_reward.h"
 #include "kernels/math/philox.h"
 #include "kernels/math/round.h"
 
@@ -104,10 +105,7 @@ Observation LibraryBatch::observation(int index) const {
 }
 
 float LibraryBatch::mean_reward(int index) const {
-  float mean = 0;
-  for (const float own : rewards().subspan(index * agents_, agents_))
-    mean += own / static_cast<float>(agents_);
-  return mean;
+  return envs::mean_reward(rewards().subspan(index * agents_, agents_));
 }
 
 Step LibraryBatch::outcome(int index) const {

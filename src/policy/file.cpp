@@ -7,6 +7,7 @@
 #include "core/space.h"
 #include "core/text.h"
 #include "io/file.h"
+#include "io/formats.h"
 #include "io/json.h"
 #include "io/safetensors.h"
 #include "nn/graph.h"
@@ -16,7 +17,6 @@
 namespace qflint {
 namespace {
 
-constexpr const char* format_name = "qflint.policy";
 constexpr std::size_t max_policy_bytes = 1'100'000'000;  // Room for the largest network allowed.
 
 /// Removes a key of the metadata, so that what is left is the notes.
@@ -75,9 +75,9 @@ std::vector<Tensor> take_quantised(Safetensors& file, const Network& network) {
 /// Removes and checks the format's keys, and returns the format version.
 int take_format(std::map<std::string, std::string>& metadata) {
   const std::string format = take(metadata, "format");
-  require(format != "qflint.checkpoint",
+  require(format != checkpoint_format,
           "it is a checkpoint. In Python, qflint.Agent.load(path).policy() gives its last policy");
-  require(format == format_name, "its format is '{:.40}', not '{}'", format, format_name);
+  require(format == policy_format, "its format is '{:.40}', not '{}'", format, policy_format);
   return read_format_version(take(metadata, "format_version"), policy_format_version);
 }
 
@@ -116,7 +116,7 @@ void with_file_of(const PolicyModel& model, const std::function<void(const Safet
       file.add(tensor);
     }
   }
-  file.metadata["format"] = format_name;
+  file.metadata["format"] = policy_format;
   file.metadata["format_version"] = std::to_string(policy_format_version);
   file.metadata["policy"] = to_json(declare(settings).write());
   file.metadata[graph_key] = to_json(write_graph(model.network));

@@ -54,6 +54,23 @@ def test_a_row_carries_on_and_says_when_it_misses(tmp_path):
     assert cells_of(run(tmp_path, *arguments, "5500")) == longer
 
 
+@pytest.mark.parametrize(
+    ("preset", "results", "met"),
+    [
+        ("lunarlander-fast", [(250, 15)] * 4 + [(0, 99)], True),
+        ("lunarlander-fast", [(300, 9)] * 3 + [(249, 9)] * 2, False),
+        ("lunarlander-fast", [(300, 9)] * 3 + [(300, 16)] * 2, False),
+        ("atari-sticky", [(17, 3600), (19, 1)], True),
+        ("atari-sticky", [(17, 1), (18, 1)], False),
+        ("atari-sticky", [(21, 3601), (21, 1)], False),
+    ],
+)
+def test_a_target_includes_its_time_limit(preset, results, met):
+    (row,) = (row for row in scoreboard.ROWS if row.preset == preset)
+    runs = [scoreboard.Run(1, seconds, score, None) for score, seconds in results]
+    assert scoreboard.meets_target(row, next(iter(row.targets)), runs) == met
+
+
 def test_an_unknown_task_is_refused_before_any_training(tmp_path):
     result = run(tmp_path, "mujoco-ppo", "Hopper", "Ant")
     assert result.returncode == 2
