@@ -27,7 +27,7 @@ target_compile_definitions(qflint_forward PUBLIC "HWY_DISABLED_TARGETS=(${left_o
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS eigen/*.cpp simd/*.cpp)
 list(REMOVE_ITEM sources ${forward_sources})
 add_library(qflint_kernels STATIC devices.cpp ${sources})
-target_link_libraries(qflint_kernels PUBLIC qflint_forward PRIVATE Eigen3::Eigen hwy::hwy)
+target_link_libraries(qflint_kernels PUBLIC qflint_forward PRIVATE Eigen3::Eigen hwy::hwy Threads::Threads)
 
 # Highway includes each SIMD source once per instruction set, so those stay out of the unity build.
 qflint_compile_together(qflint_forward)

@@ -8,7 +8,7 @@ target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export 
 target_compile_definitions(qflint_cli PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
 # Only the benchmarks' loops are hot, and optimising the rest would lengthen the first build.
 target_compile_options(qflint_cli PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${QFLINT_SANITIZE}>,-O0,-O1>>)
-qflint_optimise(qflint_cli -O3 bench/bench_act.cpp bench/bench_train.cpp bench/floor.cpp)
+qflint_optimise(qflint_cli -O3 bench/bench_act.cpp bench/bench_train.cpp)
 
 add_executable(qflint entry.cpp)
 target_link_libraries(qflint PRIVATE qflint_cli qflint_cuda qflint_manifest)
