@@ -33,9 +33,10 @@ include(cmake/layers.cmake)
 include(cmake/cuda.cmake)
 include(cmake/presets.cmake)
 
-add_subdirectory(kernels)
+# Ninja compiles in this order. The kernels' many short files come last, so that no core ends idle.
 add_subdirectory(src)
 add_subdirectory(tools/cli)
+add_subdirectory(kernels)
 if(NOT EMSCRIPTEN)  # It has no shared libraries.
   include(cmake/libraries.cmake)
 endif()
