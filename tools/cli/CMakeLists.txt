@@ -7,7 +7,11 @@ target_link_libraries(qflint_cli PUBLIC qflint_train qflint_cases qflint_export 
                       PRIVATE CLI11::CLI11)
 target_compile_definitions(qflint_cli PRIVATE QFLINT_VERSION="${PROJECT_VERSION}")
 # Only the benchmarks' loops are hot, and optimising the rest would lengthen the first build.
-target_compile_options(qflint_cli PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${QFLINT_SANITIZE}>,-O0,-O1>>)
+if(QFLINT_SANITIZE)
+  target_compile_options(qflint_cli PRIVATE $<$<CONFIG:Release>:-O0>)
+else()
+  target_compile_options(qflint_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
 qflint_optimise(qflint_cli -O3 bench/bench_act.cpp bench/bench_train.cpp)
 
 add_executable(qflint entry.cpp)
