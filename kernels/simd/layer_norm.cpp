@@ -114,7 +114,7 @@ HWY_NOINLINE void find_moments(const float* x, int rows, int width, Origin origi
 HWY_INLINE Moments moments_of(const float* x, int rows, int width) {
   PerRow firsts = {};
   for (int r = 0; r < rows; ++r) firsts.at[r] = x[std::ptrdiff_t{r} * width];
-  Moments rough;
+  Moments rough = {zero(), zero()};  // GCC cannot compile the default constructor for NEON.
   find_moments(
       x, rows, width, [](int /*row*/) { return 0.0F; }, rough);
   const Vector mean = rough.mean - load(firsts.at);
@@ -123,7 +123,7 @@ HWY_INLINE Moments moments_of(const float* x, int rows, int width) {
 
   PerRow means;
   store(rough.mean, means.at);
-  Moments rest;
+  Moments rest = {zero(), zero()};
   find_moments(
       x, rows, width, [&](int row) { return means.at[row]; }, rest);
   return {hn::IfThenElse(near, mean, mean + rest.mean),
