@@ -44,7 +44,7 @@ endfunction()
 # headers. -DCMAKE_UNITY_BUILD=OFF compiles each by itself.
 function(qflint_compile_together target)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 64)
   endif()
 endfunction()
 

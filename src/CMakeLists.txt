@@ -61,7 +61,9 @@ add_library(qflint_gif STATIC io/gif.cpp)
 qflint_expose(qflint_gif src/io)
 target_link_libraries(qflint_gif PUBLIC qflint_core PRIVATE GIF::GIF)
 
-if(NOT QFLINT_SANITIZE)  # The first build should be short, and these are not hot.
+if(NOT QFLINT_SANITIZE)  # The first build should be short. These only launch kernels, or are not hot.
+  target_compile_options(qflint_agents PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(qflint_train PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_options(qflint_export PRIVATE $<$<CONFIG:Release>:-O1>)
   target_compile_options(qflint_toml PRIVATE $<$<CONFIG:Release>:-O1>)
 elseif(NOT QFLINT_SANITIZE MATCHES fuzzer)  # Instrumented code is slow to optimise.
