@@ -137,7 +137,7 @@ TEST_P(FullSizeParity, RecipePixelsInColour) {
   expect_parity_of_images("recipe_pixels_rgb", compute());
 }
 TEST_P(FullSizeParity, RecipeDueling) { expect_parity_of_images("recipe_dueling", compute()); }
-TEST_P(FullSizeParity, AtariSticky) { expect_parity_of_images("atari_sticky", compute()); }
+TEST_P(FullSizeParity, SmallFrames) { expect_parity_of_images("small_frames", compute()); }
 
 }  // namespace
 }  // namespace qflint

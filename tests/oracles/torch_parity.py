@@ -225,7 +225,7 @@ def image_scenarios() -> Iterator[tuple[str, Task, Table]]:
         dueling(layers(*nature, padding="same")),
     )
     yield (
-        "atari_sticky",
+        "small_frames",
         random_task([42, 42], 6),
         merged(
             pixels(layers((16, 4, 2), (32, 4, 2)), 256, 4),
