@@ -35,8 +35,9 @@ TEST(PresetSettings, NameWhatIsWrong) {
 }
 
 TEST(FinalScore, IsOfTheLastPolicyWhereTheBestIsOfAnother) {
+  // The learning rate rises until it ruins the policy, so the last one is not the best.
   SmallRun run("dqn_cartpole",
-               {"steps=3000", "evaluation.every=20", "optimizer.final_learning_rate=0.01"});
+               {"steps=3000", "evaluation.every=20", "optimizer.final_learning_rate=1"});
   const Progress end = train(*run.agent, run.make, run.config.train).progress;
   Policy last = run.agent->policy();
   const Score expected = evaluate(last, *run.make(), run.config.train.evaluation.episodes,
